@@ -1,0 +1,36 @@
+# Finds the system's libraries, and names the command that installs one that is missing.
+
+function(ttmem_require found package)
+  if(NOT ${found})
+    message(FATAL_ERROR "ttmem needs ${package}. On Debian or Ubuntu: sudo apt-get install ${package}\n"
+                        "tools/packages/build.txt lists all that a build needs.")
+  endif()
+endfunction()
+
+macro(ttmem_find name package)
+  find_package(${name} QUIET ${ARGN})
+  ttmem_require(${name}_FOUND ${package})
+endmacro()
+
+find_package(Threads REQUIRED)
+ttmem_find(PkgConfig pkg-config)
+ttmem_find(CLI11 libcli11-dev)
+ttmem_find(fmt libfmt-dev)
+ttmem_find(spdlog libspdlog-dev)
+ttmem_find(nlohmann_json nlohmann-json3-dev)
+ttmem_find(tomlplusplus libtomlplusplus-dev)
+ttmem_find(yaml-cpp libyaml-cpp-dev)
+ttmem_find(Boost libboost-dev CONFIG)
+ttmem_find(OpenSSL libssl-dev)
+ttmem_find(SQLite3 libsqlite3-dev)
+pkg_check_modules(Ncurses QUIET IMPORTED_TARGET ncursesw)
+ttmem_require(Ncurses_FOUND libncurses-dev)
+pkg_check_modules(Dw QUIET IMPORTED_TARGET libdw)
+ttmem_require(Dw_FOUND libdw-dev)
+
+if(TTMEM_TESTS)
+  ttmem_find(GTest "libgtest-dev libgmock-dev" CONFIG)
+endif()
+if(TTMEM_BENCHMARKS)
+  ttmem_find(benchmark libbenchmark-dev)
+endif()

@@ -1,0 +1,1 @@
+ttmem_library(base USES fmt::fmt Threads::Threads)
