@@ -1,0 +1,67 @@
+// One file for each command: it derives from Command, and ends with
+//   const Register<Why> registered("why", "Explain why a job ran out of memory");
+// This interface keeps CLI11, which is slow to compile, in one file.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace ttmem {
+
+// Names are CLI11's: "-o,--output" is an option, and "target" a positional argument.
+class Flags {
+ public:
+  explicit Flags(CLI::App& app) : app_(app) {}
+
+  void Switch(const std::string& names, bool& value, const std::string& help);
+  void Text(const std::string& names, const std::string& placeholder, std::string& value,
+            const std::string& help, bool required = false);
+  void Number(const std::string& names, int64_t& value, int64_t lowest, int64_t highest,
+              const std::string& help);
+  void Choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+              const std::string& help);
+  // An option that may be repeated.
+  void List(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
+            const std::string& help);
+  // Everything after "--", or from the first word that is no option.
+  void Rest(std::vector<std::string>& words, const std::string& help);
+  void Examples(const std::string& text);
+
+ private:
+  CLI::App& app_;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void Declare(Flags& flags) = 0;
+  // Returns the exit status, or throws an Error.
+  virtual int Execute() = 0;
+};
+
+struct CommandEntry {
+  std::string name, summary;
+  std::function<std::unique_ptr<Command>()> make;
+};
+std::vector<CommandEntry>& Commands();
+
+template <typename T>
+struct Register {
+  Register(const char* name, const char* summary) {
+    Commands().push_back({name, summary, [] { return std::make_unique<T>(); }});
+  }
+};
+
+// Writes to standard output. A closed pipe ends the command quietly.
+void Print(std::string_view text);
+// Writes "ttmem: message" to standard error, made safe for a terminal.
+void Warn(std::string_view message);
+
+}  // namespace ttmem

@@ -1,0 +1,1 @@
+ttmem_library(model USES ttmem_base)

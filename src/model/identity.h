@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/memory.h"
+
+namespace ttmem {
+
+// Who a process is. Strings are empty when unknown, and come from the job: escape them.
+struct Identity {
+  std::optional<int32_t> pid;  // As this host sees it; none if it is in a namespace that we cannot see.
+  std::optional<int32_t> namespace_pid;  // Inside its container, if that differs.
+  std::optional<uint32_t> uid;
+  std::string user, command;
+  std::string container, pod, pod_namespace, slurm_job;
+};
+
+}  // namespace ttmem

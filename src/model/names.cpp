@@ -1,0 +1,43 @@
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "model/telemetry.h"
+
+namespace ttmem {
+namespace {
+
+template <typename Enum>
+std::string_view Pick(Enum value, std::initializer_list<std::string_view> names) {
+  const auto place = static_cast<size_t>(value);
+  return place < names.size() ? names.begin()[place] : "unknown";
+}
+
+}  // namespace
+
+std::string_view Name(Kind kind) { return Pick(kind, {"dram", "l1", "l1_small", "trace"}); }
+std::string_view Title(Kind kind) { return Pick(kind, {"DRAM", "L1", "L1_SMALL", "TRACE"}); }
+std::string_view Name(KernelType type) { return Pick(type, {"application", "dispatch", "fabric"}); }
+std::string_view Name(Quality quality) {
+  return Pick(quality, {"exact", "approximate", "lossy", "untracked"});
+}
+
+std::string_view Name(TelemetryState state) {
+  return Pick(state, {"ok", "suspect", "stale", "eth_busy", "offline", "unavailable"});
+}
+
+Kind ParseKind(std::string_view name) {
+  std::string plain(name);
+  for (char& c : plain) c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  for (const Kind kind : kKinds) {
+    if (Name(kind) == plain) return kind;
+  }
+  throw UsageError("'" + std::string(name) + "' is not a kind of memory; use dram, l1, l1_small or trace");
+}
+
+Bytes& KernelBytes::operator[](KernelType type) {
+  if (type == KernelType::kDispatch) return dispatch_bytes;
+  return type == KernelType::kFabric ? fabric_bytes : application_bytes;
+}
+
+}  // namespace ttmem

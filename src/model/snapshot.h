@@ -1,0 +1,49 @@
+// One host at one moment, merged from all sources. Plain data: views know nothing else.
+#pragma once
+
+#include <map>
+
+#include "model/identity.h"
+#include "model/telemetry.h"
+
+namespace ttmem {
+
+struct Chip {
+  std::string id;  // UMD's unique id in lower-case hex; the PCI address or "device-N" if that is unknown.
+  int32_t index = 0;
+  std::optional<int32_t> device;
+  std::string gateway;  // Of a remote chip, the id of the PCIe chip that it is reached through.
+  std::string arch, board, pci_address;
+  bool remote = false, mock = false;
+  Footprint footprint;
+  Telemetry telemetry;
+
+  std::string name() const { return remote ? id + "R" : id; }
+};
+
+struct Holding {
+  size_t chip = 0;  // Its place in Snapshot::chips.
+  Footprint footprint;
+  std::optional<HostMappings> mappings;
+};
+
+struct Process {
+  Identity identity;
+  std::string source;  // "ledger", "legacy", "counters" or "driver".
+  std::string job_id;  // Job::id, if it has a ledger.
+  std::optional<Nanos> started_unix;
+  uint64_t failure_count = 0;
+  std::vector<Holding> chips;
+};
+
+struct Snapshot {
+  Nanos unix_time = 0;
+  std::string host, driver_version;
+  std::vector<Chip> chips;  // By index.
+  std::vector<Process> processes;
+  std::vector<Gpu> gpus;
+  std::vector<std::string> notices;          // What could not be seen, each with its remedy.
+  std::map<std::string, uint64_t> counters;  // Losses and anomalies, by name.
+};
+
+}  // namespace ttmem

@@ -1,0 +1,36 @@
+// Merges all sources into snapshots. One library with three hosts: the daemon, `ttmem run`, and any other
+// command when no daemon answers. Used by one thread.
+#pragma once
+
+#include <memory>
+
+#include "model/run.h"
+#include "sources/ledger/ledger_source.h"
+#include "sources/source.h"
+
+namespace ttmem {
+
+class Monitor {
+ public:
+  explicit Monitor(LedgerOptions options = {});
+
+  void Add(std::shared_ptr<Source> source);
+  LedgerSource& ledgers() { return ledgers_; }
+
+  // Reads what is new. Call it again within the time that it returns, or when ledgers().fd() is readable.
+  Nanos Poll();
+  // Polls, and merges. Lists live processes only.
+  Snapshot TakeSnapshot();
+  // These jobs alone, ended or not.
+  Run TakeRun(const std::vector<std::string>& job_ids, Detail detail = Detail::kFull);
+
+ private:
+  LedgerSource ledgers_;
+  std::vector<std::shared_ptr<Source>> sources_;
+  std::map<std::string, PerKind<Bytes>> chip_peaks_;
+};
+
+// A run of jobs that were read earlier: fills in `command` and `snapshot` from them.
+Run MakeRun(std::vector<Job> jobs);
+
+}  // namespace ttmem

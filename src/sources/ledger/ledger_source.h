@@ -1,0 +1,63 @@
+// Finds the ledgers in a folder, follows their events, and turns them into Jobs.
+#pragma once
+
+#include <memory>
+
+#include "model/event.h"
+#include "sources/source.h"
+
+namespace ttmem {
+
+struct LedgerOptions {
+  std::string folder;  // Empty for $TTMEM_DIR, or /dev/shm.
+  std::string run_id;  // If set, only the ledgers of this `ttmem run`.
+  bool follow =
+      false;  // Fold events as they come, for timelines and peaks across pools. Needs regular polls.
+};
+
+enum class Detail : uint8_t {
+  kSummary,  // No sites, buffers, kernels, failures or timeline: cheap whatever the job's size.
+  kFull,
+};
+
+struct JobEntry {
+  std::string id;
+  Identity identity;
+  bool running = false;
+  Nanos started_unix = 0;
+  uint64_t failure_count = 0;  // Rises with each failure, repeats included.
+};
+
+class LedgerSource : public Source {
+ public:
+  explicit LedgerSource(LedgerOptions options);
+  ~LedgerSource() override;
+
+  // Called from Poll(), and may call Read(). on_events needs `follow`; its events may name pools and sites
+  // that only a later Read() has. on_end comes once for each job, also for one that had ended before.
+  std::function<void(const std::string& job_id, std::span<const Event>)> on_events;
+  std::function<void(const std::string& job_id)> on_end;
+
+  Nanos Poll() override;
+  void Observe(Observation& seen) override;
+  // Readable when a ledger may have appeared or ended. -1 without `follow`.
+  int fd() const;
+
+  // Also looks in these folders, such as /proc/PID/root/dev/shm, in place of those given before.
+  void SetExtraFolders(std::vector<std::string> folders);
+  // Running and ended, oldest first.
+  std::vector<JobEntry> List() const;
+  // Throws an Error if the job is unknown, or its ledger has become unreadable.
+  Job Read(const std::string& job_id, Detail detail = Detail::kFull);
+  // Lets go of an ended job for good, and removes its file if asked.
+  void Forget(const std::string& job_id, bool remove_file);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// Appends a job's chips, and the job as a process.
+void ObserveJob(const Job& job, Observation& seen);
+
+}  // namespace ttmem

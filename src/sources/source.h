@@ -1,0 +1,42 @@
+// What every input of the Monitor gives: the chips and processes that it sees, in its own terms.
+#pragma once
+
+#include "model/job.h"
+#include "model/snapshot.h"
+
+namespace ttmem {
+
+// A chip as one source knows it. Sightings are joined by unique id, then PCI address, then device number; one
+// with none of these is joined by `index`. A mock chip is joined with nothing.
+struct ChipSighting {
+  std::optional<uint64_t> unique_id, gateway_unique_id;
+  std::optional<int32_t> device;
+  std::optional<int32_t> index;  // A place in UMD's order, for sources that know only that.
+  std::string arch, board, pci_address;
+  bool remote = false, mock = false;
+  bool listed_by_driver = false;  // So it is known that nobody holds it but those whom the driver names.
+  PerKind<std::optional<Bytes>> capacity_bytes;  // The board's; a job's own figure comes before it.
+  std::optional<Telemetry> telemetry;
+};
+
+struct Observation {
+  std::vector<ChipSighting> chips;
+  // Holding::chip is a place in `chips` here. A pid that several sources report counts once, from the best.
+  std::vector<Process> processes;
+  std::vector<Gpu> gpus;
+  std::string driver_version;
+  std::vector<std::string> notices;
+  std::map<std::string, uint64_t> counters;
+};
+
+// Used by one thread. Neither call may block.
+class Source {
+ public:
+  virtual ~Source() = default;
+  // Does the work that cannot wait for a query, and returns how soon it should be called again.
+  virtual Nanos Poll() { return kSecond; }
+  // Appends what it sees now.
+  virtual void Observe(Observation& seen) = 0;
+};
+
+}  // namespace ttmem
