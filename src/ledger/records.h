@@ -1,0 +1,156 @@
+// The words that the ledger's writer and reader share. Their numbers are stored: see docs/ledger.md.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+
+namespace ttmem::ledger {
+
+// A ledger's file name is this prefix and random hex digits.
+inline constexpr std::string_view kFilePrefix = "ttmem.";
+inline constexpr const char* kDefaultFolder = "/dev/shm";  // Unless TTMEM_DIR names another.
+
+// Ids mean something in one ledger only and are never reused. 0 is "none": the writer returns it when there
+// is no room, and accepts it everywhere. All but StringId count up from 1.
+using StringId = uint32_t;
+using SiteId = uint32_t;
+using GroupId = uint32_t;  // A device or a mesh: the chips that its pools and programs span.
+using PoolId = uint32_t;
+using KernelId = uint32_t;
+
+// The process's own number for a chip, chosen by the writer's caller. 0 is a chip like any other.
+using ChipNumber = uint32_t;
+
+enum class PoolKind : uint8_t { kDram, kL1, kL1Small, kTrace };
+enum class ProgramBufferKind : uint8_t { kCircular, kDataflow };
+enum class KernelType : uint8_t { kApplication, kDispatch, kFabric };
+enum class FailureClass : uint8_t { kOther, kOutOfMemory, kL1Clash, kProgramTooLarge, kTraceRegion };
+enum class FrameKind : uint8_t { kPython, kNative };
+
+// What the tracker could not hook in this process, so that a reader shows it as unknown rather than as zero.
+enum Missing : uint32_t {
+  kMissingBuffers = 1U << 0,
+  kMissingProgramBuffers = 1U << 1,
+  kMissingKernels = 1U << 2,
+  kMissingFailures = 1U << 3,
+  kMissingRequestedBytes = 1U << 4,
+  kMissingPythonSites = 1U << 5,
+  kMissingChipIdentity = 1U << 6,
+};
+
+struct Chip {
+  ChipNumber number = 0;
+  std::optional<uint64_t> unique_id;  // UMD's.
+  std::optional<uint32_t> device;     // N of /dev/tenstorrent/N.
+  std::optional<ChipNumber> gateway;  // The chip through which a remote one is reached.
+  bool remote = false;
+  bool mock = false;
+  std::string arch;  // The three texts are empty if unknown.
+  std::string board;
+  std::string pci_address;
+};
+
+struct PoolShape {
+  GroupId group = 0;
+  PoolKind kind = PoolKind::kDram;
+  // Its "addresses" are mere ids, as the client API's are: there are no holes to speak of.
+  bool opaque = false;
+  uint32_t banks = 1;
+  uint32_t alignment = 1;
+  uint64_t base = 0;  // The lowest address. Addresses are absolute.
+  std::optional<uint64_t> capacity_per_bank;
+};
+
+struct Buffer {
+  uint64_t generation = 0;  // Tells apart the buffers that have had one address. Never 0.
+  uint64_t address = 0;
+  uint64_t bytes_per_bank = 0;
+  uint64_t requested_bytes = 0;  // Over all banks of a chip; 0 if unknown.
+  Nanos time = 0;
+  PoolId pool = 0;
+  SiteId site = 0;
+  StringId label = 0;
+  uint32_t unused = 0;
+};
+
+// What one program laid out on each core that it uses: [base, base + bytes).
+struct ProgramExtent {
+  uint64_t base = 0;
+  uint64_t bytes = 0;
+  Nanos time = 0;  // Set by the writer; 0 if there has been no program.
+  SiteId site = 0;
+  ProgramBufferKind kind = ProgramBufferKind::kCircular;
+};
+
+// The figures of a failure that its reporter knows.
+struct FailureFacts {
+  FailureClass error = FailureClass::kOther;
+  PoolId pool = 0;  // Its live buffers are copied. For the two program errors, the group's L1 pool.
+  SiteId site = 0;
+  uint64_t requested_bytes = 0;  // Each of these five is 0 if it is unknown or does not apply.
+  uint64_t requested_bytes_per_bank = 0;
+  uint64_t address_limit =
+      0;  // The floor given to the allocator, or the address that program buffers ran into.
+  uint64_t program_base = 0;
+  uint64_t program_end = 0;
+  ProgramBufferKind program_kind = ProgramBufferKind::kCircular;
+};
+
+enum class EventKind : uint8_t {
+  kAllocate = 1,
+  kFree,
+  kLabel,  // Only the table's copy needs these: Reader::Drain() leaves them out.
+  kPoolOpened,
+  kPoolResized,
+  kPoolCleared,
+  kPoolClosed,
+  kKernelLoad,
+  kKernelUnload,
+  kProgramBuffers,
+  kFailure,
+};
+
+// Every buffer that leaves the table has a kFree with the size and the site of its kAllocate, even when its
+// whole pool goes. So adding up those two kinds gives the totals, with no table.
+//
+//   kind              id        address  bytes            requested_bytes  site
+//   kAllocate, kFree  PoolId    yes      per bank         yes              of the allocation
+//   kPool...          PoolId    base     capacity or 0
+//   kKernel...        KernelId           size                              of the load
+//   kProgramBuffers   GroupId   base     per core                          yes; `detail` is the
+//   ProgramBufferKind kFailure          its id             asked, per bank                   yes; `detail` is
+//   the FailureClass
+struct Event {
+  Nanos time = 0;
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  uint64_t requested_bytes = 0;
+  uint32_t id = 0;
+  SiteId site = 0;
+  uint32_t slot = 0;  // The buffer's place in its shard's table.
+  EventKind kind = {};
+  uint8_t detail = 0;  // Of a kFree: a FreeCause.
+  uint16_t unused = 0;
+};
+
+enum FreeCause : uint8_t {
+  kFreedByJob,
+  kFreedWithPool,  // The pool was cleared or closed. That event follows the frees.
+  kFreedByReuse,   // Its address was allocated again, so we missed the free.
+};
+
+// All 0 in a healthy ledger.
+struct Losses {
+  uint64_t buffers = 0;   // Allocations left out for want of room: totals are too low.
+  uint64_t records = 0;   // Chips, groups, pools and kernels, likewise.
+  uint64_t details = 0;   // Strings, sites and sites' shares of a peak, likewise: totals are still exact.
+  uint64_t failures = 0;  // Pushed out by newer ones.
+  uint64_t unknown_frees = 0;  // Of an address that was not live, in a pool that was never cleared.
+  uint64_t reused_addresses = 0;
+};
+
+}  // namespace ttmem::ledger

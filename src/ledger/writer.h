@@ -1,0 +1,117 @@
+// The job's side of the ledger. Link ttmem_ledger_writer.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ledger/records.h"
+
+namespace ttmem::ledger {
+
+struct Frame {
+  FrameKind kind = FrameKind::kPython;
+  StringId file = 0;      // Native: the module's path.
+  StringId function = 0;  // Native: the module's build id in hex, or 0.
+  uint64_t position = 0;  // Python: the line. Native: the return address less the module's load bias.
+};
+
+struct KernelInfo {
+  std::string_view name;
+  uint64_t bytes = 0;
+  KernelType type = KernelType::kApplication;
+  std::span<const ChipNumber> chips;
+  SiteId site = 0;
+};
+
+struct WriterOptions {
+  std::string folder;
+  std::string run_id;
+  uint32_t ring_blocks = 448;  // Of 255 events each, shared by the shards.
+};
+
+// Any thread may call any method, but not from a signal handler. None throws, changes errno, or waits for a
+// reader. What does not fit is counted in Losses, and the first such loss is explained on stderr.
+class Writer {
+ public:
+  static constexpr int kMaxWindows = 8;
+  static constexpr size_t kMaxFrames = 256;      // The innermost are kept.
+  static constexpr size_t kMaxTextBytes = 4096;  // Longer strings are cut.
+
+  // This process's ledger, made at the first call from TTMEM_DIR and TTMEM_RUN_ID, and never destroyed. Null,
+  // after one warning that names the cause, if it cannot be made. Later calls cost two loads.
+  //
+  // A forked child gets a new ledger at a different address. The parent's is not mapped there, and its ids
+  // mean nothing: keep the pointer beside whatever you cache, and start again when it differs.
+  static Writer* Current() noexcept;
+  // The same, but null rather than making one.
+  static Writer* Existing() noexcept;
+
+  // A ledger of its own, for tests and benchmarks. Destroying it ends it, as the death of a process would.
+  static std::unique_ptr<Writer> Create(const WriterOptions& options, std::string* error = nullptr) noexcept;
+  ~Writer();
+
+  const std::string& path() const noexcept;
+
+  // Adds to the flags of Missing, and adds a line to the notice unless it is there already. Prints nothing.
+  void AddNotice(uint32_t missing, std::string_view text) noexcept;
+  // The process is leaving through exit(). Events are still accepted.
+  void MarkExit(std::optional<int> status = std::nullopt) noexcept;
+
+  // Equal arguments give equal ids. A string seen lately takes no lock; a site takes one lock and a look-up
+  // for each frame, so cache its id.
+  StringId Intern(std::string_view text) noexcept;
+  SiteId InternSite(std::span<const Frame> innermost_first, StringId scope = 0) noexcept;
+
+  // Replaces what was known of the chip with this number.
+  void SetChip(const Chip& chip) noexcept;
+  GroupId AddGroup(std::span<const ChipNumber> chips) noexcept;
+
+  PoolId OpenPool(const PoolShape& shape) noexcept;
+  void ResizePool(PoolId pool, uint64_t base, std::optional<uint64_t> capacity_per_bank) noexcept;
+  void ClearPool(PoolId pool) noexcept;  // Frees every buffer.
+  void ClosePool(PoolId pool) noexcept;  // The same, and later events in this pool are ignored.
+
+  // The ordinary events: one shard's lock, and no system call or heap allocation unless a table has to grow.
+  // A buffer that is still live at the address is freed first.
+  void Allocate(PoolId pool, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
+                SiteId site) noexcept;
+  bool Free(PoolId pool, uint64_t address) noexcept;  // False if no such buffer is live.
+
+  std::optional<Buffer> Find(PoolId pool, uint64_t address) noexcept;
+  // False if no such buffer is live. An empty label removes it.
+  bool SetLabel(PoolId pool, uint64_t address, std::string_view label) noexcept;
+  // Nothing if no such buffer is live. The text ends in a NUL and lasts as long as the writer.
+  std::optional<std::string_view> Label(PoolId pool, uint64_t address) noexcept;
+
+  // Pools are numbered from 1 to pool_count(), closed ones included. Their figures are bytes per bank.
+  PoolId pool_count() const noexcept;
+  std::optional<PoolShape> Shape(PoolId pool) noexcept;
+  uint64_t Used(PoolId pool) const noexcept;
+  uint64_t Peak(PoolId pool) const noexcept;
+
+  // A window keeps each pool's highest total since it was opened. Nothing if kMaxWindows are open.
+  std::optional<int> OpenWindow() noexcept;
+  uint64_t WindowPeak(int window, PoolId pool) const noexcept;
+  void CloseWindow(int window) noexcept;
+
+  // As cheap as an ordinary event. An extent of 0 bytes says that the group has no program buffers now.
+  void SetProgramBuffers(GroupId group, ProgramExtent extent) noexcept;
+
+  // Equal kernels share an id, and each load counts until its own unload.
+  KernelId LoadKernel(const KernelInfo& kernel) noexcept;
+  void UnloadKernel(KernelId kernel) noexcept;
+
+  // Call it before the exception unwinds: it copies the pool's live buffers. A failure with the same facts
+  // and op as a kept one replaces that one's copy and text, and raises its count.
+  void RecordFailure(const FailureFacts& facts, std::string_view op, std::string_view text) noexcept;
+
+ private:
+  struct State;
+  explicit Writer(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ttmem::ledger
