@@ -94,6 +94,12 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
   if (!(std::ofstream(path) << descriptor << std::flush)) throw SystemError("cannot write " + path);
   set("TT_METAL_MOCK_CLUSTER_DESC_PATH", path);
 
+  // Through a link, since LD_PRELOAD cannot hold a path with a space, and ttmem may be installed under one.
+  const std::string shim = folder_ + "/shim.so";
+  fs::create_symlink(Helper("mock-shim.so"), shim);
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  set("LD_PRELOAD", preloaded != nullptr && *preloaded != '\0' ? preloaded + (":" + shim) : shim);
+
   if (HasRealCompiler(runtime_root)) {
     set_default("TT_METAL_CACHE", folder_ + "/cache");
   } else {
