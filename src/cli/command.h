@@ -33,9 +33,11 @@ class Flags {
   // Everything after "--", or from the first word that is no option.
   void Rest(std::vector<std::string>& words, const std::string& help);
   void Examples(const std::string& text);
+  void Parse(std::vector<std::string> words);
 
  private:
   CLI::App& app_;
+  std::vector<std::string>* rest_ = nullptr;
 };
 
 class Command {

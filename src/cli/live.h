@@ -1,0 +1,32 @@
+// The host as it is now: through the daemon while one answers, and alone while none does.
+#pragma once
+
+#include <memory>
+
+#include "model/job.h"
+#include "model/snapshot.h"
+
+namespace ttmem {
+
+class Live {
+ public:
+  struct Options {
+    bool once = false;  // A single snapshot will be taken.
+    bool remote =
+        false;  // Read remote chips' telemetry. This opens devices, so it is never left to the daemon.
+  };
+
+  explicit Live(Options options);
+  ~Live();
+
+  Snapshot TakeSnapshot();
+  // Throws an Error if the job is unknown, or not ours to see.
+  Job ReadJob(const std::string& job_id);
+  bool through_daemon() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ttmem

@@ -1,0 +1,113 @@
+// Parses the command line, and runs the command that it names.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.h"
+#include "cli/command.h"
+
+namespace ttmem {
+
+void Flags::Switch(const std::string& names, bool& value, const std::string& help) {
+  app_.add_flag(names, value, help);
+}
+
+void Flags::Text(const std::string& names, const std::string& placeholder, std::string& value,
+                 const std::string& help, bool required) {
+  app_.add_option(names, value, help)->type_name(placeholder)->required(required);
+}
+
+void Flags::Number(const std::string& names, int64_t& value, int64_t lowest, int64_t highest,
+                   const std::string& help) {
+  app_.add_option(names, value, help)->type_name("N")->check(CLI::Range(lowest, highest).description(""));
+}
+
+void Flags::Choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+                   const std::string& help) {
+  app_.add_option(names, value, help)->type_name("")->check(CLI::IsMember(choices));
+}
+
+void Flags::List(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
+                 const std::string& help) {
+  app_.add_option(names, values, help)->type_name(placeholder)->allow_extra_args(false);
+}
+
+void Flags::Rest(std::vector<std::string>& words, const std::string& help) {
+  // The option serves the help alone: CLI11 would take words such as "[a,b]" apart.
+  app_.add_option("command", help)->type_name("...");
+  rest_ = &words;
+}
+
+void Flags::Examples(const std::string& text) { app_.footer("Examples:\n" + text); }
+
+void Flags::Parse(std::vector<std::string> words) {
+  if (rest_ != nullptr) {
+    auto word = words.begin();
+    for (; word != words.end() && word->starts_with('-') && *word != "--"; ++word) {
+      const CLI::Option* option = app_.get_option_no_throw(*word);
+      if (option != nullptr && option->get_items_expected_min() > 0 && word + 1 != words.end()) ++word;
+    }
+    rest_->assign(word + (word != words.end() && *word == "--"), words.end());
+    words.erase(word, words.end());
+  }
+  std::reverse(words.begin(), words.end());
+  app_.parse(words);
+}
+
+namespace {
+
+std::string Overview() {
+  std::string text =
+      "ttmem shows who holds the memory of Tenstorrent accelerators, which line allocated it, and why it ran "
+      "out.\n"
+      "\nUsage: ttmem [COMMAND] [OPTIONS]\n\nCommands (the default is status):\n";
+  std::sort(Commands().begin(), Commands().end(),
+            [](const auto& a, const auto& b) { return a.name < b.name; });
+  for (const CommandEntry& entry : Commands()) {
+    text += "  " + entry.name + std::string(10 - entry.name.size(), ' ') + entry.summary + "\n";
+  }
+  return text + "\n'ttmem COMMAND --help' gives a command's options, with examples.\n";
+}
+
+int Main(std::vector<std::string> words) {
+  const std::string first = words.empty() ? "" : words.front();
+  if (first == "-h" || first == "--help" || first == "help") return Print(Overview()), 0;
+  if (first == "--version") return Print("ttmem " TTMEM_VERSION "\n"), 0;
+
+  std::string name = "status";
+  if (!first.empty() && !first.starts_with('-')) {
+    name = first;
+    words.erase(words.begin());
+  }
+  const auto entry =
+      std::find_if(Commands().begin(), Commands().end(), [&](auto& each) { return each.name == name; });
+  if (entry == Commands().end())
+    throw UsageError("'" + name + "' is not a command; 'ttmem --help' lists them");
+
+  const std::unique_ptr<Command> command = entry->make();
+  CLI::App app(entry->summary, "ttmem " + name);
+  Flags flags(app);
+  command->Declare(flags);
+  try {
+    flags.Parse(std::move(words));
+  } catch (const CLI::CallForHelp&) {
+    return Print(app.help()), 0;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what() + ("; see 'ttmem " + name + " --help'"));
+  }
+  return command->Execute();
+}
+
+}  // namespace
+}  // namespace ttmem
+
+int main(int count, char** arguments) {
+  try {
+    return ttmem::Main({arguments + 1, arguments + count});
+  } catch (const ttmem::Error& error) {
+    ttmem::Warn(error.what());
+    return error.exit_status();
+  } catch (const std::exception& error) {
+    ttmem::Warn(error.what());
+    return 1;
+  }
+}

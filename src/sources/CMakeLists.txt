@@ -1,0 +1,5 @@
+file(GLOB inputs CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(input IN LISTS inputs)
+  get_filename_component(folder ${input} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

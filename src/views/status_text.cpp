@@ -1,0 +1,168 @@
+#include "views/status_text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "views/table.h"
+
+namespace ttmem {
+namespace {
+
+constexpr size_t kCommandWidth = 48;
+
+std::string OrUnknown(const std::string& text) { return text.empty() ? "N/A" : text; }
+std::string PidText(const Identity& identity) { return identity.pid ? std::to_string(*identity.pid) : "N/A"; }
+std::string PowerText(std::optional<double> watts) { return watts ? fmt::format("{:.0f} W", *watts) : "N/A"; }
+std::string UsedOfCapacity(const Usage& usage) {
+  return UsedText(usage) + " / " + FormatBytes(usage.capacity_bytes);
+}
+
+// "0-3,6" of sorted numbers.
+std::string Ranges(const std::vector<int32_t>& numbers) {
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(std::to_string(numbers[first]));
+    if (last > first) ranges.back() += fmt::format("-{}", numbers[last]);
+  }
+  return Join(ranges, ",");
+}
+
+std::string ChipTable(const Snapshot& snapshot) {
+  Table table({">Chip", "Id", "Board", ">Temp", ">Power", ">DRAM used / capacity", ">Peak",
+               ">Largest free/bank", ">L1 used / capacity"});
+  for (const size_t place : DisplayOrder(snapshot)) {
+    const Chip& chip = snapshot.chips[place];
+    const Usage& dram = chip.footprint.memory[Kind::kDram];
+    table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(),
+               OrUnknown(chip.board) + (chip.mock ? " (mock)" : ""), TemperatureText(chip.telemetry),
+               PowerText(chip.telemetry.power_watts), UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
+               FormatBytes(dram.largest_free_bytes_per_bank),
+               UsedOfCapacity(chip.footprint.memory[Kind::kL1])});
+  }
+  return table.empty() ? "No Tenstorrent chips are visible.\n" : table.Render();
+}
+
+std::string CommandText(const Identity& who) {
+  std::string place;
+  if (!who.container.empty()) place = "[" + who.container.substr(0, 12) + "] ";
+  if (!who.pod.empty()) place = fmt::format("[{}/{}] ", who.pod_namespace, who.pod);
+  if (!who.slurm_job.empty()) place = fmt::format("[job {}] ", who.slurm_job);
+  // The interpreter's folder would crowd out the script's name.
+  const size_t name = who.command.rfind('/', who.command.find(' ')) + 1;
+  return Shorten(place + OrUnknown(who.command.substr(name)), kCommandWidth);
+}
+
+// A process has one row for each set of chips on which its figures are the same.
+std::string ProcessTable(const Snapshot& snapshot) {
+  Table table(
+      {">PID", "User", "Chips", ">DRAM", ">Peak", ">L1", ">L1_SMALL", ">TRACE", "Quality", "Command"});
+  for (const Process& process : snapshot.processes) {
+    std::map<std::vector<std::string>, std::vector<int32_t>> alike;
+    for (const Holding& holding : process.chips) {
+      const auto& memory = holding.footprint.memory;
+      const Usage& dram = memory[Kind::kDram];
+      alike[{UsedText(dram), FormatBytes(dram.peak_bytes), UsedText(memory[Kind::kL1]),
+             UsedText(memory[Kind::kL1Small]), UsedText(memory[Kind::kTrace]),
+             std::string(Name(dram.quality))}]
+          .push_back(snapshot.chips[holding.chip].index);
+    }
+    if (alike.empty()) alike[{"N/A", "N/A", "N/A", "N/A", "N/A", "untracked"}];
+    std::map<std::vector<int32_t>, std::vector<std::string>> rows;
+    for (auto& [cells, chips] : alike) {
+      std::sort(chips.begin(), chips.end());
+      rows[chips] = cells;
+    }
+    for (auto& [chips, cells] : rows) {
+      const Identity& who = process.identity;
+      cells.insert(cells.begin(), {PidText(who), OrUnknown(who.user), OrUnknown(Ranges(chips))});
+      cells.push_back(CommandText(who));
+      table.Add(cells);
+    }
+  }
+  return table.empty() ? "No process holds a chip.\n" : table.Render();
+}
+
+std::string GpuTables(const std::vector<Gpu>& gpus) {
+  Table devices({">GPU", "Name", ">Temp", ">Power", ">Memory used / capacity"});
+  Table processes({">PID", "User", "GPU", ">Memory", "Command"});
+  for (const Gpu& gpu : gpus) {
+    const auto& celsius = gpu.temperature_celsius;
+    devices.Add({std::to_string(gpu.index), OrUnknown(gpu.name),
+                 celsius ? fmt::format("{:.0f}°C", *celsius) : "N/A", PowerText(gpu.power_watts),
+                 FormatBytes(gpu.used_bytes) + " / " + FormatBytes(gpu.capacity_bytes)});
+    for (const auto& [who, used_bytes] : gpu.processes) {
+      processes.Add({PidText(who), OrUnknown(who.user), std::to_string(gpu.index), FormatBytes(used_bytes),
+                     CommandText(who)});
+    }
+  }
+  return (devices.empty() ? "" : "\n" + devices.Render()) +
+         (processes.empty() ? "" : "\n" + processes.Render());
+}
+
+std::string Legend(const Snapshot& snapshot) {
+  std::set<Quality> qualities;
+  for (const Chip& chip : snapshot.chips) {
+    for (const Usage& usage : chip.footprint.memory) {
+      if (usage.used_bytes) qualities.insert(std::min(usage.quality, Quality::kLossy));
+    }
+  }
+  return std::string(qualities.contains(Quality::kApproximate) ? "~ is approximate.\n" : "") +
+         (qualities.contains(Quality::kLossy)
+              ? "+ is incomplete: events were lost, or a holder is untracked.\n"
+              : "");
+}
+
+}  // namespace
+
+std::string UsedText(const Usage& usage) {
+  std::string bytes = FormatBytes(usage.used_bytes);
+  if (!usage.used_bytes || usage.quality == Quality::kExact) return bytes;
+  return usage.quality == Quality::kApproximate ? "~" + bytes : bytes + "+";
+}
+
+std::string TemperatureText(const Telemetry& telemetry) {
+  using enum TelemetryState;
+  const TelemetryState state = telemetry.state;
+  std::vector<std::string> parts;
+  if (telemetry.temperature_celsius) {
+    parts.push_back(fmt::format("{:.0f}°C", *telemetry.temperature_celsius));
+    if (state != kOk && state != kSuspect)
+      parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
+  }
+  if (state == kEthBusy) parts.emplace_back("ETH busy");
+  if (state == kOffline || state == kSuspect) parts.emplace_back(Name(state));
+  return OrUnknown(Join(parts, " "));
+}
+
+std::vector<size_t> DisplayOrder(const Snapshot& snapshot) {
+  const std::vector<Chip>& chips = snapshot.chips;
+  std::vector<size_t> order(chips.size());
+  std::iota(order.begin(), order.end(), 0);
+  // The nearest gateway before it, since two mock jobs may have chips with the same ids.
+  std::vector<size_t> anchors = order;
+  for (size_t place = 0; place < chips.size(); ++place) {
+    for (size_t earlier = 0; earlier < place; ++earlier) {
+      if (chips[earlier].id == chips[place].gateway) anchors[place] = earlier;
+    }
+  }
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return anchors[a] < anchors[b]; });
+  return order;
+}
+
+std::string StatusText(const Snapshot& snapshot) {
+  std::string text =
+      Printable(fmt::format("ttmem on {}   driver {}   {}", snapshot.host, OrUnknown(snapshot.driver_version),
+                            FormatTime(snapshot.unix_time)));
+  text += "\n\n" + ChipTable(snapshot) + "\n" + ProcessTable(snapshot) + GpuTables(snapshot.gpus);
+  std::string notes = Legend(snapshot);
+  for (const std::string& notice : snapshot.notices) notes += Printable(notice) + "\n";
+  return notes.empty() ? text : text + "\n" + notes;
+}
+
+}  // namespace ttmem

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/snapshot.h"
+
+namespace ttmem {
+
+// The tables of chips, processes and GPUs, then what could not be seen.
+std::string StatusText(const Snapshot& snapshot);
+
+// Used bytes with the mark of their quality: "1.50 GiB", "~1.50 GiB" (approximate), "1.50 GiB+" (incomplete).
+std::string UsedText(const Usage& usage);
+// "42°C", "42°C* (15s old)", "ETH busy", "N/A".
+std::string TemperatureText(const Telemetry& telemetry);
+// The places in Snapshot::chips, with each remote chip after its gateway.
+std::vector<size_t> DisplayOrder(const Snapshot& snapshot);
+
+}  // namespace ttmem
