@@ -1,0 +1,66 @@
+#include "tracker/native_stack.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <unwind.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include "tracker/python_stack.h"
+
+namespace ttmem::tracker {
+namespace {
+
+// Unlike dladdr, this takes no lock and searches no symbol table.
+const link_map* ModuleAt(uintptr_t address) {
+  dl_find_object found;
+  return _dl_find_object(reinterpret_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+}
+
+}  // namespace
+
+NativeStack::NativeStack() noexcept {
+  struct Walk {
+    NativeStack& stack;
+    dl_find_object tracker;
+  } walk{*this, {}};
+  _dl_find_object(reinterpret_cast<void*>(&ModuleAt), &walk.tracker);
+  const auto step = [](_Unwind_Context* context, void* data) {
+    auto& [stack, tracker] = *static_cast<Walk*>(data);
+    const uintptr_t next = _Unwind_GetIP(context);
+    if (next == 0) return _URC_END_OF_STACK;
+    const bool ours = next > reinterpret_cast<uintptr_t>(tracker.dlfo_map_start) &&
+                      next <= reinterpret_cast<uintptr_t>(tracker.dlfo_map_end);
+    if (!ours) stack.addresses_[stack.size_++] = next - 1;
+    return stack.size_ < stack.addresses_.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(step, &walk);
+}
+
+uint64_t NativeStack::Hash() const {
+  uint64_t hash = 1;
+  for (const uintptr_t address : addresses()) hash = MixHash(hash, address);
+  return hash;
+}
+
+NativeFrame Locate(uintptr_t address) {
+  const link_map* module = ModuleAt(address);
+  if (!module) return {.offset = address};
+  // The program itself has no name here, and a library may have a relative one.
+  const char* name = module->l_name[0] ? module->l_name : "/proc/self/exe";
+  std::array<char, PATH_MAX> path;
+  if ((name != module->l_name || name[0] != '/') && realpath(name, path.data())) name = path.data();
+  return {name, address - module->l_addr};
+}
+
+std::string_view TtnnSymbolAt(uintptr_t address) noexcept {
+  const link_map* module = ModuleAt(address);
+  if (!module) return {};
+  const std::string_view path = module->l_name;
+  if (path.substr(path.rfind('/') + 1).find("ttnn") == std::string_view::npos) return {};
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(address), &info) && info.dli_sname ? info.dli_sname : "";
+}
+
+}  // namespace ttmem::tracker

@@ -1,0 +1,38 @@
+// Finds the real functions behind the hooks.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "tracker/symbols.h"
+
+namespace ttmem::tracker {
+
+namespace internal {
+extern std::array<std::atomic<void*>, kSymbols.size()> real_functions;
+void* Resolve(Symbol symbol) noexcept;
+}  // namespace internal
+
+// tt-metal's own definition of a symbol, or null if this release has none. Never null in the symbol's own
+// hook, since the dynamic linker would not have started a job that calls a function that nothing defines.
+template <typename Function>
+Function* Real(Symbol symbol) noexcept {
+  void* found = internal::real_functions[static_cast<size_t>(symbol)].load(std::memory_order_relaxed);
+  return reinterpret_cast<Function*>(found ? found : internal::Resolve(symbol));
+}
+
+bool RuntimeIsLoaded() noexcept;
+
+// Whether the loaded runtime has all that a feature needs.
+bool Supports(Feature feature) noexcept;
+
+// A sentence on what the loaded runtime lacks and what is lost with it. Empty if nothing is.
+std::string DescribeMissingHooks();
+
+}  // namespace ttmem::tracker
+
+// Defines the replacement of one of the symbols in symbols.h. In its body, TTMEM_REAL(name) is tt-metal's.
+#define TTMEM_HOOK(name, Result, parameters)                                                     \
+  __attribute__((visibility("default"))) Result Hook##name parameters __asm__(TTMEM_SYM_##name); \
+  Result Hook##name parameters
+#define TTMEM_REAL(name) ::ttmem::tracker::Real<decltype(Hook##name)>(::ttmem::tracker::Symbol::k##name)

@@ -1,0 +1,181 @@
+// The symbols of tt-metal that the tracker replaces or calls. Header-only, so that tools outside the job can
+// say which of them an installation has.
+//
+// A symbol can be replaced only if libtt_metal.so reaches it through a relocation: an export is not enough,
+// since the compiler inlines calls within one unit. Spellings are those of ttnn 0.66 to 0.81.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+// The spellings are macros because the hooks need them as assembler labels.
+// clang-format off
+#define TTMEM_STD_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+#define TTMEM_STD_SPAN "St4spanIKjLm18446744073709551615EE"
+#define TTMEM_BANK_MAP "RKSt13unordered_mapIjlSt4hashIjESt8equal_toIjESaISt4pairIKjlEEE"
+
+#define TTMEM_SYM_ListCreate "_ZN2tt8tt_metal9allocator11FreeListOptC1EmmmmNS2_12SearchPolicyE"
+#define TTMEM_SYM_ListAllocate "_ZN2tt8tt_metal9allocator11FreeListOpt8allocateEmbm"
+#define TTMEM_SYM_ListAllocateAt "_ZN2tt8tt_metal9allocator11FreeListOpt19allocate_at_addressEmm"
+#define TTMEM_SYM_ListFree "_ZN2tt8tt_metal9allocator11FreeListOpt10deallocateEm"
+#define TTMEM_SYM_ListClear "_ZN2tt8tt_metal9allocator11FreeListOpt5clearEv"
+#define TTMEM_SYM_ListShrink "_ZN2tt8tt_metal9allocator11FreeListOpt11shrink_sizeEmb"
+#define TTMEM_SYM_ListReset "_ZN2tt8tt_metal9allocator11FreeListOpt10reset_sizeEv"
+#define TTMEM_SYM_BanksByList "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeERKSt6vectorIlSaIlEEmjjmbRKNS1_21AllocatorDependenciesE"
+#define TTMEM_SYM_BanksByList66 "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeERKSt6vectorIlSaIlEEmjmbRKNS1_21AllocatorDependenciesE"
+#define TTMEM_SYM_BanksByMap "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeE" TTMEM_BANK_MAP "mmjjmbRKNS1_21AllocatorDependenciesE"
+#define TTMEM_SYM_BanksByMap66 "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeE" TTMEM_BANK_MAP "mmjmbRKNS1_21AllocatorDependenciesE"
+#define TTMEM_SYM_BankCount "_ZNK2tt8tt_metal11BankManager9num_banksEv"
+#define TTMEM_SYM_MirrorAllocate "_ZN2tt8tt_metal11BankManager14mark_allocatedEN4ttsl10StrongTypeIjNS0_14AllocatorIDTagEEEmm"
+#define TTMEM_SYM_MirrorFree "_ZN2tt8tt_metal11BankManager16mark_deallocatedEN4ttsl10StrongTypeIjNS0_14AllocatorIDTagEEEm"
+#define TTMEM_SYM_AllocateBuffer "_ZN2tt8tt_metal13AllocatorImpl15allocate_bufferEPNS0_6BufferE"
+#define TTMEM_SYM_BufferSize "_ZNK2tt8tt_metal6Buffer4sizeEv"
+
+#define TTMEM_SYM_MeshOpen "_ZN2tt8tt_metal11distributed14MeshDeviceImpl15initialize_implEPNS1_10MeshDeviceEhmmm" TTMEM_STD_SPAN "b"
+#define TTMEM_SYM_MeshClose "_ZN2tt8tt_metal11distributed14MeshDeviceImpl10close_implEPNS1_10MeshDeviceE"
+#define TTMEM_SYM_MeshChips "_ZNK2tt8tt_metal11distributed14MeshDeviceImpl14get_device_idsEv"
+#define TTMEM_SYM_DeviceCreate "_ZN2tt8tt_metal6DeviceC1EPNS0_8MetalEnvEPNS0_12MetalContextEihmm" TTMEM_STD_SPAN "bjjm"
+#define TTMEM_SYM_DeviceCreate66 "_ZN2tt8tt_metal6DeviceC1Eihmm" TTMEM_STD_SPAN "bjjm"
+#define TTMEM_SYM_DeviceOpen "_ZN2tt8tt_metal6Device10initializeEhmmm" TTMEM_STD_SPAN "b"
+#define TTMEM_SYM_DeviceClose "_ZN2tt8tt_metal6Device5closeEv"
+#define TTMEM_SYM_SubDevicesCreate "_ZN2tt8tt_metal16SubDeviceManagerC1ESt4spanIKNS0_9SubDeviceELm18446744073709551615EEmPNS0_7IDeviceE"
+#define TTMEM_SYM_SubDevicesDestroy "_ZN2tt8tt_metal16SubDeviceManagerD1Ev"
+
+#define TTMEM_SYM_Descriptor "_ZN2tt3umd7Cluster23get_cluster_descriptionEv"
+#define TTMEM_SYM_UniqueIds "_ZNK2tt3umd17ClusterDescriptor19get_chip_unique_idsEv"
+#define TTMEM_SYM_DescriptorText "_ZNK2tt3umd17ClusterDescriptor9serializeB5cxx11Ev"
+#define TTMEM_SYM_Gateway "_ZN2tt3umd17ClusterDescriptor29get_closest_mmio_capable_chipEi"
+
+#define TTMEM_SYM_LayOutCircular "_ZN2tt8tt_metal6detail11ProgramImpl25allocate_circular_buffersEPKNS0_7IDeviceE"
+#define TTMEM_SYM_LayOutDataflow "_ZN2tt8tt_metal6detail11ProgramImpl25allocate_dataflow_buffersEPKNS0_7IDeviceE"
+#define TTMEM_SYM_PlaceCircular "_ZN2tt8tt_metal12GraphTracker17track_allocate_cbERKNS0_12CoreRangeSetEmmbPKNS0_7IDeviceE"
+#define TTMEM_SYM_PlaceDataflow "_ZN2tt8tt_metal6detail11ProgramImpl23CircularBufferAllocator12mark_addressEmmm"
+#define TTMEM_SYM_CheckCircular "_ZN2tt8tt_metal6detail11ProgramImpl31validate_circular_buffer_regionEPKNS0_7IDeviceE"
+#define TTMEM_SYM_CheckDataflow "_ZN2tt8tt_metal6detail11ProgramImpl31validate_dataflow_buffer_regionEPKNS0_7IDeviceE"
+#define TTMEM_SYM_Prepare "_ZN2tt8tt_metal6detail11ProgramImpl20compile_and_allocateEPNS0_7IDeviceEb"
+#define TTMEM_SYM_Compile "_ZN2tt8tt_metal6detail11ProgramImpl7compileEPNS0_7IDeviceEb"
+#define TTMEM_SYM_ProgramDestroy "_ZN2tt8tt_metal6detail11ProgramImplD1Ev"
+#define TTMEM_SYM_EndTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl14end_mesh_traceEhRKN4ttsl10StrongTypeIjNS1_14MeshTraceIdTagEEE"
+#define TTMEM_SYM_StoreTrace "_ZN2tt8tt_metal11distributed9MeshTrace20populate_mesh_bufferERNS1_16MeshCommandQueueERSt10shared_ptrINS1_15MeshTraceBufferEEmmm"
+
+#define TTMEM_SYM_ReadMover "_ZN2tt8tt_metal18DataMovementKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
+#define TTMEM_SYM_ReadCompute "_ZN2tt8tt_metal13ComputeKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
+#define TTMEM_SYM_ReadEthernet "_ZN2tt8tt_metal14EthernetKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
+#define TTMEM_SYM_ReadDram "_ZN2tt8tt_metal10DramKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
+#define TTMEM_SYM_ReadMover68 "_ZN2tt8tt_metal18DataMovementKernel13read_binariesEPNS0_7IDeviceE"
+#define TTMEM_SYM_ReadCompute68 "_ZN2tt8tt_metal13ComputeKernel13read_binariesEPNS0_7IDeviceE"
+#define TTMEM_SYM_ReadEthernet68 "_ZN2tt8tt_metal14EthernetKernel13read_binariesEPNS0_7IDeviceE"
+#define TTMEM_SYM_LoadBinary "_ZN2tt4llrt15get_risc_binaryERK" TTMEM_STD_STRING "N6ll_api6memory7LoadingERKSt8functionIFvRSA_EE"
+#define TTMEM_SYM_BinarySpans "_ZNK6ll_api6memory13process_spansERKSt8functionIFvN9__gnu_cxx17__normal_iteratorIPKjSt6vectorIjSaIjEEEEmjEE"
+
+// X(name, feature, use, role). A feature works if each of its roles has at least one spelling present; a
+// symbol with no role only adds detail. A number in a name is the last release that spells it so.
+#define TTMEM_SYMBOLS(X)                                                                  \
+  X(ListCreate, kBuffers, kHooked, "FreeListOpt constructor")                             \
+  X(ListAllocate, kBuffers, kHooked, "FreeListOpt::allocate")                             \
+  X(ListAllocateAt, kBuffers, kHooked, "FreeListOpt::allocate_at_address")                \
+  X(ListFree, kBuffers, kHooked, "FreeListOpt::deallocate")                               \
+  X(ListClear, kBuffers, kHooked, "FreeListOpt::clear")                                   \
+  X(ListShrink, kBuffers, kHooked, "")                                                    \
+  X(ListReset, kBuffers, kHooked, "")                                                     \
+  X(BanksByList, kBuffers, kHooked, "BankManager constructor for DRAM")                   \
+  X(BanksByList66, kBuffers, kHooked, "BankManager constructor for DRAM")                 \
+  X(BanksByMap, kBuffers, kHooked, "BankManager constructor for L1")                      \
+  X(BanksByMap66, kBuffers, kHooked, "BankManager constructor for L1")                    \
+  X(BankCount, kBuffers, kCalled, "BankManager::num_banks")                               \
+  X(MirrorAllocate, kBuffers, kHooked, "")                                                \
+  X(MirrorFree, kBuffers, kHooked, "")                                                    \
+  X(MeshOpen, kBuffers, kHooked, "MeshDeviceImpl::initialize_impl")                       \
+  X(MeshClose, kBuffers, kHooked, "MeshDeviceImpl::close_impl")                           \
+  X(MeshChips, kBuffers, kCalled, "MeshDeviceImpl::get_device_ids")                       \
+  X(DeviceCreate, kDevices, kHooked, "Device constructor")                                \
+  X(DeviceCreate66, kDevices, kHooked, "Device constructor")                              \
+  X(DeviceOpen, kDevices, kHooked, "Device::initialize")                                  \
+  X(DeviceClose, kDevices, kHooked, "Device::close")                                      \
+  X(SubDevicesCreate, kDevices, kHooked, "")                                              \
+  X(SubDevicesDestroy, kDevices, kHooked, "")                                             \
+  X(Descriptor, kChips, kHooked, "umd::Cluster::get_cluster_description")                 \
+  X(UniqueIds, kChips, kCalled, "ClusterDescriptor::get_chip_unique_ids")                 \
+  X(DescriptorText, kChips, kCalled, "ClusterDescriptor::serialize")                      \
+  X(Gateway, kChips, kCalled, "")                                                         \
+  X(BufferSize, kRequestedSizes, kCalled, "Buffer::size")                                 \
+  X(AllocateBuffer, kFailures, kHooked, "AllocatorImpl::allocate_buffer")                 \
+  X(CheckCircular, kFailures, kHooked, "ProgramImpl::validate_circular_buffer_region")    \
+  X(CheckDataflow, kFailures, kHooked, "")                                                \
+  X(EndTrace, kFailures, kHooked, "")                                                     \
+  X(StoreTrace, kFailures, kHooked, "")                                                   \
+  X(LayOutCircular, kProgramBuffers, kHooked, "ProgramImpl::allocate_circular_buffers")   \
+  X(PlaceCircular, kProgramBuffers, kHooked, "GraphTracker::track_allocate_cb")           \
+  X(ProgramDestroy, kProgramBuffers, kHooked, "ProgramImpl destructor")                   \
+  X(LayOutDataflow, kProgramBuffers, kHooked, "")                                         \
+  X(PlaceDataflow, kProgramBuffers, kHooked, "")                                          \
+  X(Prepare, kProgramBuffers, kHooked, "")                                                \
+  X(Compile, kKernels, kHooked, "ProgramImpl::compile")                                   \
+  X(ReadMover, kKernels, kHooked, "DataMovementKernel::read_binaries")                    \
+  X(ReadMover68, kKernels, kHooked, "DataMovementKernel::read_binaries")                  \
+  X(ReadCompute, kKernels, kHooked, "ComputeKernel::read_binaries")                       \
+  X(ReadCompute68, kKernels, kHooked, "ComputeKernel::read_binaries")                     \
+  X(ReadEthernet, kKernels, kHooked, "EthernetKernel::read_binaries")                     \
+  X(ReadEthernet68, kKernels, kHooked, "EthernetKernel::read_binaries")                   \
+  X(ReadDram, kKernels, kHooked, "")                                                      \
+  X(LoadBinary, kKernels, kHooked, "llrt::get_risc_binary")                               \
+  X(BinarySpans, kKernels, kCalled, "ll_api::memory::process_spans")
+// clang-format on
+
+namespace ttmem::tracker {
+
+enum class Feature { kBuffers, kDevices, kChips, kFailures, kProgramBuffers, kKernels, kRequestedSizes };
+
+struct FeatureInfo {
+  Feature feature;
+  std::string_view purpose;
+  bool expected;  // Every supported release has it, so its absence deserves a warning.
+};
+
+inline constexpr std::array<FeatureInfo, 7> kFeatures = {{
+    {Feature::kBuffers, "buffers", true},
+    {Feature::kDevices, "buffers outside a mesh", true},
+    {Feature::kChips, "chip identities", true},
+    {Feature::kFailures, "failures", true},
+    {Feature::kProgramBuffers, "program buffers", true},
+    {Feature::kKernels, "kernels", true},
+    {Feature::kRequestedSizes, "requested sizes", false},
+}};
+
+enum class Use {
+  kHooked,  // Replaced: it needs a relocation in libtt_metal.so.
+  kCalled,  // Only called: an export of libtt_metal.so or of UMD's library is enough.
+};
+
+struct SymbolInfo {
+  const char* mangled;
+  Feature feature;
+  Use use;
+  std::string_view role;
+};
+
+#define TTMEM_ENUMERATE(name, feature, use, role) k##name,
+enum class Symbol { TTMEM_SYMBOLS(TTMEM_ENUMERATE) };
+#undef TTMEM_ENUMERATE
+
+#define TTMEM_DESCRIBE(name, feature, use, role) \
+  SymbolInfo{TTMEM_SYM_##name, Feature::feature, Use::use, role},
+inline constexpr std::array kSymbols = {TTMEM_SYMBOLS(TTMEM_DESCRIBE)};
+#undef TTMEM_DESCRIBE
+
+// The first role of `feature` that has no spelling for which `present(index into kSymbols)` holds. Empty if
+// the feature works.
+template <typename Present>
+std::string_view MissingRole(Feature feature, Present present) {
+  for (const SymbolInfo& needed : kSymbols) {
+    if (needed.feature != feature || needed.role.empty()) continue;
+    bool found = false;
+    for (size_t i = 0; i < kSymbols.size(); ++i)
+      found = found || (kSymbols[i].role == needed.role && present(i));
+    if (!found) return needed.role;
+  }
+  return {};
+}
+
+}  // namespace ttmem::tracker
