@@ -1,0 +1,33 @@
+// Picks and orders the live buffers of a run.
+#pragma once
+
+#include "analysis/holders.h"
+#include "model/run.h"
+
+namespace ttmem {
+
+struct BufferQuery {
+  enum class Order : uint8_t { kSize, kAge, kAddress };
+  Order order = Order::kSize;  // Largest, oldest or lowest first.
+  std::optional<Kind> kind;
+  Bytes min_used_bytes = 0;
+  Nanos min_age = 0;
+  std::string match;  // Text or a glob, found in the label, or in any frame's "file:line" or function.
+};
+
+struct LiveBuffer {
+  const Job* job = nullptr;
+  const Buffer* buffer = nullptr;
+  const Pool& pool() const { return job->pools[buffer->pool]; }
+  const Site& site() const { return job->sites[buffer->site]; }
+  Bytes used_bytes() const { return job->UsedBytes(*buffer); }
+  Nanos age() const { return job->as_of - buffer->time; }
+};
+
+struct BufferSelection {
+  std::vector<LiveBuffer> buffers;
+  PerKind<std::vector<Holder>> holders;  // The same buffers by site, largest first.
+};
+BufferSelection SelectBuffers(const Run& run, const BufferQuery& query = {}, const Grouping& grouping = {});
+
+}  // namespace ttmem

@@ -1,0 +1,42 @@
+// Where a pool's buffers lie. Addresses and sizes are per bank, and buffers are in address order.
+#pragma once
+
+#include <span>
+
+#include "model/job.h"
+
+namespace ttmem {
+
+struct Range {
+  Bytes begin = 0, end = 0;
+  Bytes size() const { return end > begin ? end - begin : 0; }
+};
+
+Range AddressRange(const Pool& pool);
+Range AddressRange(const Buffer& buffer);
+std::span<const Buffer> LiveBuffers(const Job& job, PoolId pool);
+
+// The parts of `range` that no buffer covers, in address order.
+std::vector<Range> Holes(Range range, std::span<const Buffer> buffers);
+
+// A place for a request, and the buffers that are in its way.
+struct Clearing {
+  Range range;
+  std::span<const Buffer> buffers;
+};
+
+// The fewest buffers whose release leaves `size` bytes free in one piece of `range`; of equally few, those
+// with the fewest bytes. None if the range is too small. Takes linear time.
+std::optional<Clearing> FindClearing(Range range, std::span<const Buffer> buffers, Bytes size);
+
+// L1 is shared: programs lay their buffers out from the bottom, and the allocator hands out from the top.
+struct L1Layout {
+  const ProgramExtent* programs = nullptr;  // Null if no program has been seen.
+  std::optional<Bytes> lowest_buffer;       // Its address.
+  // From the end of the latest, and of the largest, program to the lowest buffer or the top of the pool.
+  // Negative if that program would clash with today's buffers. None if no program has been seen.
+  std::optional<int64_t> headroom, peak_headroom;
+};
+L1Layout DescribeL1(const Job& job, PoolId pool);
+
+}  // namespace ttmem

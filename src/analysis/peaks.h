@@ -1,0 +1,40 @@
+// The most that a run held of each kind of memory, who held it, and whether that was within a budget.
+#pragma once
+
+#include "analysis/holders.h"
+#include "model/run.h"
+
+namespace ttmem {
+
+// On the chip where it was highest.
+struct Peak {
+  Kind kind = Kind::kDram;
+  std::optional<Bytes> bytes, capacity_bytes;  // No bytes if nothing was tracked.
+  Quality quality = Quality::kExact;
+  const Job* job = nullptr;  // These two have the largest share of it; null if nothing was allocated.
+  const Pool* pool = nullptr;
+  std::vector<Holder> holders;
+  // False if several pools shared the chip. Each is then listed as it was at its own peak, so the holders
+  // may add up to more than `bytes`.
+  bool simultaneous = true;
+};
+Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping = {});
+
+struct Budget {
+  Kind kind = Kind::kDram;
+  Bytes limit_bytes = 0;  // For each chip.
+};
+// "dram=8GiB". Throws a UsageError.
+Budget ParseBudget(std::string_view text);
+
+struct BudgetResult {
+  Budget budget;
+  Peak peak;
+  bool over() const { return peak.bytes.value_or(0) > budget.limit_bytes; }
+};
+std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets,
+                                       const Grouping& grouping = {});
+bool AnyOver(const std::vector<BudgetResult>& results);
+constexpr int kOverBudgetStatus = 3;
+
+}  // namespace ttmem

@@ -1,0 +1,28 @@
+// The explaining commands' JSON. docs/explaining.md describes each shape.
+#pragma once
+
+#include "analysis/buffers.h"
+#include "analysis/leaks.h"
+#include "analysis/peaks.h"
+#include "views/explain/options.h"
+#include "views/status_json.h"
+
+namespace ttmem {
+
+// {"file", "line", "function", "source"} of the user's frame, each null if unknown.
+Json SiteJson(const Site& site, const ExplainOptions& options = {});
+// [{"site", "count", "used_bytes"}]
+Json HoldersJson(const std::vector<Holder>& holders, const ExplainOptions& options = {});
+// [{"kind", "limit_bytes", "peak_bytes", "over", "holders"}]: a report's "budgets".
+Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
+
+// Whole documents, each with its "schema".
+Json ReportJson(const Run& run, const ExplainOptions& options = {});
+Json FailuresJson(const Run& run, const ExplainOptions& options = {});
+Json LeaksJson(const std::vector<Leak>& leaks, const ExplainOptions& options = {});
+// Lists the first `limit` buffers; its "sites" cover all.
+Json BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
+                 size_t limit = kAllRows);
+Json MapJson(const Run& run, std::optional<Kind> kind = std::nullopt, const ExplainOptions& options = {});
+
+}  // namespace ttmem
