@@ -1,0 +1,52 @@
+// What the history remembers of a host.
+#pragma once
+
+#include "model/job.h"
+
+namespace ttmem {
+
+// The highest readings of one chip in one interval.
+struct Sample {
+  Nanos start_unix = 0;
+  PerKind<std::optional<Bytes>> used_bytes;
+  std::optional<double> temperature_celsius, power_watts;
+  std::optional<uint32_t> aiclk_mhz;
+};
+
+struct ChipPast {
+  std::string id;
+  std::vector<Sample> samples;  // Oldest first. An interval in which nobody looked has none.
+};
+
+struct PastJob {
+  std::string id;
+  Identity identity;
+  JobState state = JobState::kExited;
+  Nanos started_unix = 0, ended_unix = 0;
+  uint32_t chip_count = 0;
+  PerKind<std::optional<Bytes>> peak_bytes;  // On its fullest chip.
+  uint64_t failure_count = 0;
+};
+
+struct PastFailure {
+  std::string job_id;
+  Identity identity;
+  Nanos unix_time = 0;  // Of its last repeat.
+  FailureCause cause = FailureCause::kOther;
+  Kind kind = Kind::kDram;
+  Bytes requested_bytes_per_bank = 0;
+  uint64_t count = 1;
+  bool survived = false;
+  std::optional<Frame> site;
+};
+
+struct Past {
+  Nanos since_unix = 0, until_unix = 0;
+  Nanos interval = 0;  // The length of each sample.
+  std::vector<ChipPast> chips;
+  std::vector<PastJob> jobs;  // Ended jobs and failures come newest first.
+  std::vector<PastFailure> failures;
+  bool more_jobs = false, more_failures = false;  // The query's limit left older ones out.
+};
+
+}  // namespace ttmem

@@ -1,0 +1,74 @@
+// The daemon's memory: usage over time, ended jobs and failures, in one SQLite file of bounded size.
+// docs/history.md gives the format. Each object is used by one thread.
+#pragma once
+
+#include <memory>
+
+#include "model/past.h"
+#include "model/snapshot.h"
+
+namespace ttmem {
+
+class Database;
+
+// history.db in $TTMEM_STATE_DIR.
+std::string HistoryPath();
+
+struct HistoryQuery {
+  Nanos period = 3600 * kSecond;  // How far back to look.
+  Nanos until_unix = UnixNow();
+  std::string chip;                     // If set, the samples of this chip alone.
+  std::optional<uint32_t> failures_of;  // If set, the failures of this uid alone.
+  uint32_t limit = 100;                 // Of jobs, and of failures.
+};
+
+// Never writes. Every call throws an Error if the file is missing, damaged, foreign or of a newer version.
+class HistoryReader {
+ public:
+  explicit HistoryReader(const std::string& path = HistoryPath());
+  ~HistoryReader();
+
+  Past Query(const HistoryQuery& query);
+
+  // Where several match, these give the latest. No uid means anyone's.
+  std::optional<Job> JobById(const std::string& id);
+  std::optional<Job> JobByPid(int32_t pid);
+  std::optional<Job> LatestJob(std::optional<uint32_t> uid);
+  std::optional<Job> LatestFailedJob(std::optional<uint32_t> uid);
+
+ private:
+  std::unique_ptr<Database> database_;
+};
+
+struct HistoryOptions {
+  std::string path = HistoryPath();
+  Bytes max_bytes = Bytes{256} << 20;
+};
+
+// Never throws. While the file cannot be opened or written, as on a full disk, it logs one warning, counts
+// what is lost, and keeps trying.
+class HistoryWriter {
+ public:
+  explicit HistoryWriter(HistoryOptions options = {});
+  ~HistoryWriter();  // Flushes.
+
+  // Call it about once a second. Samples reach the file within 3 s.
+  void Record(const Snapshot& snapshot);
+  // Takes only the peaks of a snapshot's processes. For a job that has just ended, perhaps unseen by
+  // Record().
+  void RecordPeaks(const Snapshot& snapshot);
+  // Writes a job at once, in place of what was saved of it before: call it when a job fails, and when it
+  // ends. False if it could not be written.
+  bool SaveJob(const Job& job);
+  // Writes the samples that wait, so that a reader sees them.
+  void Flush();
+
+  // Adds the counters of losses, and a notice while history is stopped.
+  void Report(Snapshot& snapshot) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace ttmem

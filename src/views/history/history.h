@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/past.h"
+#include "views/status_json.h"
+
+namespace ttmem {
+
+// What `ttmem history --json` prints and the daemon serves. docs/history.md gives the shape.
+Json HistoryJson(const Past& past);
+
+// Made from the JSON, so that it is the same whether the daemon or the file answered.
+std::string HistoryText(const Json& history);
+
+}  // namespace ttmem
