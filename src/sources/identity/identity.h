@@ -4,10 +4,18 @@
 
 namespace ttmem {
 
-// What /proc tells of a process now. What cannot be read stays empty.
+// What /proc tells of a process now. What cannot be read stays empty. All of it is of one process, even if
+// the pid passes to another meanwhile.
 Identity Identify(int32_t pid);
+
+// When a process began, in clock ticks since boot; none if it is gone. With the pid it names one process for
+// good, so keep it beside whatever is remembered by pid.
+std::optional<uint64_t> StartTicks(int32_t pid);
 
 // The user's name, or else the number.
 std::string UserName(uint32_t uid);
+
+// The same as Identify(), from a process's folder and the folder in which the kubelet keeps each pod's logs.
+Identity IdentifyFrom(const std::string& process_folder, const std::string& pod_logs_folder);
 
 }  // namespace ttmem

@@ -1,0 +1,1 @@
+ttmem_library(client USES ttmem_base ttmem_codec)

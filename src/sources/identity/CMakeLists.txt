@@ -1,0 +1,1 @@
+ttmem_library(identity USES ttmem_base ttmem_model)
