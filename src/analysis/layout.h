@@ -19,6 +19,12 @@ std::span<const Buffer> LiveBuffers(const Job& job, PoolId pool);
 // The parts of `range` that no buffer covers, in address order.
 std::vector<Range> Holes(Range range, std::span<const Buffer> buffers);
 
+struct FreeSpace {
+  size_t holes = 0;
+  Bytes total = 0, largest = 0;
+};
+FreeSpace MeasureFreeSpace(Range range, std::span<const Buffer> buffers);
+
 // A place for a request, and the buffers that are in its way.
 struct Clearing {
   Range range;

@@ -1,0 +1,1 @@
+ttmem_library(analysis USES ttmem_model)

@@ -1,0 +1,59 @@
+#include "analysis/buffers.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+namespace ttmem {
+namespace {
+
+bool Contains(const std::string& text, const std::string& pattern) {
+  return text.find(pattern) != std::string::npos || fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0;
+}
+
+std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
+  std::vector<bool> matching;
+  matching.reserve(job.sites.size());
+  for (const Site& site : job.sites) {
+    matching.push_back(pattern.empty() || std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
+                         return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
+                                Contains(frame.function, pattern);
+                       }));
+  }
+  return matching;
+}
+
+}  // namespace
+
+BufferSelection SelectBuffers(const Run& run, const BufferQuery& query, const Grouping& grouping) {
+  BufferSelection selection;
+  for (const Job& job : run.jobs) {
+    const std::vector<bool> matching = MatchingSites(job, query.match);
+    for (const Buffer& buffer : job.buffers) {
+      const LiveBuffer live{&job, &buffer};
+      if (query.kind && live.pool().kind != *query.kind) continue;
+      if (live.used_bytes() < query.min_used_bytes || live.age() < query.min_age) continue;
+      if (matching[buffer.site] || (!buffer.label.empty() && Contains(buffer.label, query.match))) {
+        selection.buffers.push_back(live);
+      }
+    }
+  }
+
+  for (const Kind kind : kKinds) {
+    Tally tally(grouping);
+    for (const LiveBuffer& live : selection.buffers) {
+      if (live.pool().kind == kind) tally.Add(*live.job, *live.buffer);
+    }
+    selection.holders[kind] = tally.LargestFirst();
+  }
+
+  if (query.order != BufferQuery::Order::kAddress) {
+    const bool by_size = query.order == BufferQuery::Order::kSize;
+    std::stable_sort(selection.buffers.begin(), selection.buffers.end(), [&](const LiveBuffer& a, const LiveBuffer& b) {
+      return by_size ? a.used_bytes() > b.used_bytes() : a.age() > b.age();
+    });
+  }
+  return selection;
+}
+
+}  // namespace ttmem

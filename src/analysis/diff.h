@@ -1,0 +1,23 @@
+// Compares what two runs held at their peaks, site by site, though their code was edited or moved in between.
+#pragma once
+
+#include "analysis/peaks.h"
+
+namespace ttmem {
+
+struct SiteChange {
+  Holder before, after;  // One of them has no site if only the other run held anything there.
+  const Site& site() const { return after.site != nullptr ? *after.site : *before.site; }
+  int64_t bytes() const { return static_cast<int64_t>(after.used_bytes - before.used_bytes); }
+};
+
+struct PeakChange {
+  Peak before, after;
+  std::vector<SiteChange> sites;  // Those that differ, by the size of the difference.
+  size_t unchanged_sites = 0;
+};
+
+// One for each kind.
+std::vector<PeakChange> Diff(const Run& before, const Run& after, const std::vector<std::string>& skip_frames = {});
+
+}  // namespace ttmem

@@ -1,0 +1,79 @@
+#include "analysis/layout.h"
+
+#include <algorithm>
+
+namespace ttmem {
+namespace {
+
+// Sizes come from a file that anyone can write, so the end must not wrap around.
+Range RangeAt(Bytes begin, Bytes size) { return {begin, begin + std::min(size, ~begin)}; }
+
+}  // namespace
+
+Range AddressRange(const Pool& pool) { return RangeAt(pool.base, pool.capacity_bytes_per_bank); }
+Range AddressRange(const Buffer& buffer) { return RangeAt(buffer.address, buffer.bytes_per_bank); }
+
+std::span<const Buffer> LiveBuffers(const Job& job, PoolId pool) {
+  const auto first = std::partition_point(job.buffers.begin(), job.buffers.end(),
+                                          [&](const Buffer& buffer) { return buffer.pool < pool; });
+  return {first, std::partition_point(first, job.buffers.end(), [&](const Buffer& buffer) { return buffer.pool == pool; })};
+}
+
+std::vector<Range> Holes(Range range, std::span<const Buffer> buffers) {
+  std::vector<Range> holes;
+  for (const Buffer& buffer : buffers) {
+    const Range before{range.begin, std::min(buffer.address, range.end)};
+    if (before.size() > 0) holes.push_back(before);
+    range.begin = std::max(range.begin, AddressRange(buffer).end);
+  }
+  if (range.size() > 0) holes.push_back(range);
+  return holes;
+}
+
+FreeSpace MeasureFreeSpace(Range range, std::span<const Buffer> buffers) {
+  FreeSpace space;
+  for (const Range& hole : Holes(range, buffers)) {
+    ++space.holes;
+    space.total += hole.size();
+    space.largest = std::max(space.largest, hole.size());
+  }
+  return space;
+}
+
+// Only neighbours make one hole, so the answer is a run buffers[first, last). The shortest run that will do
+// never ends earlier when it starts later, so one pass of both ends finds it.
+std::optional<Clearing> FindClearing(Range range, std::span<const Buffer> buffers, Bytes size) {
+  std::optional<Clearing> best;
+  Bytes best_bytes = 0, bytes = 0, begin = range.begin;
+  for (size_t first = 0, last = 0;; ++first) {
+    const auto hole = [&] {
+      return Range{begin, last < buffers.size() ? std::min(buffers[last].address, range.end) : range.end};
+    };
+    while (last < buffers.size() && hole().size() < size) bytes += buffers[last++].bytes_per_bank;
+    if (hole().size() < size) break;
+    if (!best || std::pair(last - first, bytes) < std::pair(best->buffers.size(), best_bytes)) {
+      best = Clearing{hole(), buffers.subspan(first, last - first)};
+      best_bytes = bytes;
+    }
+    if (first == last) break;  // It fits as things are.
+    bytes -= buffers[first].bytes_per_bank;
+    begin = std::max(begin, AddressRange(buffers[first]).end);
+  }
+  return best;
+}
+
+L1Layout DescribeL1(const Job& job, PoolId pool) {
+  L1Layout layout;
+  const std::span<const Buffer> buffers = LiveBuffers(job, pool);
+  if (!buffers.empty()) layout.lowest_buffer = buffers.front().address;
+  for (const ProgramExtent& extent : job.programs) {
+    if (extent.group != job.pools[pool].group || extent.peak_end == 0) continue;
+    const Bytes ceiling = layout.lowest_buffer.value_or(AddressRange(job.pools[pool]).end);
+    layout.programs = &extent;
+    layout.headroom = static_cast<int64_t>(ceiling - std::max(extent.base, extent.end));
+    layout.peak_headroom = static_cast<int64_t>(ceiling - extent.peak_end);
+  }
+  return layout;
+}
+
+}  // namespace ttmem

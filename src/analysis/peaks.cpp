@@ -1,0 +1,113 @@
+#include "analysis/peaks.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace ttmem {
+namespace {
+
+struct PoolOnChip {
+  const Job* job;
+  const Pool* pool;
+};
+
+// What a run has of one kind on one chip.
+struct ChipPools {
+  Bytes peak_bytes = 0;
+  std::vector<PoolOnChip> pools;
+};
+
+// Jobs share a chip only if it is real and they know its id.
+std::string ChipKey(const Run& run, size_t job, uint32_t chip) {
+  const JobChip& described = run.jobs[job].chips[chip];
+  if (described.unique_id && !described.mock) return std::to_string(*described.unique_id);
+  return std::to_string(job) + '/' + std::to_string(chip);
+}
+
+ChipPools BusiestChip(const Run& run, Kind kind) {
+  std::map<std::string, ChipPools> chips;
+  for (size_t j = 0; j < run.jobs.size(); ++j) {
+    const Job& job = run.jobs[j];
+    for (const Pool& pool : job.pools) {
+      if (pool.kind != kind || pool.peak_bytes == 0) continue;
+      for (const uint32_t chip : pool.chips) {
+        ChipPools& entry = chips[ChipKey(run, j, chip)];
+        const Bytes of_all_pools = job.footprints[chip].memory[kind].peak_bytes.value_or(0);
+        entry.peak_bytes = std::max({entry.peak_bytes, pool.peak_bytes, of_all_pools});
+        entry.pools.push_back({&job, &pool});
+      }
+    }
+  }
+  const auto busiest = std::max_element(chips.begin(), chips.end(), [](const auto& a, const auto& b) {
+    return a.second.peak_bytes < b.second.peak_bytes;
+  });
+  return busiest == chips.end() ? ChipPools{} : busiest->second;
+}
+
+void TakeFigures(Peak& peak, const Footprint& footprint) {
+  const Usage& usage = footprint.memory[peak.kind];
+  if (!usage.peak_bytes) return;
+  peak.quality = std::max(peak.quality, usage.quality);
+  if (usage.peak_bytes > peak.bytes) {
+    peak.bytes = usage.peak_bytes;
+    peak.capacity_bytes = usage.capacity_bytes;
+  }
+}
+
+bool OpenAt(const PoolOnChip& entry, Nanos time) {
+  const Nanos closed = entry.pool->closed.value_or(entry.job->as_of);
+  return entry.pool->opened <= time && time <= closed;
+}
+
+}  // namespace
+
+Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
+  Peak peak{.kind = kind};
+  for (const Chip& chip : run.snapshot.chips) TakeFigures(peak, chip.footprint);
+  for (const Job& job : run.jobs) {
+    for (const Footprint& footprint : job.footprints) TakeFigures(peak, footprint);
+  }
+
+  const ChipPools chip = BusiestChip(run, kind);
+  if (chip.pools.empty()) return peak;
+  const PoolOnChip& largest = *std::max_element(
+      chip.pools.begin(), chip.pools.end(),
+      [](const PoolOnChip& a, const PoolOnChip& b) { return a.pool->peak_bytes < b.pool->peak_bytes; });
+  peak.bytes = std::max(peak.bytes.value_or(0), chip.peak_bytes);
+  peak.job = largest.job;
+  peak.pool = largest.pool;
+
+  Tally tally(grouping);
+  const bool shared = *peak.bytes > largest.pool->peak_bytes;
+  for (const PoolOnChip& entry : chip.pools) {
+    if (entry.pool != largest.pool && !(shared && OpenAt(entry, largest.pool->peak_time))) continue;
+    for (const SiteBytes& share : entry.pool->at_peak) tally.Add(*entry.job, share);
+  }
+  peak.simultaneous = !shared;
+  peak.holders = tally.LargestFirst();
+  return peak;
+}
+
+Budget ParseBudget(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    throw UsageError("'" + std::string(text) + "' is not a budget; write it like dram=8GiB");
+  }
+  return {ParseKind(Trim(text.substr(0, equals))), ParseBytes(text.substr(equals + 1))};
+}
+
+std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets, const Grouping& grouping) {
+  std::vector<BudgetResult> results;
+  results.reserve(budgets.size());
+  for (const Budget& budget : budgets) results.push_back({budget, FindPeak(run, budget.kind, grouping)});
+  return results;
+}
+
+bool AnyOver(const std::vector<BudgetResult>& results) {
+  return std::any_of(results.begin(), results.end(), [](const BudgetResult& result) { return result.over(); });
+}
+
+}  // namespace ttmem
