@@ -42,7 +42,7 @@ TTMEM_FIELDS(Series, pool, site, low, high);
 TTMEM_FIELDS(Timeline, start, step, pools, sites);
 TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, chips, pools,
-             footprints, sites, buffers, programs, kernels, failures, timeline, losses);
+             footprints, shared_peaks, sites, buffers, programs, kernels, failures, timeline, losses);
 TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
              power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
              heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,

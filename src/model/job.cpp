@@ -20,6 +20,7 @@ void Validate(const Job& job) {
 
   site(0);
   require(job.footprints.size() == job.chips.size(), "number of chips");
+  require(job.shared_peaks.size() <= job.chips.size(), "number of chips");
   buffers(job.buffers);
   for (const Pool& each : job.pools) {
     kind(each.kind), chips(each.chips);

@@ -119,6 +119,8 @@ struct Job {
   std::vector<JobChip> chips;
   std::vector<Pool> pools;
   std::vector<Footprint> footprints;  // One for each chip, with exact peaks over all its pools.
+  // For each chip, the highest sum over all tracked processes while this one ran. May be empty.
+  std::vector<PerKind<Bytes>> shared_peaks;
   std::vector<Site> sites{1};
   std::vector<Buffer> buffers;  // Live, or live when it ended. By pool, then address.
   std::vector<ProgramExtent> programs;

@@ -27,7 +27,6 @@ class Monitor {
  private:
   LedgerSource ledgers_;
   std::vector<std::shared_ptr<Source>> sources_;
-  std::map<std::string, PerKind<Bytes>> chip_peaks_;
 };
 
 // A run of jobs that were read earlier: fills in `command` and `snapshot` from them.
