@@ -1,0 +1,71 @@
+#include "store/sampler.h"
+
+#include <utility>
+
+namespace ttmem {
+namespace {
+
+// A job takes a moment to show, since its ledger is made at its first allocation and found after that.
+constexpr Nanos kNewJobMargin = 5 * kSecond;
+constexpr Nanos kForgetAfter = 60 * kSecond;
+
+template <typename T>
+void Raise(std::optional<T>& highest, const std::optional<T>& value) {
+  if (value > highest) highest = value;  // Unknown is below every value.
+}
+
+}  // namespace
+
+void Raise(Sample& highest, const Sample& other) {
+  for (const Kind kind : kKinds) Raise(highest.used_bytes[kind], other.used_bytes[kind]);
+  Raise(highest.temperature_celsius, other.temperature_celsius);
+  Raise(highest.power_watts, other.power_watts);
+  Raise(highest.aiclk_mhz, other.aiclk_mhz);
+}
+
+Sample& Sampler::At(const Snapshot& snapshot, const Chip& chip) {
+  return samples_[{snapshot.unix_time / kSecond, chip.id}];
+}
+
+void Sampler::AddReadings(const Snapshot& snapshot) {
+  for (const Chip& chip : snapshot.chips) {
+    Sample now;
+    for (const Kind kind : kKinds) now.used_bytes[kind] = chip.footprint.memory[kind].used_bytes;
+    // In the other states, the values are those of an earlier time.
+    if (const Telemetry& read = chip.telemetry;
+        read.state == TelemetryState::kOk || read.state == TelemetryState::kSuspect) {
+      now.temperature_celsius = read.temperature_celsius;
+      now.power_watts = read.power_watts;
+      now.aiclk_mhz = read.aiclk_mhz;
+    }
+    Raise(At(snapshot, chip), now);
+  }
+  AddPeaks(snapshot);
+  latest_unix_ = snapshot.unix_time;
+  std::erase_if(
+      peaks_, [&](const auto& entry) { return snapshot.unix_time - entry.second.seen_unix > kForgetAfter; });
+}
+
+void Sampler::AddPeaks(const Snapshot& snapshot) {
+  for (const Process& process : snapshot.processes) {
+    if (process.job_id.empty()) continue;
+    const bool is_new = latest_unix_ && process.started_unix >= *latest_unix_ - kNewJobMargin;
+    for (const Holding& holding : process.chips) {
+      const Chip& chip = snapshot.chips[holding.chip];
+      const auto [entry, first_sight] = peaks_.try_emplace({process.job_id, chip.id});
+      KnownPeaks& known = entry->second;
+      known.seen_unix = snapshot.unix_time;
+      for (const Kind kind : kKinds) {
+        const std::optional<Bytes> peak = holding.footprint.memory[kind].peak_bytes;
+        // The peak of a job that was there before us may be of any age.
+        if (peak > known.bytes[kind] && (is_new || !first_sight))
+          Raise(At(snapshot, chip).used_bytes[kind], peak);
+        Raise(known.bytes[kind], peak);
+      }
+    }
+  }
+}
+
+Sampler::Samples Sampler::Take() { return std::exchange(samples_, {}); }
+
+}  // namespace ttmem
