@@ -1,0 +1,1 @@
+ttmem_library(driver USES ttmem_model ttmem_identity)

@@ -1,0 +1,21 @@
+// What follows from a board's name and id: the driver itself knows no capacity, and no remote chip.
+#pragma once
+
+#include "sources/source.h"
+
+namespace ttmem {
+
+// What does not change while a chip stays on the bus. Any part may be missing.
+struct BoardFacts {
+  std::string arch, card_type, firmware;
+  std::optional<uint64_t> board_id, asic_id;
+};
+
+// The name that `tt_card_type` gives a board code; empty if the code is not known.
+std::string CardType(uint64_t board_code);
+
+ChipSighting DescribeChip(const BoardFacts& facts);
+// The second chip of an n300, if the board's id is known.
+std::optional<ChipSighting> DescribeRemoteChip(const BoardFacts& facts);
+
+}  // namespace ttmem

@@ -1,0 +1,54 @@
+// The chips, telemetry and holders that the kernel driver shows in sysfs and procfs. It never opens a device,
+// since an open raises the chip's power and can obstruct a reset.
+#pragma once
+
+#include <memory>
+
+#include "sources/source.h"
+
+namespace ttmem {
+
+// On the command line of ttmem's own telemetry helpers, which are not listed as holders.
+constexpr std::string_view kHelperMark = "ttmem-telemetry-helper";
+
+// $TTMEM_SYSROOT, as an absolute prefix for "/sys/...".
+std::string Sysroot();
+
+// A PCIe chip with a remote chip behind it.
+struct Gateway {
+  std::string pci_address;
+  uint64_t unique_id = 0, remote_unique_id = 0;
+};
+
+class DriverSource : public Source {
+ public:
+  // Reads each chip every `interval`, on threads of its own.
+  DriverSource(std::string sysroot, Nanos interval);
+  ~DriverSource() override;
+
+  void AwaitFirstReadings(Nanos deadline);
+  Nanos Poll() override;
+  void Observe(Observation& seen) override;
+  // Those that are on the bus now.
+  std::vector<Gateway> Gateways() const;
+
+ private:
+  struct Device;
+  struct KnownProcess {
+    Identity identity;
+    bool helper = false;
+    Nanos time = 0;
+  };
+
+  void Rescan();
+  void AddHolders(const Device& device, size_t first_chip, std::map<int32_t, Process>& holders, size_t chips);
+  const KnownProcess& Lookup(int32_t pid);
+
+  std::string sysroot_, version_, problem_;
+  Nanos interval_, scan_time_ = 0;
+  // By PCI address, which survives a reset where the device number may not.
+  std::map<std::string, std::unique_ptr<Device>> devices_;
+  std::map<int32_t, KnownProcess> processes_;
+};
+
+}  // namespace ttmem

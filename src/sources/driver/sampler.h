@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/clock.h"
+
+namespace ttmem {
+
+// Repeats a read on a thread of its own. A read of a chip in reset blocks and cannot be interrupted, so the
+// thread is never joined: `read` must own all that it uses.
+template <typename T>
+class Sampler {
+ public:
+  template <typename Read>
+  Sampler(Nanos interval, Read read) {
+    // The thread inherits this mask, and so never takes a signal that the command waits for.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    std::thread(Run<Read>, shared_, interval, std::move(read)).detach();
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler() {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->stopped = true;
+    shared_->changed.notify_all();
+  }
+
+  // The newest sample, if there is one that has not been taken.
+  std::optional<T> Take() {
+    const std::lock_guard lock(shared_->mutex);
+    return std::exchange(shared_->sample, std::nullopt);
+  }
+
+  void AwaitFirst(Nanos deadline) {
+    std::unique_lock lock(shared_->mutex);
+    shared_->changed.wait_for(lock, std::chrono::nanoseconds(deadline - Now()),
+                              [&] { return shared_->sampled; });
+  }
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::optional<T> sample;
+    bool sampled = false, stopped = false;
+  };
+
+  template <typename Read>
+  static void Run(const std::shared_ptr<Shared>& shared, Nanos interval, Read read) {
+    for (;;) {
+      T sample = read();
+      std::unique_lock lock(shared->mutex);
+      shared->sample = std::move(sample);
+      if (!std::exchange(shared->sampled, true)) shared->changed.notify_all();
+      if (shared->changed.wait_for(lock, std::chrono::nanoseconds(interval), [&] { return shared->stopped; }))
+        return;
+    }
+  }
+
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+}  // namespace ttmem
