@@ -1,13 +1,10 @@
 #include "mock/descriptor.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
-#include <array>
-
 #include "base/error.h"
-#include "base/fd.h"
+#include "base/files.h"
 
 namespace ttmem::mock {
 namespace {
@@ -93,22 +90,16 @@ std::string ReadDescriptor(const std::string& path) {
   const auto refuse = [&](const std::string& fault) {
     return Error(fmt::format("{} is not a cluster descriptor: {}", path, fault));
   };
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw SystemError(path);
-  std::string text;
-  std::array<char, 16384> chunk{};
-  while (const ssize_t size = read(file.get(), chunk.data(), chunk.size())) {
-    if (size < 0) throw SystemError(path);
-    text.append(chunk.data(), size);
-    if (text.size() > kMaxDescriptorBytes) throw refuse("it is larger than 4 MiB");
-  }
+  const auto text = ReadFile(path, kMaxDescriptorBytes + 1);
+  if (!text) throw SystemError(path);
+  if (text->size() > kMaxDescriptorBytes) throw refuse("it is larger than 4 MiB");
 
   try {
-    if (const std::string fault = Fault(YAML::Load(text)); !fault.empty()) throw refuse(fault);
+    if (const std::string fault = Fault(YAML::Load(*text)); !fault.empty()) throw refuse(fault);
   } catch (const YAML::Exception& error) {
     throw refuse(fmt::format("line {}: {}", error.mark.line + 1, error.msg));
   }
-  return text;
+  return *text;
 }
 
 }  // namespace ttmem::mock

@@ -8,7 +8,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -16,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/files.h"
 
 namespace ttmem::mock {
 namespace {
@@ -23,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCommandNotFound = 127;
+constexpr size_t kMaxAnswerBytes = 16 << 20;
 
 // Locates the package without importing it, which takes a second. The current folder is not searched: a
 // checkout of tt-metal has a folder named ttnn that is not the package.
@@ -37,8 +38,7 @@ std::optional<fs::path> FindProgram(const std::string& name) {
   };
   if (name.find('/') != std::string::npos)
     return runnable(name) ? std::optional<fs::path>(name) : std::nullopt;
-  const char* search = std::getenv("PATH");
-  std::istringstream folders(search != nullptr ? search : "/usr/bin:/bin");
+  std::istringstream folders(Env("PATH", "/usr/bin:/bin"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     const fs::path path = fs::path(folder.empty() ? "." : folder) / name;
     if (runnable(path)) return path;
@@ -91,12 +91,7 @@ std::optional<std::string> Ask(const fs::path& python, const char* program) {
   if (failure != 0) return std::nullopt;
   output.Reset();
 
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (const ssize_t size = read(answer.get(), chunk.data(), chunk.size())) {
-    if (size < 0 && errno != EINTR) break;
-    if (size > 0) text.append(chunk.data(), size);
-  }
+  const std::string text = ReadAll(answer.get(), kMaxAnswerBytes).value_or("");
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
@@ -120,8 +115,8 @@ std::optional<fs::path> RootOfPython(const fs::path& python) {
 }
 
 std::optional<fs::path> RootInVariable(const char* name) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0' || !IsRuntimeRoot(value)) return std::nullopt;
+  const std::string value = Env(name);
+  if (value.empty() || !IsRuntimeRoot(value)) return std::nullopt;
   return fs::absolute(value);
 }
 

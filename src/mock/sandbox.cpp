@@ -4,10 +4,11 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <random>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "mock/boards.h"
 #include "mock/descriptor.h"
 #include "mock/runtime.h"
@@ -26,15 +27,12 @@ std::string DescriptorFor(const std::string& board_or_file) {
   if (fs::exists(board_or_file, ignored) || board_or_file.find_first_of("./") != std::string::npos) {
     return ReadDescriptor(board_or_file);
   }
-  std::string boards;
-  for (const std::string& name : BoardNames()) boards += name + ", ";
-  throw UsageError(
-      fmt::format("unknown board '{}': give {}or a cluster descriptor file", board_or_file, boards));
+  throw UsageError(fmt::format("unknown board '{}': give {}, or a cluster descriptor file",
+                               Printable(board_or_file), Join(BoardNames(), ", ")));
 }
 
 fs::path Helper(const char* name) {
-  const fs::path path =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "libexec/ttmem" / name;
+  fs::path path = fs::path(InstallPrefix()) / "libexec/ttmem" / name;
   if (!fs::exists(path))
     throw Error(fmt::format("{} is missing: install or build ttmem again", path.string()));
   return path;
@@ -91,14 +89,14 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
   };
 
   const std::string path = folder_ + "/cluster.yaml";
-  if (!(std::ofstream(path) << descriptor << std::flush)) throw SystemError("cannot write " + path);
+  WriteFile(path, descriptor);
   set("TT_METAL_MOCK_CLUSTER_DESC_PATH", path);
 
   // Through a link, since LD_PRELOAD cannot hold a path with a space, and ttmem may be installed under one.
   const std::string shim = folder_ + "/shim.so";
   fs::create_symlink(Helper("mock-shim.so"), shim);
-  const char* preloaded = std::getenv("LD_PRELOAD");
-  set("LD_PRELOAD", preloaded != nullptr && *preloaded != '\0' ? preloaded + (":" + shim) : shim);
+  const std::string preloaded = Env("LD_PRELOAD");
+  set("LD_PRELOAD", preloaded.empty() ? shim : preloaded + ":" + shim);
 
   if (HasRealCompiler(runtime_root)) {
     set_default("TT_METAL_CACHE", folder_ + "/cache");
