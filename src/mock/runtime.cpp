@@ -40,7 +40,7 @@ std::optional<fs::path> FindProgram(const std::string& name) {
     return runnable(name) ? std::optional<fs::path>(name) : std::nullopt;
   std::istringstream folders(Env("PATH", "/usr/bin:/bin"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path path = fs::path(folder.empty() ? "." : folder) / name;
+    fs::path path = fs::path(folder.empty() ? "." : folder) / name;
     if (runnable(path)) return path;
   }
   return std::nullopt;
@@ -107,9 +107,9 @@ bool IsRuntimeRoot(const fs::path& folder) {
 std::optional<fs::path> RootOfPython(const fs::path& python) {
   const auto origin = Ask(python, kLocateTtnn);
   if (!origin) return std::nullopt;
-  const fs::path package = fs::absolute(*origin).parent_path();
+  fs::path package = fs::absolute(*origin).parent_path();
   if (IsRuntimeRoot(package)) return package;  // A wheel.
-  const fs::path checkout = package.parent_path().parent_path();
+  fs::path checkout = package.parent_path().parent_path();
   if (IsRuntimeRoot(checkout)) return checkout;
   return std::nullopt;
 }
