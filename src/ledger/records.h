@@ -74,7 +74,6 @@ struct Buffer {
   PoolId pool = 0;
   SiteId site = 0;
   StringId label = 0;
-  uint32_t unused = 0;
 };
 
 // What one program laid out on each core that it uses: [base, base + bytes).
@@ -151,6 +150,7 @@ struct Losses {
   uint64_t failures = 0;  // Pushed out by newer ones.
   uint64_t unknown_frees = 0;  // Of an address that was not live, in a pool that was never cleared.
   uint64_t reused_addresses = 0;
+  bool operator==(const Losses&) const = default;
 };
 
 }  // namespace ttmem::ledger

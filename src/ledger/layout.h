@@ -1,0 +1,266 @@
+// The bytes of a ledger, version 1. docs/ledger.md explains them; any change to them raises kVersion.
+//
+// One process writes through a shared mapping, and may stop for good between any two stores. Readers copy
+// with pread, take no lock and never write. Both rest on three rules:
+//   - The file only grows, and nothing in it moves. Offsets count from its start.
+//   - A thing is written before the one aligned word that makes it reachable: a count, a head, an id or a
+//   serial.
+//   - A change to the table is announced in the ring first, so replaying a shard's last event finishes it.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "ledger/records.h"
+
+namespace ttmem::ledger::layout {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr std::array<char, 8> kMagic = {'t', 't', 'm', 'e', 'm', 'l', 'd', 'g'};
+inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kShards = 16;
+inline constexpr size_t kCacheLine = 64;
+inline constexpr uint64_t kMaxFileBytes = uint64_t{32} << 30;
+
+// An array that grows by adding segments, each twice as long as the one before.
+struct Array {
+  static constexpr uint32_t kFirstLength = 64;
+  static constexpr uint32_t kSegments = 23;
+
+  static constexpr uint32_t SegmentOf(uint32_t index) { return std::bit_width(index / kFirstLength + 1) - 1; }
+  static constexpr uint32_t Length(uint32_t segment) { return kFirstLength << segment; }
+  static constexpr uint32_t Start(uint32_t segment) { return Length(segment) - kFirstLength; }
+
+  uint32_t count;
+  uint32_t unused;
+  std::array<uint64_t, kSegments> segments;
+};
+
+// A string or a list of chips: this header, its bytes, and a NUL. Its id is its offset divided by
+// kBlobAlignment.
+struct Blob {
+  uint32_t size;
+  StringId id;
+};
+inline constexpr uint64_t kBlobAlignment = 8;
+inline constexpr size_t kMaxBlobBytes = 4096;
+
+// The allocator reuses addresses, so one shard may get every event. Rings therefore share one stock of
+// blocks: a shard that fills its block trades it for the one that has been idle the longest.
+struct Block {
+  static constexpr uint32_t kEvents = 255;
+  static constexpr uint64_t Tag(uint32_t shard, uint64_t position) {
+    return (position / kEvents + 1) * kShards + shard;
+  }
+
+  uint64_t tag;       // Changes before any event is overwritten.
+  uint32_t previous;  // The block that had this shard's events before these.
+  std::array<uint32_t, 9> unused;
+  std::array<Event, kEvents> events;
+};
+inline constexpr uint32_t kMinBlocks = 2 * kShards;
+inline constexpr uint32_t kMaxBlocks = 4096;
+
+// How many events a shard has had, and the block of the last, in one word so that they change together.
+struct Head {
+  static constexpr Head Of(uint64_t count, uint32_t block) { return {count << 16 | block}; }
+  constexpr uint64_t count() const { return word >> 16; }
+  constexpr uint32_t block() const { return word & 0xffff; }
+  uint64_t word;
+};
+
+struct alignas(kCacheLine) ShardPulse {
+  Head head;
+  Nanos last_event;
+  Nanos last_allocation;
+};
+
+// A place in a shard's table. The writer finds it through an index of its own, so buffers never move under a
+// scan.
+struct Slot {
+  static constexpr uint64_t Generation(uint32_t shard, uint64_t position) {
+    return (position + 1) * kShards + shard;
+  }
+
+  uint64_t generation;  // From the position of its kAllocate; 0 if the slot is free.
+  uint64_t address;
+  uint64_t bytes_per_bank;
+  uint64_t requested_bytes;
+  Nanos time;
+  PoolId pool;
+  SiteId site;
+  StringId label;
+  uint32_t link;  // For the writer alone: the buffer's Tally, or the next free slot.
+};
+
+inline Buffer Unpack(const Slot& slot) {
+  return {slot.generation, slot.address, slot.bytes_per_bank, slot.requested_bytes,
+          slot.time,       slot.pool,    slot.site,           slot.label};
+}
+
+// One site's buffers in one pool and one shard. A peak only rises, so its value names it: the first change
+// after a new peak saves the figures, and until then the current figures are those of the peak.
+struct Tally {
+  PoolId pool;  // 0 if the record is free.
+  SiteId site;
+  uint64_t bytes;
+  uint64_t saved_bytes;
+  uint64_t saved_at_peak;
+  uint32_t count;
+  uint32_t saved_count;
+};
+
+struct ChipRecord {
+  enum Flag : uint32_t { kHasUniqueId = 1, kHasDevice = 2, kHasGateway = 4, kRemote = 8, kMock = 16 };
+  uint64_t unique_id;
+  ChipNumber number;  // The last record with a number is the one that counts.
+  uint32_t device;
+  ChipNumber gateway;
+  uint32_t flags;
+  StringId arch;
+  StringId board;
+  StringId pci_address;
+  uint32_t unused;
+  bool operator==(const ChipRecord&) const = default;
+};
+
+struct GroupRecord {
+  ProgramExtent latest;
+  ProgramExtent highest;
+  StringId chips;
+  uint32_t unused;
+};
+
+struct Shape {
+  static constexpr uint64_t kUnknown = ~uint64_t{0};
+  uint64_t base;
+  uint64_t capacity_per_bank;
+  GroupId group;
+  uint32_t banks;
+  uint32_t alignment;
+  PoolKind kind;
+  uint8_t opaque;
+  uint16_t unused;
+};
+
+inline Shape Pack(const PoolShape& shape) {
+  return {shape.base,      shape.capacity_per_bank.value_or(Shape::kUnknown),
+          shape.group,     shape.banks,
+          shape.alignment, shape.kind,
+          shape.opaque,    0};
+}
+
+inline PoolShape Unpack(const Shape& stored) {
+  PoolShape shape{stored.group, stored.kind, stored.opaque != 0, stored.banks, stored.alignment, stored.base};
+  if (stored.capacity_per_bank != Shape::kUnknown) shape.capacity_per_bank = stored.capacity_per_bank;
+  return shape;
+}
+
+// Every event reads the first cache line and writes the second.
+struct PoolRecord {
+  Shape shape;
+  Nanos opened;
+  Nanos closed;  // 0 while it is open.
+  uint32_t was_cleared;
+  alignas(kCacheLine) uint64_t used;
+  uint64_t peak;
+  Nanos peak_time;
+  alignas(kCacheLine) std::array<uint64_t, 8> window_peaks;  // For the writer alone.
+};
+
+// Stacks share their outer frames: a site is its innermost node.
+struct SiteNode {
+  static constexpr uint32_t kScope = 2;  // Beside the FrameKinds. Its name is in `function`.
+  uint64_t position;
+  SiteId caller;  // Always a lower id; 0 at the outermost frame.
+  StringId file;
+  StringId function;
+  uint32_t kind;
+  bool operator==(const SiteNode&) const = default;
+};
+inline constexpr size_t kMaxFrames = 256;
+
+struct KernelRecord {
+  uint64_t bytes;
+  StringId name;
+  StringId chips;
+  SiteId site;
+  uint32_t type;
+  Nanos time;
+  uint32_t loaded;
+  uint32_t unused;
+};
+
+// Written while `serial` is 0 and unchanged while it is not. A repeat is written to a spare record before the
+// one that it replaces is withdrawn, so there is one more record than there are failures kept.
+struct FailureRecord {
+  static constexpr uint64_t kNoCopy = ~uint64_t{0};
+  uint64_t serial;
+  FailureFacts facts;
+  Shape shape;  // If facts.pool is set.
+  uint64_t used;
+  uint64_t count;
+  Nanos first_time;
+  Nanos time;
+  uint64_t body;  // The offset of the runtime's text. The Slots start kMaxBlobBytes later.
+  uint64_t buffers;
+  uint32_t text_size;
+  uint32_t id;
+  StringId op;
+  uint32_t unused;
+};
+inline constexpr size_t kMaxFailures = 32;
+
+// Fixed before the file gets its name.
+struct Origin {
+  std::array<char, 8> magic;
+  uint32_t version;
+  int32_t pid;
+  uint64_t pid_namespace;
+  uint64_t start_ticks;
+  Nanos start;
+  Nanos start_unix;
+  uint64_t blocks;
+  uint32_t block_count;
+  StringId boot_id;
+  StringId command;  // Each argument ends in a NUL.
+  StringId cwd;
+  StringId run_id;
+};
+
+// All that a reader has to poll.
+struct Pulse {
+  static constexpr int32_t kNoStatus = -1;
+  uint64_t revision;
+  Nanos exit_time;
+  int32_t exit_status;
+  uint32_t missing;
+  StringId notice;
+  uint32_t failures;  // The highest id.
+  Losses losses;
+  std::array<ShardPulse, kShards> shards;
+};
+
+struct Header {
+  Origin origin;
+  Pulse pulse;
+  Array chips;
+  Array groups;
+  Array pools;
+  Array kernels;
+  Array sites;
+  std::array<Array, kShards> slots;
+  std::array<Array, kShards> tallies;
+  std::array<FailureRecord, kMaxFailures + 1> failures;
+};
+
+static_assert(sizeof(Array) == 192 && sizeof(Event) == 48 && sizeof(Block) == 12288 && sizeof(Slot) == 56 &&
+                  sizeof(Tally) == 40 && sizeof(ChipRecord) == 40 && sizeof(GroupRecord) == 72 &&
+                  sizeof(PoolRecord) == 192 && sizeof(SiteNode) == 24 && sizeof(KernelRecord) == 40 &&
+                  sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 && offsetof(Header, failures) == 8384,
+              "the layout has changed: raise kVersion");
+
+}  // namespace ttmem::ledger::layout

@@ -1,0 +1,358 @@
+#include "ledger/reader.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "ledger/read/failures.h"
+#include "ledger/read/follower.h"
+#include "ledger/read/view.h"
+
+namespace ttmem::ledger {
+namespace {
+
+using layout::Header;
+
+constexpr size_t kMaxChips = 4096;
+constexpr size_t kMaxCachedStrings = 1024;
+constexpr size_t kMaxKernelListBytes = 256 << 20;
+
+// Opening a device can have effects, and anyone may swap the name for one between a check and the open. So
+// the check is made on a descriptor that opens nothing, and the file is then opened through that.
+Fd OpenRegular(const std::string& path, int folder, struct stat& status) {
+  const Fd handle(openat(folder, path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  if (!handle || fstat(handle.get(), &status) != 0) throw SystemError("cannot open " + path);
+  if (!S_ISREG(status.st_mode)) throw Error(path + " is not a regular file");
+  Fd fd(open(("/proc/self/fd/" + std::to_string(handle.get())).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!fd) throw SystemError("cannot open " + path);
+  return fd;
+}
+
+layout::Origin ReadOrigin(View& view, const std::string& path) {
+  layout::Origin origin{};
+  if (!view.ReadBytes(0, &origin, offsetof(layout::Origin, pid))) throw Error(path + " is truncated");
+  if (origin.magic != layout::kMagic) throw Error(path + " is not a ledger");
+  if (origin.version != layout::kVersion) {
+    throw Error(path + " is a ledger of version " + std::to_string(origin.version) +
+                ", and this ttmem reads version " + std::to_string(layout::kVersion) +
+                (origin.version > layout::kVersion ? ": use a newer ttmem" : ""));
+  }
+  if (!view.Read(0, origin) || !view.Holds(sizeof(Header))) throw Error(path + " is truncated");
+  if (origin.pid <= 0 || origin.block_count < layout::kMinBlocks || origin.block_count > layout::kMaxBlocks ||
+      origin.blocks < sizeof(Header) || origin.blocks > layout::kMaxFileBytes) {
+    throw Error(path + " is corrupt: its header is malformed");
+  }
+  if (!view.Holds(origin.blocks + origin.block_count * sizeof(layout::Block)))
+    throw Error(path + " is truncated");
+  return origin;
+}
+
+std::vector<std::string> SplitArguments(std::string_view text) {
+  std::vector<std::string> arguments;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find('\0'), text.size());
+    arguments.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return arguments;
+}
+
+// The pid that /proc/locks gives for the exclusive flock on this file.
+std::optional<pid_t> FindLockHolder(const struct stat& file) {
+  std::ifstream locks("/proc/locks");
+  for (std::string line; std::getline(locks, line);) {
+    int pid = 0;
+    unsigned high = 0;
+    unsigned low = 0;
+    unsigned long long inode = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote these numbers.
+    if (std::sscanf(line.c_str(), "%*d: FLOCK ADVISORY WRITE %d %x:%x:%llu", &pid, &high, &low, &inode) != 4)
+      continue;
+    if (pid > 0 && inode == file.st_ino && makedev(high, low) == file.st_dev) return pid;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+struct Reader::State {
+  State(Fd fd, const std::string& path) : view(std::move(fd)), origin(ReadOrigin(view, path)) {}
+
+  const std::string& String(StringId id) {
+    if (const auto found = strings.find(id); found != strings.end()) return found->second;
+    if (strings.size() == kMaxCachedStrings) strings.clear();
+    return strings[id] = view.ReadBlob(id);
+  }
+
+  std::vector<ChipNumber> ChipList(StringId id) {
+    const std::string& bytes = String(id);
+    std::vector<ChipNumber> list(bytes.size() / sizeof(ChipNumber));
+    std::copy_n(bytes.begin(), list.size() * sizeof(ChipNumber), reinterpret_cast<char*>(list.data()));
+    return list;
+  }
+
+  std::optional<Pool> Expand(PoolId id, const layout::PoolRecord& record) {
+    if (record.shape.kind > PoolKind::kTrace) {
+      view.Fault("a pool is malformed");
+      return std::nullopt;
+    }
+    // The total rises a moment before the peak does.
+    Pool pool{id,          layout::Unpack(record.shape),       record.opened,   {},
+              record.used, std::max(record.peak, record.used), record.peak_time};
+    if (record.closed != 0) pool.closed = record.closed;
+    return pool;
+  }
+
+  std::optional<Kernel> Expand(KernelId id, const layout::KernelRecord& record) {
+    if (record.type > static_cast<uint32_t>(KernelType::kFabric)) {
+      view.Fault("a kernel is malformed");
+      return std::nullopt;
+    }
+    return Kernel{id,
+                  String(record.name),
+                  record.bytes,
+                  static_cast<KernelType>(record.type),
+                  ChipList(record.chips),
+                  record.site,
+                  record.time,
+                  record.loaded};
+  }
+
+  View view;
+  const layout::Origin origin;
+  Follower follower{view, origin};
+  ArrayView<layout::ChipRecord> chips{view, offsetof(Header, chips)};
+  ArrayView<layout::GroupRecord> groups{view, offsetof(Header, groups)};
+  ArrayView<layout::PoolRecord> pools{view, offsetof(Header, pools)};
+  ArrayView<layout::KernelRecord> kernels{view, offsetof(Header, kernels)};
+  ArrayView<layout::SiteNode> sites{view, offsetof(Header, sites)};
+  Identity identity;
+  struct stat file{};
+  std::unordered_map<StringId, std::string> strings;
+  std::optional<uint64_t> seen_revision;
+  Losses seen_losses;
+  bool ended = false;
+};
+
+Reader Reader::Open(const std::string& path, std::optional<int> folder) {
+  struct stat file{};
+  auto state = std::make_unique<State>(OpenRegular(path, folder.value_or(AT_FDCWD), file), path);
+  state->file = file;
+  View& view = state->view;
+  const layout::Origin& origin = state->origin;
+  state->identity = {origin.version,
+                     origin.pid,
+                     origin.pid_namespace,
+                     origin.start_ticks,
+                     view.ReadBlob(origin.boot_id),
+                     origin.start,
+                     origin.start_unix,
+                     SplitArguments(view.ReadBlob(origin.command)),
+                     view.ReadBlob(origin.cwd),
+                     view.ReadBlob(origin.run_id)};
+  if (!view.damage().empty()) throw Error(path + " is corrupt: " + view.damage());
+  return Reader(std::move(state));
+}
+
+Reader::Reader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Reader::Reader(Reader&&) noexcept = default;
+Reader& Reader::operator=(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+const Identity& Reader::identity() const { return state_->identity; }
+uid_t Reader::owner() const { return state_->file.st_uid; }
+int Reader::fd() const { return state_->view.fd(); }
+const std::string& Reader::damage() const { return state_->view.damage(); }
+
+bool Reader::Alive() const {
+  if (state_->ended) return false;
+  if (flock(fd(), LOCK_SH | LOCK_NB) != 0) return true;
+  flock(fd(), LOCK_UN);
+  state_->ended = true;
+  return false;
+}
+
+std::optional<pid_t> Reader::HolderPid() const {
+  if (!Alive()) return std::nullopt;
+  struct stat ours{};
+  if (stat("/proc/self/ns/pid", &ours) == 0 && ours.st_ino == identity().pid_namespace) return identity().pid;
+  return FindLockHolder(state_->file);
+}
+
+bool Reader::Changed() {
+  layout::Pulse pulse;
+  const bool was_sound = damage().empty();
+  if (!state_->view.Read(offsetof(Header, pulse), pulse)) return was_sound;
+  return pulse.revision != state_->seen_revision || pulse.losses != state_->seen_losses ||
+         state_->follower.Behind(pulse);
+}
+
+Status Reader::ReadStatus() {
+  // The revision is read first, so that whatever it counts is in the rest.
+  Status status;
+  layout::Pulse pulse;
+  View& view = state_->view;
+  if (!view.Read(offsetof(Header, pulse.revision), status.revision) ||
+      !view.Read(offsetof(Header, pulse), pulse))
+    return {};
+  state_->seen_revision = status.revision;
+  state_->seen_losses = status.losses = pulse.losses;
+  for (const layout::ShardPulse& shard : pulse.shards) {
+    status.events += shard.head.count();
+    status.last_event = std::max(status.last_event, shard.last_event);
+  }
+  if (pulse.exit_time != 0) {
+    status.exit_time = pulse.exit_time;
+    if (pulse.exit_status != layout::Pulse::kNoStatus) status.exit_status = pulse.exit_status;
+  }
+  status.missing = pulse.missing;
+  status.notice = state_->String(pulse.notice);
+  status.groups = state_->groups.Count();
+  status.pools = state_->pools.Count();
+  status.kernels = state_->kernels.Count();
+  status.sites = state_->sites.Count();
+  return status;
+}
+
+void Reader::Drain(Batch& batch) { state_->follower.Drain(batch); }
+Table Reader::CopyTable() { return state_->follower.CopyTable(false); }
+Table Reader::Resync() { return state_->follower.CopyTable(true); }
+
+std::vector<Chip> Reader::ReadChips() {
+  using Record = layout::ChipRecord;
+  std::map<ChipNumber, Record> latest;
+  for (const Record& record : state_->chips.ReadFrom(0)) {
+    latest[record.number] = record;
+    if (latest.size() > kMaxChips) {
+      state_->view.Fault("it has too many chips");
+      return {};
+    }
+  }
+  std::vector<Chip> chips;
+  for (const auto& [number, record] : latest) {
+    Chip& chip = chips.emplace_back();
+    chip.number = number;
+    if (record.flags & Record::kHasUniqueId) chip.unique_id = record.unique_id;
+    if (record.flags & Record::kHasDevice) chip.device = record.device;
+    if (record.flags & Record::kHasGateway) chip.gateway = record.gateway;
+    chip.remote = record.flags & Record::kRemote;
+    chip.mock = record.flags & Record::kMock;
+    chip.arch = state_->String(record.arch);
+    chip.board = state_->String(record.board);
+    chip.pci_address = state_->String(record.pci_address);
+  }
+  return chips;
+}
+
+std::optional<Group> Reader::ReadGroup(GroupId id) {
+  const std::optional<layout::GroupRecord> record = state_->groups.Find(id);
+  if (!record) return std::nullopt;
+  if (std::max(record->latest.kind, record->highest.kind) > ProgramBufferKind::kDataflow) {
+    state_->view.Fault("a group is malformed");
+    return std::nullopt;
+  }
+  return Group{id, state_->ChipList(record->chips), record->latest, record->highest};
+}
+
+std::optional<Pool> Reader::ReadPool(PoolId id) {
+  const std::optional<layout::PoolRecord> record = state_->pools.Find(id);
+  return record ? state_->Expand(id, *record) : std::nullopt;
+}
+
+std::vector<Pool> Reader::ReadPools(PoolId first) {
+  std::vector<Pool> pools;
+  PoolId id = std::max<PoolId>(first, 1);
+  for (const layout::PoolRecord& record : state_->pools.ReadFrom(id - 1)) {
+    if (const std::optional<Pool> pool = state_->Expand(id++, record)) pools.push_back(*pool);
+  }
+  return pools;
+}
+
+std::optional<Kernel> Reader::ReadKernel(KernelId id) {
+  const std::optional<layout::KernelRecord> record = state_->kernels.Find(id);
+  return record ? state_->Expand(id, *record) : std::nullopt;
+}
+
+std::vector<Kernel> Reader::ReadLoadedKernels() {
+  std::vector<Kernel> kernels;
+  KernelId id = 0;
+  size_t bytes = 0;  // Short records can all name one long string.
+  for (const layout::KernelRecord& record : state_->kernels.ReadFrom(0)) {
+    ++id;
+    std::optional<Kernel> kernel = record.loaded != 0 ? state_->Expand(id, record) : std::nullopt;
+    if (!kernel) continue;
+    bytes += sizeof(Kernel) + kernel->name.size() + kernel->chips.size() * sizeof(ChipNumber);
+    if (bytes > kMaxKernelListBytes) {
+      state_->view.Fault("it has too many kernels");
+      return {};
+    }
+    kernels.push_back(std::move(*kernel));
+  }
+  return kernels;
+}
+
+std::vector<SiteShare> Reader::ReadSiteShares() {
+  std::vector<layout::Tally> tallies;
+  for (uint32_t shard = 0; shard < layout::kShards; ++shard) {
+    ArrayView<layout::Tally> array(state_->view, offsetof(Header, tallies) + shard * sizeof(layout::Array));
+    const std::vector<layout::Tally> more = array.ReadFrom(0);
+    tallies.insert(tallies.end(), more.begin(), more.end());
+    if (!state_->view.Holds(tallies.size() * sizeof(layout::Tally))) {
+      state_->view.Fault("a table is longer than the file");
+      return {};
+    }
+  }
+  const auto key = [](const auto& of) { return std::pair(of.pool, of.site); };
+  std::sort(tallies.begin(), tallies.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
+
+  std::vector<SiteShare> shares;
+  PoolId pool = 0;
+  uint64_t peak = 0;
+  for (const layout::Tally& tally : tallies) {
+    if (tally.pool == 0) continue;
+    if (std::exchange(pool, tally.pool) != tally.pool)
+      peak = state_->pools.Find(pool).value_or(layout::PoolRecord{}).peak;
+    if (shares.empty() || key(shares.back()) != key(tally)) shares.push_back({tally.pool, tally.site});
+    SiteShare& share = shares.back();
+    const bool saved = tally.saved_at_peak == peak;
+    share.bytes_per_bank += tally.bytes;
+    share.count += tally.count;
+    share.peak_bytes_per_bank += saved ? tally.saved_bytes : tally.bytes;
+    share.peak_count += saved ? tally.saved_count : tally.count;
+  }
+  return shares;
+}
+
+std::vector<Failure> Reader::ReadFailures(Nanos since) { return CopyFailures(state_->view, since); }
+
+Site Reader::ReadSite(SiteId id) {
+  Site site;
+  for (size_t depth = 0; const std::optional<layout::SiteNode> node = state_->sites.Find(id); ++depth) {
+    if (node->caller >= id || node->kind > layout::SiteNode::kScope || depth > layout::kMaxFrames) {
+      state_->view.Fault("a site is malformed");
+      return {};
+    }
+    if (node->kind == layout::SiteNode::kScope) {
+      site.scope = state_->String(node->function);
+    } else {
+      site.frames.push_back({static_cast<FrameKind>(node->kind), state_->String(node->file),
+                             state_->String(node->function), node->position});
+    }
+    id = node->caller;
+  }
+  return site;
+}
+
+std::string Reader::ReadString(StringId id) { return state_->String(id); }
+
+}  // namespace ttmem::ledger

@@ -1,0 +1,52 @@
+#include "ledger/read/view.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+namespace ttmem::ledger {
+
+bool View::Fault(std::string_view what) {
+  if (damage_.empty()) damage_ = what;
+  return false;
+}
+
+bool View::Holds(uint64_t size) {
+  // A sparse file can be of any length for nothing. The allowance is for file systems that compress.
+  constexpr uint64_t kAllowance = 64 << 20;
+  if (struct stat status{}; size > known_size_ && fstat(fd(), &status) == 0) {
+    known_size_ = std::min<uint64_t>(status.st_size, status.st_blocks * 512 + kAllowance);
+  }
+  return size <= known_size_;
+}
+
+bool View::ReadBytes(uint64_t offset, void* into, size_t size) {
+  if (offset > layout::kMaxFileBytes) return Fault("an offset lies outside the file");
+  for (size_t done = 0; done < size;) {
+    const ssize_t got =
+        pread(fd(), static_cast<char*>(into) + done, size - done, static_cast<off_t>(offset + done));
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0) return Fault(got == 0 ? "it is truncated" : "it cannot be read");
+    done += got;
+  }
+  // Pairs with the writer's Publish() and Announce(). A system call orders nothing on AArch64.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return true;
+}
+
+std::string View::ReadBlob(StringId id) {
+  const uint64_t offset = id * layout::kBlobAlignment;
+  layout::Blob blob{};
+  if (id == 0 || !Read(offset, blob)) return {};
+  if (blob.id != id || blob.size > layout::kMaxBlobBytes) {
+    Fault("a string is malformed");
+    return {};
+  }
+  std::string text(blob.size, '\0');
+  if (!ReadBytes(offset + sizeof blob, text.data(), text.size())) return {};
+  return text;
+}
+
+}  // namespace ttmem::ledger

@@ -1,0 +1,93 @@
+#include "ledger/write/failures.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace ttmem::ledger {
+namespace {
+
+// Copies may take this much, or four times the newest if that is more. Beyond it, older failures make room.
+constexpr uint64_t kBodyBudget = 16 << 20;
+
+auto Key(const FailureFacts& facts) {
+  return std::tie(facts.error, facts.pool, facts.site, facts.requested_bytes, facts.requested_bytes_per_bank,
+                  facts.address_limit, facts.program_base, facts.program_end, facts.program_kind);
+}
+
+}  // namespace
+
+template <typename Predicate>
+FailureLog::Record* FailureLog::Oldest(Predicate wanted) {
+  Record* oldest = nullptr;
+  for (Record& record : records_) {
+    if (wanted(record) && (oldest == nullptr || record.serial < oldest->serial)) oldest = &record;
+  }
+  return oldest;
+}
+
+void FailureLog::Evict(Record& record) {
+  Announce(record.serial, 0);
+  ledger::Add(file_.header().pulse.losses.failures, 1);
+}
+
+// A record that readers ignore, with a body of that size if one can be had.
+FailureLog::Record& FailureLog::Vacancy(uint64_t body_size, const Record* repeated) {
+  Record* const roomy =
+      Oldest([&](const Record& record) { return &record != repeated && BodyOf(record).size >= body_size; });
+  if (roomy != nullptr && roomy->serial == 0) return *roomy;
+
+  Record& vacant = *Oldest([](const Record& record) { return record.serial == 0; });
+  if (roomy == nullptr || body_bytes_ + body_size <= std::max(kBodyBudget, 4 * body_size)) {
+    // The margin keeps a job that fails while it grows from leaving a trail of bodies that are just too
+    // small.
+    if (const Region body = file_.Allocate(body_size + body_size / 4)) {
+      body_bytes_ += body.size;
+      BodyOf(vacant) = body;
+      return vacant;
+    }
+  }
+  if (roomy == nullptr) return vacant;
+  Evict(*roomy);
+  return *roomy;
+}
+
+uint32_t FailureLog::Add(const FailureFacts& facts, StringId op, std::string_view text,
+                         const layout::PoolRecord* pool, std::span<const Shard> shards) {
+  uint64_t buffers = 0;
+  for (const Shard& shard : shards) shard.ForEachBuffer(facts.pool, [&](const layout::Slot&) { ++buffers; });
+  const uint64_t body_size = layout::kMaxBlobBytes + buffers * sizeof(layout::Slot);
+
+  Record* const repeated = Oldest([&](const Record& record) {
+    return record.serial != 0 && record.op == op && Key(record.facts) == Key(facts);
+  });
+  Record& record = Vacancy(body_size, repeated);
+  Region& body = BodyOf(record);
+  if (!body) body = file_.Allocate(layout::kMaxBlobBytes);
+
+  record = {
+      .facts = facts, .count = 1, .time = Now(), .body = body.offset, .buffers = Record::kNoCopy, .op = op};
+  record.count += repeated != nullptr ? repeated->count : 0;
+  record.first_time = repeated != nullptr ? repeated->first_time : record.time;
+  record.id = repeated != nullptr ? repeated->id : ++file_.header().pulse.failures;
+  if (body) record.text_size = text.copy(reinterpret_cast<char*>(body.data), layout::kMaxBlobBytes);
+  if (pool != nullptr) {
+    record.shape = pool->shape;
+    record.used = Load(pool->used);
+    if (body.size >= body_size) {
+      auto* next = reinterpret_cast<layout::Slot*>(body.data + layout::kMaxBlobBytes);
+      for (const Shard& shard : shards)
+        shard.ForEachBuffer(facts.pool, [&](const layout::Slot& slot) { *next++ = slot; });
+      record.buffers = buffers;
+    }
+  }
+  Publish(record.serial, ++serial_);
+
+  if (repeated != nullptr) {
+    Announce(repeated->serial, 0);
+  } else if (Record& oldest = *Oldest([](const Record&) { return true; }); oldest.serial != 0) {
+    Evict(oldest);  // The next failure needs a vacancy.
+  }
+  return record.id;
+}
+
+}  // namespace ttmem::ledger

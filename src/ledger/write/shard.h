@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ledger/write/file.h"
+#include "ledger/write/index.h"
+#include "ledger/write/ring.h"
+
+namespace ttmem::ledger {
+
+// A sixteenth of the live buffers, with their events. The caller holds `lock` around every call.
+class alignas(layout::kCacheLine) Shard {
+ public:
+  Shard(File& file, BlockStock& stock, uint32_t number);
+
+  Lock lock;
+
+  // Returns the pool's new total, or 0 if there was no room. `buffer` needs no generation, time or link.
+  uint64_t Allocate(layout::PoolRecord& pool, layout::Slot buffer);
+  bool Free(layout::PoolRecord& pool, PoolId id, uint64_t address, FreeCause cause);
+  void FreeAll(layout::PoolRecord& pool, PoolId id);
+
+  // Null if no such buffer is live.
+  const layout::Slot* Find(PoolId pool, uint64_t address) const;
+  // Of a live buffer.
+  void SetLabel(PoolId pool, uint64_t address, StringId label);
+
+  // Adds an event that leaves the table alone, at the present time, which it returns.
+  Nanos Note(Event event);
+  // Gives up the sites' shares of a closed pool.
+  void DropTallies(PoolId pool);
+
+  template <typename Visit>
+  void ForEachBuffer(PoolId pool, Visit visit) const {
+    for (uint32_t i = 0, size = slots_.size(); i < size; ++i) {
+      if (const layout::Slot& slot = slots_[i]; slot.generation != 0 && slot.pool == pool) visit(slot);
+    }
+  }
+
+ private:
+  uint32_t TakeSlot();
+  uint32_t TallyOf(PoolId pool, SiteId site);
+  void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign);
+
+  const uint32_t number_;
+  uint32_t free_slot_ = 0;  // Ids: the heads of two lists.
+  uint32_t free_tally_ = 0;
+  Ring ring_;
+  layout::ShardPulse& pulse_;
+  Losses& losses_;
+  Index slot_index_;   // By address and pool.
+  Index tally_index_;  // By site and pool.
+  SharedArray<layout::Slot> slots_;
+  SharedArray<layout::Tally> tallies_;
+};
+
+}  // namespace ttmem::ledger

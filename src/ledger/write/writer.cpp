@@ -1,0 +1,403 @@
+// Locks are taken in this order: the catalog's, the shards' in ascending order, the names', the file's.
+#include "ledger/writer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <tuple>
+#include <utility>
+
+#include "ledger/write/failures.h"
+#include "ledger/write/names.h"
+#include "ledger/write/process.h"
+#include "ledger/write/shard.h"
+
+// A benchmark builds the writer with fewer, to show what sharding gains.
+#ifndef TTMEM_LEDGER_SHARDS_USED
+#define TTMEM_LEDGER_SHARDS_USED layout::kShards
+#endif
+
+namespace ttmem::ledger {
+namespace {
+
+using Shards = std::array<Shard, layout::kShards>;
+
+constexpr uint64_t kHeadroom =
+    24 << 20;  // What pruning leaves free: this ledger, its growth, and the job's own files.
+constexpr size_t kClosedPoolsWithShares = 64;
+
+template <uint32_t... kNumbers>
+Shards MakeShards(File& file, BlockStock& stock, std::integer_sequence<uint32_t, kNumbers...>) {
+  return {Shard(file, stock, kNumbers)...};
+}
+
+class HoldAll {
+ public:
+  explicit HoldAll(Shards& shards) : shards_(shards) {
+    for (Shard& shard : shards_) shard.lock.lock();
+  }
+  HoldAll(const HoldAll&) = delete;
+  ~HoldAll() {
+    for (Shard& shard : shards_) shard.lock.unlock();
+  }
+
+ private:
+  Shards& shards_;
+};
+
+Event PoolEvent(EventKind kind, PoolId id, const layout::Shape& shape) {
+  return {.address = shape.base,
+          .bytes = layout::Unpack(shape).capacity_per_bank.value_or(0),
+          .id = id,
+          .kind = kind};
+}
+
+layout::Block* PlaceBlocks(File& file, uint32_t count) {
+  const Region region = file.Allocate(uint64_t{count} * sizeof(layout::Block));
+  file.header().origin.blocks = region.offset;
+  file.header().origin.block_count = count;
+  return reinterpret_cast<layout::Block*>(region.data);
+}
+
+}  // namespace
+
+struct Writer::State {
+  State(std::unique_ptr<File> made, uint32_t blocks)
+      : file(std::move(made)), stock(PlaceBlocks(*file, blocks), blocks) {}
+
+  Shard& ShardOf(uint64_t address) {
+    return shards[(address * kGoldenRatio >> 60) % TTMEM_LEDGER_SHARDS_USED];
+  }
+
+  // Passes on the id of a new record, or counts its loss.
+  uint32_t Added(uint32_t id) {
+    if (id == 0) Add(pulse.losses.records, 1);
+    file->Revise();
+    return id;
+  }
+
+  // For the rare events, once their records are written.
+  void Note(const Event& event) {
+    file->Revise();
+    const Hold hold(shards[0].lock);
+    shards[0].Note(event);
+  }
+
+  void Empty(PoolId id, EventKind kind);
+  void RetireShares(PoolId closed);
+
+  const std::unique_ptr<File> file;
+  layout::Header& header = file->header();
+  layout::Pulse& pulse = header.pulse;
+  std::atomic<uint32_t> open_windows = 0;  // A bit for each.
+  SharedArray<layout::PoolRecord> pools{*file, header.pools};
+  SharedArray<layout::GroupRecord> groups{*file, header.groups};
+  alignas(layout::kCacheLine) BlockStock stock;
+  Shards shards = MakeShards(*file, stock, std::make_integer_sequence<uint32_t, layout::kShards>());
+  Names names{*file};
+
+  Lock catalog_lock;  // Guards what follows, and additions to `pools` and `groups`.
+  SharedArray<layout::ChipRecord> chips{*file, header.chips};
+  SharedArray<layout::KernelRecord> kernels{*file, header.kernels};
+  Index chip_index;
+  Index kernel_index;
+  FailureLog failures{*file};
+  std::array<PoolId, kClosedPoolsWithShares> recently_closed{};
+  uint64_t closed_count = 0;
+  std::array<PoolId, 4> highest_closed{};  // By kind, among those no longer recent.
+};
+
+std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string* error) noexcept try {
+  const Discreet discreet;
+  PruneFolder(options.folder, kHeadroom);
+  int cause = 0;
+  // In a cramped folder, the shortest ring still gives exact totals and peaks.
+  for (const uint32_t blocks :
+       {std::clamp(options.ring_blocks, layout::kMinBlocks, layout::kMaxBlocks), layout::kMinBlocks}) {
+    auto file = std::make_unique<File>();
+    cause = file->Create(options.folder, uint64_t{blocks} * sizeof(layout::Block));
+    if (cause != 0) continue;
+    auto state = std::make_unique<State>(std::move(file), blocks);
+    layout::Origin& origin = state->header.origin;
+    origin.magic = layout::kMagic;
+    origin.version = layout::kVersion;
+    origin.run_id = state->names.Intern(options.run_id);
+    DescribeProcess(origin, state->names);
+    cause = state->file->Reveal();
+    if (cause == 0) return std::unique_ptr<Writer>(new Writer(std::move(state)));
+  }
+  if (error != nullptr) *error = "cannot make a ledger in " + options.folder + ": " + std::strerror(cause);
+  return nullptr;
+} catch (const std::bad_alloc&) {
+  if (error != nullptr) *error = "out of memory";  // Short enough to need none.
+  return nullptr;
+}
+
+Writer::Writer(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Writer::~Writer() = default;
+
+const std::string& Writer::path() const noexcept { return state_->file->path(); }
+
+void Writer::AddNotice(uint32_t missing, std::string_view text) noexcept {
+  const Hold hold(state_->catalog_lock);
+  layout::Pulse& pulse = state_->pulse;
+  Publish(pulse.missing, pulse.missing | missing);
+  if (const std::string_view old = state_->names.Text(pulse.notice);
+      old.find(text) == std::string_view::npos) {
+    std::array<char, kMaxTextBytes> joined;
+    size_t size = 0;
+    for (const std::string_view part : {old, std::string_view(old.empty() ? "" : "\n"), text}) {
+      size += part.copy(joined.data() + size, joined.size() - size);
+    }
+    if (const StringId id = Intern({joined.data(), size})) Publish(pulse.notice, id);
+  }
+  state_->file->Revise();
+}
+
+void Writer::MarkExit(std::optional<int> status) noexcept {
+  Publish(state_->pulse.exit_status, status ? *status & 0xff : layout::Pulse::kNoStatus);
+  Publish(state_->pulse.exit_time, Now());
+  state_->file->Revise();
+}
+
+StringId Writer::Intern(std::string_view text) noexcept { return state_->names.Intern(text); }
+
+SiteId Writer::InternSite(std::span<const Frame> innermost_first, StringId scope) noexcept {
+  return state_->names.InternSite(innermost_first, scope);
+}
+
+void Writer::SetChip(const Chip& chip) noexcept {
+  using Record = layout::ChipRecord;
+  const auto flag = [](bool set, uint32_t bit) { return set ? bit : 0; };
+  const Record record{.unique_id = chip.unique_id.value_or(0),
+                      .number = chip.number,
+                      .device = chip.device.value_or(0),
+                      .gateway = chip.gateway.value_or(0),
+                      .flags = flag(chip.unique_id.has_value(), Record::kHasUniqueId) |
+                               flag(chip.device.has_value(), Record::kHasDevice) |
+                               flag(chip.gateway.has_value(), Record::kHasGateway) |
+                               flag(chip.remote, Record::kRemote) | flag(chip.mock, Record::kMock),
+                      .arch = Intern(chip.arch),
+                      .board = Intern(chip.board),
+                      .pci_address = Intern(chip.pci_address)};
+  const Hold hold(state_->catalog_lock);
+  Index& index = state_->chip_index;
+  if (Index::Entry* const known = index.Find(chip.number, 0)) {
+    if (state_->chips[known->id - 1] == record) return;
+    index.Erase(known);
+  }
+  if (const uint32_t id = state_->Added(index.Reserve() ? state_->chips.Append(record) : 0))
+    index.Insert(chip.number, 0, id);
+}
+
+GroupId Writer::AddGroup(std::span<const ChipNumber> chips) noexcept {
+  const StringId list = state_->names.Intern(chips);
+  const Hold hold(state_->catalog_lock);
+  return state_->Added(list != 0 || chips.empty() ? state_->groups.Append({.chips = list}) : 0);
+}
+
+PoolId Writer::OpenPool(const PoolShape& shape) noexcept {
+  const Hold hold(state_->catalog_lock);
+  const layout::PoolRecord record{.shape = layout::Pack(shape), .opened = Now()};
+  const PoolId id = state_->Added(state_->pools.Append(record));
+  if (id != 0) state_->Note(PoolEvent(EventKind::kPoolOpened, id, record.shape));
+  return id;
+}
+
+void Writer::ResizePool(PoolId id, uint64_t base, std::optional<uint64_t> capacity_per_bank) noexcept {
+  const Hold hold(state_->catalog_lock);
+  layout::PoolRecord* const pool = state_->pools.Find(id);
+  if (pool == nullptr || pool->closed != 0) return;
+  pool->shape.base = base;
+  pool->shape.capacity_per_bank = capacity_per_bank.value_or(layout::Shape::kUnknown);
+  state_->Note(PoolEvent(EventKind::kPoolResized, id, pool->shape));
+}
+
+void Writer::State::Empty(PoolId id, EventKind kind) {
+  const Hold hold(catalog_lock);
+  layout::PoolRecord* const pool = pools.Find(id);
+  if (pool == nullptr || pool->closed != 0) return;
+  const HoldAll hold_all(shards);
+  for (Shard& shard : shards) shard.FreeAll(*pool, id);
+  pool->was_cleared = 1;
+  if (kind == EventKind::kPoolClosed) {
+    Publish(pool->closed, Now());
+    RetireShares(id);
+  }
+  file->Revise();
+  shards[0].Note(PoolEvent(kind, id, pool->shape));
+}
+
+// A job may open and close its devices thousands of times, and each pool has a tally for each site in each
+// shard.
+void Writer::State::RetireShares(PoolId closed) {
+  PoolId retired = std::exchange(recently_closed[closed_count++ % recently_closed.size()], closed);
+  if (retired == 0) return;
+  const layout::PoolRecord& pool = pools[retired - 1];
+  PoolId& highest = highest_closed[static_cast<size_t>(pool.shape.kind) % highest_closed.size()];
+  const auto peak = [](const layout::PoolRecord& of) { return of.peak * of.shape.banks; };
+  if (highest == 0 || peak(pool) > peak(pools[highest - 1])) std::swap(highest, retired);
+  if (retired == 0) return;
+  for (Shard& shard : shards) shard.DropTallies(retired);
+}
+
+void Writer::ClearPool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolCleared); }
+void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolClosed); }
+
+void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
+                      SiteId site) noexcept {
+  layout::PoolRecord* const pool = state_->pools.Find(id);
+  if (pool == nullptr) [[unlikely]] {
+    Add(state_->pulse.losses.buffers, 1);
+    return;
+  }
+  Shard& shard = state_->ShardOf(address);
+  const Hold hold(shard.lock);
+  if (pool->closed != 0) return;
+  const uint64_t total = shard.Allocate(*pool, {.address = address,
+                                                .bytes_per_bank = bytes_per_bank,
+                                                .requested_bytes = requested_bytes,
+                                                .pool = id,
+                                                .site = site});
+  for (uint32_t open = state_->open_windows; open != 0; open &= open - 1) {
+    Raise(pool->window_peaks[std::countr_zero(open)], total);
+  }
+}
+
+bool Writer::Free(PoolId id, uint64_t address) noexcept {
+  layout::PoolRecord* const pool = state_->pools.Find(id);
+  if (pool == nullptr) return false;
+  Shard& shard = state_->ShardOf(address);
+  const Hold hold(shard.lock);
+  if (shard.Free(*pool, id, address, kFreedByJob)) return true;
+  if (pool->was_cleared == 0) Add(state_->pulse.losses.unknown_frees, 1);
+  return false;
+}
+
+std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
+  Shard& shard = state_->ShardOf(address);
+  const Hold hold(shard.lock);
+  const layout::Slot* const slot = shard.Find(pool, address);
+  return slot != nullptr ? std::optional(layout::Unpack(*slot)) : std::nullopt;
+}
+
+bool Writer::SetLabel(PoolId pool, uint64_t address, std::string_view label) noexcept {
+  std::optional<StringId> id = state_->names.Recall(label);
+  std::optional<Buffer> meant;
+  if (!id) {
+    // Strings are kept for good, so store a new one only for a live buffer. That may grow the file, which
+    // takes too long to hold a shard for; meanwhile the buffer may be freed and its address taken by another.
+    meant = Find(pool, address);
+    if (!meant) return false;
+    id = Intern(label);
+  }
+  Shard& shard = state_->ShardOf(address);
+  const Hold hold(shard.lock);
+  const layout::Slot* const slot = shard.Find(pool, address);
+  if (slot == nullptr || (meant && meant->generation != slot->generation)) return false;
+  shard.SetLabel(pool, address, *id);
+  return true;
+}
+
+std::optional<std::string_view> Writer::Label(PoolId pool, uint64_t address) noexcept {
+  const std::optional<Buffer> buffer = Find(pool, address);
+  return buffer ? std::optional(state_->names.Text(buffer->label)) : std::nullopt;
+}
+
+PoolId Writer::pool_count() const noexcept { return state_->pools.size(); }
+
+std::optional<PoolShape> Writer::Shape(PoolId id) noexcept {
+  const Hold hold(state_->catalog_lock);
+  const layout::PoolRecord* const pool = state_->pools.Find(id);
+  return pool != nullptr ? std::optional(layout::Unpack(pool->shape)) : std::nullopt;
+}
+
+uint64_t Writer::Used(PoolId id) const noexcept {
+  const layout::PoolRecord* const pool = state_->pools.Find(id);
+  return pool != nullptr ? Load(pool->used) : 0;
+}
+
+uint64_t Writer::Peak(PoolId id) const noexcept {
+  const layout::PoolRecord* const pool = state_->pools.Find(id);
+  return pool != nullptr ? Load(pool->peak) : 0;
+}
+
+std::optional<int> Writer::OpenWindow() noexcept {
+  static_assert(kMaxWindows == std::tuple_size_v<decltype(layout::PoolRecord::window_peaks)>);
+  const Hold hold(state_->catalog_lock);
+  const int window = std::countr_one(state_->open_windows.load());
+  if (window == kMaxWindows) return std::nullopt;
+  const HoldAll hold_all(state_->shards);
+  for (uint32_t i = 0; i < state_->pools.size(); ++i)
+    Publish(state_->pools[i].window_peaks[window], state_->pools[i].used);
+  state_->open_windows |= 1U << window;
+  return window;
+}
+
+uint64_t Writer::WindowPeak(int window, PoolId id) const noexcept {
+  const layout::PoolRecord* const pool = state_->pools.Find(id);
+  return pool != nullptr && window >= 0 && window < kMaxWindows ? Load(pool->window_peaks[window]) : 0;
+}
+
+void Writer::CloseWindow(int window) noexcept {
+  if (window >= 0 && window < kMaxWindows) state_->open_windows &= ~(1U << window);
+}
+
+void Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
+  layout::GroupRecord* const group = state_->groups.Find(id);
+  if (group == nullptr) return;
+  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's extents.
+  const Hold hold(shard.lock);
+  extent.time = Now();
+  group->latest = extent;
+  if (extent.bytes > group->highest.bytes) group->highest = extent;
+  shard.Note({.address = extent.base,
+              .bytes = extent.bytes,
+              .id = id,
+              .site = extent.site,
+              .kind = EventKind::kProgramBuffers,
+              .detail = static_cast<uint8_t>(extent.kind)});
+}
+
+KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {
+  const layout::KernelRecord wanted{kernel.bytes, Intern(kernel.name), state_->names.Intern(kernel.chips),
+                                    kernel.site, static_cast<uint32_t>(kernel.type)};
+  const auto key = [](const layout::KernelRecord& of) {
+    return std::tie(of.bytes, of.name, of.chips, of.site, of.type);
+  };
+  const Hold hold(state_->catalog_lock);
+  auto& kernels = state_->kernels;
+  const KernelId id = state_->Added(state_->kernel_index.Intern(
+      Mix(Mix(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.site),
+      [&](KernelId known) { return key(kernels[known - 1]) == key(wanted); },
+      [&] { return kernels.Append(wanted); }));
+  if (id == 0) return 0;
+  kernels[id - 1].time = Now();
+  ++kernels[id - 1].loaded;
+  state_->Note({.bytes = kernel.bytes, .id = id, .site = kernel.site, .kind = EventKind::kKernelLoad});
+  return id;
+}
+
+void Writer::UnloadKernel(KernelId id) noexcept {
+  const Hold hold(state_->catalog_lock);
+  layout::KernelRecord* const kernel = state_->kernels.Find(id);
+  if (kernel == nullptr || kernel->loaded == 0) return;
+  --kernel->loaded;
+  state_->Note({.bytes = kernel->bytes, .id = id, .site = kernel->site, .kind = EventKind::kKernelUnload});
+}
+
+void Writer::RecordFailure(const FailureFacts& facts, std::string_view op, std::string_view text) noexcept {
+  const StringId op_id = Intern(op);
+  const Hold hold(state_->catalog_lock);
+  const HoldAll hold_all(state_->shards);
+  const uint32_t id =
+      state_->failures.Add(facts, op_id, text, state_->pools.Find(facts.pool), state_->shards);
+  state_->file->Revise();
+  state_->shards[0].Note({.bytes = facts.requested_bytes_per_bank,
+                          .id = id,
+                          .site = facts.site,
+                          .kind = EventKind::kFailure,
+                          .detail = static_cast<uint8_t>(facts.error)});
+}
+
+}  // namespace ttmem::ledger
