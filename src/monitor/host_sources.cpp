@@ -1,13 +1,31 @@
 #include "monitor/host_sources.h"
 
+#include <algorithm>
+
+#include "base/files.h"
+#include "sources/counters/counter_source.h"
 #include "sources/driver/driver_source.h"
+#include "sources/nvml/nvml_source.h"
+#include "sources/umd/umd_source.h"
 
 namespace ttmem {
 
 void AddHostSources(Monitor& monitor, const HostOptions& options) {
-  const auto driver = std::make_shared<DriverSource>(Sysroot(), options.interval);
-  driver->AwaitFirstReadings(Now() + kSecond);
+  // Slower readings would show holders late, and faster ones tell nothing new.
+  const Nanos interval = std::clamp(options.interval, 100 * kMillisecond, kSecond);
+  const Nanos start = Now();
+  const auto nvml = std::make_shared<NvmlSource>(interval);
+  const auto driver = std::make_shared<DriverSource>(Sysroot(), interval);
+  driver->AwaitFirstReadings(start + (options.once ? 2 : 1) * kSecond);
   monitor.Add(driver);
+  monitor.Add(std::make_shared<CounterSource>(LedgerFolder()));
+  if (options.remote) {
+    const auto umd = std::make_shared<UmdSource>(driver, UmdPython(options.umd_python));
+    if (options.once) umd->AwaitFirstReadings();
+    monitor.Add(umd);
+  }
+  if (options.once) nvml->AwaitFirstReading(start + 5 * kSecond);
+  monitor.Add(nvml);
 }
 
 }  // namespace ttmem

@@ -12,7 +12,7 @@ struct HostOptions {
 };
 
 // Adds the driver, tt-metal's counter files, NVML and, if asked, UMD. Waits for the driver's first readings,
-// but no longer than a second.
+// but not for those that block.
 void AddHostSources(Monitor& monitor, const HostOptions& options);
 
 }  // namespace ttmem

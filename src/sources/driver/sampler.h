@@ -7,10 +7,21 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "base/clock.h"
 
 namespace ttmem {
+
+// The thread never takes a signal, so it cannot swallow one that the command waits for.
+template <typename Work>
+void StartDetached(Work work) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread(std::move(work)).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
 
 // Repeats a read on a thread of its own. A read of a chip in reset blocks and cannot be interrupted, so the
 // thread is never joined: `read` must own all that it uses.
@@ -19,12 +30,8 @@ class Sampler {
  public:
   template <typename Read>
   Sampler(Nanos interval, Read read) {
-    // The thread inherits this mask, and so never takes a signal that the command waits for.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    std::thread(Run<Read>, shared_, interval, std::move(read)).detach();
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    StartDetached(
+        [shared = shared_, interval, read = std::move(read)]() mutable { Run(*shared, interval, read); });
   }
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
@@ -55,13 +62,13 @@ class Sampler {
   };
 
   template <typename Read>
-  static void Run(const std::shared_ptr<Shared>& shared, Nanos interval, Read read) {
+  static void Run(Shared& shared, Nanos interval, Read& read) {
     for (;;) {
       T sample = read();
-      std::unique_lock lock(shared->mutex);
-      shared->sample = std::move(sample);
-      if (!std::exchange(shared->sampled, true)) shared->changed.notify_all();
-      if (shared->changed.wait_for(lock, std::chrono::nanoseconds(interval), [&] { return shared->stopped; }))
+      std::unique_lock lock(shared.mutex);
+      shared.sample = std::move(sample);
+      if (!std::exchange(shared.sampled, true)) shared.changed.notify_all();
+      if (shared.changed.wait_for(lock, std::chrono::nanoseconds(interval), [&] { return shared.stopped; }))
         return;
     }
   }

@@ -1,0 +1,1 @@
+ttmem_library(counters USES ttmem_model ttmem_identity)

@@ -1,0 +1,116 @@
+#include "sources/counters/counter_source.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "sources/counters/counter_file.h"
+#include "sources/identity/identity.h"
+
+namespace ttmem {
+namespace {
+
+struct LiveProcess {
+  std::string name;
+  Nanos started_unix = 0;
+  Process process;
+};
+
+// None if the process has ended, even if its parent has not yet collected it.
+std::optional<LiveProcess> FindProcess(int32_t pid) {
+  const std::string stat = ReadFile(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const size_t open = stat.find('('), close = stat.rfind(") ");
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  constexpr size_t kState = 0, kStartTicks = 19;
+  const auto fields = Split(std::string_view(stat).substr(close + 2), ' ');
+  if (fields.size() <= kStartTicks || fields[kState] == "Z" || fields[kState] == "X") return std::nullopt;
+  const Nanos since_boot =
+      std::strtoll(std::string(fields[kStartTicks]).c_str(), nullptr, 10) * (kSecond / sysconf(_SC_CLK_TCK));
+  LiveProcess live{stat.substr(open + 1, close - open - 1),
+                   UnixNow() - ReadClock(CLOCK_BOOTTIME) + since_boot};
+  live.process = {.identity = Identify(pid), .source = "counters", .started_unix = live.started_unix};
+  return live;
+}
+
+// A process can rename itself and the clock can be set, so it takes both signs to show that a pid was reused.
+bool IsWriter(const LiveProcess& live, const CounterSlot& slot) {
+  return live.name == slot.name || slot.updated_unix == 0 || live.started_unix <= slot.updated_unix;
+}
+
+// None, with the cause in errno, if it cannot be read. Anyone can put anything under this name.
+std::optional<std::string> ReadRegularFile(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
+  const Fd file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  return file ? ReadAll(file.get(), kCounterFileBytes + 1) : std::nullopt;
+}
+
+ChipSighting Describe(uint64_t id, const CounterFile& file) {
+  // Version 1 names its files after the board, not the chip.
+  if (file.version == 1) return {.index = file.logical_id, .remote = file.remote};
+  return {.unique_id = id, .remote = file.remote};
+}
+
+Holding ToHolding(size_t chip, const CounterSlot& slot) {
+  // The figure for circular buffers is left out: it is a union over all cached programs, not an extent.
+  Holding holding{.chip = chip};
+  for (const Kind kind : kKinds) {
+    holding.footprint.memory[kind] = {.used_bytes = slot.used_bytes[kind], .quality = Quality::kApproximate};
+  }
+  return holding;
+}
+
+}  // namespace
+
+void CounterSource::Observe(Observation& seen) {
+  auto names = ListFolder(folder_).value_or(std::vector<std::string>{});
+  std::sort(names.begin(), names.end());
+  std::map<int32_t, std::optional<LiveProcess>> processes;
+  uint64_t denied = 0, unknown = 0;
+  for (const std::string& name : names) {
+    const auto id = CounterFileId(name);
+    if (!id) continue;
+    const auto bytes = ReadRegularFile(folder_ + "/" + name);
+    denied += !bytes && errno == EACCES;
+    CounterFile file;
+    unknown += bytes && ParseCounterFile(*bytes, file) == CounterStatus::kUnknownLayout;
+
+    // These files are never removed, so one tells of a chip only while a live process has a slot in it.
+    bool used = false;
+    for (const CounterSlot& slot : file.slots) {
+      auto [entry, added] = processes.try_emplace(slot.pid);
+      std::optional<LiveProcess>& live = entry->second;
+      if (added) live = FindProcess(slot.pid);
+      if (!live || !IsWriter(*live, slot)) continue;
+      std::vector<Holding>& holdings = live->process.chips;
+      if (!holdings.empty() && holdings.back().chip == seen.chips.size()) continue;
+      holdings.push_back(ToHolding(seen.chips.size(), slot));
+      used = true;
+    }
+    if (used) seen.chips.push_back(Describe(*id, file));
+  }
+
+  const bool any_holder = std::any_of(seen.processes.begin(), seen.processes.end(),
+                                      [](const Process& process) { return process.source == "driver"; });
+  if (denied > 0 && any_holder) {
+    seen.notices.emplace_back(
+        "tt-metal's counters of another user may not be read; run ttmem as root, or start `ttmem daemon`");
+  }
+  if (unknown > 0) {
+    seen.counters["counter_files_not_understood"] = unknown;
+    seen.notices.push_back(
+        fmt::format("tt-metal has written {} of an unknown layout; start jobs with `ttmem run`",
+                    Counted(unknown, "counter file")));
+  }
+  for (auto& [pid, live] : processes) {
+    if (live && !live->process.chips.empty()) seen.processes.push_back(std::move(live->process));
+  }
+}
+
+}  // namespace ttmem

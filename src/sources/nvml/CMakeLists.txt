@@ -1,0 +1,1 @@
+ttmem_library(nvml USES ttmem_driver ttmem_identity ${CMAKE_DL_LIBS})

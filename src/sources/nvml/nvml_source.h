@@ -1,0 +1,29 @@
+// NVIDIA GPUs, through NVML if the host has it.
+#pragma once
+
+#include "sources/driver/sampler.h"
+#include "sources/source.h"
+
+namespace ttmem {
+
+class NvmlSource : public Source {
+ public:
+  struct Reading {
+    std::vector<Gpu> gpus;
+    std::string problem;
+    Nanos time = Now();
+  };
+
+  // Loads and asks NVML on a thread of its own: its start can take seconds, and a lost GPU can hang a call.
+  explicit NvmlSource(Nanos interval);
+
+  void AwaitFirstReading(Nanos deadline) { sampler_.AwaitFirst(deadline); }
+  void Observe(Observation& seen) override;
+
+ private:
+  Nanos interval_;
+  Reading reading_;
+  Sampler<Reading> sampler_;
+};
+
+}  // namespace ttmem
