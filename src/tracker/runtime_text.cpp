@@ -15,9 +15,9 @@ std::optional<T> LeadingNumber(std::string_view text) {
   return value;
 }
 
-std::optional<Bytes> NumberAfter(std::string_view text, std::string_view words) {
+std::optional<uint64_t> NumberAfter(std::string_view text, std::string_view words) {
   const size_t at = text.find(words);
-  return at == kNone ? std::nullopt : LeadingNumber<Bytes>(text.substr(at + words.size()));
+  return at == kNone ? std::nullopt : LeadingNumber<uint64_t>(text.substr(at + words.size()));
 }
 
 std::string_view Trim(std::string_view text, std::string_view unwanted = " \t\r\n") {
@@ -39,20 +39,20 @@ RuntimeError ParseRuntimeError(std::string_view text) {
   const auto says = [&](std::string_view words) { return error.message.find(words) != kNone; };
   const auto after = [&](std::string_view words) { return NumberAfter(error.message, words).value_or(0); };
   if (says("Out of Memory")) {
-    error.cause = FailureCause::kOutOfMemory;
+    error.cause = ledger::FailureClass::kOutOfMemory;
     error.requested_bytes_per_bank = after(says("considering dependencies") ? " banks (" : "needs to store ");
-    error.address_limit = after("at an address below ");
+    error.limit = after("at an address below ");
     error.kept_address = NumberAfter(error.message, ". Allocation at ");
   } else if (says("clash with L1 buffers")) {
-    error.cause = FailureCause::kL1Clash;
+    error.cause = ledger::FailureClass::kL1Clash;
     error.limit = after("L1 buffer allocated at ");
     error.program_end = after("region ends at ");
   } else if (says("beyond max L1 size")) {
-    error.cause = FailureCause::kProgramTooLarge;
+    error.cause = ledger::FailureClass::kProgramTooLarge;
     error.program_end = after("grow to ");
     error.limit = after("max L1 size of ");
   } else if (says("is allocated for trace region")) {
-    error.cause = FailureCause::kTraceRegion;
+    error.cause = ledger::FailureClass::kTraceRegion;
     error.requested_bytes_per_bank = after("trace buffers of size ");
     error.limit = after("but only ");
   }
@@ -80,11 +80,11 @@ std::string_view KernelName(std::string_view path) {
   return path.substr(0, path.find('/'));
 }
 
-std::map<int32_t, JobChip> ParseDescriptor(std::string_view yaml) {
-  std::map<int32_t, JobChip> chips;
+std::map<uint32_t, ledger::Chip> ParseDescriptor(std::string_view yaml) {
+  std::map<uint32_t, ledger::Chip> chips;
   std::string_view section, board;
-  const auto chip = [&](int32_t id) -> JobChip& {
-    chips[id].logical_id = id;
+  const auto chip = [&](uint32_t id) -> ledger::Chip& {
+    chips[id].number = id;
     return chips[id];
   };
   while (!yaml.empty()) {
@@ -96,12 +96,12 @@ std::map<int32_t, JobChip> ParseDescriptor(std::string_view yaml) {
     const std::string_view value = colon == kNone ? "" : Trim(item.substr(colon + 1), " \"");
     if (!line.empty() && line[0] != ' ' && line[0] != '-') section = key;
     if (key == "board_type") board = value;
-    const std::optional<int32_t> id = LeadingNumber<int32_t>(key);
+    const std::optional<uint32_t> id = LeadingNumber<uint32_t>(key);
     if (!id) continue;
     if (section == "arch") chip(*id).arch = value;
     if (section == "boards") chip(*id).board = board;
     if (section == "chip_pci_bdfs") chip(*id).pci_address = value;
-    if (section == "chips_with_mmio") chip(*id).device = LeadingNumber<int32_t>(value).value_or(*id);
+    if (section == "chips_with_mmio") chip(*id).device = LeadingNumber<uint32_t>(value).value_or(*id);
   }
   for (auto& [id, found] : chips) found.remote = !found.device;
   return chips;

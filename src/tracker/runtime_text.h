@@ -7,16 +7,19 @@
 #include <string>
 #include <string_view>
 
-#include "model/job.h"
+#include "ledger/records.h"
 
 namespace ttmem::tracker {
 
-// The fields are those of Failure; what the text does not give is 0.
+// What the text does not give is 0.
 struct RuntimeError {
-  FailureCause cause = FailureCause::kOther;
+  ledger::FailureClass cause = ledger::FailureClass::kOther;
   std::string_view message;  // Without the source position and the backtrace that the runtime adds.
-  Bytes requested_bytes_per_bank = 0, address_limit = 0, program_end = 0, limit = 0;
-  std::optional<Bytes> kept_address;  // The allocator took a block here, and threw without giving it back.
+  uint64_t requested_bytes_per_bank = 0;  // Of a trace, its whole size.
+  uint64_t program_end = 0;
+  uint64_t limit =
+      0;  // What the request ran into: a floor, the lowest L1 buffer, or the size of L1 or the trace region.
+  std::optional<uint64_t> kept_address;  // The allocator took a block here, and threw without giving it back.
 };
 
 RuntimeError ParseRuntimeError(std::string_view text);
@@ -28,6 +31,6 @@ std::string_view OpInSymbol(std::string_view mangled);
 std::string_view KernelName(std::string_view path);
 
 // Arch, board, device number and PCI address by logical id, from the block-style YAML that UMD writes.
-std::map<int32_t, JobChip> ParseDescriptor(std::string_view yaml);
+std::map<uint32_t, ledger::Chip> ParseDescriptor(std::string_view yaml);
 
 }  // namespace ttmem::tracker

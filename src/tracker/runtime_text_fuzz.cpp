@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (text.find(part) == std::string_view::npos) std::abort();
   }
   for (const auto& [id, chip] : tracker::ParseDescriptor(text)) {
-    if (chip.logical_id != id) std::abort();
+    if (chip.number != id) std::abort();
   }
   return 0;
 }

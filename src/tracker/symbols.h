@@ -19,6 +19,7 @@
 #define TTMEM_SYM_ListAllocate "_ZN2tt8tt_metal9allocator11FreeListOpt8allocateEmbm"
 #define TTMEM_SYM_ListAllocateAt "_ZN2tt8tt_metal9allocator11FreeListOpt19allocate_at_addressEmm"
 #define TTMEM_SYM_ListFree "_ZN2tt8tt_metal9allocator11FreeListOpt10deallocateEm"
+#define TTMEM_SYM_ListHoles "_ZNK2tt8tt_metal9allocator11FreeListOpt19available_addressesEm"
 #define TTMEM_SYM_ListClear "_ZN2tt8tt_metal9allocator11FreeListOpt5clearEv"
 #define TTMEM_SYM_ListShrink "_ZN2tt8tt_metal9allocator11FreeListOpt11shrink_sizeEmb"
 #define TTMEM_SYM_ListReset "_ZN2tt8tt_metal9allocator11FreeListOpt10reset_sizeEv"
@@ -42,7 +43,9 @@
 #define TTMEM_SYM_SubDevicesCreate "_ZN2tt8tt_metal16SubDeviceManagerC1ESt4spanIKNS0_9SubDeviceELm18446744073709551615EEmPNS0_7IDeviceE"
 #define TTMEM_SYM_SubDevicesDestroy "_ZN2tt8tt_metal16SubDeviceManagerD1Ev"
 
-#define TTMEM_SYM_Descriptor "_ZN2tt3umd7Cluster23get_cluster_descriptionEv"
+#define TTMEM_SYM_ContextCluster "_ZN2tt8tt_metal12MetalContext11get_clusterEv"
+#define TTMEM_SYM_Descriptor "_ZNK2tt7Cluster16get_cluster_descEv"
+#define TTMEM_SYM_MockMode "_ZN2tt8tt_metal12experimental23is_mock_mode_registeredEv"
 #define TTMEM_SYM_UniqueIds "_ZNK2tt3umd17ClusterDescriptor19get_chip_unique_idsEv"
 #define TTMEM_SYM_DescriptorText "_ZNK2tt3umd17ClusterDescriptor9serializeB5cxx11Ev"
 #define TTMEM_SYM_Gateway "_ZN2tt3umd17ClusterDescriptor29get_closest_mmio_capable_chipEi"
@@ -57,7 +60,6 @@
 #define TTMEM_SYM_Compile "_ZN2tt8tt_metal6detail11ProgramImpl7compileEPNS0_7IDeviceEb"
 #define TTMEM_SYM_ProgramDestroy "_ZN2tt8tt_metal6detail11ProgramImplD1Ev"
 #define TTMEM_SYM_EndTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl14end_mesh_traceEhRKN4ttsl10StrongTypeIjNS1_14MeshTraceIdTagEEE"
-#define TTMEM_SYM_StoreTrace "_ZN2tt8tt_metal11distributed9MeshTrace20populate_mesh_bufferERNS1_16MeshCommandQueueERSt10shared_ptrINS1_15MeshTraceBufferEEmmm"
 
 #define TTMEM_SYM_ReadMover "_ZN2tt8tt_metal18DataMovementKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
 #define TTMEM_SYM_ReadCompute "_ZN2tt8tt_metal13ComputeKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
@@ -95,16 +97,18 @@
   X(DeviceClose, kDevices, kHooked, "Device::close")                                      \
   X(SubDevicesCreate, kDevices, kHooked, "")                                              \
   X(SubDevicesDestroy, kDevices, kHooked, "")                                             \
-  X(Descriptor, kChips, kHooked, "umd::Cluster::get_cluster_description")                 \
+  X(ContextCluster, kChips, kCalled, "MetalContext::get_cluster")                         \
+  X(Descriptor, kChips, kCalled, "Cluster::get_cluster_desc")                             \
+  X(MockMode, kChips, kCalled, "")                                                        \
   X(UniqueIds, kChips, kCalled, "ClusterDescriptor::get_chip_unique_ids")                 \
   X(DescriptorText, kChips, kCalled, "ClusterDescriptor::serialize")                      \
   X(Gateway, kChips, kCalled, "")                                                         \
   X(BufferSize, kRequestedSizes, kCalled, "Buffer::size")                                 \
   X(AllocateBuffer, kFailures, kHooked, "AllocatorImpl::allocate_buffer")                 \
   X(CheckCircular, kFailures, kHooked, "ProgramImpl::validate_circular_buffer_region")    \
+  X(ListHoles, kFailures, kHooked, "")                                                    \
   X(CheckDataflow, kFailures, kHooked, "")                                                \
   X(EndTrace, kFailures, kHooked, "")                                                     \
-  X(StoreTrace, kFailures, kHooked, "")                                                   \
   X(LayOutCircular, kProgramBuffers, kHooked, "ProgramImpl::allocate_circular_buffers")   \
   X(PlaceCircular, kProgramBuffers, kHooked, "GraphTracker::track_allocate_cb")           \
   X(ProgramDestroy, kProgramBuffers, kHooked, "ProgramImpl destructor")                   \

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <string>
 
 #include "tracker/symbols.h"
 
@@ -21,13 +20,12 @@ Function* Real(Symbol symbol) noexcept {
   return reinterpret_cast<Function*>(found ? found : internal::Resolve(symbol));
 }
 
-bool RuntimeIsLoaded() noexcept;
+// Whether tt-metal is loaded, and its names lack that of the allocator's first hook. This makes no call that
+// could run a library's initializers, so it is safe while the process exits.
+bool LoadedRuntimeIsForeign() noexcept;
 
-// Whether the loaded runtime has all that a feature needs.
-bool Supports(Feature feature) noexcept;
-
-// A sentence on what the loaded runtime lacks and what is lost with it. Empty if nothing is.
-std::string DescribeMissingHooks();
+// What the loaded runtime lacks of a feature's needs. Empty if nothing.
+std::string_view Lacks(Feature feature) noexcept;
 
 }  // namespace ttmem::tracker
 

@@ -1,4 +1,4 @@
-#include "tracker/python_stack.h"
+#include "tracker/guest/python_stack.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

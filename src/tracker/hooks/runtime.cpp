@@ -1,15 +1,33 @@
-#include "tracker/runtime.h"
+#include "tracker/hooks/runtime.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
 #include <climits>
 #include <cstring>
+#include <span>
 
 namespace ttmem::tracker {
 namespace {
 
 using Path = std::array<char, PATH_MAX>;
+
+std::string_view FileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view DynamicStrings(const dl_phdr_info& object) {
+  uintptr_t start = 0, size = 0;
+  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    for (auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
+         entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == DT_STRTAB) start = entry->d_un.d_ptr;
+      if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+    }
+  }
+  if (start < object.dlpi_addr)
+    start += object.dlpi_addr;  // The loader leaves a read-only segment as it was.
+  return {reinterpret_cast<const char*>(start), size};
+}
 
 // Finds the path of the `skip`th loaded object whose file name begins with `prefix`. The path is copied out
 // because dlopen must not be called while the list is locked.
@@ -23,7 +41,7 @@ bool FindLoaded(std::string_view prefix, int skip, Path& path) {
     auto& [prefix, skip, path] = *static_cast<Search*>(data);
     const std::string_view name = object->dlpi_name;
     if (name.empty() || name.size() >= path.size()) return 0;
-    if (!name.substr(name.rfind('/') + 1).starts_with(prefix) || skip-- > 0) return 0;
+    if (!FileName(name).starts_with(prefix) || skip-- > 0) return 0;
     std::memcpy(path.data(), name.data(), name.size() + 1);
     return 1;
   };
@@ -66,7 +84,7 @@ std::array<std::atomic<void*>, kSymbols.size()> real_functions;
 void* Resolve(Symbol symbol) noexcept {
   const auto index = static_cast<size_t>(symbol);
   if (known_absent[index].load(std::memory_order_relaxed)) return nullptr;
-  // A build may give the library another name, or have UMD's loaded before it.
+  // A build may give the library another name.
   void* found = Lookup(kSymbols[index].mangled, kRuntime);
   if (!found) found = Lookup(kSymbols[index].mangled, "");
   real_functions[index].store(found, std::memory_order_relaxed);
@@ -78,25 +96,15 @@ void* Resolve(Symbol symbol) noexcept {
 
 }  // namespace internal
 
-bool RuntimeIsLoaded() noexcept {
-  Path path;
-  return FindLoaded(kRuntime, 0, path);
+bool LoadedRuntimeIsForeign() noexcept {
+  const auto visit = [](dl_phdr_info* object, size_t, void*) {
+    if (!FileName(object->dlpi_name).starts_with(kRuntime)) return 0;
+    const std::string_view names = DynamicStrings(*object), wanted = TTMEM_SYM_ListCreate;
+    return !names.empty() && !memmem(names.data(), names.size(), wanted.data(), wanted.size()) ? 1 : 0;
+  };
+  return dl_iterate_phdr(visit, nullptr) != 0;
 }
 
-bool Supports(Feature feature) noexcept { return MissingRole(feature, Present).empty(); }
-
-std::string DescribeMissingHooks() {
-  std::string roles, purposes;
-  for (const FeatureInfo& info : kFeatures) {
-    const std::string_view role = info.expected ? MissingRole(info.feature, Present) : "";
-    if (role.empty()) continue;
-    if (info.feature == Feature::kBuffers) {
-      return "this tt-metal release has no " + std::string(role) + " to hook, so its memory is not tracked";
-    }
-    roles.append(roles.empty() ? "" : ", ").append(role);
-    purposes.append(purposes.empty() ? "" : ", ").append(info.purpose);
-  }
-  return roles.empty() ? "" : "this tt-metal release has no " + roles + " to hook; not tracked: " + purposes;
-}
+std::string_view Lacks(Feature feature) noexcept { return MissingRole(feature, Present); }
 
 }  // namespace ttmem::tracker

@@ -8,8 +8,7 @@
 
 namespace ttmem::tracker {
 
-// The calling thread's stack, innermost first, without the tracker's own frames. Each address lies within
-// its call instruction.
+// The calling thread's stack, innermost first, without the tracker's own frames. It holds return addresses.
 class NativeStack {
  public:
   NativeStack() noexcept;
@@ -22,8 +21,9 @@ class NativeStack {
 };
 
 struct NativeFrame {
-  std::string module;   // Empty for generated code.
-  uint64_t offset = 0;  // An address as the module's ELF file gives them.
+  std::string module;    // Empty for generated code.
+  std::string build_id;  // In hex; empty if the module has none.
+  uint64_t offset = 0;   // An address as the module's ELF file gives them.
 };
 
 NativeFrame Locate(uintptr_t address);

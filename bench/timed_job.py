@@ -1,0 +1,69 @@
+"""A ttnn job that times one round of work for each line of its input. Usage: timed_job.py WORK COUNT MODE"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+DEPTH = 30
+
+
+def enter_mode(mode: str) -> None:
+    """Starts again with the tracker only if `tracked`, and tt-metal's own counters only if `counters`."""
+    env = dict(os.environ)
+    if mode != "tracked":
+        libraries = env.get("LD_PRELOAD", "").replace(":", " ").split()
+        env["LD_PRELOAD"] = ":".join(path for path in libraries if "tt_alloc_tracker" not in path)
+    env["TT_METAL_SHM_TRACKING_DISABLED"] = "1"
+    if mode == "counters":
+        del env["TT_METAL_SHM_TRACKING_DISABLED"]
+    os.execve(sys.executable, [sys.executable, *sys.argv[:-1]], env)
+
+
+def pairs(ttnn: Any, mesh: Any, count: int) -> Callable[[], None]:
+    allocate = ttnn.allocate_tensor_on_device
+    arguments = ttnn.Shape([1024, 1024]), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, ttnn.DRAM_MEMORY_CONFIG
+
+    def work(depth: int = DEPTH - 2) -> None:  # The module and main() are the other two frames.
+        if depth > 1:
+            return work(depth - 1)
+        for _ in range(count):
+            allocate(*arguments)
+
+    return work
+
+
+def tokens(_: Any, mesh: Any, count: int) -> Callable[[], None]:
+    sys.path.append(str(Path(__file__).parents[1] / "examples"))
+    model = __import__("transformer").Transformer(mesh)
+    token = model.prefill()
+    start = model.position
+
+    def work() -> None:
+        model.position = start  # Every round decodes the same positions, with programs that are cached.
+        for _ in range(count):
+            model.decode(token)
+
+    return work
+
+
+def main() -> None:
+    if len(sys.argv) > 3:
+        enter_mode(sys.argv[3])
+    import ttnn
+
+    count = int(sys.argv[2])
+    work = {"pairs": pairs, "tokens": tokens}[sys.argv[1]](ttnn, ttnn.open_mesh_device(), count)
+    while True:
+        began = time.perf_counter()
+        work()
+        print(json.dumps({"pid": os.getpid(), "seconds": (time.perf_counter() - began) / count}), flush=True)
+        if not sys.stdin.readline():
+            break
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Times timed_job.py on a mock board in several modes, side by side."""
+
+import statistics
+import sys
+from functools import partial
+from pathlib import Path
+
+from figures import interleave
+from harness.host import TTMEM, Child, Host
+
+MODES = ("plain", "tracked", "counters")
+BOARDS = {"1 chip": "n150", "32 chips": "galaxy-wormhole"}
+
+
+def counter_files() -> set[Path]:
+    return set(Path("/dev/shm").glob("tt_device_*_memory"))
+
+
+def one_round(job: Child) -> float:
+    job.resume()
+    return float(job.hear()["seconds"])
+
+
+def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float]:
+    before = counter_files()
+    made: set[Path] = set()
+    try:
+        with Host() as host:
+            run = [TTMEM, "run", "--mock", board, "--no-runtime-counters", "--", sys.executable]
+            jobs = {
+                mode: host.start(*run, Path(__file__).with_name("timed_job.py"), work, count, mode)
+                for mode in MODES
+            }
+            pids = {mode: job.hear()["pid"] for mode, job in jobs.items()}  # The first round only warms up.
+            mapped = Path(f"/proc/{pids['counters']}/maps").read_text()
+            made = {path for path in counter_files() - before if str(path) in mapped}
+            if "tt_device_" not in mapped or len(list(host.ledgers.glob("ttmem.*"))) != 1:
+                raise RuntimeError("the jobs are not in the modes that they were asked for")
+            samples = interleave(rounds, {mode: partial(one_round, job) for mode, job in jobs.items()})
+            for job in jobs.values():
+                job.finish()
+    finally:
+        for path in made:  # tt-metal never removes them, and these describe chips that do not exist.
+            path.unlink(missing_ok=True)
+    return {mode: statistics.median(times) for mode, times in samples.items()}
+
+
+def seconds_each(board: str, work: str, count: int, quick: bool) -> list[dict[str, float]]:
+    """For each trial, the median seconds per unit of work in each mode.
+
+    Each trial has fresh processes, since two that run the same code differ by their layout in memory.
+    """
+    return [one_trial(board, work, count, 5 if quick else 40) for _ in range(1 if quick else 5)]

@@ -1,0 +1,15 @@
+# The readers of tt-metal's texts are a library of their own, so that tests and fuzzers need not link hooks.
+ttmem_library(tracker EXCLUDE "^(client|guest|hooks)/")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS client/*.cpp guest/*.cpp hooks/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_(test|fuzz)\\.cpp$")
+add_library(tt_alloc_tracker SHARED ${sources})
+target_include_directories(tt_alloc_tracker PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tt_alloc_tracker PRIVATE ttmem_tracker ttmem_ledger_writer ${CMAKE_DL_LIBS})
+target_compile_options(tt_alloc_tracker PRIVATE -ffunction-sections -fdata-sections -fno-plt)
+# libstdc++ is static and hidden, so that it cannot disagree with the job's. libgcc_s must stay shared: a second
+# unwinder aborts the job at its first exception.
+target_link_options(tt_alloc_tracker PRIVATE -static-libstdc++ -shared-libgcc
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+                    "LINKER:--exclude-libs=ALL,--gc-sections,--as-needed,-z,nodelete")
+set_target_properties(tt_alloc_tracker PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

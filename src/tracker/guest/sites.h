@@ -1,0 +1,16 @@
+// Turns the calling thread's stack into a site of the ledger.
+#pragma once
+
+#include "ledger/writer.h"
+
+namespace ttmem::tracker {
+
+// The Python stack; the native one if there is none; both with TTMEM_NATIVE=1; and neither with
+// TTMEM_SITES=0. A stack that was seen before costs a walk over its frames and one look-up, with no lock.
+ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept;
+
+// Names what this thread is doing, as part of each site that it captures; 0 ends that. Returns the former
+// name.
+ledger::StringId SetScope(ledger::Writer& writer, ledger::StringId name) noexcept;
+
+}  // namespace ttmem::tracker

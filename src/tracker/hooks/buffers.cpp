@@ -1,0 +1,269 @@
+// Hooks for pools and buffers. The free lists give the truth; the calls around them add kinds and requests.
+#include <utility>
+
+#include "tracker/guest/process.h"
+#include "tracker/guest/sites.h"
+#include "tracker/hooks/failures.h"
+#include "tracker/hooks/registry.h"
+#include "tracker/hooks/runtime.h"
+#include "tracker/hooks/scoped.h"
+#include "tracker/runtime_text.h"
+
+namespace ttmem::tracker {
+
+using Holes = std::vector<std::pair<uint64_t, uint64_t>>;
+
+namespace {
+
+// What this thread's AllocatorImpl::allocate_buffer has been asked for, and what it has tried.
+struct Request {
+  const void* buffer = nullptr;
+  FreeList* list = nullptr;
+  uint64_t bytes_per_bank = 0, floor = 0;
+  bool refused = false;
+};
+
+constinit thread_local Request* request = nullptr;
+constinit thread_local std::vector<FreeList*>* new_lists = nullptr;  // Of the BankManager being constructed.
+constinit thread_local bool mirroring = false;  // Hybrid mode is copying a mesh's block into a chip's list.
+
+std::optional<ledger::PoolKind> KindOf(int buffer_type) {
+  switch (buffer_type) {
+    case 0:
+      return ledger::PoolKind::kDram;
+    case 1:
+      return ledger::PoolKind::kL1;
+    case 3:
+      return ledger::PoolKind::kL1Small;
+    case 4:
+      return ledger::PoolKind::kTrace;
+    default:
+      return std::nullopt;  // Host memory.
+  }
+}
+
+void Resize(const FreeList& list) {
+  list.writer->ResizePool(list.pool, list.shape.base + list.shrunk,
+                          *list.shape.capacity_per_bank - list.shrunk);
+}
+
+bool IsTracked(const FreeList* list) {
+  return list && list->group && !list->per_core && !list->group->closing.load(std::memory_order_relaxed);
+}
+
+// The list's pool is in this process's ledger. A forked child that only frees what it inherited makes none.
+bool IsOpen(const FreeList* list) {
+  return IsTracked(list) && list->writer && list->writer == ledger::Writer::Existing();
+}
+
+// Opens the list's pool in this process's ledger if it is not there yet.
+bool Open(FreeList* list) noexcept {
+  ledger::Writer* writer = IsTracked(list) ? Ledger() : nullptr;
+  if (!writer) return false;
+  if (list->writer != writer) [[unlikely]] {
+    Quietly([&] {
+      const auto lock = LockRegistry();
+      list->pool = list->group->OpenPool(*writer, list->shape);
+      list->writer = writer;
+      if (list->shrunk != 0) Resize(*list);
+    });
+  }
+  return list->writer == writer;
+}
+
+uint64_t RequestedBytes(const Request* asked) {
+  auto* size = asked ? Real<uint64_t(const void*)>(Symbol::kBufferSize) : nullptr;
+  return size ? size(asked->buffer) : 0;
+}
+
+void NoteAttempt(FreeList* list, uint64_t bytes, uint64_t floor, bool refused) {
+  if (!request || !list) return;
+  *request = {request->buffer, list, list->BlockSize(bytes), floor, refused};
+}
+
+void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes) noexcept {
+  if (Open(list)) {
+    list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
+                           CaptureSite(*list->writer));
+  } else if (list && list->per_core) {
+    Warn(0, "buffers placed on single cores by the hybrid allocator are not counted");
+  }
+}
+
+void RecordRefusal(const Request& asked, const std::exception& error) {
+  ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
+  if (!writer) return;
+  RecordFailure(*writer,
+                {.error = asked.refused ? ledger::FailureClass::kOutOfMemory : ledger::FailureClass::kOther,
+                 .pool = Open(asked.list) ? asked.list->pool : 0,
+                 .requested_bytes = RequestedBytes(&asked),
+                 .requested_bytes_per_bank = asked.bytes_per_bank,
+                 .address_limit = asked.floor},
+                error);
+}
+
+// Runs a BankManager's constructor, and gives the lists that it makes their kind, banks and chips.
+template <typename Construct>
+void ConstructBanks(const void* manager, int buffer_type, Construct construct) {
+  std::vector<FreeList*> lists;
+  {
+    const Scoped collecting(new_lists, &lists);
+    construct();
+  }
+  const std::shared_ptr<Group> group = OpeningGroup();
+  const std::optional<ledger::PoolKind> kind = KindOf(buffer_type);
+  if (!group || !kind) return;
+  if (lists.empty()) {
+    Warn(ledger::kMissingBuffers,
+         "this tt-metal build calls its allocator past our hooks; not tracked: buffers");
+    return;
+  }
+  for (FreeList* list : lists) {
+    list->group = group;
+    list->per_core = list != lists.front();
+    list->shape.kind = *kind;
+    list->shape.banks = Real<uint32_t(const void*)>(Symbol::kBankCount)(manager);
+  }
+  // Most sub-devices never allocate, and their pools would only blur the capacity of L1.
+  if (group->type() != Group::Type::kSubDevices) Open(lists.front());
+}
+
+}  // namespace
+
+TTMEM_HOOK(BanksByList, void,
+           (void* manager, const int& type, const void* offsets, uint64_t size, uint32_t alignment,
+            uint32_t dram_alignment, uint64_t base, bool no_interleaving, const void* dependencies)) {
+  ConstructBanks(manager, type, [&] {
+    TTMEM_REAL(BanksByList)(manager, type, offsets, size, alignment, dram_alignment, base, no_interleaving,
+                            dependencies);
+  });
+}
+
+TTMEM_HOOK(BanksByList66, void,
+           (void* manager, const int& type, const void* offsets, uint64_t size, uint32_t alignment,
+            uint64_t base, bool no_interleaving, const void* dependencies)) {
+  ConstructBanks(manager, type, [&] {
+    TTMEM_REAL(BanksByList66)(manager, type, offsets, size, alignment, base, no_interleaving, dependencies);
+  });
+}
+
+TTMEM_HOOK(BanksByMap, void,
+           (void* manager, const int& type, const void* offsets, uint64_t size, uint64_t floor,
+            uint32_t alignment, uint32_t dram_alignment, uint64_t base, bool no_interleaving,
+            const void* dependencies)) {
+  ConstructBanks(manager, type, [&] {
+    TTMEM_REAL(BanksByMap)(manager, type, offsets, size, floor, alignment, dram_alignment, base,
+                           no_interleaving, dependencies);
+  });
+}
+
+TTMEM_HOOK(BanksByMap66, void,
+           (void* manager, const int& type, const void* offsets, uint64_t size, uint64_t floor,
+            uint32_t alignment, uint64_t base, bool no_interleaving, const void* dependencies)) {
+  ConstructBanks(manager, type, [&] {
+    TTMEM_REAL(BanksByMap66)(manager, type, offsets, size, floor, alignment, base, no_interleaving,
+                             dependencies);
+  });
+}
+
+TTMEM_HOOK(ListCreate, void,
+           (void* object, uint64_t capacity, uint64_t base, uint64_t minimum, uint64_t alignment,
+            int policy)) {
+  TTMEM_REAL(ListCreate)(object, capacity, base, minimum, alignment, policy);
+  if (!Tracking()) return;
+  Quietly([&] {
+    const auto lock = LockRegistry();
+    FreeList& list = AddFreeList(object);
+    list.shape = {.alignment = std::max(static_cast<uint32_t>(alignment), 1U),
+                  .base = base,
+                  .capacity_per_bank = capacity};
+    list.minimum = minimum;
+    if (new_lists) new_lists->push_back(&list);
+  });
+}
+
+TTMEM_HOOK(ListAllocate, std::optional<uint64_t>,
+           (void* object, uint64_t bytes, bool bottom_up, uint64_t floor)) {
+  FreeList* list = FindFreeList(object);
+  try {
+    const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
+    if (address) {
+      RecordAllocation(list, *address, bytes);
+    } else {
+      NoteAttempt(list, bytes, floor, true);
+    }
+    return address;
+  } catch (const std::exception& error) {
+    NoteAttempt(list, bytes, floor, true);
+    // A list that finds room only below the floor throws after it has taken the block.
+    if (const auto kept = ParseRuntimeError(error.what()).kept_address) RecordAllocation(list, *kept, bytes);
+    throw;
+  }
+}
+
+TTMEM_HOOK(ListAllocateAt, std::optional<uint64_t>, (void* object, uint64_t wanted, uint64_t bytes)) {
+  const std::optional<uint64_t> address = TTMEM_REAL(ListAllocateAt)(object, wanted, bytes);
+  if (address && !mirroring) RecordAllocation(FindFreeList(object), *address, bytes);
+  return address;
+}
+
+// When other ranges must be avoided, the runtime searches the holes itself, and may give up with no further
+// call.
+TTMEM_HOOK(ListHoles, Holes, (const void* object, uint64_t bytes)) {
+  NoteAttempt(FindFreeList(object), bytes, 0, false);
+  return TTMEM_REAL(ListHoles)(object, bytes);
+}
+
+TTMEM_HOOK(ListFree, void, (void* object, uint64_t address)) {
+  TTMEM_REAL(ListFree)(object, address);
+  const FreeList* list = FindFreeList(object);
+  if (IsOpen(list) && !mirroring) list->writer->Free(list->pool, address);
+}
+
+TTMEM_HOOK(ListClear, void, (void* object)) {
+  TTMEM_REAL(ListClear)(object);
+  FreeList* list = FindFreeList(object);
+  if (!list) return;
+  const bool grew = std::exchange(list->shrunk, 0) != 0;
+  if (!IsOpen(list)) return;
+  list->writer->ClearPool(list->pool);
+  if (grew) Resize(*list);
+}
+
+// The runtime shrinks a list from the bottom only, to make room for sub-devices.
+TTMEM_HOOK(ListShrink, void, (void* object, uint64_t bytes, bool bottom_up)) {
+  TTMEM_REAL(ListShrink)(object, bytes, bottom_up);
+  FreeList* list = FindFreeList(object);
+  if (!list || bytes == 0) return;
+  list->shrunk += bytes;
+  if (IsOpen(list)) Resize(*list);
+}
+
+TTMEM_HOOK(ListReset, void, (void* object)) {
+  TTMEM_REAL(ListReset)(object);
+  FreeList* list = FindFreeList(object);
+  if (list && std::exchange(list->shrunk, 0) != 0 && IsOpen(list)) Resize(*list);
+}
+
+TTMEM_HOOK(MirrorAllocate, void, (void* manager, uint32_t list, uint64_t address, uint64_t bytes)) {
+  const Scoped mirror(mirroring, true);
+  TTMEM_REAL(MirrorAllocate)(manager, list, address, bytes);
+}
+
+TTMEM_HOOK(MirrorFree, void, (void* manager, uint32_t list, uint64_t address)) {
+  const Scoped mirror(mirroring, true);
+  TTMEM_REAL(MirrorFree)(manager, list, address);
+}
+
+TTMEM_HOOK(AllocateBuffer, uint64_t, (void* allocator, void* buffer)) {
+  Request asked{buffer};
+  const Scoped asking(request, &asked);
+  try {
+    return TTMEM_REAL(AllocateBuffer)(allocator, buffer);
+  } catch (const std::exception& error) {
+    Quietly([&] { RecordRefusal(asked, error); });
+    throw;
+  }
+}
+
+}  // namespace ttmem::tracker

@@ -1,0 +1,139 @@
+#include "tracker/hooks/registry.h"
+
+#include <pthread.h>
+
+#include "tracker/guest/process.h"
+#include "tracker/hooks/runtime.h"
+
+namespace ttmem::tracker {
+namespace {
+
+constinit std::mutex registry_mutex;
+constinit std::atomic<bool> runtime_checked{false};
+
+// The destructor of a list is not exported, so records are never removed; a later list at the same address
+// takes over the record. That is also what lets readers go without a lock.
+struct Node {
+  const void* object;
+  Node* next;
+  FreeList list;
+};
+constinit std::array<std::atomic<Node*>, 1024> buckets{};
+
+std::atomic<Node*>& Bucket(const void* object) {
+  return buckets[(reinterpret_cast<uintptr_t>(object) * 0x9e3779b97f4a7c15 >> 32) % buckets.size()];
+}
+
+uint32_t MissingFlag(Feature feature) {
+  switch (feature) {
+    case Feature::kBuffers:
+      return ledger::kMissingBuffers | ledger::kMissingProgramBuffers | ledger::kMissingKernels |
+             ledger::kMissingFailures;
+    case Feature::kDevices:
+      return 0;  // Meshes, which ttnn always uses, are still exact.
+    case Feature::kChips:
+      return ledger::kMissingChipIdentity;
+    case Feature::kFailures:
+      return ledger::kMissingFailures;
+    case Feature::kProgramBuffers:
+      return ledger::kMissingProgramBuffers;
+    case Feature::kKernels:
+      return ledger::kMissingKernels;
+    case Feature::kRequestedSizes:
+      return ledger::kMissingRequestedBytes;
+  }
+  return 0;
+}
+
+void WarnOfMissingHooks() {
+  std::string roles, purposes;
+  uint32_t missing = 0;
+  for (const FeatureInfo& info : kFeatures) {
+    const std::string_view role = info.expected ? Lacks(info.feature) : "";
+    if (role.empty()) continue;
+    roles.append(roles.empty() ? "" : ", ").append(role);
+    purposes.append(purposes.empty() ? "" : ", ").append(info.purpose);
+    missing |= MissingFlag(info.feature);
+    if (info.feature == Feature::kBuffers) break;  // Nothing else is tracked without them.
+  }
+  if (!roles.empty()) Warn(missing, "this tt-metal release lacks " + roles + "; not tracked: " + purposes);
+}
+
+// A release that shares no hook with those we know never calls us, so only its end can show it.
+[[gnu::destructor]] void WarnOfForeignRuntime() {
+  if (runtime_checked.load() || !LoadedRuntimeIsForeign()) return;
+  Warn(MissingFlag(Feature::kBuffers),
+       "this tt-metal release has none of the known hooks; nothing was tracked");
+  if (ledger::Writer* writer = ledger::Writer::Existing()) writer->MarkExit();
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> LockRegistry() {
+  [[maybe_unused]] static const int registered = pthread_atfork(
+      [] { registry_mutex.lock(); }, [] { registry_mutex.unlock(); }, [] { registry_mutex.unlock(); });
+  return std::unique_lock(registry_mutex);
+}
+
+bool Tracking() noexcept {
+  static const bool tracking = [] {
+    runtime_checked = true;
+    if (!GetSettings().enabled) return false;
+    Quietly(WarnOfMissingHooks);
+    return Lacks(Feature::kBuffers).empty();
+  }();
+  return tracking;
+}
+
+Group::Group(Type type, std::vector<ledger::Chip> chips) : type_(type), chips_(std::move(chips)) {
+  for (const ledger::Chip& chip : chips_) numbers_.push_back(chip.number);
+}
+
+ledger::GroupId Group::Id(ledger::Writer& writer) {
+  if (writer_ == &writer) return id_;
+  writer_ = &writer;
+  pools_.clear();
+  kernels_.clear();
+  for (const ledger::Chip& chip : chips_) writer.SetChip(chip);
+  return id_ = writer.AddGroup(numbers_);
+}
+
+ledger::PoolId Group::OpenPool(ledger::Writer& writer, ledger::PoolShape shape) {
+  shape.group = Id(writer);
+  return pools_.emplace_back(shape.kind, writer.OpenPool(shape)).second;
+}
+
+ledger::PoolId Group::Pool(const ledger::Writer& writer, ledger::PoolKind kind) const {
+  for (const auto& [its_kind, pool] : pools_) {
+    if (its_kind == kind && writer_ == &writer) return pool;
+  }
+  return 0;
+}
+
+void Group::Close() {
+  closing = true;
+  UnloadKernels(*this);
+  if (writer_ && writer_ == ledger::Writer::Existing()) {
+    for (const ledger::KernelId kernel : kernels_) writer_->UnloadKernel(kernel);
+    for (const auto& [kind, pool] : pools_) writer_->ClosePool(pool);
+  }
+  kernels_.clear();
+  pools_.clear();
+}
+
+FreeList* FindFreeList(const void* object) noexcept {
+  for (Node* node = Bucket(object).load(std::memory_order_acquire); node; node = node->next) {
+    if (node->object == object) return &node->list;
+  }
+  return nullptr;
+}
+
+FreeList& AddFreeList(const void* object) {
+  if (FreeList* list = FindFreeList(object)) return *list = {};
+  std::atomic<Node*>& bucket = Bucket(object);
+  auto* node = new Node{object, bucket.load(std::memory_order_relaxed), {}};
+  bucket.store(node, std::memory_order_release);  // FindFreeList() acquires it.
+  return node->list;
+}
+
+}  // namespace ttmem::tracker

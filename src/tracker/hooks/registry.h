@@ -1,0 +1,85 @@
+// Links the runtime's objects to the ledger's groups and pools.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "ledger/writer.h"
+
+namespace ttmem::tracker {
+
+// Guards what the hooks share, apart from the path of an allocation or a free. It is never held while a
+// hooked function runs, and it is safe across fork.
+[[nodiscard]] std::unique_lock<std::mutex> LockRegistry();
+
+// Whether to track: tracking is on, and the runtime has the hooks that buffers need. The first call warns of
+// all that it lacks.
+bool Tracking() noexcept;
+
+// A device, a mesh or a set of sub-devices, from its opening to its close. Its methods need the registry's
+// lock.
+class Group {
+ public:
+  enum class Type { kDevice, kMesh, kSubDevices };
+
+  Group(Type type, std::vector<ledger::Chip> chips);
+
+  Type type() const { return type_; }
+  const std::vector<ledger::Chip>& chips() const { return chips_; }
+  const std::vector<ledger::ChipNumber>& numbers() const { return numbers_; }
+
+  // Enters the group in this ledger if it is not there yet, as in a forked child.
+  ledger::GroupId Id(ledger::Writer& writer);
+  ledger::PoolId OpenPool(ledger::Writer& writer, ledger::PoolShape shape);
+  ledger::PoolId Pool(const ledger::Writer& writer, ledger::PoolKind kind) const;
+  // The kernel stays loaded until the close.
+  void KeepKernel(ledger::KernelId kernel) { kernels_.push_back(kernel); }
+  void Close();
+
+  // While set, the group's buffers are left alone, so that those which the job never freed go with their
+  // pool.
+  std::atomic<bool> closing{false};
+
+ private:
+  Type type_;
+  std::vector<ledger::Chip> chips_;
+  std::vector<ledger::ChipNumber> numbers_;
+  // The ids are those of this ledger.
+  ledger::Writer* writer_ = nullptr;
+  ledger::GroupId id_ = 0;
+  std::vector<std::pair<ledger::PoolKind, ledger::PoolId>> pools_;
+  std::vector<ledger::KernelId> kernels_;
+};
+
+// The open group of a Device, MeshDevice, MeshDeviceImpl or SubDeviceManager, or null. Needs the lock.
+std::shared_ptr<Group> FindGroup(const void* object);
+
+// The group that this thread is opening, or null. Pools made outside one are the runtime's throw-aways.
+std::shared_ptr<Group> OpeningGroup() noexcept;
+
+// One FreeListOpt. The runtime serializes the calls on each, so its fields need no lock of ours.
+struct FreeList {
+  std::shared_ptr<Group> group;  // Null if the list is not tracked.
+  bool per_core = false;         // One of hybrid mode's lists for a single bank.
+  ledger::PoolShape shape;
+  uint64_t minimum = 0, shrunk = 0;
+  ledger::Writer* writer = nullptr;  // The ledger that `pool` is in.
+  ledger::PoolId pool = 0;
+
+  uint64_t BlockSize(uint64_t bytes) const {
+    return (std::max(bytes, minimum) + shape.alignment - 1) / shape.alignment * shape.alignment;
+  }
+};
+
+// Takes no lock. Null if the constructor of this list was not seen.
+FreeList* FindFreeList(const void* object) noexcept;
+// A blank record for a list that has just been constructed. Needs the lock.
+FreeList& AddFreeList(const void* object);
+
+// Unloads the application kernels of a group that closes. Needs the lock.
+void UnloadKernels(const Group& group);
+
+}  // namespace ttmem::tracker

@@ -1,0 +1,71 @@
+// A C++ job on the stand-in runtime. It runs its arguments as commands, then the lines of its input, and
+// answers each with a line of JSON. Kinds and sizes are those of standin.h.
+//
+//   open HEX_ID...   alloc KIND BYTES_PER_BANK   kernel CHIP NAME BYTES   sub-device BYTES_PER_BANK
+//   close            free KIND ADDRESS           trace BYTES              clear KIND
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
+#include <sstream>
+#include <stdexcept>
+#include <vector>
+
+#include "standin.h"
+
+namespace {
+
+template <typename T>
+T Next(std::istream& words) {
+  T value{};
+  if (!(words >> value)) throw std::invalid_argument("an argument is missing");
+  return value;
+}
+
+uint64_t Execute(const char* line) {
+  std::istringstream words(line);
+  const auto command = Next<std::string>(words);
+  if (command == "open") {
+    std::vector<uint64_t> ids;
+    for (uint64_t id = 0; words >> std::hex >> id;) ids.push_back(id);
+    standin_open(ids.data(), static_cast<int>(ids.size()));
+  } else if (command == "close") {
+    standin_close();
+  } else if (command == "alloc") {
+    const int kind = Next<int>(words);
+    const auto bytes = Next<uint64_t>(words);
+    return standin_allocate(kind, bytes);  // the native site
+  } else if (command == "free") {
+    const int kind = Next<int>(words);
+    standin_free(kind, Next<uint64_t>(words));
+  } else if (command == "clear") {
+    standin_clear(Next<int>(words));
+  } else if (command == "kernel") {
+    const int chip = Next<int>(words);
+    const auto name = Next<std::string>(words);
+    standin_kernel(chip, name.c_str(), Next<uint32_t>(words));
+  } else if (command == "trace") {
+    standin_trace(Next<uint64_t>(words));
+  } else if (command == "sub-device") {
+    standin_sub_device(Next<uint64_t>(words));
+  } else {
+    throw std::invalid_argument("no such command");
+  }
+  return 0;
+}
+
+void Answer(const char* line) {
+  try {
+    std::printf("{\"pid\": %d, \"address\": %" PRIu64 "}\n", getpid(), Execute(line));
+  } catch (const std::exception& error) {
+    std::printf("{\"pid\": %d, \"error\": \"%s\"}\n", getpid(), error.what());
+  }
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  for (int i = 1; i < count; ++i) Answer(arguments[i]);
+  for (char line[1024]; std::fgets(line, sizeof line, stdin);) Answer(line);
+}

@@ -1,0 +1,27 @@
+// A stand-in for tt-metal with the symbols that the tracker hooks, for what a mock cluster cannot reach:
+// chips that are not mock, dispatch kernels, trace regions, sub-devices, and releases that lack hooks.
+#pragma once
+
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Opens a mesh of Wormhole chips with these unique ids. One whose bit 32 is set is remote, behind the chip
+// before it. Each has 12 DRAM banks of 1 GiB, 64 L1 banks of 1 MiB, and 12 trace banks of 64 KiB.
+void standin_open(const uint64_t* unique_ids, int count);
+void standin_close();
+
+// Kinds are tt-metal's buffer types, or 5 for the L1 of a sub-device. Throws if there is no room.
+uint64_t standin_allocate(int kind, uint64_t bytes_per_bank);
+void standin_free(int kind, uint64_t address);
+void standin_clear(int kind);
+
+// On one chip, or on the mesh if `chip` is -1.
+void standin_kernel(int chip, const char* name, uint32_t bytes);
+// Throws if the trace is larger than the region.
+void standin_trace(uint64_t bytes);
+// Cuts this much from the bottom of L1 for a sub-device of 8 cores. 0 gives it back.
+void standin_sub_device(uint64_t bytes_per_bank);
+}
+#pragma GCC visibility pop
