@@ -27,7 +27,8 @@ constexpr int kReadsPerTurn = 8, kAcceptsPerTurn = 64;  // Then the rest of the 
 // Each user may have 100 fresh snapshots a second, and save up 1000.
 constexpr Nanos kSnapshotEvery = 10 * kMillisecond, kSavedSnapshots = 1000;
 // How long a connection's first query may pause at a possible frame size before it is taken to be whole.
-constexpr auto kQueryPause = 10ms;
+// A later query that is shorter than the frames before it is far more likely to be unfinished.
+constexpr auto kFirstQueryPause = 10ms, kLaterQueryPause = 2000ms;
 constexpr auto kAcceptRetry = 100ms;
 
 // The process at the other end of one or more connections. Clients never say goodbye and may reconnect, so
@@ -44,7 +45,7 @@ struct Peer {
   }
 
   std::shared_ptr<legacy::LegacySource> source;
-  Descriptor death;  // A pidfd.
+  Descriptor death;                                    // A pidfd.
   std::optional<legacy::LegacySource::Handle> client;  // None once it has died.
 };
 
@@ -142,7 +143,8 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
       }
       if (count <= 0) return EndStream(connection);
       connection->bytes_read += count;
-      const bool well_formed = connection->decoder.Feed({buffer_.data(), static_cast<size_t>(count)}, requests_);
+      const bool well_formed =
+          connection->decoder.Feed({buffer_.data(), static_cast<size_t>(count)}, requests_);
       Dispatch(*connection);
       if (!well_formed) return RefuseStream(connection);
     }
@@ -151,14 +153,16 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void AwaitEndOfQuery(const ConnectionPtr& connection) {
-    connection->pause.expires_after(kQueryPause);
-    connection->pause.async_wait(Then(connection, [this, at = connection->bytes_read](const ConnectionPtr& same) {
-      char next = 0;
-      if (same->bytes_read != at || recv(same->socket.native_handle(), &next, 1, MSG_PEEK) > 0) return;
-      same->decoder.EndQuery(requests_);
-      Dispatch(*same);
-      Send(*same);
-    }));
+    connection->pause.expires_after(connection->decoder.frame_size_is_known() ? kLaterQueryPause
+                                                                              : kFirstQueryPause);
+    connection->pause.async_wait(
+        Then(connection, [this, at = connection->bytes_read](const ConnectionPtr& same) {
+          char next = 0;
+          if (same->bytes_read != at || recv(same->socket.native_handle(), &next, 1, MSG_PEEK) > 0) return;
+          same->decoder.EndQuery(requests_);
+          Dispatch(*same);
+          Send(*same);
+        }));
   }
 
   void EndStream(const ConnectionPtr& connection) {
@@ -171,7 +175,8 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
 
   void RefuseStream(const ConnectionPtr& connection) {
     ++source_->counters().malformed_streams;
-    source_->LogAnomaly(connection->credentials.pid, "closed a connection that sent something other than frames");
+    source_->LogAnomaly(connection->credentials.pid,
+                        "closed a connection that sent something other than frames");
     if (connection->peer && connection->peer->client) (*connection->peer->client)->lossy = true;
     Send(*connection);
     Close(connection);
@@ -239,7 +244,8 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
       if (pidfd < 0 && errno == ESRCH) return peer;
       if (pidfd >= 0) {
         peer->death.assign(pidfd);
-        peer->death.async_wait(Descriptor::wait_read, Then([this, key] { peers_.extract(key).mapped()->Release(); }));
+        peer->death.async_wait(Descriptor::wait_read,
+                               Then([this, key] { peers_.extract(key).mapped()->Release(); }));
         peers_[key] = peer;
       }
     }

@@ -100,7 +100,7 @@ bool Decoder::Feed(std::string_view bytes, std::vector<Request>& requests) {
       broken_ = !BeginFrame(bytes.front(), requests);
       bytes.remove_prefix(1);
     } else {
-      const size_t end = offset_ < frame_bytes_ ? frame_bytes_ : kFrameSizes.back();
+      const size_t end = offset_ < frame_bytes_ ? *frame_bytes_ : kFrameSizes.back();
       const size_t count = CountZeros(bytes.substr(0, end - offset_));
       bytes.remove_prefix(count);
       offset_ += count;

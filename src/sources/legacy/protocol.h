@@ -1,8 +1,8 @@
 // The wire format of the prototype allocation server. docs/legacy.md gives the layout.
 //
-// Frames have no length, magic or version, and programs in use send them in four sizes. But all that a request
-// says is in its first 40 bytes, of which the first is never 0, and the rest is zeros. So the next byte that
-// is not 0 begins the next frame, and the size matters only when a reply is due.
+// Frames have no length, magic or version, and programs in use send them in four sizes. But all that a
+// request says is in its first 40 bytes, of which the first is never 0, and the rest is zeros. So the next
+// byte that is not 0 begins the next frame, and the size matters only when a reply is due.
 #pragma once
 
 #include "model/snapshot.h"
@@ -47,7 +47,9 @@ class Decoder {
 
   // A query has paused at a possible frame size. Its sender waits for the reply, or else will send the rest.
   bool paused_in_query() const { return query_ && at_frame_end(); }
-  // Takes that query to be whole.
+  // Once it is, queries of that size end without a pause.
+  bool frame_size_is_known() const { return frame_bytes_.has_value(); }
+  // Takes a paused query to be whole.
   void EndQuery(std::vector<Request>& requests);
   // False if an end of the stream here would cut a frame.
   bool at_frame_end() const;
@@ -57,8 +59,8 @@ class Decoder {
   void EndHeader(std::vector<Request>& requests);
 
   std::array<char, kHeaderBytes> header_{};
-  size_t offset_ = 0;                        // Bytes since the start of the latest frame.
-  size_t frame_bytes_ = kFrameSizes.back();  // That of the frame before; at first, the largest.
+  size_t offset_ = 0;                  // Bytes since the start of the latest frame.
+  std::optional<size_t> frame_bytes_;  // That of the frame before.
   std::optional<Request> query_;
   bool broken_ = false;
 };

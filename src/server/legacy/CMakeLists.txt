@@ -1,0 +1,1 @@
+target_sources(ttmem_server PRIVATE listener.cpp)
