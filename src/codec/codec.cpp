@@ -35,14 +35,15 @@ TTMEM_FIELDS(SiteBytes, site, count, used_bytes);
 TTMEM_FIELDS(Pool, kind, group, chips, banks, base, capacity_bytes_per_bank, opaque, opened, closed,
              used_bytes, peak_bytes, peak_time, at_peak);
 TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, site, peak_site);
-TTMEM_FIELDS(Kernel, name, type, bytes, chips, site);
+TTMEM_FIELDS(Kernel, name, type, bytes, chips, site, id);
 TTMEM_FIELDS(Failure, cause, kind, pool, site, op, message, requested_bytes_per_bank, address_limit,
              program_end, limit, time, last_time, count, survived, buffers, buffers_complete);
 TTMEM_FIELDS(Series, pool, site, low, high);
 TTMEM_FIELDS(Timeline, start, step, pools, sites);
 TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, chips, pools,
-             footprints, shared_peaks, sites, buffers, programs, kernels, failures, timeline, losses);
+             footprints, shared_peaks, sites, buffers, programs, kernels, unloaded_kernels, failures,
+             timeline, losses);
 TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
              power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
              heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,

@@ -28,7 +28,9 @@ void Validate(const Job& job) {
     for (const SiteBytes& holder : each.at_peak) site(holder.site);
   }
   for (const ProgramExtent& extent : job.programs) site(extent.site), site(extent.peak_site);
-  for (const Kernel& kernel : job.kernels) site(kernel.site), chips(kernel.chips);
+  for (const auto* kernels : {&job.kernels, &job.unloaded_kernels}) {
+    for (const Kernel& kernel : *kernels) site(kernel.site), chips(kernel.chips);
+  }
   for (const Failure& failure : job.failures) {
     kind(failure.kind), site(failure.site), buffers(failure.buffers);
     if (failure.pool) pool(*failure.pool);

@@ -60,6 +60,7 @@ struct Kernel {
   Bytes bytes = 0;
   std::vector<uint32_t> chips;
   SiteId site = 0;
+  uint32_t id = 0;  // As events name it.
 };
 
 // What the runtime refused. Analysis turns it into a verdict.
@@ -124,7 +125,7 @@ struct Job {
   std::vector<Site> sites{1};
   std::vector<Buffer> buffers;  // Live, or live when it ended. By pool, then address.
   std::vector<ProgramExtent> programs;
-  std::vector<Kernel> kernels;
+  std::vector<Kernel> kernels, unloaded_kernels;
   std::vector<Failure> failures;  // Oldest first.
   // Built from the events that a reader saw. What came before it looked is drawn from the ages of the
   // buffers that were still live then, so it is never empty for a job that holds anything.

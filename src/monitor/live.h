@@ -12,8 +12,8 @@ class Live {
  public:
   struct Options {
     bool once = false;  // A single snapshot will be taken.
-    bool remote =
-        false;  // Read remote chips' telemetry. This opens devices, so it is never left to the daemon.
+    bool remote = false;  // Read remote chips' telemetry ourselves, which opens devices.
+    Nanos interval = kSecond;  // How often snapshots will be taken.
   };
 
   explicit Live(Options options);

@@ -1,0 +1,89 @@
+#include "cli/run/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace ttmem {
+namespace {
+
+sigset_t Watched() {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH}) {
+    sigaddset(&set, number);
+  }
+  return set;
+}
+
+// A terminal signals its whole foreground group, but tells only a session's leader of a hang-up.
+bool ReachedJobToo(const signalfd_siginfo& signal) {
+  return signal.ssi_code == SI_KERNEL && !(signal.ssi_signo == SIGHUP && getsid(0) == getpid());
+}
+
+}  // namespace
+
+Child::Child(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  const sigset_t watched = Watched();
+  sigset_t given_mask;
+  sigprocmask(SIG_BLOCK, &watched, &given_mask);
+  const auto given_action = std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
+  signals_.Reset(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+  int ends[2];
+  if (!signals_ || pipe2(ends, O_CLOEXEC) != 0) throw SystemError("cannot start the job");
+  const Fd from_child(ends[0]);
+  Fd to_parent(ends[1]);
+
+  pid_ = fork();
+  if (pid_ < 0) throw SystemError("cannot start the job");
+  int failure = 0;
+  if (pid_ == 0) {
+    for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
+    std::signal(SIGCHLD, given_action);
+    sigprocmask(SIG_SETMASK, &given_mask, nullptr);
+    execvp(arguments[0], arguments.data());
+    failure = errno;
+    _exit(write(to_parent.get(), &failure, sizeof failure) > 0 ? 127 : 126);
+  }
+  to_parent.Reset();
+  std::signal(SIGPIPE, SIG_IGN);  // A closed stderr must not replace the job's status.
+  if (read(from_child.get(), &failure, sizeof failure) <= 0) return;
+  waitpid(pid_, nullptr, 0);
+  if (failure == ENOENT) throw Error(command[0] + ": command not found", 127);
+  errno = failure;
+  throw Error(SystemError("cannot run " + command[0]).what(), 126);
+}
+
+std::optional<int> Child::Wait(Nanos timeout, int also) {
+  pollfd waiting[] = {{signals_.get(), POLLIN, 0}, {also, POLLIN, 0}};
+  const timespec limit{timeout / kSecond, timeout % kSecond};
+  ppoll(waiting, 2, &limit, nullptr);
+  if (waiting[0].revents == 0) return std::nullopt;
+  signalfd_siginfo signal{};
+  while (read(signals_.get(), &signal, sizeof signal) > 0) {
+    const bool from_job = static_cast<pid_t>(signal.ssi_pid) == pid_;
+    if (signal.ssi_signo != SIGCHLD && !from_job && !ReachedJobToo(signal))
+      kill(pid_, static_cast<int>(signal.ssi_signo));
+  }
+  int status = 0;
+  if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
+  const sigset_t watched = Watched();
+  sigprocmask(SIG_UNBLOCK, &watched, nullptr);  // So that Ctrl-C can end a long report.
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  fatal_signal_ = WTERMSIG(status);
+  return 128 + fatal_signal_;
+}
+
+}  // namespace ttmem

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "sources/ledger/ledger_source.h"
+#include "store/run_file.h"
+
+namespace ttmem {
+
+// Keeps a run file up to date. The writing has a thread of its own, so that a slow disk cannot make the
+// reader miss events. If it fails, the job goes on, and Finish() says why.
+class Recorder {
+ public:
+  Recorder(const std::string& path, const std::string& command) : writer_(path, command) {}
+  ~Recorder() { Stop(); }
+
+  void AddEvents(const std::string& job_id, std::span<const Event> events);
+  // Saves the jobs that have changed, if that is due.
+  void Checkpoint(LedgerSource& ledgers);
+  // Throws an Error if anything could not be written.
+  void Finish(const Run& run);
+
+ private:
+  using Task = std::function<void()>;
+
+  void Queue(Task task, size_t events = 0);
+  void Work();
+  void Stop();
+
+  RunWriter writer_;
+  std::set<std::string> changed_;
+  Nanos next_checkpoint_ = 0;
+
+  std::mutex mutex_;  // Guards the next four.
+  std::vector<Task> tasks_;
+  size_t queued_events_ = 0;
+  bool stopping_ = false;
+  std::string problem_;
+  std::condition_variable stirred_;
+  std::thread worker_;
+};
+
+}  // namespace ttmem

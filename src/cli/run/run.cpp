@@ -1,0 +1,202 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/run/child.h"
+#include "cli/run/recorder.h"
+#include "mock/sandbox.h"
+#include "monitor/monitor.h"
+#include "views/explain/json.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+std::string TrackerPath() {
+  std::string path = InstallPrefix() + "/lib/libtt_alloc_tracker.so";
+  if (access(path.c_str(), R_OK) != 0) throw SystemError("cannot find the tracker, " + path);
+  return path;
+}
+
+// LD_PRELOAD has no way to quote a space or a colon, but the loader's search path can hold a space.
+void Preload(std::string path, std::map<std::string, std::string>& environment) {
+  const auto append = [&](const char* name, const std::string& entry) {
+    const std::string before = environment.contains(name) ? environment[name] : Env(name);
+    environment[name] = before.empty() ? entry : before + ":" + entry;
+  };
+  if (path.find(':') != std::string::npos)
+    throw Error("cannot preload " + path + ": move it to a path with no colon");
+  if (path.find(' ') != std::string::npos) {
+    append("LD_LIBRARY_PATH", path.substr(0, path.rfind('/')));
+    path.erase(0, path.rfind('/') + 1);
+  }
+  append("LD_PRELOAD", path);
+}
+
+// Better to hear of a bad path now than after hours of work.
+void RequireWritable(const std::string& path) {
+  if (path == "-" || access(path.c_str(), W_OK) == 0) return;
+  if (!Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)))
+    throw SystemError("cannot write " + path);
+  unlink(path.c_str());
+}
+
+std::string WhyNothingWasTracked() {
+  if (Env("TT_ALLOC_TRACKING_ENABLED") == "0") return "TT_ALLOC_TRACKING_ENABLED=0 turns the tracker off";
+  const std::string folder = LedgerFolder();
+  if (access(folder.c_str(), W_OK) != 0) return SystemError("cannot write to TTMEM_DIR, " + folder).what();
+  return "no process opened a device through tt-metal's shared library, or the tracker gave its reason "
+         "above. "
+         "Static and setuid programs, and containers that the job starts, are out of LD_PRELOAD's reach";
+}
+
+void Tell(std::string_view text) { WriteAll(STDERR_FILENO, text); }
+
+class RunCommand : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Text("--mock", "BOARD|FILE", board_,
+               "Run with no hardware, on a cluster descriptor or one of: " + Join(mock::BoardNames(), ", "));
+    flags.Text("-o,--output", "RUN", run_file_, "Record the run in this file");
+    flags.Text("--json", "FILE", json_file_, "Write the report as JSON; - is standard output");
+    flags.List("--budget", "KIND=SIZE", budgets_,
+               "Exit with 3 if a chip's peak is above this; may be repeated");
+    flags.List("--skip-frames", "GLOB", options_.grouping.skip_frames,
+               "Look past these files or functions for a site");
+    flags.Switch("--native", native_, "Record native stacks as well as Python ones, which is slower");
+    flags.Switch("--no-sites", no_sites_, "Record no stacks");
+    flags.Switch("--no-runtime-counters", no_counters_,
+                 "Turn off tt-metal's own counters, which are slow on many chips");
+    flags.Switch("-q,--quiet", quiet_, "Leave out the summary");
+    flags.Rest(command_, "The job and its arguments, after --");
+    flags.Examples(
+        "  ttmem run -- python model.py\n"
+        "  ttmem run --mock t3000 -o model.ttmem -- python model.py\n"
+        "  ttmem run --budget dram=8GiB -- pytest tests");
+  }
+
+  int Execute() override {
+    if (command_.empty()) throw UsageError("name the job to run: ttmem run [OPTIONS] -- COMMAND...");
+    std::vector<Budget> budgets;
+    budgets.reserve(budgets_.size());
+    for (const std::string& text : budgets_) budgets.push_back(ParseBudget(text));
+    if (!json_file_.empty()) RequireWritable(json_file_);
+    std::optional<mock::Sandbox> sandbox;
+    if (!board_.empty()) sandbox.emplace(board_, command_);
+    if (!run_file_.empty()) recorder_.emplace(run_file_, Join(command_, " "));
+
+    std::random_device random;
+    const std::string run_id = fmt::format("{:08x}{:08x}", random(), random());
+    Child child(command_, Environment(run_id, sandbox));
+    const Run run = Follow(child, run_id);
+    const std::vector<BudgetResult> results = CheckBudgets(run, budgets);
+
+    Summarise(run, child.fatal_signal());
+    Tell(BudgetsText(results, options_));
+    const bool saved = Save(run, results);
+    if (*run.exit_status != 0) return *run.exit_status;
+    if (AnyOver(results)) return kOverBudgetStatus;
+    if (!budgets.empty() && run.jobs.empty()) throw Error("the budget could not be checked");
+    return saved ? 0 : 1;
+  }
+
+ private:
+  std::map<std::string, std::string> Environment(const std::string& run_id,
+                                                 const std::optional<mock::Sandbox>& sandbox) const {
+    std::map<std::string, std::string> environment;
+    if (sandbox) environment.insert(sandbox->environment().begin(), sandbox->environment().end());
+    Preload(TrackerPath(), environment);
+    environment["TTMEM_RUN_ID"] = run_id;
+    environment["TT_ALLOC_TRACKING_ENABLED"] = Env("TT_ALLOC_TRACKING_ENABLED", "1");
+    if (char folder[PATH_MAX];
+        !LedgerFolder().starts_with('/') && realpath(LedgerFolder().c_str(), folder) != nullptr) {
+      environment["TTMEM_DIR"] = folder;  // The job may change its folder.
+    }
+    if (native_) environment["TTMEM_NATIVE"] = "1";
+    if (no_sites_) environment["TTMEM_SITES"] = "0";
+    if (no_counters_) environment["TT_METAL_SHM_TRACKING_DISABLED"] = "1";
+    return environment;
+  }
+
+  Run Follow(Child& child, const std::string& run_id) {
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // Each process of the job keeps one open.
+      files.rlim_cur = files.rlim_max;
+      setrlimit(RLIMIT_NOFILE, &files);
+    }
+    LedgerSource ledgers({.run_id = run_id, .follow = true});
+    if (recorder_) ledgers.on_events = [&](auto& id, auto events) { recorder_->AddEvents(id, events); };
+    std::optional<int> status;
+    while (!status) {
+      const Nanos rest = ledgers.Poll();
+      if (recorder_) recorder_->Checkpoint(ledgers);
+      status = child.Wait(rest, ledgers.fd());
+    }
+    ledgers.Poll();
+
+    std::vector<Job> jobs;
+    for (const JobEntry& entry : ledgers.List()) {
+      try {
+        jobs.push_back(ledgers.Read(entry.id));
+      } catch (const Error& error) {
+        Warn(fmt::format("skipped a process: {}", error.what()));
+      }
+    }
+    Run run = MakeRun(std::move(jobs));
+    run.command = Join(command_, " ");
+    run.exit_status = status;
+    return run;
+  }
+
+  void Summarise(const Run& run, int fatal_signal) const {
+    if (fatal_signal != 0)
+      Warn(fmt::format("the job was ended by signal {} ({})", fatal_signal, strsignal(fatal_signal)));
+    if (run.jobs.empty()) return Warn("nothing was tracked: " + WhyNothingWasTracked());
+    if (!quiet_) Tell(SummaryText(run, options_));
+    const std::string why = run.exit_status != 0 ? WhyText(run, options_) : "";
+    if (!why.empty()) Tell("\n" + why);
+    const auto running = std::count_if(run.jobs.begin(), run.jobs.end(),
+                                       [](auto& job) { return job.state == JobState::kRunning; });
+    if (running > 0)
+      Warn(
+          fmt::format("the job left {} running, which 'ttmem' goes on showing", Counted(running, "process")));
+  }
+
+  // One output's failure must cost neither the other, nor the job's own status.
+  bool Save(const Run& run, const std::vector<BudgetResult>& budgets) {
+    bool saved = true;
+    const auto attempt = [&](auto write) {
+      try {
+        write();
+      } catch (const Error& error) {
+        Warn(error.what());
+        saved = false;
+      }
+    };
+    if (recorder_) attempt([&] { recorder_->Finish(run); });
+    if (!json_file_.empty()) {
+      Json report = ReportJson(run, options_);
+      report["budgets"] = BudgetsJson(budgets, options_);
+      attempt([&] { WriteFile(json_file_, Dump(report)); });
+    }
+    return saved;
+  }
+
+  std::string board_, run_file_, json_file_;
+  std::vector<std::string> budgets_, command_;
+  bool native_ = false, no_sites_ = false, no_counters_ = false, quiet_ = false;
+  ExplainOptions options_;
+  std::optional<Recorder> recorder_;
+};
+
+const Register<RunCommand> registered("run", "Run a job, track it, and report on its memory");
+
+}  // namespace
+}  // namespace ttmem

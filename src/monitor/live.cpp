@@ -1,0 +1,60 @@
+#include "monitor/live.h"
+
+#include "base/error.h"
+#include "client/daemon_client.h"
+#include "monitor/host_sources.h"
+#include "monitor/monitor.h"
+
+namespace ttmem {
+
+struct Live::State {
+  Options options;
+  std::optional<DaemonClient> daemon;
+  std::unique_ptr<Monitor> monitor;
+
+  Monitor& Alone() {
+    if (!monitor) {
+      monitor = std::make_unique<Monitor>(LedgerOptions{.follow = !options.once});
+      AddHostSources(*monitor,
+                     {.remote = options.remote, .once = options.once, .interval = options.interval});
+      monitor->Poll();
+    }
+    return *monitor;
+  }
+};
+
+Live::Live(Options options) : state_(std::make_unique<State>()) { state_->options = options; }
+Live::~Live() = default;
+
+bool Live::through_daemon() const { return state_->daemon.has_value(); }
+
+Snapshot Live::TakeSnapshot() {
+  std::string problem;
+  if (!state_->daemon && !state_->options.remote) state_->daemon = DaemonClient::Connect(&problem);
+  try {
+    if (state_->daemon) {
+      Snapshot snapshot = state_->daemon->ReadSnapshot();
+      state_->monitor.reset();
+      return snapshot;
+    }
+  } catch (const Error& error) {
+    problem = error.what();
+    state_->daemon.reset();
+  }
+  Monitor& monitor = state_->Alone();
+  Snapshot snapshot = monitor.TakeSnapshot();
+  if (!problem.empty()) snapshot.notices.push_back("working without the daemon: " + problem);
+  if (!state_->options.once) {
+    for (const JobEntry& job : monitor.ledgers().List()) {
+      if (!job.running)
+        monitor.ledgers().Forget(job.id, false);  // An open ledger cannot give back its memory.
+    }
+  }
+  return snapshot;
+}
+
+Job Live::ReadJob(const std::string& job_id) {
+  return state_->daemon ? state_->daemon->ReadJob(job_id) : state_->Alone().ledgers().Read(job_id);
+}
+
+}  // namespace ttmem

@@ -1,0 +1,143 @@
+#include "monitor/merge.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "monitor/join_chips.h"
+
+namespace ttmem {
+namespace {
+
+// Lower is better.
+size_t Rank(const Process& process) {
+  constexpr std::array<std::string_view, 3> kOrder = {"ledger", "legacy", "counters"};
+  return std::find(kOrder.begin(), kOrder.end(), process.source) - kOrder.begin();
+}
+
+// What a worse source knows of the same process: the other chips that it has open, and its host memory.
+void Supplement(Process& best, const Process& other) {
+  if (other.source != "driver") return;
+  const Quality quality =
+      best.chips.empty() ? Quality::kUntracked : best.chips[0].footprint.memory[Kind::kDram].quality;
+  for (const Holding& held : other.chips) {
+    auto known = std::find_if(best.chips.begin(), best.chips.end(),
+                              [&](auto& each) { return each.chip == held.chip; });
+    if (known != best.chips.end()) {
+      if (held.mappings) known->mappings = held.mappings;
+    } else if (Holding& added = best.chips.emplace_back(held); quality != Quality::kUntracked) {
+      added.footprint.memory.fill({.used_bytes = 0, .peak_bytes = 0, .quality = quality});
+    }
+  }
+}
+
+std::vector<Process> OncePerPid(std::vector<Process> reported) {
+  std::stable_sort(reported.begin(), reported.end(), [](auto& a, auto& b) { return Rank(a) < Rank(b); });
+  std::vector<Process> processes;
+  std::map<int32_t, size_t> places;
+  for (Process& process : reported) {
+    const std::optional<int32_t> pid = process.identity.pid;
+    const size_t place = pid ? places.try_emplace(*pid, processes.size()).first->second : processes.size();
+    if (place == processes.size() || processes[place].source == process.source) {
+      processes.push_back(std::move(process));
+    } else {
+      Supplement(processes[place], process);
+    }
+  }
+  return processes;
+}
+
+void Raise(std::optional<Bytes>& value, const std::optional<Bytes>& other) { value = std::max(value, other); }
+
+void Add(Usage& total, const Usage& part, bool counts) {
+  total.quality = std::max(total.quality, part.quality);
+  if (part.capacity_bytes > total.capacity_bytes)
+    total.capacity_bytes = part.capacity_bytes, total.banks = part.banks;
+  Raise(total.peak_bytes, part.peak_bytes);
+  if (!part.used_bytes || !counts) return;
+  // The smallest among those in use; an empty pool speaks only while no other does.
+  auto& largest = total.largest_free_bytes_per_bank;
+  if (total.used_bytes.value_or(0) == 0 && (*part.used_bytes > 0 || !largest)) {
+    largest = part.largest_free_bytes_per_bank;
+  } else if (*part.used_bytes > 0) {
+    largest = std::min(largest, part.largest_free_bytes_per_bank);
+  }
+  total.used_bytes = total.used_bytes.value_or(0) + *part.used_bytes;
+}
+
+void Add(Footprint& total, const Footprint& part, bool counts) {
+  for (const Kind kind : kKinds) Add(total.memory[kind], part.memory[kind], counts);
+  Raise(total.program_buffers.peak_bytes_per_core, part.program_buffers.peak_bytes_per_core);
+  if (!counts) return;
+  Raise(total.program_buffers.bytes_per_core, part.program_buffers.bytes_per_core);
+  if (!part.kernels) return;
+  KernelBytes& kernels = total.kernels ? *total.kernels : total.kernels.emplace();
+  kernels.application_bytes += part.kernels->application_bytes;
+  kernels.dispatch_bytes += part.kernels->dispatch_bytes;
+  kernels.fabric_bytes += part.kernels->fabric_bytes;
+}
+
+Chip MakeChip(const ChipSighting& seen) {
+  Chip chip{.index = seen.index.value_or(0),
+            .device = seen.device,
+            .arch = seen.arch,
+            .board = seen.board,
+            .pci_address = seen.pci_address,
+            .remote = seen.remote,
+            .mock = seen.mock,
+            .telemetry = seen.telemetry.value_or(Telemetry())};
+  chip.id = seen.unique_id ? fmt::format("{:x}", *seen.unique_id) : seen.pci_address;
+  if (chip.id.empty()) chip.id = fmt::format("device-{}", seen.device.value_or(chip.index));
+  if (seen.gateway_unique_id) chip.gateway = fmt::format("{:x}", *seen.gateway_unique_id);
+  return chip;
+}
+
+void Complete(Footprint& footprint, const ChipSighting& seen, bool held) {
+  if (!held && seen.listed_by_driver) {
+    footprint = {.program_buffers = {0, 0}, .kernels = KernelBytes()};
+    footprint.memory.fill({.used_bytes = 0, .peak_bytes = 0});
+  }
+  for (const Kind kind : kKinds) {
+    Usage& usage = footprint.memory[kind];
+    if (!usage.capacity_bytes) usage.capacity_bytes = seen.capacity_bytes[kind];
+    if (usage.peak_bytes && held && usage.quality == Quality::kExact && !usage.used_bytes)
+      usage.used_bytes = 0;
+    if (!usage.used_bytes) usage.quality = Quality::kUntracked;
+    if (usage.peak_bytes)
+      usage.peak_bytes = std::max({*usage.peak_bytes, usage.used_bytes.value_or(0), seen.peak_bytes[kind]});
+  }
+}
+
+}  // namespace
+
+Snapshot Merge(Observation seen, const std::vector<bool>& counts) {
+  const JoinedChips joined = JoinChips(seen.chips);
+  for (Process& process : seen.processes) {
+    for (Holding& holding : process.chips) holding.chip = joined.places[holding.chip];
+  }
+  utsname system{};
+  uname(&system);
+  Snapshot snapshot{.unix_time = UnixNow(),
+                    .host = system.nodename,
+                    .driver_version = std::move(seen.driver_version),
+                    .processes = OncePerPid(std::move(seen.processes)),
+                    .gpus = std::move(seen.gpus),
+                    .notices = std::move(seen.notices),
+                    .counters = std::move(seen.counters)};
+  for (const ChipSighting& chip : joined.chips) snapshot.chips.push_back(MakeChip(chip));
+
+  std::vector<bool> held(snapshot.chips.size());
+  for (size_t i = 0; i < snapshot.processes.size(); ++i) {
+    for (const Holding& holding : snapshot.processes[i].chips) {
+      Add(snapshot.chips[holding.chip].footprint, holding.footprint, i >= counts.size() || counts[i]);
+      held[holding.chip] = true;
+    }
+  }
+  for (size_t i = 0; i < held.size(); ++i) Complete(snapshot.chips[i].footprint, joined.chips[i], held[i]);
+  std::stable_sort(snapshot.processes.begin(), snapshot.processes.end(),
+                   [](auto& a, auto& b) { return a.identity.pid < b.identity.pid; });
+  return snapshot;
+}
+
+}  // namespace ttmem

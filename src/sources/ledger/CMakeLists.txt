@@ -1,0 +1,1 @@
+ttmem_library(ledger_source USES ttmem_model ttmem_ledger ttmem_identity PkgConfig::Dw)

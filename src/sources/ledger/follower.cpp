@@ -1,0 +1,116 @@
+#include "sources/ledger/follower.h"
+
+#include <algorithm>
+
+namespace ttmem {
+
+Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known) {
+  Bytes total = 0, bound = 0;
+  for (const PoolTrace* trace : traces) total += trace->before, bound += trace->highest;
+  if (bound <= known || traces.size() == 1) return std::max(bound, known);
+
+  std::vector<std::pair<Nanos, Bytes>> changes;  // A free is added modulo 2^64.
+  for (const PoolTrace* trace : traces) {
+    const size_t earlier = changes.size();
+    for (const Event& event : *trace->events) {
+      if (event.pool != trace->pool || event.type > EventType::kFree) continue;
+      const Bytes bytes = event.bytes_per_bank * trace->banks;
+      changes.emplace_back(event.time, event.type == EventType::kAllocate ? bytes : -bytes);
+    }
+    std::inplace_merge(changes.begin(), changes.begin() + earlier, changes.end(),
+                       [](auto& a, auto& b) { return a.first < b.first; });
+  }
+  known = std::max(known, total);
+  for (const auto& [time, bytes] : changes) known = std::max(known, std::min(total += bytes, bound));
+  return known;
+}
+
+double Follower::Advance() {
+  for (const ledger::PoolId id : closed_) pools_.erase(id);
+  closed_.clear();
+  events_.clear();
+  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used;
+
+  static thread_local ledger::Batch batch;  // Shared, so that each job does not keep room for a whole ring.
+  double fill = 0;
+  if (reader_.Changed()) {
+    reader_.Drain(batch);
+    if (batch.events.empty()) reader_.ReadStatus();  // Or it would go on saying that it has changed.
+    fill = batch.lost > 0 ? 1 : batch.fill;
+    if (batch.lost > 0) Resynchronise();
+    for (const ledger::Event& event : batch.events) Fold(event);
+    seen_any_ = seen_any_ || !events_.empty();
+  }
+  if (events_.empty()) events_.shrink_to_fit();
+  active_.clear();
+  for (const auto& [id, trace] : pools_) {
+    if (trace.highest > 0) active_.push_back(&trace);
+  }
+  return fill;
+}
+
+PoolTrace* Follower::FindPool(ledger::PoolId id) {
+  if (const auto found = pools_.find(id); found != pools_.end()) return &found->second;
+  const std::optional<ledger::Pool> pool = reader_.ReadPool(id);
+  if (!pool) return nullptr;
+  return &(pools_[id] = {.pool = id - 1,
+                         .kind = static_cast<Kind>(pool->shape.kind),
+                         .banks = pool->shape.banks,
+                         .chips = reader_.ReadGroup(pool->shape.group).value_or(ledger::Group()).chips,
+                         .events = &events_});
+}
+
+void Follower::Fold(const ledger::Event& event) {
+  using enum ledger::EventKind;
+  const auto emit = [&](EventType type, PoolId pool, Bytes address) {
+    events_.push_back({event.time, type, pool, event.site, address, event.bytes});
+  };
+  if (event.kind == kAllocate || event.kind == kFree) {
+    PoolTrace* trace = FindPool(event.id);
+    if (trace == nullptr) return;
+    const Bytes bytes = event.bytes * trace->banks;
+    const Bytes change = event.kind == kAllocate ? bytes : -std::min(bytes, trace->used);
+    trace->used += change;
+    trace->highest = std::max(trace->highest, trace->used);
+    timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
+    emit(event.kind == kAllocate ? EventType::kAllocate : EventType::kFree, trace->pool, event.address);
+  } else if (event.kind == kPoolClosed) {
+    closed_.push_back(event.id);
+  } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {
+    emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, 0, event.id);
+  } else if (event.kind == kFailure) {
+    ++failure_count_;
+    emit(EventType::kFailure, 0, 0);
+  }
+}
+
+void Follower::Resynchronise() {
+  ledger::Table table = reader_.Resync();
+  missed_events_ += table.skipped;
+  failure_count_ = 0;
+  for (const ledger::Failure& failure : reader_.ReadFailures()) failure_count_ += failure.count;
+  std::sort(table.buffers.begin(), table.buffers.end(), [](auto& a, auto& b) { return a.time < b.time; });
+
+  // If this is our first look, the buffers' ages tell what there is to tell of the past.
+  const Nanos gap = seen_any_ ? reader_.ReadStatus().last_event : reader_.identity().start;
+  events_.push_back({.time = gap, .type = EventType::kGap});
+  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used = 0;
+  std::vector<std::pair<PoolId, SiteBytes>> live;
+  for (const ledger::Buffer& buffer : table.buffers) {
+    PoolTrace* trace = FindPool(buffer.pool);
+    if (trace == nullptr) continue;
+    const Bytes bytes = buffer.bytes_per_bank * trace->banks;
+    trace->highest = trace->used += bytes;
+    const Nanos time = seen_any_ ? gap : buffer.time;
+    events_.push_back(
+        {time, EventType::kAllocate, trace->pool, buffer.site, buffer.address, buffer.bytes_per_bank});
+    if (seen_any_) {
+      live.push_back({trace->pool, {buffer.site, 1, bytes}});
+    } else {
+      timeline_.Change(time, trace->pool, buffer.site, static_cast<int64_t>(bytes));
+    }
+  }
+  if (seen_any_) timeline_.Restate(gap, live);
+}
+
+}  // namespace ttmem

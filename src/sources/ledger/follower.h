@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "ledger/reader.h"
+#include "model/event.h"
+#include "sources/ledger/timeline_builder.h"
+
+namespace ttmem {
+
+// One pool through the latest batch of events, in bytes used on each of its chips.
+struct PoolTrace {
+  PoolId pool = 0;
+  Kind kind = Kind::kDram;
+  uint32_t banks = 1;
+  std::vector<ledger::ChipNumber> chips;
+  Bytes before = 0, highest = 0, used = 0;
+  const std::vector<Event>* events = nullptr;  // Of all the job's pools.
+};
+
+// The highest that the sum of some pools was during their batches, or `known` if that is higher.
+Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known);
+
+// Folds one ledger's events, at a cost that does not depend on how many buffers are live.
+class Follower {
+ public:
+  explicit Follower(ledger::Reader& reader) : reader_(reader), timeline_(reader.identity().start) {}
+  Follower(const Follower&) = delete;
+
+  // Takes in what is new, and returns how full the ring had become, from 0 to 1.
+  double Advance();
+
+  const std::vector<Event>& events() const { return events_; }  // Of the last Advance().
+  // The pools that held anything during the last Advance().
+  const std::vector<const PoolTrace*>& active() const { return active_; }
+  uint64_t missed_events() const { return missed_events_; }
+  uint64_t failure_count() const { return failure_count_; }
+  Timeline BuildTimeline(Nanos end) { return timeline_.Build(end); }
+
+ private:
+  PoolTrace* FindPool(ledger::PoolId id);
+  void Fold(const ledger::Event& event);
+  void Resynchronise();
+
+  ledger::Reader& reader_;
+  TimelineBuilder timeline_;
+  std::map<ledger::PoolId, PoolTrace> pools_;  // Until they are closed.
+  std::vector<ledger::PoolId> closed_;
+  std::vector<const PoolTrace*> active_;
+  std::vector<Event> events_;
+  uint64_t missed_events_ = 0, failure_count_ = 0;
+  bool seen_any_ = false;
+};
+
+}  // namespace ttmem

@@ -1,0 +1,272 @@
+#include "sources/ledger/ledger_source.h"
+
+#include <fmt/core.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "sources/ledger/tracked_job.h"
+
+namespace ttmem {
+namespace {
+
+constexpr Nanos kRestingInterval = 50 * kMillisecond;
+constexpr Nanos kShortestInterval = kMillisecond;
+constexpr double kAimedFill = 0.1;  // Leaves room for a burst, and for our being late.
+constexpr size_t kMostSkipsNamed = 5;
+
+// Raises the peaks of the chips that several jobs have pools on, from the batches that they have just read.
+void RaiseSharedPeaks(const std::vector<TrackedJob*>& jobs) {
+  struct Sharers {
+    std::vector<const PoolTrace*> traces;
+    std::vector<Bytes*> peaks;
+  };
+  std::map<std::pair<uint64_t, Kind>, Sharers> chips;
+  for (TrackedJob* job : jobs) {
+    for (const PoolTrace* trace : job->follower().active()) {
+      for (const ledger::ChipNumber chip : trace->chips) {
+        const std::optional<uint64_t> key = job->SharedKey(chip);
+        if (!key) continue;
+        Sharers& sharers = chips[{*key, trace->kind}];
+        sharers.traces.push_back(trace);
+        sharers.peaks.push_back(&job->shared_peak(chip, trace->kind));
+      }
+    }
+  }
+  std::map<std::pair<std::vector<const PoolTrace*>, Bytes>, Bytes> merged;  // A mesh's chips are all alike.
+  for (const auto& [chip, sharers] : chips) {
+    if (sharers.traces.size() < 2) continue;
+    const Bytes known = **std::min_element(sharers.peaks.begin(), sharers.peaks.end(),
+                                           [](auto a, auto b) { return *a < *b; });
+    const auto [result, fresh] = merged.try_emplace({sharers.traces, known});
+    if (fresh) result->second = PeakOfSum(sharers.traces, known);
+    for (Bytes* peak : sharers.peaks) *peak = std::max(*peak, result->second);
+  }
+}
+
+}  // namespace
+
+class LedgerSource::Impl {
+ public:
+  struct Entry {
+    std::unique_ptr<TrackedJob> job;
+    bool end_told = false;
+  };
+
+  explicit Impl(LedgerOptions chosen) : options(std::move(chosen)) {
+    if (options.folder.empty()) options.folder = LedgerFolder();
+    if (options.follow) notices.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  }
+
+  // Whether a folder may have changed, or a job ended, since the last call.
+  bool Stirred() {
+    char ignored[4096];
+    bool stirred = false;
+    while (notices && read(notices.get(), ignored, sizeof ignored) > 0) stirred = true;
+    // The kernel tells of a close just before it lets go of the lock, so each hint counts twice.
+    const bool due = std::exchange(stirred_before, stirred) || stirred || !notices || Now() > next_scan;
+    if (due) next_scan = Now() + kSecond;
+    return due;
+  }
+
+  void Scan() {
+    std::map<std::string, Skip> still_skipped;
+    folder_problem.clear();
+    ScanFolder(options.folder, still_skipped);
+    for (const std::string& folder : extra_folders) ScanFolder(folder, still_skipped);
+    skipped = std::move(still_skipped);
+  }
+
+  TrackedJob& Find(const std::string& id) {
+    const auto found = jobs.find(id);
+    if (found == jobs.end()) throw Error("no ledger is called " + id);
+    return *found->second.job;
+  }
+
+  struct Skip {
+    std::string reason;  // Empty for a ledger that is of no interest.
+    bool denied = false;
+    timespec changed{};
+  };
+
+  LedgerOptions options;
+  Fd notices;
+  std::vector<std::string> extra_folders;
+  std::map<std::string, Entry> jobs;
+  std::map<std::string, Skip> skipped;  // By id.
+  std::string folder_problem;
+  Nanos next_scan = 0, last_poll = 0, interval = kRestingInterval;
+  bool stirred_before = false;
+
+ private:
+  void ScanFolder(const std::string& folder, std::map<std::string, Skip>& still_skipped) {
+    if (notices) inotify_add_watch(notices.get(), folder.c_str(), IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE);
+    const auto names = ListFolder(folder);
+    if (!names && folder == options.folder)
+      folder_problem = SystemError("cannot read TTMEM_DIR, " + folder).what();
+    for (const std::string& name : names.value_or(std::vector<std::string>())) {
+      if (!name.starts_with(ledger::kFilePrefix) || jobs.contains(name)) continue;
+      const std::string path = folder + "/" + name;
+      struct stat file{};
+      if (lstat(path.c_str(), &file) != 0) continue;
+      const auto earlier = skipped.find(name);
+      const auto settled = [&](const Skip& skip) {
+        return (skip.reason.empty() && !skip.denied) ||
+               std::memcmp(&skip.changed, &file.st_ctim, sizeof(timespec)) == 0;
+      };
+      if (earlier != skipped.end() && settled(earlier->second)) {
+        still_skipped.insert(*earlier);
+      } else if (std::optional<Skip> skip = Open(name, path)) {
+        skip->changed = file.st_ctim;
+        still_skipped[name] = *skip;
+      }
+    }
+  }
+
+  std::optional<Skip> Open(const std::string& name, const std::string& path) {
+    try {
+      ledger::Reader reader = ledger::Reader::Open(path);
+      if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return Skip();
+      auto job = std::make_unique<TrackedJob>(name, path, std::move(reader));
+      jobs[name].job = std::move(job);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (access(path.c_str(), R_OK) != 0 && errno == EACCES) return Skip{.denied = true};
+      return Skip{.reason = error.what()};
+    }
+  }
+};
+
+LedgerSource::LedgerSource(LedgerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+LedgerSource::~LedgerSource() = default;
+
+int LedgerSource::fd() const { return impl_->notices.get(); }
+
+void LedgerSource::SetExtraFolders(std::vector<std::string> folders) {
+  if (folders != impl_->extra_folders) impl_->next_scan = 0;
+  impl_->extra_folders = std::move(folders);
+}
+
+Nanos LedgerSource::Poll() {
+  Impl& state = *impl_;
+  const bool stirred = state.Stirred();
+  if (stirred) state.Scan();
+
+  std::vector<TrackedJob*> followed;
+  std::vector<std::string> ended;
+  double fill = 0;
+  bool moved = false;
+  for (auto& [id, entry] : state.jobs) {
+    if (entry.end_told) continue;
+    TrackedJob& job = *entry.job;
+    // Before the events are read, so that an ended job's last ones are among them.
+    entry.end_told = !(stirred ? job.Alive() : job.entry().running);
+    if (entry.end_told) ended.push_back(id);
+    if (!state.options.follow) continue;
+    fill = std::max(fill, job.Advance());
+    moved = moved || !job.follower().events().empty();
+    followed.push_back(&job);
+  }
+  if (moved && followed.size() > 1) RaiseSharedPeaks(followed);
+  for (TrackedJob* job : followed) {
+    if (on_events && !job->follower().events().empty()) on_events(job->entry().id, job->follower().events());
+  }
+  for (const std::string& id : ended) {
+    if (on_end) on_end(id);
+  }
+
+  const Nanos now = Now();
+  const auto elapsed = static_cast<double>(now - std::exchange(state.last_poll, now));
+  const double aimed =
+      std::min(fill > 0 ? elapsed * kAimedFill / fill : 1e18, 2.0 * static_cast<double>(state.interval));
+  state.interval = std::clamp(static_cast<Nanos>(aimed), kShortestInterval, kRestingInterval);
+  return followed.empty() && (state.notices || !state.options.follow) ? kSecond : state.interval;
+}
+
+void LedgerSource::Observe(Observation& seen) {
+  for (auto& [id, entry] : impl_->jobs) {
+    TrackedJob& job = *entry.job;
+    if (!job.Alive()) continue;
+    if (!impl_->options.follow && job.HasOverlappingPools()) job.Advance();
+    const Job& summary = job.Summary();
+    if (!job.damage().empty()) {
+      ++seen.counters["ledgers_damaged"];
+      seen.notices.push_back(fmt::format("skipped {}: {}", job.path(), job.damage()));
+      continue;
+    }
+    ObserveJob(summary, seen);
+    seen.processes.back().failure_count = job.CountFailures();
+  }
+  if (!impl_->folder_problem.empty()) seen.notices.push_back(impl_->folder_problem);
+  size_t denied = 0;
+  for (const auto& [id, skip] : impl_->skipped) {
+    denied += skip.denied;
+    if (!skip.reason.empty() && ++seen.counters["ledgers_skipped"] <= kMostSkipsNamed) {
+      seen.notices.push_back("skipped " + skip.reason);
+    }
+  }
+  if (denied > 0) {
+    seen.notices.push_back(Counted(denied, "ledger") +
+                           " of other users cannot be read; run 'ttmem daemon' as root to show them to all");
+  }
+}
+
+std::vector<JobEntry> LedgerSource::List() const {
+  std::vector<JobEntry> entries;
+  for (const auto& [id, entry] : impl_->jobs) {
+    entries.push_back(entry.job->entry());
+    if (!impl_->options.follow) entries.back().failure_count = entry.job->CountFailures();
+  }
+  std::sort(entries.begin(), entries.end(), [](auto& a, auto& b) { return a.started_unix < b.started_unix; });
+  return entries;
+}
+
+Job LedgerSource::Read(const std::string& job_id, Detail detail) {
+  TrackedJob& job = impl_->Find(job_id);
+  job.Alive();
+  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools())) job.Advance();
+  Job result = detail == Detail::kFull ? job.ReadAll() : job.Summary();
+  if (!job.damage().empty()) throw Error(fmt::format("{} is damaged: {}", job.path(), job.damage()));
+  if (detail == Detail::kSummary) {
+    result.kernels.clear();
+    ForgetStraySites(result);
+  }
+  return result;
+}
+
+void LedgerSource::Forget(const std::string& job_id, bool remove_file) {
+  const auto found = impl_->jobs.find(job_id);
+  if (found == impl_->jobs.end()) return;
+  if (remove_file) unlink(found->second.job->path().c_str());
+  impl_->skipped[job_id] = {};
+  impl_->jobs.erase(found);
+}
+
+void ObserveJob(const Job& job, Observation& seen) {
+  Process process{
+      .identity = job.identity, .source = "ledger", .job_id = job.id, .started_unix = job.started_unix};
+  for (const Failure& failure : job.failures) process.failure_count += failure.count;
+  for (size_t place = 0; place < job.chips.size(); ++place) {
+    const JobChip& chip = job.chips[place];
+    process.chips.push_back({seen.chips.size(), job.footprints[place]});
+    seen.chips.push_back({chip.unique_id, chip.gateway_unique_id, chip.device, chip.logical_id, chip.arch,
+                          chip.board, chip.pci_address, chip.remote, chip.mock});
+    if (place < job.shared_peaks.size()) seen.chips.back().peak_bytes = job.shared_peaks[place];
+  }
+  seen.processes.push_back(std::move(process));
+
+  const Losses& losses = job.losses;
+  seen.counters["events_unrecorded"] += losses.unrecorded_events;
+  seen.counters["events_missed"] += losses.missed_events;
+  seen.counters["unknown_frees"] += losses.unknown_frees;
+  const std::string who = job.identity.pid ? fmt::format("pid {}", *job.identity.pid) : job.id;
+  for (const std::string_view line : Split(losses.notice, '\n'))
+    seen.notices.push_back(fmt::format("{}: {}", who, line));
+}
+
+}  // namespace ttmem

@@ -1,0 +1,254 @@
+#include "sources/ledger/read_job.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace ttmem {
+namespace {
+
+constexpr ledger::KernelId kMostKernels = 100'000;
+
+static_assert(static_cast<int>(ledger::PoolKind::kTrace) == static_cast<int>(Kind::kTrace) &&
+              static_cast<int>(ledger::KernelType::kFabric) == static_cast<int>(KernelType::kFabric));
+
+std::vector<uint32_t> Places(const Job& job, const std::vector<ledger::ChipNumber>& numbers) {
+  std::vector<uint32_t> places;
+  for (uint32_t place = 0; place < job.chips.size(); ++place) {
+    const auto number = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
+    if (std::find(numbers.begin(), numbers.end(), number) != numbers.end()) places.push_back(place);
+  }
+  return places;
+}
+
+std::vector<JobChip> ReadChips(ledger::Reader& reader) {
+  std::vector<ledger::Chip> recorded = reader.ReadChips();
+  std::sort(recorded.begin(), recorded.end(), [](auto& a, auto& b) { return a.number < b.number; });
+  std::vector<JobChip> chips;
+  for (const ledger::Chip& chip : recorded) {
+    chips.push_back({static_cast<int32_t>(chip.number), chip.unique_id, std::nullopt, chip.device, chip.arch,
+                     chip.board, chip.pci_address, chip.remote, chip.mock});
+    for (const ledger::Chip& other : recorded) {
+      if (other.number == chip.gateway) chips.back().gateway_unique_id = other.unique_id;
+    }
+  }
+  return chips;
+}
+
+void ReadPools(ledger::Reader& reader, Job& job) {
+  std::map<ledger::GroupId, std::vector<uint32_t>> groups;
+  for (const ledger::Pool& pool : reader.ReadPools()) {
+    if (pool.id != job.pools.size() + 1) break;
+    const ledger::PoolShape& shape = pool.shape;
+    const auto [chips, fresh] = groups.try_emplace(shape.group);
+    if (const auto group = fresh ? reader.ReadGroup(shape.group) : std::nullopt) {
+      chips->second = Places(job, group->chips);
+      const ledger::ProgramExtent &latest = group->latest, &highest = group->highest;
+      if (latest.time != 0) {
+        job.programs.push_back({shape.group, latest.base, latest.base + latest.bytes,
+                                highest.base + highest.bytes, latest.site, highest.site});
+      }
+    }
+    const uint32_t banks = std::max(shape.banks, 1U);
+    job.pools.push_back({static_cast<Kind>(shape.kind), shape.group, chips->second, banks, shape.base,
+                         shape.capacity_per_bank.value_or(0), shape.opaque || !shape.capacity_per_bank,
+                         pool.opened, pool.closed, pool.used_per_bank * banks, pool.peak_per_bank * banks,
+                         pool.peak_time});
+  }
+}
+
+void AddPool(const Pool& pool, const PoolContent& content, Usage& usage) {
+  const bool first_in_use = usage.used_bytes == 0 && pool.used_bytes > 0;
+  usage.used_bytes = *usage.used_bytes + pool.used_bytes;
+  usage.peak_bytes = std::max({*usage.peak_bytes, pool.peak_bytes, *usage.used_bytes});
+  if (pool.opaque) return;
+  // Pools over one chip cover the same addresses, so the widest stands for all.
+  if (const Bytes capacity = pool.capacity_bytes_per_bank * pool.banks; capacity >= usage.capacity_bytes) {
+    usage.capacity_bytes = capacity;
+    usage.banks = pool.banks;
+    if (usage.used_bytes == 0) usage.largest_free_bytes_per_bank = pool.capacity_bytes_per_bank;
+  }
+  const Bytes largest = content.largest_free_bytes_per_bank;
+  if (first_in_use || (pool.used_bytes > 0 && largest < usage.largest_free_bytes_per_bank)) {
+    usage.largest_free_bytes_per_bank = largest;
+  }
+}
+
+void AddPrograms(const Job& job, const Pool& l1, std::vector<Footprint>& footprints) {
+  for (const ProgramExtent& extent : job.programs) {
+    if (extent.group != l1.group) continue;
+    for (const uint32_t chip : l1.chips) {
+      auto& [latest, peak] = footprints[chip].program_buffers;
+      if (!l1.closed) latest = std::max(latest.value_or(0), extent.end - extent.base);
+      peak = std::max(peak.value_or(0), extent.peak_end - std::min(extent.base, extent.peak_end));
+    }
+  }
+}
+
+std::vector<Buffer> Convert(ledger::Reader& reader, const Job& job,
+                            const std::vector<ledger::Buffer>& recorded) {
+  std::map<ledger::StringId, std::string> labels;
+  std::vector<Buffer> buffers;
+  buffers.reserve(recorded.size());
+  for (const ledger::Buffer& buffer : recorded) {
+    if (buffer.pool - 1 >= job.pools.size()) continue;
+    const auto [label, fresh] = labels.try_emplace(buffer.label);
+    if (fresh && buffer.label != 0) label->second = reader.ReadString(buffer.label);
+    buffers.push_back({buffer.pool - 1, buffer.site, buffer.address, buffer.bytes_per_bank,
+                       buffer.requested_bytes, buffer.time, label->second});
+  }
+  return buffers;
+}
+
+Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
+  return {kernel.name,
+          static_cast<KernelType>(kernel.type),
+          kernel.bytes * std::max(kernel.loaded, 1U),
+          Places(job, kernel.chips),
+          kernel.site,
+          kernel.id};
+}
+
+Failure Convert(ledger::Reader& reader, const Job& job, const ledger::Failure& recorded) {
+  const ledger::FailureFacts& facts = recorded.facts;
+  Failure failure{.site = facts.site,
+                  .op = recorded.op,
+                  .message = recorded.text,
+                  .requested_bytes_per_bank = facts.requested_bytes_per_bank,
+                  .program_end = facts.program_end,
+                  .time = recorded.first_time,
+                  .last_time = recorded.time,
+                  .count = recorded.count,
+                  .survived = recorded.went_on,
+                  .buffers_complete = recorded.buffers.has_value()};
+  switch (facts.error) {
+    case ledger::FailureClass::kOutOfMemory:
+      failure.cause = FailureCause::kOutOfMemory;
+      break;
+    case ledger::FailureClass::kL1Clash:
+      failure.cause = FailureCause::kL1Clash, failure.kind = Kind::kL1;
+      break;
+    case ledger::FailureClass::kProgramTooLarge:
+      failure.cause = FailureCause::kProgramTooLarge, failure.kind = Kind::kL1;
+      break;
+    case ledger::FailureClass::kTraceRegion:
+      failure.cause = FailureCause::kTraceRegion, failure.kind = Kind::kTrace;
+      break;
+    case ledger::FailureClass::kOther:
+      break;
+  }
+  (failure.cause == FailureCause::kOutOfMemory ? failure.address_limit : failure.limit) = facts.address_limit;
+  if (facts.pool - 1 < job.pools.size()) {
+    failure.pool = facts.pool - 1;
+    failure.kind = job.pools[*failure.pool].kind;
+  }
+  if (recorded.buffers) failure.buffers = Convert(reader, job, *recorded.buffers);
+  return failure;
+}
+
+}  // namespace
+
+void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job) {
+  job.chips = ReadChips(reader);
+  ReadPools(reader, job);
+  for (const ledger::Kernel& kernel : reader.ReadLoadedKernels()) {
+    job.kernels.push_back(Convert(job, kernel));
+  }
+  const ledger::Losses& losses = status.losses;
+  job.losses = {.unrecorded_events = losses.buffers + losses.records,
+                .dropped_failures = losses.failures,
+                .unknown_frees = losses.unknown_frees,
+                .notice = std::string(Trim(status.notice))};
+  if (job.losses.unrecorded_events > 0) job.quality = Quality::kLossy;
+  if ((status.missing & ledger::kMissingBuffers) != 0) job.quality = Quality::kUntracked;
+}
+
+std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table) {
+  std::vector<PoolContent> contents(job.pools.size());
+  auto buffer = table.buffers.begin();
+  for (PoolId id = 0; id < job.pools.size(); ++id) {
+    const Pool& pool = job.pools[id];
+    auto& [used, largest] = contents[id];
+    Bytes free_from = pool.base;
+    const auto hole_until = [&](Bytes end) { return end - std::min(end, free_from); };
+    for (; buffer != table.buffers.end() && buffer->pool <= id + 1; ++buffer) {
+      if (buffer->pool != id + 1) continue;
+      used += buffer->bytes_per_bank;
+      largest = std::max(largest, hole_until(buffer->address));
+      free_from = std::max(free_from, buffer->address + buffer->bytes_per_bank);
+    }
+    largest = std::max(largest, hole_until(pool.base + pool.capacity_bytes_per_bank));
+  }
+  return contents;
+}
+
+std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolContent>& contents,
+                                     uint32_t missing) {
+  Footprint empty;
+  for (Usage& usage : empty.memory) usage = {.used_bytes = 0, .peak_bytes = 0, .quality = job.quality};
+  if ((missing & ledger::kMissingProgramBuffers) == 0) empty.program_buffers = {0, 0};
+  if ((missing & ledger::kMissingKernels) == 0) empty.kernels.emplace();
+  std::vector<Footprint> footprints(job.chips.size(), empty);
+
+  // A device may be opened again with other regions, so the closed pools give only their peaks to it.
+  std::vector<Nanos> last_opened(job.chips.size());
+  for (const Pool& pool : job.pools) {
+    for (const uint32_t chip : pool.chips) last_opened[chip] = std::max(last_opened[chip], pool.opened);
+  }
+  for (PoolId id = 0; id < job.pools.size(); ++id) {
+    const Pool& pool = job.pools[id];
+    for (const uint32_t chip : pool.chips) {
+      Usage& usage = footprints[chip].memory[pool.kind];
+      if (pool.closed && *pool.closed < last_opened[chip]) {
+        usage.peak_bytes = std::max(*usage.peak_bytes, pool.peak_bytes);
+      } else {
+        AddPool(pool, contents[id], usage);
+      }
+    }
+    if (pool.kind == Kind::kL1) AddPrograms(job, pool, footprints);
+  }
+  for (const Kernel& kernel : job.kernels) {
+    for (const uint32_t chip : kernel.chips) {
+      if (auto& kernels = footprints[chip].kernels) (*kernels)[kernel.type] += kernel.bytes;
+    }
+  }
+  if (job.quality == Quality::kUntracked) {
+    for (Footprint& footprint : footprints) footprint.memory.fill({.quality = Quality::kUntracked});
+  }
+  return footprints;
+}
+
+void ReadDetail(ledger::Reader& reader, const ledger::Status& status, const ledger::Table& table, Job& job) {
+  job.buffers = Convert(reader, job, table.buffers);
+  for (ledger::KernelId id = 1; id <= std::min(status.kernels, kMostKernels); ++id) {
+    const std::optional<ledger::Kernel> kernel = reader.ReadKernel(id);
+    if (kernel && kernel->loaded == 0) job.unloaded_kernels.push_back(Convert(job, *kernel));
+  }
+  for (const ledger::Failure& failure : reader.ReadFailures()) {
+    job.failures.push_back(Convert(reader, job, failure));
+    if (status.exit_status == 0) job.failures.back().survived = true;
+  }
+  for (const ledger::SiteShare& share : reader.ReadSiteShares()) {
+    if (share.pool - 1 >= job.pools.size() || share.peak_bytes_per_bank == 0) continue;
+    Pool& pool = job.pools[share.pool - 1];
+    pool.at_peak.push_back({share.site, share.peak_count, share.peak_bytes_per_bank * pool.banks});
+  }
+}
+
+void ForgetStraySites(Job& job) {
+  const auto check = [&](auto& records) {
+    for (auto& record : records) {
+      if (record.site >= job.sites.size()) record.site = 0;
+    }
+  };
+  check(job.buffers), check(job.kernels), check(job.failures), check(job.programs), check(job.timeline.sites);
+  check(job.unloaded_kernels);
+  for (Pool& pool : job.pools) check(pool.at_peak);
+  for (Failure& failure : job.failures) check(failure.buffers);
+  for (ProgramExtent& extent : job.programs) {
+    if (extent.peak_site >= job.sites.size()) extent.peak_site = 0;
+  }
+}
+
+}  // namespace ttmem

@@ -1,0 +1,193 @@
+#include "sources/ledger/tracked_job.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "sources/identity/identity.h"
+#include "sources/ledger/site_resolver.h"
+
+namespace ttmem {
+namespace {
+
+// Above this many buffers the largest free block may be this old, since finding it takes a pass over them
+// all.
+constexpr size_t kMostBuffersMeasuredEachTime = 100'000;
+constexpr Nanos kLargeTableAge = 5 * kSecond;
+constexpr size_t kMostSites = 1 << 20;
+
+JobEntry Describe(std::string id, ledger::Reader& reader) {
+  const ledger::Identity& claimed = reader.identity();
+  JobEntry entry{.id = std::move(id), .running = reader.Alive(), .started_unix = claimed.start_unix};
+  Identity& who = entry.identity;
+  if (!entry.running) {
+    who.pid = claimed.pid;
+  } else if (const std::optional<pid_t> pid = reader.HolderPid()) {
+    who = Identify(*pid);
+    who.pid = pid;
+    // A ledger may name any pid. It must not pass for another user's process.
+    if (who.uid && who.uid != reader.owner()) who = {};
+  }
+  if (who.pid != claimed.pid) who.namespace_pid = claimed.pid;
+  who.uid = reader.owner();
+  who.user = UserName(reader.owner());
+  if (who.command.empty()) who.command = Join(claimed.command, " ");
+  return entry;
+}
+
+OwnerFiles FilesOf(const ledger::Reader& reader, const JobEntry& entry) {
+  struct stat file{};
+  fstat(reader.fd(), &file);
+  Fd root;
+  if (entry.running && entry.identity.pid) {
+    root.Reset(open(("/proc/" + std::to_string(*entry.identity.pid) + "/root").c_str(), O_PATH | O_CLOEXEC));
+  }
+  return {reader.owner(), file.st_gid, std::move(root), reader.identity().cwd};
+}
+
+}  // namespace
+
+TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader)
+    : path_(std::move(path)),
+      reader_(std::move(reader)),
+      entry_(Describe(std::move(id), reader_)),
+      files_(FilesOf(reader_, entry_)),
+      follower_(reader_) {}
+
+bool TrackedJob::Alive() {
+  if (entry_.running && !reader_.Alive()) {
+    entry_.running = false;
+    summary_.reset();
+    contents_good_until_ = 0;
+  }
+  return entry_.running;
+}
+
+double TrackedJob::Advance() {
+  const double fill = follower_.Advance();
+  if (follower_.events().empty()) return fill;
+  entry_.failure_count = follower_.failure_count();
+  PerKind<size_t> pools;
+  for (const PoolTrace* trace : follower_.active()) ++pools[trace->kind];
+  std::map<std::pair<ledger::ChipNumber, Kind>, std::vector<const PoolTrace*>> stacked;
+  for (const PoolTrace* trace : follower_.active()) {
+    if (pools[trace->kind] == 1) continue;  // The ledger itself keeps a lone pool's peak.
+    for (const ledger::ChipNumber chip : trace->chips) stacked[{chip, trace->kind}].push_back(trace);
+  }
+  for (const auto& [place, traces] : stacked) {
+    Bytes& peak = own_peaks_[place.first][place.second];
+    peak = PeakOfSum(traces, peak);
+  }
+  return fill;
+}
+
+bool TrackedJob::HasOverlappingPools() {
+  std::map<std::pair<uint32_t, Kind>, Nanos> busy_until;
+  for (const Pool& pool : Summary().pools) {
+    if (pool.peak_bytes == 0) continue;
+    for (const uint32_t chip : pool.chips) {
+      Nanos& until = busy_until[{chip, pool.kind}];
+      if (pool.opened < until) return true;
+      until = pool.closed.value_or(INT64_MAX);
+    }
+  }
+  return false;
+}
+
+std::optional<uint64_t> TrackedJob::SharedKey(ledger::ChipNumber chip) {
+  if (!shared_keys_.contains(chip)) {
+    for (const ledger::Chip& each : reader_.ReadChips()) {
+      shared_keys_[each.number] =
+          each.mock ? std::nullopt : std::optional(each.unique_id.value_or(each.number));
+    }
+  }
+  return shared_keys_[chip];
+}
+
+Job TrackedJob::Outline(const ledger::Status& status) {
+  const ledger::Identity& claimed = reader_.identity();
+  Job job{.id = entry_.id, .run_id = claimed.run_id, .identity = entry_.identity};
+  if (!entry_.running) job.state = status.exit_time ? JobState::kExited : JobState::kKilled;
+  job.started = claimed.start;
+  job.started_unix = claimed.start_unix;
+  job.as_of = std::max(job.started, entry_.running ? Now() : status.exit_time.value_or(status.last_event));
+  ReadOutline(reader_, status, job);
+  return job;
+}
+
+// The table has the last word: a writer that was stopped inside an event has yet to add it to its counters.
+void TrackedJob::ApplyTable(const ledger::Table& table, Job& job) {
+  contents_ = MeasurePools(job, table);
+  contents_good_until_ = table.buffers.size() > kMostBuffersMeasuredEachTime ? Now() + kLargeTableAge : 0;
+  if (!table.consistent) return;
+  for (PoolId id = 0; id < job.pools.size(); ++id) {
+    Pool& pool = job.pools[id];
+    pool.used_bytes = contents_[id].used_bytes_per_bank * pool.banks;
+    pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
+  }
+}
+
+void TrackedJob::Finish(const ledger::Status& status, Job& job) {
+  if (!reader_.damage().empty()) job.quality = std::max(job.quality, Quality::kLossy);
+  job.losses.missed_events = follower_.missed_events();
+  job.footprints = SumFootprints(job, contents_, status.missing);
+  for (size_t place = 0; place < job.chips.size(); ++place) {
+    const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
+    job.shared_peaks.push_back(shared_peaks_[chip]);
+    for (const Kind kind : kKinds) {
+      if (auto& peak = job.footprints[place].memory[kind].peak_bytes)
+        peak = std::max(*peak, own_peaks_[chip][kind]);
+    }
+  }
+}
+
+const Job& TrackedJob::Summary() {
+  const ledger::Status status = reader_.ReadStatus();
+  const bool revised = !summary_ || status.revision != summary_status_.revision;
+  const bool aged = contents_good_until_ != 0 && Now() > contents_good_until_;
+  const bool moved = revised || status.events != summary_status_.events ||
+                     status.losses.buffers != summary_status_.losses.buffers;
+  if (moved || (aged && !contents_current_)) {
+    summary_status_ = status;
+    summary_ = Outline(status);
+    contents_current_ = contents_good_until_ == 0 || aged || contents_.size() != summary_->pools.size();
+    if (contents_current_) ApplyTable(reader_.CopyTable(), *summary_);
+  }
+  summary_->shared_peaks.clear();
+  Finish(status, *summary_);
+  return *summary_;
+}
+
+uint64_t TrackedJob::CountFailures() {
+  const uint64_t revision = reader_.ReadStatus().revision;
+  if (std::exchange(failures_counted_at_, revision) != revision) {
+    failure_count_ = 0;
+    for (const ledger::Failure& failure : reader_.ReadFailures()) failure_count_ += failure.count;
+  }
+  return failure_count_;
+}
+
+Job TrackedJob::ReadAll() {
+  // Records are made before anything names them, so each read here finds all that the earlier ones name.
+  const ledger::Table table = reader_.CopyTable();
+  const ledger::Status status = reader_.ReadStatus();
+  Job job = Outline(status);
+  ApplyTable(table, job);
+  ReadDetail(reader_, status, table, job);
+  job.timeline = follower_.BuildTimeline(job.as_of);
+  for (auto* all : {&job.timeline.pools, &job.timeline.sites}) {
+    std::erase_if(*all, [&](const Series& series) { return series.pool >= job.pools.size(); });
+  }
+  SiteResolver resolver(files_);
+  const size_t last_site = std::min<size_t>(reader_.ReadStatus().sites, kMostSites);
+  while (sites_.size() <= last_site) sites_.push_back(resolver.Resolve(reader_.ReadSite(sites_.size())));
+  job.sites = sites_;
+  ForgetStraySites(job);
+  Finish(status, job);
+  return job;
+}
+
+}  // namespace ttmem

@@ -1,0 +1,62 @@
+#include "views/event_lines.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "views/explain/json.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+constexpr std::array kEventNames = {"allocate",      "free",    "pool_empty", "kernel_load",
+                                    "kernel_unload", "failure", "gap"};
+
+std::string Row(std::string_view time, std::string_view pid, std::string_view event, std::string_view kind,
+                std::string_view size, std::string_view what, std::string_view site) {
+  return fmt::format("{:>12} {:>7}  {:<13} {:<11} {:>9}  {:<12} {}\n", time, pid, event, kind, size, what,
+                     site);
+}
+
+}  // namespace
+
+std::string EventLines::Heading() const {
+  return json_ ? "" : Row("Seconds", "PID", "Event", "Kind", "Size", "Address", "Site");
+}
+
+std::string EventLines::Line(const Job& job, const Event& event, const Kernel* kernel) const {
+  const char* name = kEventNames.at(static_cast<size_t>(event.type));
+  const Pool* pool = HasPool(event) ? &job.pools[event.pool] : nullptr;
+  const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
+  const Bytes bytes = event.bytes_per_bank * (pool != nullptr ? pool->banks : 1);
+  const Site& site = job.sites[event.site];
+  const double seconds = Seconds(event.time - job.started);
+  if (json_) {
+    Json json;
+    json["seconds"] = seconds;
+    json["pid"] = job.identity.pid ? Json(*job.identity.pid) : Json();
+    json["event"] = name;
+    if (pool != nullptr) {
+      json["kind"] = Name(pool->kind);
+      json["address"] = event.address;
+      json["bytes_per_bank"] = event.bytes_per_bank;
+    }
+    if (pool != nullptr || of_kernel) json["used_bytes"] = bytes;
+    if (of_kernel) json["kernel"] = kernel != nullptr ? Json(kernel->name) : Json();
+    if (of_kernel) json["kernel_type"] = kernel != nullptr ? Json(Name(kernel->type)) : Json();
+    json["site"] = SiteJson(site, options_);
+    return Dump(json, -1);
+  }
+  std::string kind, what;
+  if (pool != nullptr) kind = Title(pool->kind), what = fmt::format("{:#x}", event.address);
+  if (kernel != nullptr) kind = Name(kernel->type), what = Printable(kernel->name);
+  const bool gap = event.type == EventType::kGap;
+  return Row(fmt::format("{:.6f}", seconds), job.identity.pid ? std::to_string(*job.identity.pid) : "N/A",
+             name, kind, pool != nullptr || of_kernel ? FormatBytes(bytes) : "", what,
+             gap ? "events were missed; what is live follows" : Printable(SiteName(site, options_.grouping)));
+}
+
+}  // namespace ttmem
