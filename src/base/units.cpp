@@ -23,7 +23,9 @@ std::optional<int64_t> ParseQuantity(std::string_view text, std::initializer_lis
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
   if (error != std::errc() || !(number >= 0)) return std::nullopt;
-  std::string name = fmt::format(" {} ", Trim({end, last}));
+  const std::string_view typed = Trim({end, last});
+  if (typed.find(' ') != std::string_view::npos) return std::nullopt;
+  std::string name = fmt::format(" {} ", typed);
   for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   for (const Unit& unit : units) {
     const double value = number * unit.scale;

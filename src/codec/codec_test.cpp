@@ -1,0 +1,44 @@
+#include "codec/codec.h"
+
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+
+namespace ttmem {
+namespace {
+
+Job SmallJob() {
+  Job job{.id = "ttmem.1", .identity = {.pid = 7}};
+  job.chips = {{.unique_id = UINT64_MAX}};
+  job.footprints.resize(1);
+  job.footprints[0].memory[Kind::kTrace].used_bytes = 0;
+  job.pools = {{.kind = Kind::kL1, .chips = {0}, .banks = 64}};
+  job.sites.push_back({{{.file = "model.py", .line = 88}}});
+  job.buffers = {{.site = 1, .address = 4096, .label = "weights"}};
+  return job;
+}
+
+TEST(Codec, KeepsValuesAndTellsUnknownFromZero) {
+  const Job job = DecodeJob(Encode(SmallJob()));
+  EXPECT_EQ(job.chips.at(0).unique_id, UINT64_MAX);
+  EXPECT_EQ(job.footprints[0].memory[Kind::kTrace].used_bytes, 0U);
+  EXPECT_EQ(job.footprints[0].memory[Kind::kDram].used_bytes, std::nullopt);
+  EXPECT_EQ(job.sites.at(1).frames.at(0).line, 88U);
+  EXPECT_EQ(job.buffers.at(0).label, "weights");
+  EXPECT_EQ(Encode(job), Encode(SmallJob()));
+}
+
+TEST(Codec, IgnoresFieldsOfALaterRelease) { EXPECT_EQ(DecodeJob(R"({"id":"a","novelty":[1]})").id, "a"); }
+
+TEST(Codec, RefusesDamage) {
+  Job stray = SmallJob();
+  stray.buffers[0].pool = 1;
+  EXPECT_THROW(DecodeJob(Encode(stray)), Error);
+  for (const char* text : {"", "[]", R"({"id":7})", R"({"sites":[]})", R"({"buffers":[[1]]})"}) {
+    EXPECT_THROW(DecodeJob(text), Error) << text;
+  }
+  EXPECT_THROW(DecodeSnapshot(R"({"processes":[{"chips":[{"chip":0}]}]})"), Error);
+}
+
+}  // namespace
+}  // namespace ttmem
