@@ -8,14 +8,16 @@ namespace ttmem {
 namespace {
 
 bool Contains(const std::string& text, const std::string& pattern) {
-  return text.find(pattern) != std::string::npos || fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0;
+  return text.find(pattern) != std::string::npos ||
+         fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0;
 }
 
 std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
   std::vector<bool> matching;
   matching.reserve(job.sites.size());
   for (const Site& site : job.sites) {
-    matching.push_back(pattern.empty() || std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
+    matching.push_back(pattern.empty() ||
+                       std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
                          return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
                                 Contains(frame.function, pattern);
                        }));
@@ -49,9 +51,10 @@ BufferSelection SelectBuffers(const Run& run, const BufferQuery& query, const Gr
 
   if (query.order != BufferQuery::Order::kAddress) {
     const bool by_size = query.order == BufferQuery::Order::kSize;
-    std::stable_sort(selection.buffers.begin(), selection.buffers.end(), [&](const LiveBuffer& a, const LiveBuffer& b) {
-      return by_size ? a.used_bytes() > b.used_bytes() : a.age() > b.age();
-    });
+    std::stable_sort(selection.buffers.begin(), selection.buffers.end(),
+                     [&](const LiveBuffer& a, const LiveBuffer& b) {
+                       return by_size ? a.used_bytes() > b.used_bytes() : a.age() > b.age();
+                     });
   }
   return selection;
 }

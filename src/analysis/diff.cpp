@@ -56,7 +56,8 @@ class Matcher {
     for (size_t id = 0; id < lines.frames.size(); ++id) {
       if (!lines.partners[id]) ids.push_back(id);
     }
-    std::stable_sort(ids.begin(), ids.end(), [&](size_t a, size_t b) { return lines.frames[a].line < lines.frames[b].line; });
+    std::stable_sort(ids.begin(), ids.end(),
+                     [&](size_t a, size_t b) { return lines.frames[a].line < lines.frames[b].line; });
     return ids;
   }
 
@@ -70,16 +71,19 @@ class Matcher {
     std::map<int64_t, size_t> votes{{0, 0}};
     if (old_ids.size() * new_ids.size() <= kMostPairsToWeigh) {
       for (const size_t old_id : old_ids) {
-        for (const size_t new_id : new_ids) ++votes[int64_t{after_.frames[new_id].line} - before_.frames[old_id].line];
+        for (const size_t new_id : new_ids)
+          ++votes[int64_t{after_.frames[new_id].line} - before_.frames[old_id].line];
       }
     }
-    const int64_t shift = std::max_element(votes.begin(), votes.end(), [](const auto& a, const auto& b) {
-                            return std::pair(a.second, -std::abs(a.first)) < std::pair(b.second, -std::abs(b.first));
-                          })->first;
+    const int64_t shift =
+        std::max_element(votes.begin(), votes.end(), [](const auto& a, const auto& b) {
+          return std::pair(a.second, -std::abs(a.first)) < std::pair(b.second, -std::abs(b.first));
+        })->first;
     std::map<int64_t, size_t> by_line;
     for (const size_t new_id : new_ids) by_line[after_.frames[new_id].line] = new_id;
     for (const size_t old_id : old_ids) {
-      if (const auto found = by_line.extract(before_.frames[old_id].line + shift)) Pair(old_id, found.mapped());
+      if (const auto found = by_line.extract(before_.frames[old_id].line + shift))
+        Pair(old_id, found.mapped());
     }
   }
 
@@ -102,7 +106,9 @@ void MatchLines(Lines& before, Lines& after) {
   matcher.Match([](const Frame& frame) { return frame.file + '\0' + frame.function + '\0' + frame.source; });
   matcher.Match([&](const Frame& frame) { return place(frame) + frame.source; });
   // An edited statement still assigns to the same name, or calls the same function.
-  matcher.Match([&](const Frame& frame) { return place(frame) + frame.source.substr(0, frame.source.find_first_of("=(")); });
+  matcher.Match([&](const Frame& frame) {
+    return place(frame) + frame.source.substr(0, frame.source.find_first_of("=("));
+  });
   // Where either run lacks a file's text, only the order of the lines is left.
   std::set<std::string> textless;
   for (const Lines* lines : {&before, &after}) {
@@ -110,7 +116,9 @@ void MatchLines(Lines& before, Lines& after) {
       if (frame.source.empty()) textless.insert(place(frame));
     }
   }
-  matcher.Match([&](const Frame& frame) { return place(frame) + (textless.contains(place(frame)) ? "" : frame.source); });
+  matcher.Match([&](const Frame& frame) {
+    return place(frame) + (textless.contains(place(frame)) ? "" : frame.source);
+  });
 }
 
 void CompareHolders(PeakChange& change, Lines& before, Lines& after) {
@@ -124,15 +132,18 @@ void CompareHolders(PeakChange& change, Lines& before, Lines& after) {
   for (const auto& [line, site] : by_new_line) all.push_back(site);
   change.unchanged_sites = std::erase_if(all, [](const SiteChange& site) { return site.bytes() == 0; });
   const auto size = [](const SiteChange& site) {
-    return std::max(site.before.used_bytes, site.after.used_bytes) - std::min(site.before.used_bytes, site.after.used_bytes);
+    return std::max(site.before.used_bytes, site.after.used_bytes) -
+           std::min(site.before.used_bytes, site.after.used_bytes);
   };
-  std::stable_sort(all.begin(), all.end(), [&](const SiteChange& a, const SiteChange& b) { return size(a) > size(b); });
+  std::stable_sort(all.begin(), all.end(),
+                   [&](const SiteChange& a, const SiteChange& b) { return size(a) > size(b); });
   change.sites = std::move(all);
 }
 
 }  // namespace
 
-std::vector<PeakChange> Diff(const Run& before, const Run& after, const std::vector<std::string>& skip_frames) {
+std::vector<PeakChange> Diff(const Run& before, const Run& after,
+                             const std::vector<std::string>& skip_frames) {
   const Grouping grouping{.skip_frames = skip_frames};
   Lines old_lines(before, grouping), new_lines(after, grouping);
   MatchLines(old_lines, new_lines);

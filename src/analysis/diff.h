@@ -18,6 +18,7 @@ struct PeakChange {
 };
 
 // One for each kind.
-std::vector<PeakChange> Diff(const Run& before, const Run& after, const std::vector<std::string>& skip_frames = {});
+std::vector<PeakChange> Diff(const Run& before, const Run& after,
+                             const std::vector<std::string>& skip_frames = {});
 
 }  // namespace ttmem

@@ -54,8 +54,9 @@ void ExplainClash(Explanation& e) {
   const Failure& failure = *e.failure;
   e.verdict = Verdict::kL1Clash;
   MeasureProgram(e);
-  const auto clear = std::partition_point(failure.buffers.begin(), failure.buffers.end(),
-                                          [&](const Buffer& buffer) { return buffer.address < failure.program_end; });
+  const auto clear =
+      std::partition_point(failure.buffers.begin(), failure.buffers.end(),
+                           [&](const Buffer& buffer) { return buffer.address < failure.program_end; });
   e.blockers = {failure.buffers.begin(), clear};
   if (failure.limit != 0) {
     e.short_by = Excess(failure.program_end, failure.limit);
@@ -114,13 +115,20 @@ void FindIdleRegion(Explanation& e) {
 
 std::string_view Name(Verdict verdict) {
   switch (verdict) {
-    case Verdict::kTooLarge: return "too_large";
-    case Verdict::kFull: return "full";
-    case Verdict::kFragmented: return "fragmented";
-    case Verdict::kL1Clash: return "l1_clash";
-    case Verdict::kProgramTooLarge: return "program_too_large";
-    case Verdict::kTraceRegion: return "trace_region";
-    case Verdict::kOther: break;
+    case Verdict::kTooLarge:
+      return "too_large";
+    case Verdict::kFull:
+      return "full";
+    case Verdict::kFragmented:
+      return "fragmented";
+    case Verdict::kL1Clash:
+      return "l1_clash";
+    case Verdict::kProgramTooLarge:
+      return "program_too_large";
+    case Verdict::kTraceRegion:
+      return "trace_region";
+    case Verdict::kOther:
+      break;
   }
   return "other";
 }
@@ -131,14 +139,24 @@ Explanation Explain(const Job& job, const Failure& failure, const Grouping& grou
   if (failure.requested_bytes_per_bank != 0) e.requested = failure.requested_bytes_per_bank;
   e.holders = GroupBySite(job, failure.buffers, grouping);
   switch (failure.cause) {
-    case FailureCause::kOutOfMemory: ExplainOutOfMemory(e); break;
-    case FailureCause::kL1Clash: ExplainClash(e); break;
-    case FailureCause::kProgramTooLarge: ExplainProgramTooLarge(e); break;
-    case FailureCause::kTraceRegion: ExplainTraceRegion(e); break;
-    case FailureCause::kOther: break;
+    case FailureCause::kOutOfMemory:
+      ExplainOutOfMemory(e);
+      break;
+    case FailureCause::kL1Clash:
+      ExplainClash(e);
+      break;
+    case FailureCause::kProgramTooLarge:
+      ExplainProgramTooLarge(e);
+      break;
+    case FailureCause::kTraceRegion:
+      ExplainTraceRegion(e);
+      break;
+    case FailureCause::kOther:
+      break;
   }
   // No change to the pool helps a program that exceeds all of L1, or a trace that exceeds its region.
-  if (e.pool != nullptr && e.short_by && e.verdict != Verdict::kProgramTooLarge && e.verdict != Verdict::kTraceRegion) {
+  if (e.pool != nullptr && e.short_by && e.verdict != Verdict::kProgramTooLarge &&
+      e.verdict != Verdict::kTraceRegion) {
     FindPadding(e);
     FindIdleRegion(e);
   }
@@ -150,8 +168,9 @@ std::vector<Explanation> ExplainFailures(const Run& run, const Grouping& groupin
   for (const Job& job : run.jobs) {
     for (const Failure& failure : job.failures) all.push_back(Explain(job, failure, grouping));
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](const Explanation& a, const Explanation& b) { return a.failure->time < b.failure->time; });
+  std::stable_sort(all.begin(), all.end(), [](const Explanation& a, const Explanation& b) {
+    return a.failure->time < b.failure->time;
+  });
   return all;
 }
 

@@ -20,11 +20,13 @@ Bytes Highest(const Series& site, size_t begin, size_t end) {
   return begin < end ? *std::max_element(site.high.data() + begin, site.high.data() + end) : 0;
 }
 
-Growth Measure(const Series& site, const std::vector<Bytes>& floor, const std::vector<size_t>& rises, Nanos step) {
+Growth Measure(const Series& site, const std::vector<Bytes>& floor, const std::vector<size_t>& rises,
+               Nanos step) {
   const size_t first = rises.front(), last = floor.size() - 1;
   Growth growth{.bytes = floor[last], .smallest_rise = floor[last]};
   for (const size_t i : rises) growth.smallest_rise = std::min(growth.smallest_rise, floor[i] - floor[i - 1]);
-  growth.bytes_per_second = static_cast<double>(floor[last] - floor[first]) / (Seconds(step) * static_cast<double>(last - first));
+  growth.bytes_per_second =
+      static_cast<double>(floor[last] - floor[first]) / (Seconds(step) * static_cast<double>(last - first));
   // What came in the step of the clean-up shows only in the highs, which also hold the site's temporaries.
   const Bytes temporaries = site.high[last - 1] - std::min(site.high[last - 1], floor[last]);
   const Bytes highest = Highest(site, last, site.high.size());
@@ -46,7 +48,8 @@ GrowthDetector::GrowthDetector(const Series& pool, Nanos step) : step_(step), wo
 // In each quarter of the work between two steps.
 bool GrowthDetector::RisesThroughout(const Steps& rises, size_t begin, size_t end) const {
   std::array<bool, kParts> rose{};
-  for (const size_t i : rises) rose[(work_[i] - work_[begin]) * kParts / (work_[end] - work_[begin] + 1)] = true;
+  for (const size_t i : rises)
+    rose[(work_[i] - work_[begin]) * kParts / (work_[end] - work_[begin] + 1)] = true;
   return std::find(rose.begin(), rose.end(), false) == rose.end();
 }
 
@@ -54,7 +57,8 @@ bool GrowthDetector::RisesToTheEnd(const Steps& rises, size_t held_until) const 
   // The last rise may be no more than a temporary that was live at the end, so it sets no pace.
   const size_t sure = rises.size() - 2;
   size_t longest_wait = 1;
-  for (size_t i = 1; i <= sure; ++i) longest_wait = std::max(longest_wait, work_[rises[i]] - work_[rises[i - 1]]);
+  for (size_t i = 1; i <= sure; ++i)
+    longest_wait = std::max(longest_wait, work_[rises[i]] - work_[rises[i - 1]]);
   const size_t work_since = work_.back() - work_[rises[sure]];
   const size_t work_during = work_[rises[sure]] - work_[rises.front()];
   if (work_since > std::max(3 * longest_wait + 2, work_during / 20)) return false;
@@ -86,7 +90,8 @@ std::optional<Growth> GrowthDetector::Detect(const Series& site) const {
     }
     if (rises.size() < kFewestRises || floor[last] <= Highest(site, born, begin)) continue;
     if (Seconds(step_) * static_cast<double>(last - rises.front()) < Seconds(kShortestGrowth)) continue;
-    if (RisesThroughout(rises, begin, last) && RisesToTheEnd(rises, held_until)) return Measure(site, floor, rises, step_);
+    if (RisesThroughout(rises, begin, last) && RisesToTheEnd(rises, held_until))
+      return Measure(site, floor, rises, step_);
   }
   return std::nullopt;
 }

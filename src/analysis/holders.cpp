@@ -41,7 +41,8 @@ void Tally::Add(const Job& job, const Buffer& buffer) {
   const Bytes used = job.UsedBytes(buffer);
   ++holder.count;
   holder.used_bytes += used;
-  if (buffer.requested_bytes != 0 && buffer.requested_bytes < used) holder.padding_bytes += used - buffer.requested_bytes;
+  if (buffer.requested_bytes != 0 && buffer.requested_bytes < used)
+    holder.padding_bytes += used - buffer.requested_bytes;
 }
 
 void Tally::Add(const Job& job, const SiteBytes& share) {

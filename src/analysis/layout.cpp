@@ -16,7 +16,8 @@ Range AddressRange(const Buffer& buffer) { return RangeAt(buffer.address, buffer
 std::span<const Buffer> LiveBuffers(const Job& job, PoolId pool) {
   const auto first = std::partition_point(job.buffers.begin(), job.buffers.end(),
                                           [&](const Buffer& buffer) { return buffer.pool < pool; });
-  return {first, std::partition_point(first, job.buffers.end(), [&](const Buffer& buffer) { return buffer.pool == pool; })};
+  return {first, std::partition_point(first, job.buffers.end(),
+                                      [&](const Buffer& buffer) { return buffer.pool == pool; })};
 }
 
 std::vector<Range> Holes(Range range, std::span<const Buffer> buffers) {
@@ -74,6 +75,21 @@ L1Layout DescribeL1(const Job& job, PoolId pool) {
     layout.peak_headroom = static_cast<int64_t>(ceiling - extent.peak_end);
   }
   return layout;
+}
+
+std::vector<PoolId> PoolsToMap(const Job& job, std::optional<Kind> kind) {
+  std::vector<PoolId> used, empty;
+  for (PoolId id = 0; id < job.pools.size(); ++id) {
+    const Pool& pool = job.pools[id];
+    if (pool.opaque || pool.capacity_bytes_per_bank == 0 || (kind && pool.kind != *kind)) continue;
+    const bool programs = !pool.closed && pool.kind == Kind::kL1 && DescribeL1(job, id).programs != nullptr;
+    if (programs || !LiveBuffers(job, id).empty()) {
+      used.push_back(id);
+    } else if (kind && !pool.closed) {
+      empty.push_back(id);
+    }
+  }
+  return used.empty() ? empty : used;
 }
 
 }  // namespace ttmem

@@ -45,4 +45,8 @@ struct L1Layout {
 };
 L1Layout DescribeL1(const Job& job, PoolId pool);
 
+// The pools with addresses that hold a buffer or a program. If there are none of a given `kind`, its open
+// ones.
+std::vector<PoolId> PoolsToMap(const Job& job, std::optional<Kind> kind);
+
 }  // namespace ttmem

@@ -49,7 +49,7 @@ void FindGrowing(const Job& job, const Grouping& grouping, std::vector<Leak>& le
   for (const Series& total : job.timeline.pools) {
     const Pool& pool = job.pools[total.pool];
     std::map<size_t, Suspect>& suspects = by_pool[total.pool];
-    const auto note = [&](const std::vector<Holder>& holders, Holder Suspect::*field) {
+    const auto note = [&](const std::vector<Holder>& holders, Holder Suspect::* field) {
       for (const Holder& holder : holders) {
         const auto found = suspects.find(groups.Of(*holder.site));
         if (found != suspects.end()) found->second.*field = holder;
@@ -61,15 +61,19 @@ void FindGrowing(const Job& job, const Grouping& grouping, std::vector<Leak>& le
     const GrowthDetector detector(total, job.timeline.step);
     for (const auto& [group, suspect] : suspects) {
       if (const auto growth = detector.Detect(suspect.series)) {
-        leaks.push_back({.reason = Leak::Reason::kGrowing, .job = &job, .kind = pool.kind,
-                         .holder = HeldBy(suspect, job, *growth), .bytes_per_second = growth->bytes_per_second});
+        leaks.push_back({.reason = Leak::Reason::kGrowing,
+                         .job = &job,
+                         .kind = pool.kind,
+                         .holder = HeldBy(suspect, job, *growth),
+                         .bytes_per_second = growth->bytes_per_second});
       }
     }
   }
 }
 
 // Adds to `leaks`, which holds the job's growing sites: those are not listed twice.
-void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older_than, std::vector<Leak>& leaks) {
+void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older_than,
+             std::vector<Leak>& leaks) {
   const Job& job = run.jobs[index];
   SiteGroups groups(grouping);
   std::map<std::pair<Kind, size_t>, size_t> places;
@@ -81,7 +85,8 @@ void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older
     const Site& site = job.sites[buffer.site];
     const Kind kind = job.pools[buffer.pool].kind;
     const auto [place, is_new] = places.try_emplace({kind, groups.Of(site)}, leaks.size());
-    if (is_new) leaks.push_back({.reason = Leak::Reason::kOld, .job = &job, .kind = kind, .holder = {.site = &site}});
+    if (is_new)
+      leaks.push_back({.reason = Leak::Reason::kOld, .job = &job, .kind = kind, .holder = {.site = &site}});
     Leak& leak = leaks[place->second];
     leak.oldest_age = std::max(leak.oldest_age.value_or(0), age);
     if (leak.reason != Leak::Reason::kOld) return;
@@ -94,6 +99,8 @@ void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older
 }
 
 }  // namespace
+
+std::string_view Name(Leak::Reason reason) { return reason == Leak::Reason::kGrowing ? "growing" : "old"; }
 
 std::vector<Leak> FindLeaks(const Run& run, const Grouping& grouping, std::optional<Nanos> older_than) {
   std::vector<Leak> all;

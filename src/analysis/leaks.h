@@ -15,6 +15,7 @@ struct Leak {
   std::optional<double> bytes_per_second;  // If it is growing.
   std::optional<Nanos> oldest_age;         // If it is old.
 };
+std::string_view Name(Leak::Reason reason);
 
 // Growing sites first, then those with buffers that have lived for `older_than`; each largest first.
 std::vector<Leak> FindLeaks(const Run& run, const Grouping& grouping = {},

@@ -99,7 +99,8 @@ Budget ParseBudget(std::string_view text) {
   return {ParseKind(Trim(text.substr(0, equals))), ParseBytes(text.substr(equals + 1))};
 }
 
-std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets, const Grouping& grouping) {
+std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets,
+                                       const Grouping& grouping) {
   std::vector<BudgetResult> results;
   results.reserve(budgets.size());
   for (const Budget& budget : budgets) results.push_back({budget, FindPeak(run, budget.kind, grouping)});
@@ -107,7 +108,8 @@ std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>
 }
 
 bool AnyOver(const std::vector<BudgetResult>& results) {
-  return std::any_of(results.begin(), results.end(), [](const BudgetResult& result) { return result.over(); });
+  return std::any_of(results.begin(), results.end(),
+                     [](const BudgetResult& result) { return result.over(); });
 }
 
 }  // namespace ttmem

@@ -11,8 +11,11 @@ namespace {
 using ByAddress = std::unordered_map<Bytes, Event>;
 
 Buffer ToBuffer(const Event& allocation) {
-  return {.pool = allocation.pool, .site = allocation.site, .address = allocation.address,
-          .bytes_per_bank = allocation.bytes_per_bank, .time = allocation.time};
+  return {.pool = allocation.pool,
+          .site = allocation.site,
+          .address = allocation.address,
+          .bytes_per_bank = allocation.bytes_per_bank,
+          .time = allocation.time};
 }
 
 // Calls `visit` with each event that concerns a pool's buffers. A gap comes as a kGap for each pool.
@@ -22,7 +25,8 @@ void ForEachPoolEvent(const Run& run, size_t index, const std::function<void(con
     for (Event event : events) {
       if (event.type == EventType::kGap) {
         for (event.pool = 0; event.pool < job.pools.size(); ++event.pool) visit(event);
-      } else if (event.type <= EventType::kPoolEmpty && event.pool < job.pools.size() && event.site < job.sites.size()) {
+      } else if (event.type <= EventType::kPoolEmpty && event.pool < job.pools.size() &&
+                 event.site < job.sites.size()) {
         visit(event);
       }
     }
@@ -58,7 +62,8 @@ std::vector<Buffer> ReleasedAtTheEnd(const Run& run, size_t job, Nanos age) {
       released[event.pool].clear();
     } else if (event.type == EventType::kPoolEmpty) {
       for (const auto& [address, allocation] : pool) release(allocation);
-    } else if (const auto found = pool.find(event.address); event.type == EventType::kFree && found != pool.end()) {
+    } else if (const auto found = pool.find(event.address);
+               event.type == EventType::kFree && found != pool.end()) {
       release(found->second);
     }
     Apply(event, pool);
@@ -92,7 +97,8 @@ void RewindToFailure(Run& run) {
 
 void RewindToPeaks(Run& run) {
   if (!run.read_events) {
-    throw Error("only a run file (ttmem run -o FILE) has the buffers of a peak; 'ttmem report' shows their sites");
+    throw Error(
+        "only a run file (ttmem run -o FILE) has the buffers of a peak; 'ttmem report' shows their sites");
   }
   for (size_t index = 0; index < run.jobs.size(); ++index) {
     Job& job = run.jobs[index];
@@ -110,7 +116,8 @@ void RewindToPeaks(Run& run) {
       if (event.type == EventType::kAllocate) {
         pool.bytes += event.bytes_per_bank;
       } else {
-        pool.bytes -= event.type == EventType::kFree ? std::min(pool.bytes, event.bytes_per_bank) : pool.bytes;
+        pool.bytes -=
+            event.type == EventType::kFree ? std::min(pool.bytes, event.bytes_per_bank) : pool.bytes;
       }
       if (pool.bytes <= pool.peak) return;
       pool.peak = pool.bytes;

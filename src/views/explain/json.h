@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/buffers.h"
+#include "analysis/diff.h"
 #include "analysis/leaks.h"
-#include "analysis/peaks.h"
 #include "views/explain/options.h"
 #include "views/status_json.h"
 
@@ -13,7 +13,7 @@ namespace ttmem {
 Json SiteJson(const Site& site, const ExplainOptions& options = {});
 // [{"site", "count", "used_bytes"}]
 Json HoldersJson(const std::vector<Holder>& holders, const ExplainOptions& options = {});
-// [{"kind", "limit_bytes", "peak_bytes", "over", "holders"}]: a report's "budgets".
+// A report's "budgets": its peaks, with "limit_bytes" and "over".
 Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
 
 // Whole documents, each with its "schema".
@@ -24,5 +24,10 @@ Json LeaksJson(const std::vector<Leak>& leaks, const ExplainOptions& options = {
 Json BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
                  size_t limit = kAllRows);
 Json MapJson(const Run& run, std::optional<Kind> kind = std::nullopt, const ExplainOptions& options = {});
+Json DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
+
+// The text of BuffersJson() in pieces, since a tree of a million buffers would take gigabytes.
+void StreamBuffersJson(const BufferSelection& selection, const ExplainOptions& options, size_t limit,
+                       const std::function<void(std::string_view)>& write);
 
 }  // namespace ttmem

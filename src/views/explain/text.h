@@ -2,14 +2,21 @@
 #pragma once
 
 #include "analysis/buffers.h"
+#include "analysis/diff.h"
+#include "analysis/failures.h"
 #include "analysis/leaks.h"
-#include "analysis/peaks.h"
 #include "views/explain/options.h"
 
 namespace ttmem {
 
-// "model.py:88 in prefill", or "(unknown)". Not yet made Printable().
+// These four give single lines that are not yet Printable().
+// "model.py:88 in prefill", or "(unknown)".
 std::string SiteName(const Site& site, const Grouping& grouping = {});
+// The verdict in words: "DRAM has too little free memory".
+std::string Headline(const Explanation& e);
+std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping = {});
+// What is missing from a run's figures: its losses and notices.
+std::vector<std::string> Caveats(const Run& run);
 
 // The few lines that end `ttmem run`.
 std::string SummaryText(const Run& run, const ExplainOptions& options = {});
@@ -21,5 +28,8 @@ std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& opti
 std::string BuffersText(const BufferSelection& selection, bool grouped, const ExplainOptions& options = {});
 std::string MapText(const Run& run, std::optional<Kind> kind = std::nullopt,
                     const ExplainOptions& options = {});
+std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
+// To follow any of the above but the summary and the report, which include it.
+std::string CaveatsText(const Run& run);
 
 }  // namespace ttmem

@@ -1,0 +1,70 @@
+// How memory changed: within a run, and between two.
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "views/explain/parts.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+std::string Held(const Holder& holder) {
+  return holder.site != nullptr ? fmt::format("{} in {}", FormatBytes(holder.used_bytes), holder.count)
+                                : "nothing";
+}
+
+std::string PeakChangeText(const PeakChange& change, const ExplainOptions& options) {
+  const Peak &before = change.before, &after = change.after;
+  std::string text = fmt::format("{} peak: {} -> {}", Title(after.kind),
+                                 ShareText(before.bytes, std::nullopt, before.quality),
+                                 ShareText(after.bytes, std::nullopt, after.quality));
+  if (before.bytes && after.bytes) {
+    text += before.bytes == after.bytes
+                ? " (the same)"
+                : fmt::format(" ({})", SignedBytes(static_cast<int64_t>(*after.bytes - *before.bytes)));
+  }
+  text += '\n';
+  SiteTable table({">CHANGE", ">BEFORE", ">AFTER"}, options);
+  const size_t shown = std::min(change.sites.size(), options.rows);
+  for (const SiteChange& site : std::span(change.sites).first(shown)) {
+    table.Add({SignedBytes(site.bytes()), Held(site.before), Held(site.after)}, &site.site());
+  }
+  if (shown > 0) text += table.Render(2);
+  if (shown < change.sites.size())
+    text += fmt::format("  and {}\n", Counted(change.sites.size() - shown, "smaller change"));
+  if (change.unchanged_sites > 0)
+    text += fmt::format("  {} held the same.\n", Counted(change.unchanged_sites, "site"));
+  return text;
+}
+
+}  // namespace
+
+std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& options) {
+  if (leaks.empty()) return "";
+  SiteTable table({"REASON", "PROCESS", "KIND", ">HELD", ">BUFFERS", ">RATE", ">OLDEST"}, options);
+  const size_t shown = std::min(leaks.size(), options.rows);
+  for (const Leak& leak : std::span(leaks).first(shown)) {
+    const std::string rate =
+        leak.bytes_per_second
+            ? FormatBytes(static_cast<Bytes>(std::min(*leak.bytes_per_second, 0x1p63))) + "/s"
+            : "";
+    table.Add({std::string(Name(leak.reason)), ProcessName(*leak.job), std::string(Title(leak.kind)),
+               FormatBytes(leak.holder.used_bytes), std::to_string(leak.holder.count), rate,
+               leak.oldest_age ? FormatDuration(*leak.oldest_age) : ""},
+              leak.holder.site);
+  }
+  return table.Render(0) +
+         (shown < leaks.size() ? fmt::format("and {}\n", Counted(leaks.size() - shown, "more site")) : "");
+}
+
+std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options) {
+  std::vector<std::string> parts;
+  for (const PeakChange& change : changes) {
+    const bool used = change.before.bytes.value_or(0) > 0 || change.after.bytes.value_or(0) > 0;
+    if (used || change.after.kind == Kind::kDram) parts.push_back(PeakChangeText(change, options));
+  }
+  return Join(parts, "\n");
+}
+
+}  // namespace ttmem

@@ -1,0 +1,233 @@
+#include "views/explain/parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+constexpr size_t kSourceWidth = 60, kFunctionWidth = 48, kPictureWidth = 72;
+constexpr size_t kLetters = 26;
+
+std::string FrameName(std::string_view file, const Frame& frame) {
+  std::string name(file.empty() ? "?" : file);
+  if (frame.line != 0) name += fmt::format(":{}", frame.line);
+  return frame.function.empty() ? name : name + " in " + Shorten(Printable(frame.function), kFunctionWidth);
+}
+
+std::vector<std::string> WithSiteHeadings(std::vector<std::string> headings) {
+  headings.insert(headings.end(), {"SITE", "SOURCE"});
+  return headings;
+}
+
+char Letter(size_t rank, const ExplainOptions& options) {
+  return rank < std::min(kLetters, options.rows) ? static_cast<char>('A' + rank) : '#';
+}
+
+// Divides a range into the cells of a picture.
+class Scale {
+ public:
+  explicit Scale(Range range)
+      : range_(range), cell_(std::max<Bytes>(1, (range.size() - 1) / kPictureWidth + 1)) {}
+
+  size_t cells() const { return (range_.size() - 1) / cell_ + 1; }
+  Bytes cell_bytes() const { return cell_; }
+
+  // Calls visit(cell, bytes of `part` in it).
+  template <typename Visit>
+  void Cover(Range part, const Visit& visit) const {
+    const Bytes end = std::min(part.end, range_.end);
+    for (Bytes at = std::max(part.begin, range_.begin); at < end;) {
+      const Bytes offset = at - range_.begin;
+      const Bytes bytes = std::min(end - at, cell_ - offset % cell_);
+      visit(offset / cell_, bytes);
+      at += bytes;
+    }
+  }
+
+ private:
+  Range range_;
+  Bytes cell_;
+};
+
+std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainOptions& options) {
+  SiteGroups ranks(options.grouping);
+  for (const Holder& holder : picture.holders) ranks.Of(*holder.site);
+  std::vector<std::map<char, Bytes>> shares(scale.cells());
+  for (const Buffer& buffer : picture.buffers) {
+    const char letter = Letter(ranks.Of(picture.job.sites[buffer.site]), options);
+    scale.Cover(AddressRange(buffer), [&](size_t cell, Bytes bytes) { shares[cell][letter] += bytes; });
+  }
+  std::string line(scale.cells(), '.');
+  scale.Cover(picture.programs, [&](size_t cell, Bytes) { line[cell] = '='; });
+  for (size_t cell = 0; cell < line.size(); ++cell) {
+    Bytes total = 0, most = 0;
+    for (const auto& [letter, bytes] : shares[cell]) {
+      total += bytes;
+      if (bytes > most) line[cell] = letter;
+      most = std::max(most, bytes);
+    }
+    if (total < scale.cell_bytes() / 2)
+      line[cell] = line[cell] == '#' ? '+' : static_cast<char>(std::tolower(line[cell]));
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string SiteName(const Site& site, const Grouping& grouping) {
+  const Frame* frame = UserFrame(site, grouping.skip_frames);
+  return frame != nullptr ? FrameName(frame->file.substr(frame->file.rfind('/') + 1), *frame) : "(unknown)";
+}
+
+std::string StackText(const Site& site, int indent) {
+  std::string text;
+  for (const Frame& frame : site.frames) {
+    text += fmt::format("{:{}}at {}\n", "", indent, Printable(FrameName(frame.file, frame)));
+  }
+  return text;
+}
+
+SiteTable::SiteTable(std::vector<std::string> headings, const ExplainOptions& options)
+    : options_(options), table_(WithSiteHeadings(std::move(headings))) {}
+
+void SiteTable::Add(std::vector<std::string> cells, const Site* site) {
+  if (site != nullptr) {
+    cells.push_back(SiteName(*site, options_.grouping));
+    if (const Frame* frame = UserFrame(*site, options_.grouping.skip_frames)) {
+      cells.push_back(Shorten(Printable(Trim(frame->source)), kSourceWidth));
+    }
+  }
+  table_.Add(std::move(cells));
+  sites_.push_back(site);
+}
+
+std::string SiteTable::Render(int indent) const {
+  std::string table = table_.Render(indent);
+  if (!options_.stacks) return table;
+  std::string text;
+  const std::vector<std::string_view> lines = Split(table, '\n');
+  for (size_t line = 0; line < lines.size(); ++line) {
+    text.append(lines[line]) += '\n';
+    if (line > 0 && sites_[line - 1] != nullptr) text += StackText(*sites_[line - 1], indent + 6);
+  }
+  return text;
+}
+
+std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions& options, int indent,
+                        bool lettered) {
+  if (holders.empty()) return "";
+  std::vector<std::string> headings{">USED", ">BUFFERS"};
+  if (lettered) headings.insert(headings.begin(), "");
+  SiteTable table(std::move(headings), options);
+  size_t rank = 0;
+  for (; rank < holders.size() && !table.full(); ++rank) {
+    std::vector<std::string> cells{FormatBytes(holders[rank].used_bytes),
+                                   std::to_string(holders[rank].count)};
+    if (lettered) cells.insert(cells.begin(), std::string(1, Letter(rank, options)));
+    table.Add(std::move(cells), holders[rank].site);
+  }
+  std::string text = table.Render(indent);
+  if (rank == holders.size()) return text;
+  Bytes rest = 0;
+  for (size_t i = rank; i < holders.size(); ++i) rest += holders[i].used_bytes;
+  return text + fmt::format("{:{}}and {} at {}\n", "", indent, FormatBytes(rest),
+                            Counted(holders.size() - rank, "more site"));
+}
+
+std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent) {
+  const Range range = AddressRange(picture.pool);
+  if (range.size() == 0) return "";
+  const Scale scale(range);
+  const std::string cells = DrawCells(picture, scale, options), margin(indent, ' '),
+                    begin = Address(range.begin);
+  std::string text = fmt::format("{}{} |{}| {}\n", margin, begin, cells, Address(range.end));
+
+  std::string marks;
+  scale.Cover(picture.marked, [&](size_t cell, Bytes) {
+    marks.resize(cell, ' ');
+    marks += '^';
+  });
+  if (!marks.empty()) text += fmt::format("{}{:{}}{}\n", margin, "", begin.size() + 2, marks);
+
+  const auto drawn = [&](const char* characters) {
+    return cells.find_first_of(characters) != std::string::npos;
+  };
+  text += fmt::format("{}One character is {} per bank: . free, lower case under half full", margin,
+                      FormatBytes(scale.cell_bytes()));
+  if (drawn("#+")) text += ", # and + other sites";
+  if (drawn("=")) text += ", = program buffers";
+  if (!marks.empty()) text += ", ^ " + picture.mark;
+  return text + '\n';
+}
+
+std::string ChipRanges(std::vector<int32_t> numbers) {
+  if (numbers.empty()) return "no known chip";
+  std::sort(numbers.begin(), numbers.end());
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && int64_t{numbers[last + 1]} - numbers[last] <= 1) ++last;
+    ranges.push_back(first == last ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return (numbers.size() == 1 ? "chip " : "chips ") + Join(ranges, ", ");
+}
+
+std::string ChipsName(const Job& job, const std::vector<uint32_t>& chips) {
+  std::vector<int32_t> numbers;
+  bool mock = false;
+  for (const uint32_t chip : chips) {
+    numbers.push_back(job.chips[chip].logical_id);
+    mock = mock || job.chips[chip].mock;
+  }
+  return (mock ? "mock " : "") + ChipRanges(std::move(numbers));
+}
+
+std::string ProcessName(const Job& job) {
+  return job.identity.pid ? fmt::format("pid {}", *job.identity.pid) : "job " + Printable(job.id);
+}
+
+std::string PoolName(const Job& job, const Pool& pool) {
+  return fmt::format("{} of {} on {}", Title(pool.kind), ProcessName(job), ChipsName(job, pool.chips));
+}
+
+std::string ShareText(std::optional<Bytes> bytes, std::optional<Bytes> capacity, Quality quality) {
+  std::string text = FormatBytes(bytes);
+  if (bytes && capacity.value_or(0) > 0) {
+    text += fmt::format(" of {} ({:.0f}%)", FormatBytes(capacity),
+                        100.0 * static_cast<double>(*bytes) / static_cast<double>(*capacity));
+  }
+  return bytes && quality != Quality::kExact ? fmt::format("{}, {}", text, Name(quality)) : text;
+}
+
+std::string SignedBytes(int64_t bytes) {
+  const auto bits = static_cast<Bytes>(bytes);
+  return bytes < 0 ? '-' + FormatBytes(0 - bits) : (bytes > 0 ? "+" : "") + FormatBytes(bits);
+}
+
+std::string Address(Bytes address) { return fmt::format("{:#x}", address); }
+
+std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& options, int indent) {
+  const L1Layout layout = DescribeL1(job, pool);
+  if (layout.programs == nullptr) return "";
+  const ProgramExtent& extent = *layout.programs;
+  SiteTable table({"PROGRAM BUFFERS", ">PER CORE", ">END", ">HEADROOM"}, options);
+  const auto add = [&](const char* which, Bytes end, int64_t headroom, SiteId site) {
+    const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
+    table.Add({which, FormatBytes(Range{extent.base, end}.size()), Address(end), room}, &job.sites[site]);
+  };
+  add("latest", extent.end, *layout.headroom, extent.site);
+  add("largest", extent.peak_end, *layout.peak_headroom, extent.peak_site);
+  const std::string ceiling = layout.lowest_buffer
+                                  ? "the lowest live L1 buffer, at " + Address(*layout.lowest_buffer)
+                                  : "the top of L1, since no L1 buffer is live";
+  return table.Render(indent) + fmt::format("{:{}}Headroom is measured to {}.\n", "", indent, ceiling);
+}
+
+}  // namespace ttmem

@@ -1,0 +1,236 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/failures.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "views/explain/parts.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+constexpr size_t kSummaryRows = 3;
+
+// Chips with the same figures share a row. A kind that was never used or reserved has no column.
+std::string ChipPeaks(const Snapshot& snapshot) {
+  const auto any_chip = [&](const auto& test) {
+    return std::any_of(snapshot.chips.begin(), snapshot.chips.end(),
+                       [&](const Chip& chip) { return test(chip.footprint); });
+  };
+  std::vector<std::string> headings{"PEAK ON EACH OF", "BOARD"};
+  std::vector<Kind> kinds;
+  for (const Kind kind : kKinds) {
+    const bool matters = any_chip([&](const Footprint& footprint) {
+      return footprint.memory[kind].peak_bytes.value_or(0) > 0 ||
+             footprint.memory[kind].capacity_bytes.value_or(0) > 0;
+    });
+    if (!matters && kind != Kind::kDram) continue;
+    kinds.push_back(kind);
+    headings.emplace_back(Title(kind));
+  }
+  const bool programs =
+      any_chip([](const Footprint& f) { return f.program_buffers.peak_bytes_per_core.value_or(0) > 0; });
+  if (programs) headings.emplace_back("PROGRAM BUFFERS");
+
+  std::vector<std::vector<std::string>> rows;
+  std::map<std::vector<std::string>, std::vector<int32_t>> chips_of_row;
+  for (const Chip& chip : snapshot.chips) {
+    const std::string board = chip.board.empty() ? "N/A" : chip.board;
+    std::vector<std::string> row{"", chip.mock ? board + " (mock)" : board};
+    for (const Kind kind : kinds) {
+      const Usage& usage = chip.footprint.memory[kind];
+      row.push_back(ShareText(usage.peak_bytes, usage.capacity_bytes, usage.quality));
+    }
+    const std::optional<Bytes> per_core = chip.footprint.program_buffers.peak_bytes_per_core;
+    if (programs) row.push_back(FormatBytes(per_core) + (per_core ? " per core" : ""));
+    if (!chips_of_row.contains(row)) rows.push_back(row);
+    chips_of_row[row].push_back(chip.index);
+  }
+  Table table(std::move(headings));
+  for (std::vector<std::string>& row : rows) {
+    row.front() = ChipRanges(chips_of_row[row]);
+    table.Add(std::move(row));
+  }
+  return table.empty() ? "No chip was opened by a tracked process.\n" : table.Render();
+}
+
+std::string PeakHolders(const Peak& peak, const ExplainOptions& options) {
+  return HoldersText(peak.holders, options, 2) +
+         (peak.simultaneous ? ""
+                            : "  Several pools shared the chip; each is listed as it was at its own peak.\n");
+}
+
+std::string Peaks(const Run& run, const ExplainOptions& options) {
+  std::string text;
+  for (const Kind kind : kKinds) {
+    const Peak peak = FindPeak(run, kind, options.grouping);
+    if (peak.pool == nullptr) continue;
+    text += fmt::format("\n{} peak of {}, {} into {}:\n", Title(kind), FormatBytes(peak.bytes),
+                        FormatDuration(peak.pool->peak_time - peak.job->started), ProcessName(*peak.job));
+    text += PeakHolders(peak, options);
+  }
+  return text;
+}
+
+std::string FailureCounts(const Run& run) {
+  std::map<Verdict, uint64_t> counts;
+  for (const Explanation& e : ExplainFailures(run)) counts[e.verdict] += e.failure->count;
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts) parts.push_back(fmt::format("{} {}", count, Name(verdict)));
+  return parts.empty() ? "" : fmt::format("\nFailures: {}; see 'ttmem why'.\n", Join(parts, ", "));
+}
+
+std::string Ending(const Job& job) {
+  if (job.state == JobState::kRunning) return "running";
+  return job.state == JobState::kKilled ? "killed" : "exited";
+}
+
+std::string Processes(const Run& run) {
+  Table table({">PID", "USER", "STATE", "STARTED", ">FOR", "COMMAND"});
+  for (const Job& job : run.jobs) {
+    table.Add({job.identity.pid ? std::to_string(*job.identity.pid) : "N/A", job.identity.user, Ending(job),
+               FormatTime(job.started_unix), FormatDuration(job.as_of - job.started),
+               Shorten(Printable(job.identity.command), 80)});
+  }
+  const std::string status = run.exit_status ? fmt::format("Exit status {}.\n", *run.exit_status) : "";
+  return table.empty() ? status : table.Render() + status + '\n';
+}
+
+// The peaks above are those of the busiest chip. With submeshes or several processes there are more.
+std::string OtherPools(const Run& run, const ExplainOptions& options) {
+  std::vector<std::pair<const Job*, const Pool*>> others;
+  for (const Kind kind : kKinds) {
+    const Pool* shown = FindPeak(run, kind).pool;
+    for (const Job& job : run.jobs) {
+      for (const Pool& pool : job.pools) {
+        if (pool.kind == kind && pool.peak_bytes > 0 && &pool != shown) others.emplace_back(&job, &pool);
+      }
+    }
+  }
+  std::stable_sort(others.begin(), others.end(),
+                   [](const auto& a, const auto& b) { return a.second->peak_bytes > b.second->peak_bytes; });
+  std::string text;
+  const size_t shown = std::min(others.size(), options.rows);
+  for (const auto& [job, pool] : std::span(others).first(shown)) {
+    text += fmt::format("\n{}, peak of {} after {}:\n", PoolName(*job, *pool), FormatBytes(pool->peak_bytes),
+                        FormatDuration(pool->peak_time - job->started));
+    text += HoldersText(GroupBySite(*job, pool->at_peak, options.grouping), options, 2);
+  }
+  return shown == others.size()
+             ? text
+             : text + fmt::format("\nNot shown: {}.\n", Counted(others.size() - shown, "smaller pool"));
+}
+
+std::string L1InFull(const Job& job, const ExplainOptions& options) {
+  std::string text;
+  size_t shown = 0;
+  for (PoolId id = job.pools.size(); id-- > 0 && shown < options.rows;) {  // The latest first.
+    const Pool& pool = job.pools[id];
+    if (pool.kind != Kind::kL1 || pool.opaque) continue;
+    const std::string programs = HeadroomText(job, id, options, 2);
+    if (programs.empty() && pool.peak_bytes == 0) continue;
+    ++shown;
+    text += fmt::format("\n{}, {} on each of {}:\n", PoolName(job, pool),
+                        FormatBytes(pool.capacity_bytes_per_bank), Counted(pool.banks, "core"));
+    text += fmt::format("  Buffers take {} per core {}, and took {} at their peak.\n",
+                        FormatBytes(pool.used_bytes / pool.banks),
+                        job.state == JobState::kRunning ? "now" : "at the end",
+                        FormatBytes(pool.peak_bytes / pool.banks));
+    text += HoldersText(GroupBySite(job, LiveBuffers(job, id), options.grouping), options, 2) + programs;
+  }
+  return text;
+}
+
+std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options) {
+  std::vector<const Kernel*> kernels;
+  for (const Kernel& kernel : job.kernels) {
+    if ((kernel.type != KernelType::kApplication) == baseline) kernels.push_back(&kernel);
+  }
+  if (kernels.empty()) return "";
+  std::stable_sort(kernels.begin(), kernels.end(),
+                   [](const Kernel* a, const Kernel* b) { return a->bytes > b->bytes; });
+  SiteTable table({"TYPE", "NAME", ">SIZE", "ON"}, options);
+  const size_t shown = std::min(kernels.size(), options.rows);
+  for (const Kernel* kernel : std::span(kernels).first(shown)) {
+    table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(kernel->bytes),
+               ChipsName(job, kernel->chips)},
+              &job.sites[kernel->site]);
+  }
+  std::string text =
+      fmt::format("\n{} of {} (beside L1, not added to it):\n",
+                  baseline ? "The system's baseline kernels" : "Application kernels", ProcessName(job)) +
+      table.Render(2);
+  if (shown < kernels.size())
+    text += fmt::format("  and {}\n", Counted(kernels.size() - shown, "more kernel"));
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> Caveats(const Run& run) {
+  std::vector<std::string> lines;
+  if (!run.complete)
+    lines.emplace_back("the recording was cut short; these are the last figures that it saved");
+  for (const Job& job : run.jobs) {
+    const auto note = [&](uint64_t count, const char* noun, const char* consequence) {
+      if (count > 0)
+        lines.push_back(fmt::format("{}: {} {}", ProcessName(job), Counted(count, noun), consequence));
+    };
+    note(job.losses.unrecorded_events, "event", "found no room in the ledger, so totals are too low");
+    note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
+    note(job.losses.dropped_failures, "failure", "could not be kept");
+    note(job.losses.unknown_frees, "free", "named no known buffer");
+    if (!job.losses.notice.empty()) lines.push_back(ProcessName(job) + ": " + job.losses.notice);
+  }
+  for (const std::string& notice : run.snapshot.notices) {
+    const auto says_it = [&](const Job& job) {
+      return !job.losses.notice.empty() && notice.ends_with(job.losses.notice);
+    };
+    if (std::none_of(run.jobs.begin(), run.jobs.end(), says_it)) lines.push_back(notice);
+  }
+  return lines;
+}
+
+std::string CaveatsText(const Run& run) {
+  std::string text;
+  for (const std::string& line : Caveats(run)) text += "Note: " + Printable(line) + '\n';
+  return text.empty() ? text : '\n' + text;
+}
+
+std::string SummaryText(const Run& run, const ExplainOptions& options) {
+  ExplainOptions brief = options;
+  brief.rows = std::min(options.rows, kSummaryRows);
+  return ChipPeaks(run.snapshot) + Peaks(run, brief) + FailureCounts(run) + CaveatsText(run);
+}
+
+std::string ReportText(const Run& run, const ExplainOptions& options) {
+  std::string text =
+      Processes(run) + ChipPeaks(run.snapshot) + Peaks(run, options) + OtherPools(run, options);
+  for (const Job& job : run.jobs)
+    text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options);
+  return text + FailureCounts(run) + CaveatsText(run);
+}
+
+std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options) {
+  std::string text;
+  for (const BudgetResult& result : results) {
+    const Peak& peak = result.peak;
+    const Bytes limit = result.budget.limit_bytes;
+    if (!peak.bytes) {
+      text += fmt::format("The {} budget could not be checked: nothing was tracked.\n", Title(peak.kind));
+      continue;
+    }
+    text +=
+        fmt::format("{} budget: {} peaked at {}, and the budget is {}", result.over() ? "Over" : "Within",
+                    Title(peak.kind), ShareText(peak.bytes, std::nullopt, peak.quality), FormatBytes(limit));
+    text += result.over()
+                ? fmt::format(" ({} over).\n", FormatBytes(*peak.bytes - limit)) + PeakHolders(peak, options)
+                : ".\n";
+  }
+  return text;
+}
+
+}  // namespace ttmem

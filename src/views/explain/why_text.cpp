@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include "analysis/failures.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "views/explain/parts.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+constexpr size_t kMessageWidth = 600;
+
+std::string Circumstances(const Explanation& e) {
+  const Failure& failure = *e.failure;
+  std::string text = "  " + (e.pool != nullptr ? PoolName(*e.job, *e.pool) : ProcessName(*e.job));
+  text += ", " + FormatTime(e.job->Unix(failure.time));
+  if (failure.count > 1)
+    text += fmt::format("; {} times, until {}", failure.count, FormatTime(e.job->Unix(failure.last_time)));
+  return text + (failure.survived ? "; the job survived it\n" : "\n");
+}
+
+std::string FailingLine(const Explanation& e, const ExplainOptions& options) {
+  const Site& site = e.job->sites[e.failure->site];
+  std::string text = "  at " + Printable(SiteName(site, options.grouping));
+  if (!e.failure->op.empty()) text += ", op " + Printable(e.failure->op);
+  text += '\n';
+  const Frame* frame = UserFrame(site, options.grouping.skip_frames);
+  if (frame != nullptr && !frame->source.empty()) text += "      " + Printable(Trim(frame->source)) + '\n';
+  return options.stacks ? text + StackText(site, 8) : text;
+}
+
+bool OfProgram(const Explanation& e) {
+  return e.verdict == Verdict::kL1Clash || e.verdict == Verdict::kProgramTooLarge;
+}
+
+std::string Figures(const Explanation& e) {
+  const bool per_bank = !OfProgram(e) && e.verdict != Verdict::kTraceRegion;
+  std::string unit = OfProgram(e) ? "on each core" : "for the trace";
+  if (per_bank) unit = e.pool != nullptr ? "on each of " + Counted(e.pool->banks, "bank") : "on each bank";
+  Table table({"", ">", ">", ""});
+  const auto add = [&](const char* name, std::optional<Bytes> bytes, const std::string& note = "") {
+    if (bytes) table.Add({name, FormatBytes(bytes), fmt::format("{} bytes", *bytes), note});
+  };
+  add("needs", e.requested, unit);
+  if (e.verdict == Verdict::kL1Clash) {
+    if (e.requested > e.short_by && e.short_by)
+      add("room", *e.requested - *e.short_by, "below the lowest L1 buffer");
+  } else {
+    add("capacity", e.capacity);
+  }
+  if (per_bank) {
+    add("free", e.free);
+    add("largest block", e.largest_free);
+  }
+  add("short by", e.short_by);
+  std::string text = table.empty() ? "" : table.Render(2);  // Its empty headings make a blank line.
+  if (e.verdict == Verdict::kOther && !e.failure->message.empty()) {
+    text += "  The runtime said: " + Shorten(Printable(Trim(e.failure->message)), kMessageWidth) + '\n';
+  }
+  if (!e.failure->buffers_complete)
+    text += "  Not all live buffers could be recorded, so holders and blockers are missing.\n";
+  return text;
+}
+
+std::string Holders(const Explanation& e, const ExplainOptions& options) {
+  if (e.holders.empty()) return "";
+  std::string text =
+      "\n  Held at that moment, on each chip:\n" + HoldersText(e.holders, options, 4, e.pool != nullptr);
+  if (e.pool == nullptr) return text;
+  const Picture picture{.job = *e.job,
+                        .pool = *e.pool,
+                        .buffers = e.failure->buffers,
+                        .holders = e.holders,
+                        .marked = e.wanted.value_or(Range{}),
+                        .mark = OfProgram(e) ? "the program's buffers" : "where the request would fit"};
+  return text + '\n' + PictureText(picture, options, 4);
+}
+
+std::string Blockers(const Explanation& e, const ExplainOptions& options) {
+  if (e.blockers.empty()) return "";
+  const std::string text = fmt::format(
+      "\n  Blockers: freeing {} makes it fit.\n",
+      e.blockers.size() == 1 ? "this buffer" : fmt::format("these {} buffers", e.blockers.size()));
+  if (e.blockers.size() > options.rows)
+    return text + HoldersText(GroupBySite(*e.job, e.blockers, options.grouping), options, 4);
+  SiteTable table({">ADDRESS", ">PER BANK", ">AGE"}, options);
+  for (const Buffer& buffer : e.blockers) {
+    table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
+               FormatDuration(std::max<Nanos>(0, e.failure->time - buffer.time))},
+              &e.job->sites[buffer.site]);
+  }
+  return text + table.Render(4);
+}
+
+}  // namespace
+
+std::string Headline(const Explanation& e) {
+  const std::string_view kind = Title(e.failure->kind);
+  switch (e.verdict) {
+    case Verdict::kTooLarge:
+      return fmt::format("the request is larger than all of {}", kind);
+    case Verdict::kFull:
+      return fmt::format("{} has too little free memory", kind);
+    case Verdict::kFragmented:
+      return fmt::format("{} has enough free memory, but not in one piece", kind);
+    case Verdict::kL1Clash:
+      return "a program's buffers run into a live L1 buffer";
+    case Verdict::kProgramTooLarge:
+      return "a program's buffers are larger than L1";
+    case Verdict::kTraceRegion:
+      return "the trace is larger than the trace region";
+    case Verdict::kOther:
+      break;
+  }
+  return "the runtime refused a request";
+}
+
+std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping) {
+  const std::string amount = FormatBytes(waste.bytes_per_bank);
+  const char* measure =
+      waste.bytes_per_bank >= explanation.short_by ? "more than is missing" : "less than is missing";
+  if (waste.type == Waste::Type::kPadding) {
+    return fmt::format("Buffers take {} per bank beyond what they requested ({}), most of it at {}.", amount,
+                       measure, SiteName(*waste.site, grouping));
+  }
+  const Pool& region = *waste.region;
+  return fmt::format(
+      "{} reserves {} per bank and never held more than {}. A smaller {} gives back up to {} ({}).",
+      Title(region.kind), FormatBytes(region.capacity_bytes_per_bank),
+      FormatBytes(region.peak_bytes / region.banks),
+      region.kind == Kind::kTrace ? "trace_region_size" : "l1_small_size", amount, measure);
+}
+
+std::string WhyText(const Run& run, const ExplainOptions& options) {
+  const std::vector<Explanation> all = ExplainFailures(run, options.grouping);
+  const size_t first = all.size() - std::min(all.size(), options.rows);
+  std::vector<std::string> parts;
+  uint64_t dropped = 0;
+  for (const Job& job : run.jobs) dropped += job.losses.dropped_failures;
+  if (dropped > 0)
+    parts.push_back(fmt::format("Not kept, for want of room: {}.\n", Counted(dropped, "failure")));
+  if (first > 0)
+    parts.push_back(
+        fmt::format("Not shown: {}; see 'ttmem why --all'.\n", Counted(first, "earlier failure")));
+  for (size_t i = first; i < all.size(); ++i) {
+    const Explanation& e = all[i];
+    const std::string number = all.size() > 1 ? fmt::format(" {} of {}", i + 1, all.size()) : "";
+    std::string text = fmt::format("Failure{}, {}: {}\n", number, Name(e.verdict), Headline(e));
+    text +=
+        Circumstances(e) + FailingLine(e, options) + Figures(e) + Holders(e, options) + Blockers(e, options);
+    if (!e.waste.empty()) text += "\n  Advice:\n";
+    for (const Waste& waste : e.waste)
+      text += "    " + Printable(AdviceText(e, waste, options.grouping)) + '\n';
+    parts.push_back(std::move(text));
+  }
+  return Join(parts, "\n");
+}
+
+}  // namespace ttmem
