@@ -1,0 +1,96 @@
+// For the ledger's tests and its fuzzer.
+#pragma once
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "ledger/reader.h"
+#include "ledger/writer.h"
+
+namespace ttmem::ledger {
+
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const std::string& parent = "/tmp") : path_(parent + "/ledger-test-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) std::abort();
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    for (const std::string& file : Files()) unlink(file.c_str());
+    rmdir(path_.c_str());
+  }
+
+  const std::string& path() const { return path_; }
+
+  std::vector<std::string> Files() const {
+    std::vector<std::string> files;
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(path_.c_str()), closedir);
+    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+      if (entry->d_type != DT_DIR) files.push_back(path_ + "/" + entry->d_name);
+    }
+    return files;
+  }
+
+ private:
+  std::string path_;
+};
+
+// Writes one of everything. testdata/v1.ledger.gz was made by this function.
+inline void WriteStory(Writer& writer) {
+  writer.SetChip({.number = 0,
+                  .unique_id = 0x26190302b,
+                  .device = 2,
+                  .arch = "wormhole_b0",
+                  .board = "n300",
+                  .pci_address = "0000:01:00.0"});
+  writer.SetChip({.number = 1, .gateway = 0, .remote = true, .mock = true});
+  const std::array<ChipNumber, 2> chips = {0, 1};
+  const GroupId group = writer.AddGroup(chips);
+  const PoolId dram = writer.OpenPool({group, PoolKind::kDram, false, 12, 32, 1024, 1 << 20});
+  const PoolId opaque = writer.OpenPool({.group = group, .kind = PoolKind::kL1, .opaque = true});
+  const std::array<Frame, 2> frames = {
+      Frame{FrameKind::kNative, writer.Intern("/lib/libm.so"), writer.Intern("ab12"), 0x1234},
+      Frame{FrameKind::kPython, writer.Intern("model.py"), writer.Intern("prefill"), 88}};
+  const SiteId inner = writer.InternSite(frames, writer.Intern("layer 3"));
+  const SiteId outer = writer.InternSite(std::span(frames).subspan(1));
+  writer.Allocate(dram, 1024, 2048, 2000, inner);
+  writer.Allocate(dram, 4096, 512, 0, outer);
+  writer.SetLabel(dram, 1024, "weights");
+  writer.SetProgramBuffers(group,
+                           {.base = 100, .bytes = 900, .site = inner, .kind = ProgramBufferKind::kDataflow});
+  writer.SetProgramBuffers(group, {.base = 100, .bytes = 300, .site = outer});
+  writer.LoadKernel({"router", 56 << 10, KernelType::kFabric, chips, outer});
+  writer.RecordFailure({FailureClass::kOutOfMemory, dram, outer, 12 << 20, 1 << 20}, "matmul",
+                       "Out of Memory");
+  writer.Free(dram, 4096);
+  writer.Allocate(opaque, 7, 64, 64, 0);
+  writer.ClosePool(opaque);
+  writer.AddNotice(kMissingKernels, "no kernel hook");
+  writer.MarkExit(3);
+}
+
+// Calls all that a reader has, and returns how many things it gave.
+inline size_t ReadEverything(Reader& reader) {
+  reader.Changed();
+  const Status status = reader.ReadStatus();
+  Batch batch;
+  reader.Drain(batch);
+  size_t things = batch.events.size() + reader.ReadChips().size() + reader.ReadPools().size() +
+                  reader.ReadLoadedKernels().size() + reader.ReadSiteShares().size() +
+                  reader.ReadFailures().size();
+  for (const Buffer& buffer : reader.Resync().buffers) things += !reader.ReadString(buffer.label).empty();
+  for (uint32_t id = 0; id < 8; ++id) {
+    things += reader.ReadGroup(id).has_value() + reader.ReadPool(id).has_value() +
+              reader.ReadKernel(id).has_value();
+    things += reader.ReadSite(status.sites - id).frames.size();
+  }
+  reader.Drain(batch);
+  return things;
+}
+
+}  // namespace ttmem::ledger

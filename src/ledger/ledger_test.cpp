@@ -1,0 +1,471 @@
+// A writer and a reader together.
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "base/fd.h"
+#include "ledger/fixture.h"
+#include "ledger/layout.h"
+
+namespace ttmem::ledger {
+namespace {
+
+class Ledger : public testing::Test {
+ protected:
+  void Start(uint32_t ring_blocks = WriterOptions().ring_blocks) {
+    writer_ = Writer::Create({folder_.path(), "run-7", ring_blocks});
+    reader_ = Reader::Open(writer_->path());
+  }
+  PoolId StartWithPool(uint32_t ring_blocks = WriterOptions().ring_blocks) {
+    Start(ring_blocks);
+    return writer_->OpenPool({});
+  }
+  void TearDown() override {
+    if (reader_) {
+      EXPECT_EQ(reader_->damage(), "");
+    }
+  }
+  Batch Drain() {
+    Batch batch;
+    reader_->Drain(batch);
+    return batch;
+  }
+  off_t FileSize() { return lseek(reader_->fd(), 0, SEEK_END); }
+
+  ScratchFolder folder_;
+  std::unique_ptr<Writer> writer_;
+  std::optional<Reader> reader_;
+};
+
+void ExpectStory(Reader& reader) {
+  const Status status = reader.ReadStatus();
+  EXPECT_EQ(status.exit_status, 3);
+  EXPECT_GE(status.exit_time, status.last_event);
+  EXPECT_EQ(status.missing, kMissingKernels);
+  EXPECT_EQ(status.notice, "no kernel hook");
+  EXPECT_TRUE(status.losses == Losses{});
+
+  const std::vector<Chip> chips = reader.ReadChips();
+  ASSERT_EQ(chips.size(), 2U);
+  EXPECT_EQ(chips[0].unique_id, 0x26190302bU);
+  EXPECT_EQ(chips[0].device, 2U);
+  EXPECT_EQ(chips[0].arch + chips[0].board + chips[0].pci_address, "wormhole_b0n3000000:01:00.0");
+  EXPECT_FALSE(chips[0].gateway || chips[0].remote || chips[0].mock || chips[1].unique_id || chips[1].device);
+  EXPECT_TRUE(chips[1].gateway == 0U && chips[1].remote && chips[1].mock);
+
+  const Group group = reader.ReadGroup(1).value();
+  EXPECT_EQ(group.chips, (std::vector<ChipNumber>{0, 1}));
+  EXPECT_EQ(group.latest.bytes, 300U);
+  EXPECT_EQ(group.highest.bytes, 900U);
+  EXPECT_EQ(group.highest.kind, ProgramBufferKind::kDataflow);
+
+  const std::vector<Pool> pools = reader.ReadPools();
+  ASSERT_EQ(pools.size(), 2U);
+  EXPECT_EQ(pools[0].shape.capacity_per_bank, 1U << 20);
+  EXPECT_EQ(pools[0].shape.banks, 12U);
+  EXPECT_EQ(pools[0].used_per_bank, 2048U);
+  EXPECT_EQ(pools[0].peak_per_bank, 2560U);
+  EXPECT_FALSE(pools[0].closed || pools[1].shape.capacity_per_bank);
+  EXPECT_TRUE(pools[1].closed && pools[1].shape.opaque);
+
+  const Table table = reader.CopyTable();
+  ASSERT_EQ(table.buffers.size(), 1U);
+  EXPECT_EQ(table.buffers[0].requested_bytes, 2000U);
+  EXPECT_EQ(reader.ReadString(table.buffers[0].label), "weights");
+  const Site site = reader.ReadSite(table.buffers[0].site);
+  ASSERT_EQ(site.frames.size(), 2U);
+  EXPECT_EQ(site.scope, "layer 3");
+  EXPECT_EQ(site.frames[0].kind, FrameKind::kNative);
+  EXPECT_EQ(site.frames[0].position, 0x1234U);
+  EXPECT_EQ(site.frames[1].file + ":" + site.frames[1].function, "model.py:prefill");
+  EXPECT_EQ(reader.ReadSiteShares().at(0).peak_bytes_per_bank, 512U);
+
+  const Kernel kernel = reader.ReadLoadedKernels().at(0);
+  EXPECT_EQ(kernel.name, "router");
+  EXPECT_EQ(kernel.type, KernelType::kFabric);
+  EXPECT_EQ(kernel.chips, group.chips);
+
+  const Failure failure = reader.ReadFailures().at(0);
+  EXPECT_EQ(failure.op + ": " + failure.text, "matmul: Out of Memory");
+  EXPECT_EQ(failure.facts.requested_bytes_per_bank, 1U << 20);
+  EXPECT_EQ(failure.shape.value().base, 1024U);
+  EXPECT_EQ(failure.buffers.value().at(1).address, 4096U);  // Freed since.
+  EXPECT_TRUE(failure.went_on);
+
+  Batch batch;
+  reader.Drain(batch);
+  std::vector<EventKind> kinds;
+  kinds.reserve(batch.events.size());
+  for (const Event& event : batch.events) kinds.push_back(event.kind);
+  using enum EventKind;
+  EXPECT_EQ(kinds,
+            (std::vector{kPoolOpened, kPoolOpened, kAllocate, kAllocate, kProgramBuffers, kProgramBuffers,
+                         kKernelLoad, kFailure, kFree, kAllocate, kFree, kPoolClosed}));
+  EXPECT_EQ(reader.damage(), "");
+}
+
+TEST_F(Ledger, ReadsBackOneOfEverything) {
+  Start();
+  WriteStory(*writer_);
+  ExpectStory(*reader_);
+}
+
+TEST_F(Ledger, ReadsTheCommittedSampleOfVersion1) {
+  const std::string path = folder_.path() + "/sample";
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  ASSERT_EQ(std::system(("gzip -dc src/ledger/testdata/v1.ledger.gz >" + path).c_str()), 0)
+      << "run from the project's root";
+  Reader reader = Reader::Open(path);
+  EXPECT_EQ(reader.identity().version, 1U);
+  EXPECT_EQ(reader.identity().run_id, "sample");
+  EXPECT_FALSE(reader.Alive());
+  ExpectStory(reader);
+}
+
+TEST_F(Ledger, NamesItsProcessAndLivesAsLongAsItsWriter) {
+  Start();
+  const Identity& identity = reader_->identity();
+  EXPECT_EQ(identity.run_id, "run-7");
+  EXPECT_EQ(identity.boot_id.size(), 36U);
+  EXPECT_EQ(identity.command.at(0), program_invocation_name);
+  EXPECT_NE(identity.start_ticks, 0U);
+  EXPECT_EQ(reader_->owner(), geteuid());
+  EXPECT_EQ(reader_->HolderPid(), getpid());
+  struct stat status{};
+  ASSERT_EQ(fstat(reader_->fd(), &status), 0);
+  EXPECT_EQ(status.st_mode & 0777, 0600U);
+  writer_.reset();
+  EXPECT_FALSE(reader_->Alive());
+  EXPECT_FALSE(reader_->HolderPid());
+  EXPECT_FALSE(reader_->ReadStatus().exit_time);
+}
+
+TEST_F(Ledger, ChangedStaysTrueUntilTheNewsIsRead) {
+  const PoolId pool = StartWithPool();
+  Drain();
+  EXPECT_TRUE(reader_->Changed());
+  reader_->ReadStatus();
+  EXPECT_FALSE(reader_->Changed());
+  writer_->Allocate(pool, 64, 8, 0, 0);
+  EXPECT_TRUE(reader_->Changed());
+  Drain();
+  EXPECT_FALSE(reader_->Changed());
+  writer_->Free(pool, 128);
+  EXPECT_TRUE(reader_->Changed());
+}
+
+TEST_F(Ledger, TotalsPeaksAndSitesSharesEqualBruteForce) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    const PoolId pool = StartWithPool();
+    std::mt19937 random(seed);
+    using Shares = std::map<SiteId, std::pair<uint64_t, uint64_t>>;
+    std::map<uint64_t, std::pair<uint64_t, SiteId>> live;
+    Shares now;
+    Shares at_peak;
+    uint64_t used = 0;
+    uint64_t peak = 0;
+    for (int step = 0; step < 5000; ++step) {
+      const uint64_t address = random() % (10 << 2 * seed) * 32;
+      if (const auto node = live.extract(address)) {
+        const auto [bytes, site] = node.mapped();
+        ASSERT_TRUE(writer_->Free(pool, address));
+        used -= bytes;
+        now[site] = {now[site].first - bytes, now[site].second - 1};
+      } else {
+        const auto [bytes, site] = live[address] = {1 + random() % 999, random() % 7};
+        writer_->Allocate(pool, address, bytes, 0, site);
+        now[site] = {now[site].first + bytes, now[site].second + 1};
+        used += bytes;
+        if (used > peak) std::tie(peak, at_peak) = std::pair(used, now);
+      }
+    }
+    EXPECT_EQ(reader_->ReadPool(pool)->used_per_bank, used);
+    EXPECT_EQ(reader_->ReadPool(pool)->peak_per_bank, peak);
+    const std::vector<SiteShare> shares = reader_->ReadSiteShares();
+    EXPECT_EQ(shares.size(), now.size());
+    for (const SiteShare& share : shares) {
+      EXPECT_EQ(std::pair(share.bytes_per_bank, share.count), now[share.site]);
+      EXPECT_EQ(std::pair(share.peak_bytes_per_bank, share.peak_count), at_peak[share.site]);
+    }
+    decltype(live) copied;
+    for (const Buffer& buffer : reader_->CopyTable().buffers)
+      copied[buffer.address] = {buffer.bytes_per_bank, buffer.site};
+    EXPECT_TRUE(copied == live);
+    uint64_t folded = 0;
+    uint64_t folded_peak = 0;
+    for (const Event& event : Drain().events) {
+      folded += event.kind == EventKind::kAllocate ? event.bytes : -event.bytes;
+      folded_peak = std::max(folded_peak, folded);
+    }
+    EXPECT_EQ(std::pair(folded, folded_peak), std::pair(used, peak));
+  }
+}
+
+TEST_F(Ledger, OneAddressMayHaveAHundredThousandEventsBetweenDrains) {
+  const PoolId pool = StartWithPool();
+  Drain();
+  for (int round = 0; round < 3; ++round) {
+    for (int i = 0; i < 50'000; ++i) {
+      writer_->Allocate(pool, 4096, 32, 0, 0);
+      writer_->Free(pool, 4096);
+    }
+    const Batch batch = Drain();
+    EXPECT_EQ(batch.events.size(), 100'000U);
+    EXPECT_GT(batch.fill, 0.8);
+  }
+}
+
+TEST_F(Ledger, AnOverrunIsCountedAndResyncGoesOnFromTheTable) {
+  const PoolId pool = StartWithPool(layout::kMinBlocks);
+  Drain();
+  for (uint64_t i = 0; i < 3000;
+       ++i) {  // Fewer events than the blocks hold, but more than one shard can have.
+    writer_->Allocate(pool, 64, 8, 0, 0);
+    writer_->Free(pool, 64);
+  }
+  writer_->Allocate(pool, 128, 8, 0, 0);
+  EXPECT_EQ(Drain().lost, 6001U);
+  const Table table = reader_->Resync();
+  EXPECT_TRUE(table.consistent);
+  EXPECT_EQ(table.skipped, 6001U);
+  EXPECT_EQ(table.buffers.size(), 1U);
+  writer_->Free(pool, 128);
+  EXPECT_EQ(Drain().events.size(), 1U);
+}
+
+// The writer keeps one run of consecutive addresses live, so a copy that mixes two instants has a hole.
+TEST_F(Ledger, ACopyOfABusyTableIsOfOneInstant) {
+  constexpr uint64_t kLive = 3000;
+  const PoolId pool = StartWithPool();
+  for (uint64_t i = 0; i < kLive; ++i) writer_->Allocate(pool, i, i, 0, 0);
+  std::atomic<uint64_t> allowed = 0;  // Never enough to lap the reader.
+  const std::jthread churn([&](const std::stop_token& stop) {
+    for (uint64_t i = 0; !stop.stop_requested();) {
+      if (i == allowed) {
+        std::this_thread::yield();
+        continue;
+      }
+      writer_->Allocate(pool, i + kLive, i + kLive, 0, 0);
+      writer_->Free(pool, i++);
+    }
+  });
+  for (int round = 0; round < 60; ++round) {
+    const uint64_t lowest = reader_->Resync().buffers.front().address;
+    allowed = std::max(allowed.load(), lowest + 20'000);
+    while (writer_->Find(pool, lowest)) std::this_thread::yield();
+    const Table table = reader_->Resync();
+    ASSERT_TRUE(table.consistent);
+    uint64_t next = table.buffers.front().address;
+    for (const Buffer& buffer : table.buffers)
+      ASSERT_TRUE(buffer.address == next && buffer.bytes_per_bank == next++);
+    ASSERT_LE(table.buffers.size() - kLive, 1U);
+    for (const Event& event : Drain().events) {
+      if (event.kind == EventKind::kAllocate) {
+        ASSERT_EQ(event.address, next++);
+      }
+    }
+  }
+}
+
+TEST_F(Ledger, ThreadsThatShareAPoolLoseNothing) {
+  const PoolId pool = StartWithPool();
+  {
+    std::array<std::jthread, 8> threads;
+    for (uint64_t t = 0; t < threads.size(); ++t) {
+      threads[t] = std::jthread([&, t] {
+        for (uint64_t i = 0; i < 4000; ++i) {
+          const uint64_t address = t << 32 | i;
+          writer_->Allocate(pool, address, 3, 0, 0);
+          EXPECT_TRUE(writer_->SetLabel(pool, address, std::to_string(i)));
+          if (i % 2 != 0) writer_->Free(pool, address);
+          if (i % 1000 == 0) writer_->RecordFailure({.pool = pool}, "", "");
+        }
+      });
+    }
+  }
+  EXPECT_EQ(writer_->Used(pool), 8 * 2000 * 3U);
+  const Table table = reader_->CopyTable();
+  EXPECT_EQ(table.buffers.size(), 8 * 2000U);
+  for (const Buffer& buffer : table.buffers)
+    ASSERT_EQ(reader_->ReadString(buffer.label), std::to_string(buffer.address & 0xffff));
+  const Failure failure = reader_->ReadFailures().at(0);
+  EXPECT_EQ(failure.count, 32U);
+  EXPECT_EQ(failure.buffers->size() * 3, failure.used_per_bank);
+}
+
+TEST_F(Ledger, TenThousandBuffersFitIn8MiBAndAMillionFit) {
+  const PoolId pool = StartWithPool();
+  for (uint64_t i = 0; i < 1'000'000; ++i) {
+    writer_->Allocate(pool, i * 4096, 32, 0, i % 500);
+    if (i == 10'000) {
+      EXPECT_LE(FileSize(), 8 << 20);
+    }
+  }
+  EXPECT_EQ(reader_->CopyTable().buffers.size(), 1'000'000U);
+  EXPECT_TRUE(reader_->ReadStatus().losses == Losses{});
+}
+
+TEST_F(Ledger, FreesAfterAClearOrACloseAreNoAnomaly) {
+  const PoolId pool = StartWithPool();
+  const PoolId other = writer_->OpenPool({});
+  writer_->Allocate(other, 64, 5, 0, 0);
+  writer_->Allocate(pool, 64, 8, 0, 0);
+  writer_->ClearPool(pool);
+  EXPECT_FALSE(writer_->Free(pool, 64));
+  writer_->Allocate(pool, 64, 4, 0, 0);
+  EXPECT_EQ(writer_->Used(pool), 4U);
+  writer_->ClosePool(pool);
+  writer_->Allocate(pool, 64, 4, 0, 0);
+  EXPECT_EQ(writer_->Used(pool), 0U);
+  EXPECT_EQ(writer_->Used(other), 5U);
+  EXPECT_TRUE(reader_->ReadStatus().losses == Losses{});
+}
+
+TEST_F(Ledger, AnomaliesAreCountedAndLeaveTheTotalRight) {
+  const PoolId pool = StartWithPool();
+  writer_->Allocate(pool, 64, 8, 0, 0);
+  writer_->SetLabel(pool, 64, "old");
+  writer_->Allocate(pool, 64, 6, 0, 0);
+  EXPECT_EQ(writer_->Label(pool, 64), "");
+  EXPECT_FALSE(writer_->Free(pool, 96) || writer_->SetLabel(pool, 96, "new") || writer_->Label(pool, 96));
+  writer_->Allocate(0, 64, 8, 0, 0);
+  EXPECT_EQ(std::pair(writer_->Used(pool), writer_->Peak(pool)), (std::pair<uint64_t, uint64_t>(6, 8)));
+  EXPECT_TRUE(reader_->ReadStatus().losses ==
+              (Losses{.buffers = 1, .unknown_frees = 1, .reused_addresses = 1}));
+}
+
+TEST_F(Ledger, ThousandsOfOpeningsKeepItSmallAndKeepTheHighestPeaksShares) {
+  Start();
+  for (uint64_t round = 1; round <= 2000; ++round) {
+    writer_->SetChip({.number = 0, .arch = "blackhole"});
+    const PoolId pool = writer_->OpenPool({writer_->AddGroup({})});
+    for (SiteId site = 0; site < 100; ++site) writer_->Allocate(pool, site * 64, round == 5 ? 9 : 1, 0, site);
+    writer_->ClosePool(pool);
+  }
+  EXPECT_LE(FileSize(), 8 << 20);
+  EXPECT_EQ(reader_->ReadPools(1991).size(), 10U);
+  const std::vector<SiteShare> shares = reader_->ReadSiteShares();
+  EXPECT_EQ(shares.size(), 65 * 100U);
+  EXPECT_EQ(shares.at(0).pool, 5U);
+  EXPECT_EQ(shares.at(0).peak_bytes_per_bank, 9U);
+}
+
+TEST_F(Ledger, WindowsNestAndStartFromThePresentTotal) {
+  const PoolId pool = StartWithPool();
+  const auto spike = [&](uint64_t bytes) {
+    writer_->Allocate(pool, 1, bytes, 0, 0);
+    writer_->Free(pool, 1);
+  };
+  writer_->Allocate(pool, 0, 10, 0, 0);
+  spike(1000);
+  const int outer = writer_->OpenWindow().value();
+  spike(100);
+  const int inner = writer_->OpenWindow().value();
+  EXPECT_EQ(writer_->WindowPeak(inner, pool), 10U);
+  spike(5);
+  EXPECT_EQ(writer_->WindowPeak(inner, pool), 15U);
+  EXPECT_EQ(writer_->WindowPeak(outer, pool), 110U);
+  for (int i = 2; i < Writer::kMaxWindows; ++i) EXPECT_TRUE(writer_->OpenWindow());
+  EXPECT_FALSE(writer_->OpenWindow());
+  writer_->CloseWindow(outer);
+  EXPECT_EQ(writer_->WindowPeak(writer_->OpenWindow().value(), pool), 10U);
+}
+
+TEST_F(Ledger, ChipsPoolsKernelsAndTheNoticeCanChange) {
+  const PoolId pool = StartWithPool();
+  writer_->SetChip({.number = 4});
+  writer_->SetChip({.number = 4, .unique_id = 9});
+  EXPECT_EQ(reader_->ReadChips().at(0).unique_id, 9U);
+  writer_->ResizePool(pool, 64, 512);
+  EXPECT_EQ(reader_->ReadPool(pool)->shape.capacity_per_bank, 512U);
+  const KernelId kernel = writer_->LoadKernel({"reader", 100});
+  EXPECT_EQ(writer_->LoadKernel({"reader", 100}), kernel);
+  EXPECT_EQ(reader_->ReadKernel(kernel)->loaded, 2U);
+  for (int i = 0; i < 3; ++i) writer_->UnloadKernel(kernel);
+  EXPECT_TRUE(reader_->ReadLoadedKernels().empty());
+  for (const char* line : {"one", "two", "one"}) writer_->AddNotice(0, line);
+  EXPECT_EQ(reader_->ReadStatus().notice, "one\ntwo");
+}
+
+TEST_F(Ledger, LongStringsAndDeepStacksAreCut) {
+  Start();
+  EXPECT_EQ(reader_->ReadString(writer_->Intern(std::string(9000, 'x'))).size(), Writer::kMaxTextBytes);
+  std::vector<Frame> frames(1000);
+  frames[0].position = 42;
+  const SiteId id = writer_->InternSite(frames, writer_->Intern("scope"));
+  EXPECT_EQ(writer_->InternSite(frames, writer_->Intern("scope")), id);
+  const Site site = reader_->ReadSite(id);
+  EXPECT_EQ(site.frames.size(), Writer::kMaxFrames);
+  EXPECT_EQ(site.frames.at(0).position, 42U);
+}
+
+TEST_F(Ledger, FailuresAreFoldedAndBounded) {
+  const PoolId pool = StartWithPool();
+  writer_->Allocate(pool, 64, 8, 0, 0);
+  const auto fail = [&](uint64_t bytes) {
+    writer_->RecordFailure({.pool = pool, .requested_bytes = bytes}, "op", "text");
+  };
+  for (uint64_t bytes = 1; bytes <= 40; ++bytes) fail(bytes);
+  for (int i = 0; i < 1000; ++i) fail(20);
+  const std::vector<Failure> failures = reader_->ReadFailures();
+  ASSERT_EQ(failures.size(), 32U);
+  EXPECT_EQ(failures.front().id, 9U);
+  EXPECT_EQ(failures.back().id, 20U);
+  EXPECT_EQ(failures.back().count, 1001U);
+  EXPECT_FALSE(failures.back().went_on);
+  EXPECT_EQ(reader_->ReadFailures(failures[30].time).size(), 1U);
+  EXPECT_EQ(reader_->ReadStatus().losses.failures, 8U);
+  EXPECT_LE(FileSize(), 8 << 20);
+}
+
+TEST_F(Ledger, LargeFailuresPushOutOlderOnesRatherThanFillTheFolder) {
+  const PoolId pool = StartWithPool();
+  for (uint64_t i = 0; i < 50'000; ++i) writer_->Allocate(pool, i, 8, 0, 0);
+  for (uint64_t bytes = 1; bytes <= 30; ++bytes)
+    writer_->RecordFailure({.pool = pool, .requested_bytes = bytes}, "", "");
+  const std::vector<Failure> failures = reader_->ReadFailures();
+  EXPECT_EQ(failures.back().id, 30U);
+  EXPECT_EQ(failures.back().buffers.value().size(), 50'000U);
+  EXPECT_EQ(failures.size() + reader_->ReadStatus().losses.failures, 30U);
+  EXPECT_LE(FileSize(), 32 << 20);
+}
+
+TEST_F(Ledger, ANewWriterPrunesOldEndedLedgersAndSparesFailures) {
+  std::vector<std::unique_ptr<Writer>> writers(12);
+  std::vector<std::string> paths;
+  for (auto& writer : writers) {
+    writer = Writer::Create({folder_.path(), "", layout::kMinBlocks});
+    paths.push_back(writer->path());
+    const Nanos long_ago = static_cast<Nanos>(paths.size()) * 1000 * kSecond;
+    const Fd fd(open(writer->path().c_str(), O_WRONLY));
+    ASSERT_GT(pwrite(fd.get(), &long_ago, sizeof long_ago, offsetof(layout::Origin, start_unix)), 0);
+  }
+  writers[1]->RecordFailure({}, "", "");
+  writers.resize(1);
+  Start();
+  std::string kept;
+  for (const std::string& path : paths) kept += access(path.c_str(), F_OK) == 0 ? '+' : '-';
+  EXPECT_EQ(kept, "++---+++++++");
+}
+
+TEST_F(Ledger, LedgersThatHaveJustEndedAreNotPruned) {
+  for (int i = 0; i < 12; ++i) Writer::Create({folder_.path(), "", layout::kMinBlocks});
+  EXPECT_EQ(folder_.Files().size(), 12U);
+}
+
+TEST_F(Ledger, AMissingFolderIsNamedAndErrnoIsKept) {
+  std::string error;
+  errno = EDOM;
+  const bool made = Writer::Create({folder_.path() + "/none"}, &error) != nullptr;
+  EXPECT_EQ(errno, EDOM);
+  EXPECT_FALSE(made);
+  EXPECT_EQ(error, "cannot make a ledger in " + folder_.path() + "/none: No such file or directory");
+}
+
+}  // namespace
+}  // namespace ttmem::ledger

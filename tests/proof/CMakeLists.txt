@@ -1,0 +1,4 @@
+foreach(program ledger_kills ledger_hazards)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE ttmem_ledger ttmem_ledger_writer)
+endforeach()
