@@ -131,7 +131,7 @@ struct Event {
   uint32_t id = 0;
   SiteId site = 0;
   uint32_t slot = 0;  // The buffer's place in its shard's table.
-  EventKind kind = {};
+  EventKind kind = EventKind::kAllocate;
   uint8_t detail = 0;  // Of a kFree: a FreeCause.
   uint16_t unused = 0;
 };
