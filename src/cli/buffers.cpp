@@ -1,0 +1,62 @@
+#include "base/units.h"
+#include "cli/explain_flags.h"
+#include "views/explain/json.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+class Buffers : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    source_.Declare(flags);
+    flags.Choice("-g,--group", group_, {"none", "site", "stack"},
+                 "Add buffers up by their line, or by their whole stack");
+    flags.Choice("-s,--sort", sort_, {"size", "age", "address"}, "The order of ungrouped buffers");
+    flags.Text("-f,--filter", "TEXT", filter_,
+               "Only those with this text or glob in their label, or in any frame");
+    flags.Text("--min-size", "SIZE", min_size_, "Only those that use at least this on a chip");
+    flags.Text("--older-than", "AGE", older_than_, "Only those of at least this age");
+    output_.Declare(flags);
+    flags.Examples(
+        "ttmem buffers 4242 --group site\nttmem buffers 4242 --kind l1 --sort address\nttmem buffers "
+        "train.ttmem --at peak --min-size 64M");
+  }
+
+  int Execute() override {
+    const BufferQuery query = Query();
+    ExplainOptions options = output_.options();
+    if (group_ == "stack") options.grouping.by_stack = options.stacks = true;
+    const bool grouped = group_ != "none";
+
+    const Run run = source_.Load();
+    const BufferSelection selection = SelectBuffers(run, query, options.grouping);
+    if (output_.json()) {
+      StreamBuffersJson(selection, options, grouped ? 0 : kAllRows, Print);
+    } else {
+      Print((selection.buffers.empty() ? source_.NoneText(run) : BuffersText(selection, grouped, options)) +
+            CaveatsText(run));
+    }
+    return 0;
+  }
+
+ private:
+  BufferQuery Query() const {
+    BufferQuery query{.kind = source_.kind(),
+                      .min_used_bytes = ParseBytes(min_size_),
+                      .min_age = ParseDuration(older_than_),
+                      .match = filter_};
+    if (sort_ == "age") query.order = BufferQuery::Order::kAge;
+    if (sort_ == "address") query.order = BufferQuery::Order::kAddress;
+    return query;
+  }
+
+  BufferFlags source_;
+  OutputFlags output_{30};
+  std::string group_ = "none", sort_ = "size", filter_, min_size_ = "0", older_than_ = "0";
+};
+
+const Register<Buffers> registered("buffers", "List a job's live buffers and the lines that allocated them");
+
+}  // namespace
+}  // namespace ttmem

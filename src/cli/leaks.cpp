@@ -1,0 +1,45 @@
+#include <nlohmann/json.hpp>
+
+#include "base/units.h"
+#include "cli/explain_flags.h"
+#include "views/explain/json.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+class Leaks : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    DeclareTarget(flags, target_);
+    flags.Text("--older-than", "AGE", older_than_, "Also list the sites whose buffers have lived this long");
+    output_.Declare(flags);
+    flags.Examples("ttmem leaks serve.ttmem\nttmem leaks 4242 --older-than 10min");
+  }
+
+  int Execute() override {
+    std::optional<Nanos> age;
+    if (!older_than_.empty()) age = ParseDuration(older_than_);
+    const ExplainOptions options = output_.options();
+
+    const Run run = LoadTarget(target_);
+    const std::vector<Leak> leaks = FindLeaks(run, options.grouping, age);
+    if (output_.json()) {
+      Print(Dump(LeaksJson(leaks, options)));
+    } else {
+      const std::string none =
+          age ? "No site keeps growing, or holds buffers that old.\n" : "No site keeps growing.\n";
+      Print((leaks.empty() ? none : LeaksText(leaks, options)) + CaveatsText(run));
+    }
+    return 0;
+  }
+
+ private:
+  std::string target_, older_than_;
+  OutputFlags output_{30};
+};
+
+const Register<Leaks> registered("leaks", "Find the lines whose memory keeps growing");
+
+}  // namespace
+}  // namespace ttmem

@@ -1,0 +1,48 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/explain_flags.h"
+#include "views/explain/json.h"
+#include "views/explain/text.h"
+
+namespace ttmem {
+namespace {
+
+class Report : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    DeclareTarget(flags, target_);
+    flags.List("--budget", "KIND=SIZE", budgets_,
+               "Exit with 3 if this kind's peak on a chip is higher; may be repeated");
+    output_.Declare(flags);
+    flags.Examples("ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB");
+  }
+
+  int Execute() override {
+    std::vector<Budget> budgets;
+    budgets.reserve(budgets_.size());
+    for (const std::string& text : budgets_) budgets.push_back(ParseBudget(text));
+    const ExplainOptions options = output_.options();
+
+    const Run run = LoadTarget(target_);
+    const std::vector<BudgetResult> results = CheckBudgets(run, budgets, options.grouping);
+    if (output_.json()) {
+      Json report = ReportJson(run, options);
+      report["budgets"] = BudgetsJson(results, options);
+      Print(Dump(report));
+    } else {
+      Print(ReportText(run, options) + (results.empty() ? "" : '\n' + BudgetsText(results, options)));
+    }
+    return AnyOver(results) ? kOverBudgetStatus : 0;
+  }
+
+ private:
+  std::string target_;
+  std::vector<std::string> budgets_;
+  OutputFlags output_;
+};
+
+const Register<Report> registered("report",
+                                  "Show a job's peaks, what was live at each, its L1 and its kernels");
+
+}  // namespace
+}  // namespace ttmem
