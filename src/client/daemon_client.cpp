@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kProbeSeconds = 3, kAnswerSeconds = 60;
 constexpr size_t kLargestAnswer = size_t{2} << 30;
-constexpr int kAttempts = 20;
+constexpr int kAttempts = 50;
 constexpr useconds_t kRetryMicroseconds = 100'000;
 
 struct Answer {

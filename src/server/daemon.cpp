@@ -1,0 +1,138 @@
+#include "server/daemon.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "monitor/host_sources.h"
+#include "server/api.h"
+#include "server/job_log.h"
+#include "server/legacy/listener.h"
+#include "server/log.h"
+#include "server/private_folders.h"
+#include "server/systemd.h"
+
+namespace ttmem {
+namespace {
+
+// Connections and ledgers each take a descriptor, and the usual soft limit is 1024.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 65536));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Anyone can make a file at the default path, and must not be able to keep the daemon from starting by it.
+std::unique_ptr<SocketFile> OpenLegacySocket(const DaemonConfig& config, std::vector<std::string>& notices) {
+  if (config.legacy_socket == kNoSocket) return nullptr;
+  if (!config.legacy_socket.empty())
+    return std::make_unique<SocketFile>(config.legacy_socket, config.socket_group);
+  try {
+    return std::make_unique<SocketFile>(kDefaultLegacySocket, config.socket_group);
+  } catch (const Error& error) {
+    notices.push_back(std::string("legacy clients are not served: ") + error.what());
+    Log(Level::kWarning, notices.back());
+    return nullptr;
+  }
+}
+
+class Daemon {
+ public:
+  explicit Daemon(DaemonConfig config)
+      : config_(std::move(config)),
+        socket_(config_.socket, config_.socket_group),
+        legacy_socket_(OpenLegacySocket(config_, notices_)),
+        monitor_({.follow = true}),
+        recorder_(monitor_, {.max_bytes = config_.history_max_bytes}, config_.keep_ended_ledgers),
+        router_(config_.access, static_cast<double>(config_.queries_per_second)),
+        http_(loop_, [this](const Request& request) { return router_.Handle(request); }, config_.limits) {
+    AddHostSources(monitor_, {.remote = config_.remote_telemetry, .umd_python = config_.umd_python});
+    if (config_.verbose) monitor_.ledgers().on_events = LogEvents;
+    recorder_.Add(job_log_);
+    recorder_.Add(events_);
+    AddStatusRoutes(router_, [this] { return TakeSnapshot(); }, events_);
+    AddJobRoutes(router_, jobs_);
+    AddHistoryRoutes(router_, recorder_);
+    Listen();
+  }
+
+  void Run() {
+    Sample();  // So that the first answer has the jobs of containers too.
+    Repeater poller(loop_, [this] { return monitor_.Poll(); });
+    Repeater sampler(loop_, [this] { return Sample(), kSecond; });
+    if (const int hint = monitor_.ledgers().fd(); hint >= 0) {
+      loop_.WhenReadable(hint, [&] {
+        poller.RunNow();
+        recorder_.FollowJobs();
+      });
+    }
+    Log(Level::kInfo, "ready",
+        {{"socket", socket_.path()},
+         {"legacy_socket", legacy_socket_ ? legacy_socket_->path() : ""},
+         {"url", config_.listen ? (config_.tls.key.empty() ? "http://" : "https://") + config_.listen->text()
+                                : ""}});
+    NotifySystemd("READY=1");
+    loop_.Run();
+    NotifySystemd("STOPPING=1");
+    recorder_.Flush();
+    Log(Level::kInfo, "stopped");
+  }
+
+ private:
+  void Listen() {
+    http_.Serve(socket_.TakeSocket());
+    if (config_.listen) {
+      http_.Serve(ListenTcp(*config_.listen),
+                  config_.tls.key.empty() ? std::nullopt : std::optional(config_.tls));
+    }
+    if (legacy_socket_) legacy_.emplace(loop_.context(), legacy_socket_->TakeSocket(), monitor_);
+  }
+
+  Snapshot TakeSnapshot() {
+    Snapshot snapshot = monitor_.TakeSnapshot();
+    recorder_.history().Report(snapshot);
+    snapshot.notices.insert(snapshot.notices.end(), notices_.begin(), notices_.end());
+    for (const auto& [name, count] : http_.counters()) snapshot.counters[name] += count;
+    for (const auto& [name, count] : router_.counters()) snapshot.counters[name] += count;
+    return snapshot;
+  }
+
+  void Sample() {
+    const Snapshot snapshot = TakeSnapshot();
+    recorder_.history().Record(snapshot);
+    recorder_.FollowJobs();
+    events_.Publish(snapshot);
+    if (auto folders = PrivateLedgerFolders(snapshot.processes); folders != private_folders_) {
+      private_folders_ = folders;
+      monitor_.ledgers().SetExtraFolders(std::move(folders));
+    }
+  }
+
+  DaemonConfig config_;
+  std::vector<std::string> notices_, private_folders_;
+  EventLoop loop_;
+  // Before the recorder: a daemon that is refused its sockets must leave the running one's history alone.
+  SocketFile socket_;
+  std::unique_ptr<SocketFile> legacy_socket_;
+  Monitor monitor_;
+  JobFinder jobs_{monitor_};
+  JobLog job_log_;
+  EventStream events_;
+  Recorder recorder_;
+  Router router_;
+  HttpServer http_;
+  std::optional<LegacyListener> legacy_;
+};
+
+}  // namespace
+
+void RunDaemon(DaemonConfig config) {
+  Settle(config);
+  StartLogging(config.verbose);
+  RaiseDescriptorLimit();
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes should stop the history, as a full disk does.
+  Daemon(std::move(config)).Run();
+}
+
+}  // namespace ttmem

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/config.h"
+
+namespace ttmem {
+
+// Serves until SIGTERM. Throws an Error if it cannot start.
+void RunDaemon(DaemonConfig config);
+
+}  // namespace ttmem

@@ -1,1 +1,0 @@
-target_sources(ttmem_server PRIVATE listener.cpp)

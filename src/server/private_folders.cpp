@@ -1,0 +1,36 @@
+#include "server/private_folders.h"
+
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/files.h"
+
+namespace ttmem {
+namespace {
+
+using FolderId = std::pair<dev_t, ino_t>;
+
+// None for a link, which in a container's files would lead into ours.
+std::optional<FolderId> FolderAt(const std::string& path) {
+  struct stat file{};
+  if (lstat(path.c_str(), &file) != 0 || !S_ISDIR(file.st_mode)) return std::nullopt;
+  return FolderId(file.st_dev, file.st_ino);
+}
+
+}  // namespace
+
+std::vector<std::string> PrivateLedgerFolders(const std::vector<Process>& processes) {
+  std::vector<std::string> folders;
+  if (processes.empty()) return folders;
+  std::set<std::optional<FolderId>> seen = {std::nullopt, FolderAt("/dev/shm/"),
+                                            FolderAt(LedgerFolder() + "/")};
+  for (const Process& process : processes) {
+    if (!process.identity.pid) continue;
+    const std::string dev = "/proc/" + std::to_string(*process.identity.pid) + "/root/dev";
+    if (seen.insert(FolderAt(dev + "/shm")).second && FolderAt(dev)) folders.push_back(dev + "/shm");
+  }
+  return folders;
+}
+
+}  // namespace ttmem
