@@ -57,7 +57,7 @@ class Daemon:
         return found and found[0]
 
     def log(self):
-        return self.process.errors()
+        return self.process.log.read_text(errors="replace")
 
     def connect(self, tcp=False):
         if not tcp:
