@@ -28,7 +28,7 @@ TTMEM_FIELDS(KernelBytes, application_bytes, dispatch_bytes, fabric_bytes);
 TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
 TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, container, pod, pod_namespace, slurm_job);
 TTMEM_FIELDS(Frame, file, line, function, source, native, runtime);
-TTMEM_FIELDS(Site, frames);
+TTMEM_FIELDS(Site, frames, scope);
 TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,
              mock);
 TTMEM_FIELDS(SiteBytes, site, count, used_bytes);

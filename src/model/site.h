@@ -18,6 +18,7 @@ using SiteId = uint32_t;
 
 struct Site {
   std::vector<Frame> frames;  // Innermost first.
+  std::string scope;          // The name that the job gave to what it was doing, if any.
 };
 
 // The frame that a site is shown by: the innermost that is the user's and whose file or function matches

@@ -15,7 +15,8 @@ def test_an_idle_host_with_no_chips(host):
 def test_the_table_and_bad_ledgers_beside_a_good_one(host):
     source = """
         import kit
-        held = kit.allocator(kit.open_mesh(1, 2))(96 * kit.MIB)
+        mesh = kit.open_mesh(1, 2)
+        held = kit.allocator(mesh)(96 * kit.MIB)
         kit.pause()
     """
     job = host.start(*host.mock_job(source, "n300", name="=evil\x1b[2J.py"))

@@ -30,7 +30,7 @@ bool IsRuntimeModule(std::string_view path) {
 }  // namespace
 
 Site SiteResolver::Resolve(const ledger::Site& recorded) {
-  Site site;
+  Site site{.scope = recorded.scope};
   for (const ledger::SiteFrame& entry : recorded.frames) {
     if (entry.kind == ledger::FrameKind::kPython) {
       site.frames.push_back(
