@@ -114,6 +114,7 @@ class Host:
         with log.open("w") as stderr:
             options = self._options(env) | options
             child = Child(list(map(str, command)), stderr=stderr, start_new_session=True, **pipes, **options)
+        del child.errors  # Popen's attribute, of no more use, would hide the method.
         child.log = log
         self.children.append(child)
         return child
