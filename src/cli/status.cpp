@@ -8,31 +8,37 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "monitor/live.h"
+#include "views/query/csv_query.h"
+#include "views/query/details.h"
 #include "views/status_json.h"
 #include "views/status_text.h"
 
 namespace ttmem {
 namespace {
 
-// Leaves the chips that are named by index, id or PCI address, and the processes on them.
+bool IsNamed(const Chip& chip, const std::string& name) {
+  return name == std::to_string(chip.index) || name == chip.id || name == chip.name() ||
+         (!name.empty() && name == chip.pci_address);
+}
+
+void RequireChips(const std::vector<std::string>& names, const Snapshot& snapshot) {
+  for (const std::string& name : names) {
+    const auto named = [&](const Chip& chip) { return IsNamed(chip, name); };
+    if (std::none_of(snapshot.chips.begin(), snapshot.chips.end(), named)) {
+      throw Error("there is no chip '" + name + "'; 'ttmem -L' lists the chips");
+    }
+  }
+}
+
+// Leaves the chips that are named, and the processes on them.
 void KeepChips(const std::vector<std::string>& names, Snapshot& snapshot) {
   std::map<size_t, size_t> places;
-  for (const std::string& name : names) {
-    bool found = false;
-    for (size_t place = 0; place < snapshot.chips.size(); ++place) {
-      const Chip& chip = snapshot.chips[place];
-      if (name == std::to_string(chip.index) || name == chip.id || name == chip.name() ||
-          name == chip.pci_address) {
-        places[place] = 0;
-        found = true;
-      }
-    }
-    if (!found) throw Error("there is no chip '" + name + "'; 'ttmem' lists the chips");
-  }
   std::vector<Chip> kept;
-  for (auto& [from, to] : places) {
-    to = kept.size();
-    kept.push_back(std::move(snapshot.chips[from]));
+  for (size_t place = 0; place < snapshot.chips.size(); ++place) {
+    const auto names_it = [&](const std::string& name) { return IsNamed(snapshot.chips[place], name); };
+    if (std::none_of(names.begin(), names.end(), names_it)) continue;
+    places[place] = kept.size();
+    kept.push_back(std::move(snapshot.chips[place]));
   }
   snapshot.chips = std::move(kept);
   snapshot.gpus.clear();
@@ -52,25 +58,58 @@ class Status : public Command {
                  "Milliseconds between refreshes (default 1000)");
     flags.List("-d,--chip", "CHIP", chips_, "Only this chip, by index, id or PCI address; may be repeated");
     flags.Switch("--remote", remote_, "Read remote chips' telemetry through tt-umd, which opens the devices");
-    flags.Examples("  ttmem\n  ttmem -w -r 500 -d 0\n  ttmem --json");
+    flags.Switch("-L,--list", list_, "One line for each chip");
+    flags.Switch("-q,--details", details_, "All that is known of each chip");
+    flags.Text("--query-chip", "FIELDS", chip_fields_,
+               "These fields of each chip, as CSV; 'help' lists them");
+    flags.Text("--query-process", "FIELDS", process_fields_,
+               "These fields of each process on each chip, as CSV");
+    flags.Text("--format", "FORMAT", format_, "For a query: csv[,noheader][,nounits]");
+    flags.Examples(
+        "  ttmem\n  ttmem -w -r 500 -d 0\n  ttmem --json\n"
+        "  ttmem --query-chip=index,dram.used,temperature --format=csv,noheader");
   }
 
   int Execute() override {
+    const bool query = !chip_fields_.empty() || !process_fields_.empty();
+    if (json_ + list_ + details_ + !chip_fields_.empty() + !process_fields_.empty() > 1) {
+      throw UsageError("give only one of --json, -L, -q, --query-chip and --query-process");
+    }
+    if (!format_.empty() && !query) throw UsageError("--format needs --query-chip or --query-process");
+    if (query) {
+      const auto subject = chip_fields_.empty() ? CsvQuery::Subject::kProcess : CsvQuery::Subject::kChip;
+      const std::string& fields = chip_fields_.empty() ? process_fields_ : chip_fields_;
+      if (fields == "help") return Print(CsvQuery::Help(subject)), 0;
+      query_.emplace(subject, fields, format_.empty() ? "csv" : format_);
+    }
+
     Live live({.once = !watch_, .remote = remote_, .interval = refresh_ms_ * kMillisecond});
-    const bool redraw = watch_ && !json_ && isatty(STDOUT_FILENO) != 0;
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(refresh_ms_))) {
+    const bool redraw = watch_ && !json_ && !query && isatty(STDOUT_FILENO) != 0;
+    for (bool first = true;; first = false) {
       Snapshot snapshot = live.TakeSnapshot();
+      if (first) RequireChips(chips_, snapshot);  // Later, a chip may come and go.
       if (!chips_.empty()) KeepChips(chips_, snapshot);
-      const std::string text = json_ ? Dump(StatusJson(snapshot), watch_ ? -1 : 2) : StatusText(snapshot);
-      Print(redraw ? "\x1b[H\x1b[2J" + text : text);
+      if (first && query_) Print(query_->Header());
+      Print((redraw ? "\x1b[H\x1b[2J" : "") + Render(snapshot));
+      if (first && (query_ || list_)) std::for_each(snapshot.notices.begin(), snapshot.notices.end(), Warn);
       if (!watch_) return 0;
+      std::this_thread::sleep_for(std::chrono::milliseconds(refresh_ms_));
     }
   }
 
  private:
-  bool json_ = false, watch_ = false, remote_ = false;
+  std::string Render(const Snapshot& snapshot) const {
+    if (query_) return query_->Rows(snapshot);
+    if (json_) return Dump(StatusJson(snapshot), watch_ ? -1 : 2);
+    if (list_) return ListText(snapshot);
+    return details_ ? DetailsText(snapshot) : StatusText(snapshot);
+  }
+
+  bool json_ = false, list_ = false, details_ = false, watch_ = false, remote_ = false;
   int64_t refresh_ms_ = 1000;
   std::vector<std::string> chips_;
+  std::string chip_fields_, process_fields_, format_;
+  std::optional<CsvQuery> query_;
 };
 
 const Register<Status> registered("status", "Show the chips, and who holds their memory");

@@ -1,0 +1,46 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/doctor/checks.h"
+#include "monitor/live.h"
+
+namespace ttmem {
+namespace {
+
+class Doctor : public Command {
+ public:
+  void Declare(Flags& flags) override {
+    flags.Text("--python", "PATH", python_, "The Python whose tt-metal is checked (default: python3)");
+    flags.Examples("  ttmem doctor\n  ttmem doctor --python ~/venv/bin/python");
+  }
+
+  int Execute() override {
+    const Snapshot snapshot = Live({.once = true}).TakeSnapshot();
+    doctor::Findings findings;
+    doctor::CheckHardware(snapshot, findings);
+    doctor::CheckUmd(snapshot, findings);
+    doctor::CheckLedgerFolder(findings);
+    doctor::CheckTracker(findings);
+    doctor::CheckRuntime(python_, findings);
+    doctor::CheckDaemon(findings);
+
+    constexpr std::string_view kMarks[] = {"ok", "note", "warning", "FAILED"};
+    bool failed = false;
+    for (const auto& [level, subject, text, remedy] : findings) {
+      Print(fmt::format("{:<9}{:<14}{}\n", kMarks[static_cast<size_t>(level)], subject, Printable(text)));
+      if (!remedy.empty()) Print(fmt::format("{:<23}-> {}\n", "", Printable(remedy)));
+      failed = failed || level == doctor::Finding::Level::kFailure;
+    }
+    return failed ? 1 : 0;
+  }
+
+ private:
+  std::string python_;
+};
+
+const Register<Doctor> registered("doctor",
+                                  "Say what ttmem can see here, what it cannot, and how to mend that");
+
+}  // namespace
+}  // namespace ttmem

@@ -1,0 +1,109 @@
+"""tt-metal's own counter files, for jobs that run without the tracker."""
+
+import os
+import signal
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+from harness.host import MIB, TTMEM
+from harness.sysfs import Driver
+
+DESCRIPTOR = """
+    arch: {{0: wormhole_b0}}
+    chips: {{0: [0, 0, 0, 0]}}
+    chip_unique_ids: {{0: {chip_id}}}
+    chips_with_mmio: [0: 0]
+    ethernet_connections: []
+    harvesting: {{0: {{noc_translation: true, harvest_mask: 1}}}}
+    boards: [[board_id: 0x10001861190302b, board_type: n150, chips: [0]]]
+"""
+JOB = """
+    import kit
+    mesh = kit.open_mesh()
+    alloc = kit.allocator(mesh)
+    held = [alloc(6 * kit.MIB), alloc(kit.MIB, "l1")]
+    kit.pause()
+"""
+
+
+def counter_file(host, chip_id, slots, version=3, state=0):
+    """Each slot is (pid, name, time of the last update, DRAM bytes)."""
+    data = bytearray(8576)
+    struct.pack_into("<II", data, 0, version, len(slots))
+    struct.pack_into("<I", data, 8536, state)
+    for place, (pid, name, updated, dram) in enumerate(slots):
+        struct.pack_into("<i4x5QQ64s", data, 856 + 120 * place, pid, dram, 0, 0, 0, 0, updated, name)
+    path = host.ledgers / f"tt_device_{chip_id}_memory"
+    path.write_bytes(data)
+    return path
+
+
+def test_files_of_the_real_runtime_and_a_killed_job(host):
+    # tt-metal always writes to /dev/shm, so the job's chip gets an id that nothing else on this machine has.
+    chip_id = (0x7E57 << 32) + os.getpid()
+    descriptor = host.script(DESCRIPTOR.format(chip_id=chip_id), "cluster.yaml")
+    untracked = ["env", "-u", "LD_PRELOAD", "-u", "TT_METAL_SHM_TRACKING_DISABLED"]
+    written = Path(f"/dev/shm/tt_device_{chip_id}_memory")
+    try:
+        run = host.start(
+            TTMEM, "run", "--mock", descriptor, "--", *untracked, sys.executable, host.script(JOB)
+        )
+        pid = run.hear()["pid"]
+        path = written.rename(host.ledgers / written.name)
+    finally:
+        written.unlink(missing_ok=True)
+
+    status = host.json()
+    (chip,), (process,) = status["chips"], status["processes"]
+    assert (chip["id"], chip["remote"], process["pid"]) == (f"{chip_id:x}", False, pid)
+    assert {"used_bytes": 6 * MIB, "quality": "approximate"}.items() <= chip["memory"]["dram"].items()
+    assert chip["memory"]["l1"]["used_bytes"] == MIB
+
+    content = path.read_bytes()
+    os.kill(pid, signal.SIGKILL)
+    run.finish()
+    status = host.json()
+    assert (status["chips"], status["processes"]) == ([], [])
+    assert struct.pack("<i", pid) in content and path.read_bytes() == content
+
+
+def test_counters_join_the_drivers_chips_and_holders(host):
+    holder = host.start("sleep", 1000)
+    Driver(host.sysroot, "n300")[0].hold(holder.pid)
+    counter_file(host, 0x26190302B, [(holder.pid, b"sleep", 1, 2 * MIB)])
+    counter_file(host, 0x36190302B, [(holder.pid, b"sleep", 1, 3 * MIB)], version=4, state=0x52454459)
+    status = host.json()
+    assert [process["source"] for process in status["processes"]] == ["counters"]
+    dram = [chip["memory"]["dram"] for chip in status["chips"]]
+    assert [(usage["used_bytes"], usage["quality"]) for usage in dram] == [
+        (2 * MIB, "approximate"),
+        (3 * MIB, "approximate"),
+    ]
+    assert "~2.00 MiB" in host.ttmem().stdout
+
+
+def test_a_slot_whose_pid_has_passed_to_another_process_is_ignored(host):
+    counter_file(host, 1, [(os.getpid(), b"long gone", 10**18, MIB), (-1, b"", 0, MIB)])
+    assert host.json()["chips"] == []
+
+
+@pytest.mark.parametrize("damage", ["short", "zeros", "initialising", "pipe", "link"])
+def test_a_file_that_is_not_ready_or_no_file_is_passed_over(host, damage):
+    slots = [(os.getpid(), b"", 0, MIB)]
+    good = counter_file(host, 1, slots)
+    bad = counter_file(host, 2, slots, version=4, state=1)
+    if damage in ("short", "zeros"):
+        bad.write_bytes(good.read_bytes()[:1000] if damage == "short" else bytes(8576))
+    elif damage != "initialising":
+        bad.unlink()
+        os.mkfifo(bad) if damage == "pipe" else bad.symlink_to(good)
+    assert [chip["id"] for chip in host.json()["chips"]] == ["1"]
+
+
+def test_a_newer_layout_is_named_and_not_guessed_at(host):
+    counter_file(host, 1, [(os.getpid(), b"", 0, MIB)], version=5)
+    status = host.json()
+    assert status["processes"] == [] and status["counters"]["counter_files_not_understood"] == 1
+    assert any("unknown layout" in notice for notice in status["notices"])

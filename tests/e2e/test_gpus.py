@@ -1,0 +1,44 @@
+"""NVIDIA GPUs, through the stand-in NVML of tests/nvml."""
+
+import pytest
+from harness.host import BUILD, GIB
+from harness.sysfs import Driver
+
+
+@pytest.fixture
+def holder(host):
+    Driver(host.sysroot, "n150")
+    process = host.start("sleep", 1000)
+    host.env |= {"LD_LIBRARY_PATH": str(BUILD / "lib/standin_nvml"), "STANDIN_PID": str(process.pid)}
+    return process
+
+
+def test_gpus_are_listed_beside_the_chips(host, holder):
+    status = host.json()
+    first, second = status["gpus"]
+    processes = first.pop("processes")
+    assert len(status["chips"]) == 1
+    assert first == {
+        "index": 0,
+        "id": "GPU-0000",
+        "name": "Stand-in GPU A",
+        "used_bytes": 3 * GIB,
+        "capacity_bytes": 80 * GIB,
+        "temperature_celsius": 61,
+        "power_watts": 212.5,
+    }
+    assert (processes[0]["pid"], processes[0]["command"]) == (holder.pid, "sleep 1000")
+    assert [process["used_bytes"] for process in processes] == [2 * GIB] + 39 * [None]
+    assert [second[name] for name in ("used_bytes", "temperature_celsius", "power_watts")] == 3 * [None]
+
+
+@pytest.mark.parametrize("view", ["status", "-L", "-q"])
+def test_gpus_are_in_every_text_view(host, holder, view):
+    assert "Stand-in GPU B" in host.ttmem(view).stdout
+
+
+def test_a_broken_nvml_is_named_and_a_host_with_no_gpu_is_quiet(host, holder):
+    broken = host.json(env={"STANDIN_INIT": "18"})
+    assert len(broken["chips"]) == 1 and broken["gpus"] == []
+    assert "version mismatch" in broken["notices"][0]
+    assert host.json(env={"STANDIN_INIT": "9"})["notices"] == []

@@ -1,0 +1,181 @@
+"""Remote telemetry: the real tt-umd wheel, in ttmem's helper, against the stand-in n300 of tests/n300."""
+
+import fcntl
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness.host import BUILD, ROOT, until
+from harness.sysfs import Driver
+from harness.watch import Watch
+
+RELEASES = ["0.9.12", "0.9.14"]
+READING = {
+    "state": "ok",
+    "temperature_celsius": 42.5,
+    "power_watts": 21,
+    "aiclk_mhz": 501,
+    "voltage_volts": 0.8,
+}
+
+
+def umd_python(release):
+    cache = Path(os.environ.get("TTMEM_CACHE", Path.home() / ".cache/ttmem"))
+    folder = cache / f"tt-umd-{release}"
+    cache.mkdir(parents=True, exist_ok=True)
+    with (cache / f"tt-umd-{release}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "installed").exists() or not (folder / "bin/python").exists():
+            uv = shutil.which("uv") or cache / "uv/bin/uv"
+            subprocess.run([uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder], check=True)
+            subprocess.run(
+                [uv, "pip", "install", "--quiet", "--python", folder, f"tt-umd=={release}"], check=True
+            )
+            (folder / "installed").touch()
+    return folder / "bin/python"
+
+
+class Boards:
+    """Stand-in n300s, for the driver and for UMD. With n boards, chip n is the first board's remote chip."""
+
+    def __init__(self, host, count=1, release=RELEASES[-1]):
+        self.driver = Driver(host.sysroot)
+        self.devices = [self.driver.add(number, "n300") for number in range(count)]
+        self.folder = host.folder / "n300"
+        for number in range(count):
+            (self.folder / str(number)).mkdir(parents=True)
+        shutil.copy(BUILD / "lib/libstandin_n300.so", self.folder)
+        ttnn = Path(importlib.util.find_spec("ttnn").origin).parent
+        shutil.copy(
+            ttnn / "tt_metal/soc_descriptors/wormhole_b0_80_arch.yaml", self.folder / "soc_descriptor.yaml"
+        )
+        host.env |= {
+            "TTMEM_UMD_PYTHON": str(umd_python(release)),
+            "PYTHONPATH": str(ROOT / "tests/n300"),
+            "STANDIN_FOLDER": str(self.folder),
+        }
+
+    def fault(self, name, board=0):
+        return self.folder / str(board) / name
+
+    def starts(self, board=0):
+        """The pid and the time of each helper that was started."""
+        log = self.fault("starts", board)
+        lines = log.read_text().splitlines() if log.exists() else []
+        return [(int(line.split()[0]), float(line.split()[1])) for line in lines]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except OSError:
+        return True
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_remote_chips_are_read_with_new_and_old_firmware(host, release):
+    boards = Boards(host, 2, release)
+    boards.fault("old_firmware", 1).touch()
+    status = host.json("--remote")
+    assert [chip["name"] for chip in status["chips"]] == [
+        "26190302b",
+        "26190302c",
+        "36190302bR",
+        "36190302cR",
+    ]
+    for chip, firmware in zip(status["chips"][2:], ["19.5.0", "18.3.0"], strict=True):
+        assert (READING | {"firmware": firmware}).items() <= chip["telemetry"].items(), status["notices"]
+    until(lambda: has_ended(boards.starts()[0][0]))
+
+
+def test_nothing_is_opened_unless_asked(host):
+    boards = Boards(host)
+    assert host.json()["chips"][1]["telemetry"]["state"] == "unavailable"
+    assert f"tt-umd {RELEASES[-1]}" in host.ttmem("doctor").stdout
+    assert boards.starts() == []
+
+
+def test_an_ethernet_timeout_keeps_the_last_values_and_is_retried_after_15_seconds(host):
+    boards = Boards(host, 2)
+    watch = Watch(host, "--remote")
+    watch.until_telemetry(2, **READING)
+    watch.until_telemetry(3, **READING)
+
+    began = time.monotonic()
+    boards.fault("busy").touch()
+    boards.devices[0].set(temp1_input=50000)
+    watch.until_telemetry(0, temperature_celsius=50, state="ok")
+    busy = watch.until_telemetry(2, state="eth_busy")["chips"][2]["telemetry"]
+    boards.fault("busy").unlink()
+    assert busy["temperature_celsius"] == 42.5 and busy["age_seconds"] >= 5
+    beat = watch.until_telemetry(3, **READING)["chips"][3]["telemetry"]["heartbeat"]
+    watch.until(lambda status: status["chips"][3]["telemetry"]["heartbeat"] != beat)
+
+    assert watch.until_telemetry(2, **READING)["notices"] == []
+    (first, _), (_, restarted) = boards.starts()
+    assert restarted - began >= 5 + 15 and has_ended(first)
+    assert len(boards.starts(1)) == 1
+
+
+def test_a_board_that_is_busy_at_discovery_hides_no_other(host):
+    Boards(host, 2).fault("busy").touch()
+    rows = {line.split()[1]: line for line in host.ttmem("--remote").stdout.splitlines() if "n300" in line}
+    assert "ETH busy" in rows["36190302bR"] and "42°C" in rows["36190302cR"]
+
+
+def test_a_dead_remote_chip_is_not_shown_as_cold(host):
+    boards = Boards(host)
+    watch = Watch(host, "--remote")
+    watch.until_telemetry(1, **READING)
+    boards.fault("dead").touch()
+    # The fault may begin in the middle of a reading, which then has only some good values.
+    telemetry = watch.until_telemetry(1, state="stale")["chips"][1]["telemetry"]
+    assert telemetry["temperature_celsius"] == 42.5 and telemetry["power_watts"] in (21, None)
+
+
+def test_a_helper_that_hangs_is_killed_and_a_partial_reply_is_dropped(host):
+    boards = Boards(host, 2)
+    faults = [boards.fault("hang"), boards.fault("sigbus", 1)]
+    for fault in faults:
+        fault.touch()
+    watch = Watch(host, "--remote")
+    status = watch.until(lambda status: any("ended without a reply" in text for text in status["notices"]))
+    assert status["chips"][3]["telemetry"]["temperature_celsius"] is None
+    faults[1].unlink()
+    status = watch.until(lambda status: any("was killed" in text for text in status["notices"]))
+    assert status["chips"][2]["telemetry"]["state"] == "stale"
+    faults[0].unlink()
+    until(lambda: has_ended(boards.starts()[0][0]))
+    watch.until_telemetry(3, **READING)
+    watch.until_telemetry(2, **READING)
+
+
+def test_the_helper_is_no_holder_and_lets_go_of_a_board_that_leaves(host):
+    boards = Boards(host)
+    watch = Watch(host, "--remote")
+    watch.until_telemetry(1, **READING)
+    ((helper, _),) = boards.starts()
+    boards.devices[0].hold(helper, helper, os.getpid())
+    for status in (watch.until(lambda status: status["processes"]), host.json()):
+        assert [process["pid"] for process in status["processes"]] == [os.getpid()]
+
+    boards.devices[0].unplug()
+    watch.until_telemetry(1, state="offline", temperature_celsius=42.5)
+    until(lambda: has_ended(helper))
+    boards.devices[0].plug()
+    watch.until_telemetry(1, **READING)
+
+
+@pytest.mark.parametrize("python", [sys.executable, "/no/such/python"], ids=["no tt-umd", "no python"])
+def test_without_umd_one_line_names_the_remedy(host, python):
+    Driver(host.sysroot, "t3000")
+    (host.folder / "tt_umd.py").write_text("raise SystemExit('the working folder must not be searched')")
+    status = host.json("--remote", env={"TTMEM_UMD_PYTHON": python})
+    (notice,) = status["notices"]
+    assert f"{python} -m pip install tt-umd" in notice
+    assert [chip["telemetry"]["state"] for chip in status["chips"]] == 4 * ["ok"] + 4 * ["unavailable"]

@@ -1,0 +1,1 @@
+add_library(standin_n300 MODULE board.cpp simulator.cpp)
