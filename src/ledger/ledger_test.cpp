@@ -453,9 +453,9 @@ TEST_F(Ledger, ANewWriterPrunesOldEndedLedgersAndSparesFailures) {
   EXPECT_EQ(kept, "++---+++++++");
 }
 
-TEST_F(Ledger, LedgersThatHaveJustEndedAreNotPruned) {
-  for (int i = 0; i < 12; ++i) Writer::Create({folder_.path(), "", layout::kMinBlocks});
-  EXPECT_EQ(folder_.Files().size(), 12U);
+TEST_F(Ledger, LedgersThatHaveJustEndedArePrunedOnlyInAFlood) {
+  for (int i = 0; i < 135; ++i) Writer::Create({folder_.path(), "", layout::kMinBlocks});
+  EXPECT_EQ(folder_.Files().size(), 129U);
 }
 
 TEST_F(Ledger, AMissingFolderIsNamedAndErrnoIsKept) {

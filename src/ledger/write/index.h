@@ -9,74 +9,75 @@ namespace ttmem::ledger {
 
 constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-constexpr uint64_t Mix(uint64_t a, uint64_t b) {
+constexpr uint32_t Hash(uint64_t a, uint64_t b) {
   const uint64_t product = (a ^ b << 44 ^ b >> 20) * 0xd6e8feb86659fd93;
-  return (product ^ product >> 32) * kGoldenRatio;
+  return (product ^ product >> 32) * kGoldenRatio >> 32;
 }
 
-// A hash table from a key and a tag to an id other than 0, in the job's private memory. Unlike the standard
-// ones it allocates only to double, and never throws.
+// Finds records of the file by a hash of their key. It lies in the job's private memory and holds no keys, so
+// it is small enough to stay in the cache. Unlike the standard tables it allocates only to double, and never
+// throws.
 class Index {
  public:
-  struct Entry {
-    uint64_t key;
-    uint32_t tag;
-    uint32_t id;
-  };
-
   Index() = default;
   Index(const Index&) = delete;
   ~Index() { std::free(entries_); }
 
-  // Null if there is none. Valid until the next change.
-  Entry* Find(uint64_t key, uint32_t tag) const {
-    if (size_ == 0) return nullptr;
-    Entry& entry = Probe(key, tag);
-    return entry.id != 0 ? &entry : nullptr;
+  void Prefetch(uint32_t hash) const { __builtin_prefetch(entries_ + (hash & mask_)); }
+
+  // The id with this hash that `matches`, or 0.
+  template <typename Matches>
+  uint32_t Find(uint32_t hash, Matches matches) const {
+    if (size_ == 0) return 0;
+    for (size_t at = hash & mask_; entries_[at].id != 0; at = Next(at)) {
+      if (entries_[at].hash == hash && matches(entries_[at].id)) return entries_[at].id;
+    }
+    return 0;
   }
 
-  // Makes room for one Insert(), if there is memory.
-  bool Reserve() { return 2 * size_ < mask_ || Double(); }
-
-  void Insert(uint64_t key, uint32_t tag, uint32_t id) {
-    Probe(key, tag) = {key, tag, id};
+  // Adds the id that `make` returns. 0 if it returns that; also if there is no memory, and then it is not
+  // called.
+  template <typename Make>
+  uint32_t Insert(uint32_t hash, Make make) {
+    const uint32_t id = 2 * size_ < mask_ || Double() ? make() : 0;
+    if (id == 0) return 0;
+    Place({hash, id});
     ++size_;
+    return id;
   }
 
-  // Shifts later entries back, so that churn leaves no tombstones.
-  void Erase(Entry* entry) {
-    size_t hole = entry - entries_;
-    for (size_t next = (hole + 1) & mask_; entries_[next].id != 0; next = (next + 1) & mask_) {
-      const size_t distance = (next - Home(entries_[next].key, entries_[next].tag)) & mask_;
-      if (distance < ((next - hole) & mask_)) continue;
-      entries_[hole] = entries_[next];
-      hole = next;
+  template <typename Matches, typename Make>
+  uint32_t FindOrInsert(uint32_t hash, Matches matches, Make make) {
+    const uint32_t id = Find(hash, matches);
+    return id != 0 ? id : Insert(hash, make);
+  }
+
+  // Of an id that is there. Shifts later entries back, so that churn leaves no tombstones.
+  void Erase(uint32_t hash, uint32_t id) {
+    size_t hole = hash & mask_;
+    while (entries_[hole].id != id) hole = Next(hole);
+    for (size_t at = Next(hole); entries_[at].id != 0; at = Next(at)) {
+      const size_t from_home = (at - entries_[at].hash) & mask_;
+      if (from_home < ((at - hole) & mask_)) continue;
+      entries_[hole] = entries_[at];
+      hole = at;
     }
     entries_[hole].id = 0;
     --size_;
   }
 
-  // For keys that are hashes: the id under `hash` that `matches`, or else the one that `make` returns, which
-  // may be 0.
-  template <typename Matches, typename Make>
-  uint32_t Intern(uint64_t hash, Matches matches, Make make) {
-    uint32_t collisions = 0;
-    for (; const Entry* entry = Find(hash, collisions); ++collisions) {
-      if (matches(entry->id)) return entry->id;
-    }
-    const uint32_t id = Reserve() ? make() : 0;
-    if (id != 0) Insert(hash, collisions, id);
-    return id;
-  }
-
  private:
-  size_t Home(uint64_t key, uint32_t tag) const { return Mix(key, tag) >> 32 & mask_; }
+  struct Entry {
+    uint32_t hash;
+    uint32_t id;  // 0 if the entry is empty.
+  };
 
-  Entry& Probe(uint64_t key, uint32_t tag) const {
-    for (size_t at = Home(key, tag);; at = (at + 1) & mask_) {
-      Entry& entry = entries_[at];
-      if (entry.id == 0 || (entry.key == key && entry.tag == tag)) return entry;
-    }
+  size_t Next(size_t at) const { return (at + 1) & mask_; }
+
+  void Place(Entry entry) {
+    size_t at = entry.hash & mask_;
+    while (entries_[at].id != 0) at = Next(at);
+    entries_[at] = entry;
   }
 
   [[gnu::noinline]] bool Double() {
@@ -89,7 +90,7 @@ class Index {
     entries_ = fresh;
     mask_ = length - 1;
     for (size_t i = 0; i < old_length; ++i) {
-      if (old[i].id != 0) Probe(old[i].key, old[i].tag) = old[i];
+      if (old[i].id != 0) Place(old[i]);
     }
     std::free(old);
     return true;

@@ -8,7 +8,7 @@ namespace {
 
 static_assert(Writer::kMaxTextBytes == layout::kMaxBlobBytes && Writer::kMaxFrames == layout::kMaxFrames);
 
-size_t Hash(std::string_view text) { return std::hash<std::string_view>{}(text); }
+uint32_t HashText(std::string_view text) { return std::hash<std::string_view>{}(text); }
 std::string_view TextOf(const layout::Blob* blob) {
   return {reinterpret_cast<const char*>(blob + 1), blob->size};
 }
@@ -23,7 +23,7 @@ std::string_view Names::Text(StringId id) const { return id != 0 ? TextOf(BlobOf
 
 std::optional<StringId> Names::Recall(std::string_view text) const {
   if (text.empty()) return 0;
-  const layout::Blob* const blob = recent_[Hash(text) % recent_.size()].load(std::memory_order_acquire);
+  const layout::Blob* const blob = recent_[HashText(text) % recent_.size()].load(std::memory_order_acquire);
   if (blob != nullptr && TextOf(blob) == text) return blob->id;
   return std::nullopt;
 }
@@ -43,9 +43,9 @@ StringId Names::Store(std::string_view text) {
 StringId Names::Intern(std::string_view text) {
   text = text.substr(0, layout::kMaxBlobBytes);
   if (const std::optional<StringId> id = Recall(text)) return *id;
-  const size_t hash = Hash(text);
+  const uint32_t hash = HashText(text);
   const Hold hold(lock_);
-  const StringId id = string_index_.Intern(
+  const StringId id = string_index_.FindOrInsert(
       hash, [&](StringId known) { return Text(known) == text; }, [&] { return Store(text); });
   if (id != 0) {
     recent_[hash % recent_.size()].store(BlobOf(id), std::memory_order_release);
@@ -60,8 +60,8 @@ StringId Names::Intern(std::span<const ChipNumber> chips) {
 }
 
 SiteId Names::InternNode(const layout::SiteNode& node) {
-  const uint64_t hash = Mix(Mix(node.position, node.caller), uint64_t{node.file} << 32 | node.function);
-  const SiteId id = site_index_.Intern(
+  const uint32_t hash = Hash(Hash(node.position, node.caller), uint64_t{node.file} << 32 | node.function);
+  const SiteId id = site_index_.FindOrInsert(
       hash, [&](SiteId known) { return sites_[known - 1] == node; },
       [&] { return sites_.size() < kMaxSiteNodes ? sites_.Append(node) : 0; });
   if (id == 0) Add(file_.header().pulse.losses.details, 1);

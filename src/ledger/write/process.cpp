@@ -21,6 +21,7 @@ namespace ttmem::ledger {
 namespace {
 
 constexpr size_t kEndedLedgersKept = 8;
+constexpr size_t kEndedLedgersKeptInGrace = 128;
 constexpr Nanos kGrace = 30 * kSecond;  // For readers that have yet to notice a short job.
 
 std::string ReadStart(const char* path) {
@@ -137,7 +138,8 @@ void PruneFolder(const std::string& folder, uint64_t wanted) {
     struct statvfs space{};
     const bool cramped =
         fstatvfs(fd, &space) == 0 && space.f_blocks != 0 && space.f_bavail * space.f_frsize < wanted;
-    const bool surplus = left > kEndedLedgersKept && UnixNow() - ledger.last_active_unix > kGrace;
+    const bool surplus =
+        left > (UnixNow() - ledger.last_active_unix > kGrace ? kEndedLedgersKept : kEndedLedgersKeptInGrace);
     if (cramped || surplus || ledger.name.starts_with('.')) unlinkat(fd, ledger.name.c_str(), 0);
     --left;  // Even if its grace spared it: a ledger with failures must not go in its place.
   }

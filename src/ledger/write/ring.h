@@ -36,10 +36,11 @@ class Ring {
 
   // Once this returns, the event has happened as far as readers go, whether or not the table gets to hear of
   // it.
-  void Push(const Event& event) {
+  [[gnu::always_inline]] void Push(const Event& event) {
     if (room_ == 0) [[unlikely]] {
       NextBlock();
     }
+    __builtin_prefetch(next_ + 4, 1, 0);  // As a stream, lest the ring push the job's data out of the cache.
     *next_++ = event;
     --room_;
     pulse_.last_event = event.time;

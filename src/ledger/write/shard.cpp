@@ -1,15 +1,8 @@
 #include "ledger/write/shard.h"
 
+#include <utility>
+
 namespace ttmem::ledger {
-namespace {
-
-Event EventOf(EventKind kind, const layout::Slot& buffer, uint32_t slot_id, Nanos time, uint8_t detail = 0) {
-  return {time,        buffer.address, buffer.bytes_per_bank, buffer.requested_bytes,
-          buffer.pool, buffer.site,    slot_id - 1,           kind,
-          detail};
-}
-
-}  // namespace
 
 Shard::Shard(File& file, BlockStock& stock, uint32_t number)
     : number_(number),
@@ -19,27 +12,35 @@ Shard::Shard(File& file, BlockStock& stock, uint32_t number)
       slots_(file, file.header().slots[number]),
       tallies_(file, file.header().tallies[number]) {}
 
-inline uint32_t Shard::TakeSlot() {
-  if (free_slot_ == 0) return slots_.Append({});
-  return std::exchange(free_slot_, slots_[free_slot_ - 1].link);
+inline uint32_t Shard::SlotOf(PoolId pool, uint64_t address) const {
+  return slot_index_.Find(Hash(address, pool), [&](uint32_t id) {
+    return slots_[id - 1].address == address && slots_[id - 1].pool == pool;
+  });
 }
 
-inline uint32_t Shard::TallyOf(PoolId pool, SiteId site) {
-  if (const Index::Entry* entry = tally_index_.Find(site, pool)) [[likely]] {
-    return entry->id;
-  }
-  uint32_t id = 0;
-  if (tally_index_.Reserve()) {
-    id = free_tally_ != 0 ? std::exchange(free_tally_, tallies_[free_tally_ - 1].site) : tallies_.Append({});
-  }
+inline uint32_t Shard::TakeSlot() {
+  return free_slot_ != 0 ? std::exchange(free_slot_, slots_[free_slot_ - 1].link) : slots_.Append({});
+}
+
+[[gnu::noinline]] uint32_t Shard::AddTally(PoolId pool, SiteId site) {
+  const uint32_t id = tally_index_.Insert(Hash(site, pool), [&] {
+    return free_tally_ != 0 ? std::exchange(free_tally_, tallies_[free_tally_ - 1].site)
+                            : tallies_.Append({});
+  });
   if (id == 0) {
     Add(losses_.details, 1);
     return 0;
   }
   tallies_[id - 1] = {.site = site};
   Publish(tallies_[id - 1].pool, pool);
-  tally_index_.Insert(site, pool, id);
   return id;
+}
+
+inline uint32_t Shard::TallyOf(PoolId pool, SiteId site) {
+  const uint32_t found = tally_index_.Find(Hash(site, pool), [&](uint32_t id) {
+    return tallies_[id - 1].site == site && tallies_[id - 1].pool == pool;
+  });
+  return found != 0 ? found : AddTally(pool, site);
 }
 
 // Comes before the change to the pool's total, so that it saves the figures of the peak that the change may
@@ -56,41 +57,53 @@ inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint
   tally.count += sign;
 }
 
-uint64_t Shard::Allocate(layout::PoolRecord& pool, layout::Slot buffer) {
-  if (slot_index_.Find(buffer.address, buffer.pool) != nullptr) [[unlikely]] {
-    Free(pool, buffer.pool, buffer.address, kFreedByReuse);
+// The clock is read under the lock, so that each ring is in time order. It is the slowest step of an event,
+// so the likeliest cache miss is started just before it.
+uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                         uint64_t requested, SiteId site) {
+  const uint32_t hash = Hash(address, pool_id);
+  slot_index_.Prefetch(hash);
+  Nanos now = Now();
+  if (SlotOf(pool_id, address) != 0) [[unlikely]] {
+    Free(pool, pool_id, address, kFreedByReuse);
     Add(losses_.reused_addresses, 1);
+    now = Now();
   }
-  const uint32_t id = slot_index_.Reserve() ? TakeSlot() : 0;
+  const uint32_t id = slot_index_.Insert(hash, [&] { return TakeSlot(); });
   if (id == 0) [[unlikely]] {
     Add(losses_.buffers, 1);
     return 0;
   }
-  buffer.link = TallyOf(buffer.pool, buffer.site);
-  buffer.generation = layout::Slot::Generation(number_, ring_.count());
-  buffer.time = Now();  // Under the lock, so that each ring is in time order.
-  pulse_.last_allocation = buffer.time;
+  const uint32_t tally = TallyOf(pool_id, site);
+  const uint64_t generation = layout::Slot::Generation(number_, ring_.count());
+  pulse_.last_allocation = now;
 
-  ring_.Push(EventOf(EventKind::kAllocate, buffer, id, buffer.time));
-  slots_[id - 1] = buffer;
-  slot_index_.Insert(buffer.address, buffer.pool, id);
-  Count(buffer.link, pool, buffer.bytes_per_bank, +1);
-  const uint64_t total = Add(pool.used, buffer.bytes_per_bank);
-  if (Raise(pool.peak, total)) Publish(pool.peak_time, buffer.time);
+  ring_.Push({now, address, bytes, requested, pool_id, site, id - 1, EventKind::kAllocate});
+  slots_[id - 1] = {generation, address, bytes, requested, now, pool_id, site, 0, tally};
+  Count(tally, pool, bytes, +1);
+  const uint64_t total = Add(pool.used, bytes);
+  if (Raise(pool.peak, total)) Publish(pool.peak_time, now);
   return total;
 }
 
-bool Shard::Free(layout::PoolRecord& pool, PoolId id, uint64_t address, FreeCause cause) {
-  Index::Entry* const entry = slot_index_.Find(address, id);
-  if (entry == nullptr) return false;
-  layout::Slot& slot = slots_[entry->id - 1];
+bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause) {
+  const uint32_t hash = Hash(address, pool_id);
+  if (const uint32_t likely = slot_index_.Find(hash, [](uint32_t) { return true; })) {
+    __builtin_prefetch(&slots_[likely - 1].generation, 1);
+    __builtin_prefetch(&slots_[likely - 1].link, 1);
+  }
+  const Nanos now = Now();
+  const uint32_t id = SlotOf(pool_id, address);
+  if (id == 0) return false;
+  layout::Slot& slot = slots_[id - 1];
 
-  ring_.Push(EventOf(EventKind::kFree, slot, entry->id, Now(), cause));
+  ring_.Push({now, address, slot.bytes_per_bank, slot.requested_bytes, pool_id, slot.site, id - 1,
+              EventKind::kFree, cause});
   slot.generation = 0;
   Count(slot.link, pool, slot.bytes_per_bank, -1);
-  slot.link = std::exchange(free_slot_, entry->id);
-  slot_index_.Erase(entry);
   Subtract(pool.used, slot.bytes_per_bank);
+  slot.link = std::exchange(free_slot_, id);
+  slot_index_.Erase(hash, id);
   return true;
 }
 
@@ -99,27 +112,25 @@ void Shard::FreeAll(layout::PoolRecord& pool, PoolId id) {
 }
 
 const layout::Slot* Shard::Find(PoolId pool, uint64_t address) const {
-  const Index::Entry* const entry = slot_index_.Find(address, pool);
-  return entry != nullptr ? &slots_[entry->id - 1] : nullptr;
+  return slots_.Find(SlotOf(pool, address));
 }
 
 void Shard::SetLabel(PoolId pool, uint64_t address, StringId label) {
-  const uint32_t index = slot_index_.Find(address, pool)->id - 1;
+  const uint32_t index = SlotOf(pool, address) - 1;
   Note({.id = label, .slot = index, .kind = EventKind::kLabel});
   slots_[index].label = label;
 }
 
-Nanos Shard::Note(Event event) {
+void Shard::Note(Event event) {
   event.time = Now();
   ring_.Push(event);
-  return event.time;
 }
 
 void Shard::DropTallies(PoolId pool) {
   for (uint32_t i = 0, size = tallies_.size(); i < size; ++i) {
     layout::Tally& tally = tallies_[i];
     if (tally.pool != pool) continue;
-    tally_index_.Erase(tally_index_.Find(tally.site, pool));
+    tally_index_.Erase(Hash(tally.site, pool), i + 1);
     Announce(tally.pool, 0);
     tally.site = std::exchange(free_tally_, i + 1);
   }

@@ -13,9 +13,10 @@ class alignas(layout::kCacheLine) Shard {
 
   Lock lock;
 
-  // Returns the pool's new total, or 0 if there was no room. `buffer` needs no generation, time or link.
-  uint64_t Allocate(layout::PoolRecord& pool, layout::Slot buffer);
-  bool Free(layout::PoolRecord& pool, PoolId id, uint64_t address, FreeCause cause);
+  // Returns the pool's new total, or 0 if there was no room.
+  uint64_t Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                    uint64_t requested, SiteId site);
+  bool Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause);
   void FreeAll(layout::PoolRecord& pool, PoolId id);
 
   // Null if no such buffer is live.
@@ -23,8 +24,8 @@ class alignas(layout::kCacheLine) Shard {
   // Of a live buffer.
   void SetLabel(PoolId pool, uint64_t address, StringId label);
 
-  // Adds an event that leaves the table alone, at the present time, which it returns.
-  Nanos Note(Event event);
+  // Adds an event that leaves the table alone, at the present time.
+  void Note(Event event);
   // Gives up the sites' shares of a closed pool.
   void DropTallies(PoolId pool);
 
@@ -36,7 +37,9 @@ class alignas(layout::kCacheLine) Shard {
   }
 
  private:
+  uint32_t SlotOf(PoolId pool, uint64_t address) const;
   uint32_t TakeSlot();
+  uint32_t AddTally(PoolId pool, SiteId site);
   uint32_t TallyOf(PoolId pool, SiteId site);
   void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign);
 

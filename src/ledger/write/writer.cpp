@@ -99,7 +99,6 @@ struct Writer::State {
   Lock catalog_lock;  // Guards what follows, and additions to `pools` and `groups`.
   SharedArray<layout::ChipRecord> chips{*file, header.chips};
   SharedArray<layout::KernelRecord> kernels{*file, header.kernels};
-  Index chip_index;
   Index kernel_index;
   FailureLog failures{*file};
   std::array<PoolId, kClosedPoolsWithShares> recently_closed{};
@@ -181,13 +180,12 @@ void Writer::SetChip(const Chip& chip) noexcept {
                       .board = Intern(chip.board),
                       .pci_address = Intern(chip.pci_address)};
   const Hold hold(state_->catalog_lock);
-  Index& index = state_->chip_index;
-  if (Index::Entry* const known = index.Find(chip.number, 0)) {
-    if (state_->chips[known->id - 1] == record) return;
-    index.Erase(known);
+  auto& chips = state_->chips;
+  for (uint32_t i = chips.size(); i-- > 0;) {
+    if (chips[i] == record) return;
+    if (chips[i].number == chip.number) break;
   }
-  if (const uint32_t id = state_->Added(index.Reserve() ? state_->chips.Append(record) : 0))
-    index.Insert(chip.number, 0, id);
+  state_->Added(chips.Append(record));
 }
 
 GroupId Writer::AddGroup(std::span<const ChipNumber> chips) noexcept {
@@ -254,11 +252,7 @@ void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank, uint
   Shard& shard = state_->ShardOf(address);
   const Hold hold(shard.lock);
   if (pool->closed != 0) return;
-  const uint64_t total = shard.Allocate(*pool, {.address = address,
-                                                .bytes_per_bank = bytes_per_bank,
-                                                .requested_bytes = requested_bytes,
-                                                .pool = id,
-                                                .site = site});
+  const uint64_t total = shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, site);
   for (uint32_t open = state_->open_windows; open != 0; open &= open - 1) {
     Raise(pool->window_peaks[std::countr_zero(open)], total);
   }
@@ -367,8 +361,8 @@ KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {
   };
   const Hold hold(state_->catalog_lock);
   auto& kernels = state_->kernels;
-  const KernelId id = state_->Added(state_->kernel_index.Intern(
-      Mix(Mix(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.site),
+  const KernelId id = state_->Added(state_->kernel_index.FindOrInsert(
+      Hash(Hash(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.site),
       [&](KernelId known) { return key(kernels[known - 1]) == key(wanted); },
       [&] { return kernels.Append(wanted); }));
   if (id == 0) return 0;
