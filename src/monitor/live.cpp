@@ -1,5 +1,7 @@
 #include "monitor/live.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "client/daemon_client.h"
 #include "monitor/host_sources.h"
@@ -11,6 +13,7 @@ struct Live::State {
   Options options;
   std::optional<DaemonClient> daemon;
   std::unique_ptr<Monitor> monitor;
+  std::vector<std::string> ended;  // Kept for one more snapshot, so that their last failures can be read.
 
   Monitor& Alone() {
     if (!monitor) {
@@ -45,9 +48,10 @@ Snapshot Live::TakeSnapshot() {
   Snapshot snapshot = monitor.TakeSnapshot();
   if (!problem.empty()) snapshot.notices.push_back("working without the daemon: " + problem);
   if (!state_->options.once) {
+    // An open ledger cannot give back its memory.
+    for (const std::string& id : std::exchange(state_->ended, {})) monitor.ledgers().Forget(id, false);
     for (const JobEntry& job : monitor.ledgers().List()) {
-      if (!job.running)
-        monitor.ledgers().Forget(job.id, false);  // An open ledger cannot give back its memory.
+      if (!job.running) state_->ended.push_back(job.id);
     }
   }
   return snapshot;

@@ -46,8 +46,9 @@ void ReadPools(ledger::Reader& reader, Job& job) {
       chips->second = Places(job, group->chips);
       const ledger::ProgramExtent &latest = group->latest, &highest = group->highest;
       if (latest.time != 0) {
-        job.programs.push_back({shape.group, latest.base, latest.base + latest.bytes,
-                                highest.base + highest.bytes, latest.site, highest.site});
+        const Bytes base = latest.bytes > 0 ? latest.base : highest.base;  // An empty extent has none.
+        job.programs.push_back({shape.group, base, base + latest.bytes, highest.base + highest.bytes,
+                                latest.site, highest.site});
       }
     }
     const uint32_t banks = std::max(shape.banks, 1U);
