@@ -5,8 +5,8 @@ import subprocess
 from figures import Figure, interleave
 from harness.host import BUILD, Host
 
-# In namespaces of its own, LTTng's daemon meets no other and ends with the script. A snapshot session writes to
-# memory alone, as the ledger does.
+# In namespaces of its own, LTTng's daemon meets no other and ends with the script. A snapshot session
+# writes to memory alone, as the ledger does.
 ISOLATED = ["unshare", "--map-root-user", "--mount", "--net", "--pid", "--fork", "sh", "-ec"]
 TRACED = """
     mount -t tmpfs none /run

@@ -1,4 +1,4 @@
-"""Eight threads that allocate, label and free in one pool, beside one thread and beside a ledger with one shard."""
+"""Eight threads that allocate, label and free in one pool, beside one thread and beside one shard."""
 
 import os
 

@@ -261,8 +261,10 @@ TEST_F(Ledger, ACopyOfABusyTableIsOfOneInstant) {
     const Table table = reader_->Resync();
     ASSERT_TRUE(table.consistent);
     uint64_t next = table.buffers.front().address;
-    for (const Buffer& buffer : table.buffers)
-      ASSERT_TRUE(buffer.address == next && buffer.bytes_per_bank == next++);
+    for (const Buffer& buffer : table.buffers) {
+      ASSERT_EQ(buffer.address, next++);
+      ASSERT_EQ(buffer.bytes_per_bank, buffer.address);
+    }
     ASSERT_LE(table.buffers.size() - kLive, 1U);
     for (const Event& event : Drain().events) {
       if (event.kind == EventKind::kAllocate) {
