@@ -9,8 +9,9 @@
 namespace ttmem {
 namespace {
 
-// A job that fails in a loop is copied no more often than this.
+// A job that fails in a loop is copied no more often than this, nor for more than this share of the time.
 constexpr Nanos kFailurePause = 2 * kSecond;
+constexpr Nanos kFailureShare = 20;
 constexpr Nanos kRetryPause = 10 * kSecond;
 // While the history cannot be written, ended jobs are kept from their ledgers, up to this many.
 constexpr ptrdiff_t kMostUnsaved = 256;
@@ -57,14 +58,15 @@ void Recorder::Follow(const JobEntry& entry, Followed& followed, bool crowded) {
 }
 
 void Recorder::Save(const JobEntry& entry, Followed& followed) {
+  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
   Job job = monitor_.ledgers().Read(entry.id);
   const bool just_ended = !entry.running && !followed.ended;
   followed.saved = history_.SaveJob(job);
   followed.failure_count = entry.failure_count;
   followed.ended = !entry.running;
-  followed.next_read = Now() + (entry.running    ? kFailurePause
-                                : followed.saved ? keep_ended_ledgers_
-                                                 : kRetryPause);
+  const Nanos pause = std::max(kFailurePause, (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kFailureShare);
+  const Nanos stay = followed.saved ? keep_ended_ledgers_ : kRetryPause;
+  followed.next_read = Now() + (entry.running ? pause : stay);
 
   TellFailures(job, followed);
   if (!just_ended || catching_up_) return;

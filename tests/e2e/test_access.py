@@ -10,7 +10,7 @@ import sys
 import pytest
 from harness.daemon import Daemon
 from harness.host import MIB, TTMEM, line_of, until
-from harness.reporter import DRAM, Reporter
+from harness.reporter import DRAM, TEST_CLIENT, Reporter
 from harness.sysfs import Driver
 from harness.users import ANA, BEN, STAFF, acting_as, needs_root, run_as
 
@@ -158,6 +158,21 @@ def test_a_ledger_in_a_containers_private_shm_is_found_through_the_driver(host):
     (past,) = until(lambda: daemon.get("/api/v1/history")["jobs"])
     assert (past["pid"], past["pod"]) == (job.pid, "serve-0")
     until(lambda: daemon.status()["processes"] == [])
+
+
+@needs_root
+def test_a_process_that_inherits_a_dead_jobs_pid_is_not_taken_for_it(host):
+    script = f"""
+        echo 99 >/proc/sys/kernel/ns_last_pid
+        TT_ALLOC_TRACKING_ENABLED=1 {TEST_CLIENT} <{host.script("alloc 0 4096 0 1", "commands")}
+        echo 99 >/proc/sys/kernel/ns_last_pid
+        SLURM_JOB_ID=5 sleep 600 &
+        [ $! = 100 ] && exec "$@"
+    """
+    daemon = Daemon(host, wrapper=["unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec", script, "sh"])
+    assert daemon.status()["processes"] == []
+    (past,) = daemon.get("/api/v1/history")["jobs"]
+    assert (past["pid"], past["command"], past["slurm_job"]) == (100, str(TEST_CLIENT), None)
 
 
 @needs_root

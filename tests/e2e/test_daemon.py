@@ -6,6 +6,7 @@ import signal
 import socket
 import stat
 import threading
+from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
@@ -131,6 +132,31 @@ def test_ledgers_that_shrink_or_lie_cost_only_their_owner(host):
         done.set()
         vandal.join()
     assert any(count for name, count in daemon.status()["counters"].items() if "ledger" in name)
+
+
+@pytest.mark.parametrize("rounds", [6, pytest.param(150, marks=pytest.mark.full)])
+def test_it_stays_level_while_busy_jobs_come_and_go(host, rounds):
+    daemon = Daemon(host, config='history.keep_ended_ledgers = "0s"')
+    process = Path(f"/proc/{daemon.pid}")
+
+    def descriptors_and_kilobytes_after(count):
+        for _ in range(count):
+            jobs = [Reporter(host) for _ in range(8)]
+            for chip, job in enumerate(jobs):
+                job.child.resume(f"churn {chip} 4096 6250 12500")  # 100,000 events a second in all.
+            for job in jobs:
+                job.child.hear()
+                job.child.end()
+        until(lambda: not any(host.ledgers.iterdir()))
+        assert "ttmem." not in (process / "maps").read_text()
+        kilobytes = re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1]
+        return len(os.listdir(process / "fd")), int(kilobytes)
+
+    descriptors, kilobytes = descriptors_and_kilobytes_after(rounds // 3)
+    descriptors_later, kilobytes_later = descriptors_and_kilobytes_after(rounds - rounds // 3)
+    assert descriptors_later < descriptors + 8  # A file may be open for a moment.
+    assert kilobytes_later < kilobytes + 8192
+    assert len(daemon.get("/api/v1/history?limit=10000")["jobs"]) == 8 * rounds
 
 
 def test_sigterm_stops_it_cleanly_and_systemd_is_told(host):
