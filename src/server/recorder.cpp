@@ -48,11 +48,9 @@ void Recorder::Follow(const JobEntry& entry, Followed& followed, bool crowded) {
   const bool due = Now() >= followed.next_read;
   if (entry.running) {
     if (due && entry.failure_count != followed.failure_count) Save(entry, followed);
-  } else if (!followed.ended) {
-    Save(entry, followed);
-  } else if (due && (followed.saved || crowded)) {
+  } else if (followed.ended && due && (followed.saved || crowded)) {
     monitor_.ledgers().Forget(entry.id, /*remove_file=*/followed.saved);
-  } else if (due) {
+  } else if (!followed.ended || due) {
     Save(entry, followed);
   }
 }

@@ -31,7 +31,7 @@ JOB = """
 
 
 def strict(schema):
-    """The document lets objects gain fields. Here a field that it leaves out, or one that is absent, fails."""
+    """The document lets objects gain fields. Here one that it leaves out, or that is absent, fails."""
     if isinstance(schema, list):
         return [strict(item) for item in schema]
     if not isinstance(schema, dict):

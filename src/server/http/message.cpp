@@ -16,7 +16,7 @@ std::string Decode(std::string_view text, char plus) {
       decoded += text[at] == '+' ? plus : text[at];
       continue;
     }
-    const std::string_view digits = text.substr(at + 1, 2);
+    const std::string digits(text.substr(at + 1, 2));
     const char* end = digits.data() + digits.size();
     uint8_t byte = 0;
     if (digits.size() != 2 || std::from_chars(digits.data(), end, byte, 16).ptr != end || byte == 0) {

@@ -67,7 +67,7 @@ TEST(Identify, PrefersTheKernelAndTheKubeletToTheEnvironment) {
 TEST(Identify, KnowsNothingOfAProcessThatIsGone) {
   const pid_t child = fork();
   ASSERT_GE(child, 0);
-  while (child == 0) pause();
+  if (child == 0) _exit(pause());
   EXPECT_EQ(Identify(child).uid, getuid());
   EXPECT_GT(StartTicks(getpid()), 0u);
   EXPECT_GE(StartTicks(child), StartTicks(getpid()));
