@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
+#include "cli/manual.h"
 
 namespace ttmem {
 
@@ -51,6 +53,28 @@ void Flags::Parse(std::vector<std::string> words) {
   }
   std::reverse(words.begin(), words.end());
   app_.parse(words);
+}
+
+CommandHelp Describe(const CommandEntry& entry) {
+  CLI::App app;
+  Flags flags(app);
+  const std::unique_ptr<Command> command = entry.make();
+  command->Declare(flags);
+  CommandHelp help{entry.name, entry.summary, app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    FlagHelp& flag = help.flags.emplace_back();
+    flag.help = option->get_description();
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    if (flag.names.empty()) flag.names.push_back(option->get_name());
+    if (option->get_items_expected_min() > 0) flag.placeholder = option->get_type_name();
+    if (flag.placeholder.starts_with(":{")) {  // How CLI11 names the type of a Choice.
+      const std::string choices = flag.placeholder.substr(2, flag.placeholder.size() - 3);
+      for (const std::string_view choice : Split(choices, ',')) flag.choices.emplace_back(choice);
+      flag.placeholder = "CHOICE";
+    }
+  }
+  return help;
 }
 
 namespace {

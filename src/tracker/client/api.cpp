@@ -18,8 +18,7 @@ std::string_view Variable(const char* name) {
 
 bool Wanted() {
   if (!GetSettings().enabled) return false;
-  return Variable("TT_ALLOC_TRACKING_ENABLED") == "1" || Variable("TT_TRACK_ALLOCATIONS") == "1" ||
-         !Variable("TTMEM_RUN_ID").empty();
+  return Variable("TT_ALLOC_TRACKING_ENABLED") == "1" || Variable("TT_TRACK_ALLOCATIONS") == "1";
 }
 
 std::optional<ledger::PoolKind> BufferKind(int type) {

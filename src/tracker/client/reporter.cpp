@@ -27,14 +27,16 @@ ReportedDevice& Reporter::Device(ledger::ChipNumber number) {
 }
 
 ttmem_result ReportedDevice::Identify(uint64_t unique_id) {
+  const std::lock_guard lock(mutex_);
+  identified_ = true;
   writer_.SetChip({.number = number_, .unique_id = unique_id});
   return TTMEM_OK;
 }
 
-// The chip is not described here: in a tt-metal job, that would erase what the hooks know of it.
 ledger::GroupId ReportedDevice::Group() {
-  if (group_ == 0) group_ = writer_.AddGroup({&number_, 1});
-  return group_;
+  if (group_ != 0) return group_;
+  if (!identified_) writer_.SetChip({.number = number_});
+  return group_ = writer_.AddGroup({&number_, 1});
 }
 
 ledger::PoolId ReportedDevice::Pool(ledger::PoolKind kind) {

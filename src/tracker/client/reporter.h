@@ -30,6 +30,7 @@ class ReportedDevice {
   ttmem_result UnloadKernel(uint64_t id);
 
  private:
+  ledger::GroupId Group();  // Needs the lock.
   ledger::PoolId Pool(ledger::PoolKind kind);
   // The pool of the latest live buffer with this id; 0 if there is none.
   ledger::PoolId PoolHolding(uint64_t id);
@@ -39,7 +40,7 @@ class ReportedDevice {
   std::array<std::atomic<ledger::PoolId>, 4> pools_{};  // By kind; 0 until first used.
 
   std::mutex mutex_;  // Guards what follows, and the opening of pools.
-  ledger::GroupId Group();
+  bool identified_ = false;
   ledger::GroupId group_ = 0;
   std::unordered_map<uint64_t, uint64_t> circular_buffers_;  // Their sizes, by id.
   uint64_t circular_bytes_ = 0;

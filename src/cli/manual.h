@@ -1,0 +1,25 @@
+// A command's flags as plain data, from which the man page and the completions are made.
+#pragma once
+
+#include "cli/command.h"
+
+namespace ttmem {
+
+struct FlagHelp {
+  std::vector<std::string> names;  // With their dashes. A positional argument has one name, without.
+  std::string placeholder;         // Empty for a switch.
+  std::vector<std::string> choices;
+  std::string help;
+
+  bool positional() const { return !names.front().starts_with('-'); }
+};
+
+struct CommandHelp {
+  std::string name, summary, examples;
+  std::vector<FlagHelp> flags;
+};
+
+// Defined beside the parser, in main.cpp.
+CommandHelp Describe(const CommandEntry& entry);
+
+}  // namespace ttmem
