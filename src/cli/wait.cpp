@@ -48,8 +48,10 @@ bool IsVisible(const Slot& slot, std::string_view visible) {
 // Usage is known for a chip with no holder only if the driver vouches that there is none.
 bool IsIdle(const Chip& chip) {
   const TelemetryState state = chip.telemetry.state;
-  const bool answers = state == TelemetryState::kOk || state == TelemetryState::kUnavailable ||
-                       (state == TelemetryState::kSuspect && chip.telemetry.age_seconds);
+  // Old firmware has no telemetry, but a chip whose first read has not returned has not even a board.
+  const bool answers = chip.telemetry.age_seconds
+                           ? state == TelemetryState::kOk || state == TelemetryState::kSuspect
+                           : state == TelemetryState::kUnavailable && !chip.board.empty();
   return chip.footprint.memory[Kind::kDram].used_bytes == 0u && (answers || chip.remote);
 }
 

@@ -16,9 +16,9 @@ void AddHostSources(Monitor& monitor, const HostOptions& options) {
   const Nanos start = Now();
   const auto nvml = std::make_shared<NvmlSource>(interval);
   const auto driver = std::make_shared<DriverSource>(Sysroot(), interval);
-  driver->AwaitFirstReadings(start + (options.once ? 2 : 1) * kSecond);
+  driver->AwaitFirstReadings(start + 2 * kSecond);
   monitor.Add(driver);
-  monitor.Add(std::make_shared<CounterSource>(LedgerFolder()));
+  monitor.Add(std::make_shared<CounterSource>(LedgerFolder(), driver));
   if (options.remote) {
     const auto umd = std::make_shared<UmdSource>(driver, UmdPython(options.umd_python));
     if (options.once) umd->AwaitFirstReadings();

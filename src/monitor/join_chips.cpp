@@ -20,9 +20,14 @@ void Absorb(ChipSighting& chip, const ChipSighting& more) {
     fill(chip.capacity_bytes[kind], more.capacity_bytes[kind]);
     chip.peak_bytes[kind] = std::max(chip.peak_bytes[kind], more.peak_bytes[kind]);
   }
-  if (more.telemetry && (!chip.telemetry || chip.telemetry->state == TelemetryState::kUnavailable)) {
-    chip.telemetry = more.telemetry;
-  }
+  // A source that has values speaks before one that has only a state.
+  const auto worth = [](const std::optional<Telemetry>& telemetry) {
+    return !telemetry                                         ? 0
+           : telemetry->age_seconds                           ? 3
+           : telemetry->state == TelemetryState::kUnavailable ? 1
+                                                              : 2;
+  };
+  if (worth(more.telemetry) > worth(chip.telemetry)) chip.telemetry = more.telemetry;
 }
 
 bool Named(const ChipSighting& chip) { return chip.unique_id || chip.device || !chip.pci_address.empty(); }

@@ -18,6 +18,9 @@ constexpr size_t kCommandWidth = 48;
 std::string OrUnknown(const std::string& text) { return text.empty() ? "N/A" : text; }
 std::string PidText(const Identity& identity) { return identity.pid ? std::to_string(*identity.pid) : "N/A"; }
 std::string PowerText(std::optional<double> watts) { return watts ? fmt::format("{:.0f} W", *watts) : "N/A"; }
+bool IsOld(const Telemetry& telemetry) {
+  return telemetry.state != TelemetryState::kOk && telemetry.state != TelemetryState::kSuspect;
+}
 std::string UsedOfCapacity(const Usage& usage) {
   return UsedText(usage) + " / " + FormatBytes(usage.capacity_bytes);
 }
@@ -41,7 +44,9 @@ std::string ChipTable(const Snapshot& snapshot) {
     const Usage& dram = chip.footprint.memory[Kind::kDram];
     table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(),
                OrUnknown(chip.board) + (chip.mock ? " (mock)" : ""), TemperatureText(chip.telemetry),
-               PowerText(chip.telemetry.power_watts), UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
+               PowerText(chip.telemetry.power_watts) +
+                   (chip.telemetry.power_watts && IsOld(chip.telemetry) ? "*" : ""),
+               UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
                FormatBytes(dram.largest_free_bytes_per_bank),
                UsedOfCapacity(chip.footprint.memory[Kind::kL1])});
   }
@@ -49,6 +54,7 @@ std::string ChipTable(const Snapshot& snapshot) {
 }
 
 std::string CommandText(const Identity& who) {
+  if (!who.pid && who.command.empty()) return "(in another pid namespace)";
   std::string place;
   if (!who.container.empty()) place = "[" + who.container.substr(0, 12) + "] ";
   if (!who.pod.empty()) place = fmt::format("[{}/{}] ", who.pod_namespace, who.pod);
@@ -132,8 +138,7 @@ std::string TemperatureText(const Telemetry& telemetry) {
   std::vector<std::string> parts;
   if (telemetry.temperature_celsius) {
     parts.push_back(fmt::format("{:.0f}°C", *telemetry.temperature_celsius));
-    if (state != kOk && state != kSuspect)
-      parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
+    if (IsOld(telemetry)) parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
   }
   if (state == kEthBusy) parts.emplace_back("ETH busy");
   if (state == kOffline || state == kSuspect) parts.emplace_back(Name(state));

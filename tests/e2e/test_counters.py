@@ -84,6 +84,14 @@ def test_counters_join_the_drivers_chips_and_holders(host):
     assert "~2.00 MiB" in host.ttmem().stdout
 
 
+@pytest.mark.parametrize(("system", "linked_id"), [("p150", 0x010004061190302B << 5), ("n150", 0x56190302B)])
+def test_the_id_of_a_linked_chip_makes_no_second_row(host, system, linked_id):
+    Driver(host.sysroot, system)
+    counter_file(host, linked_id, [(os.getpid(), b"", 0, MIB)])
+    (chip,) = host.json()["chips"]
+    assert (chip["device"], chip["memory"]["dram"]["used_bytes"]) == (0, MIB)
+
+
 def test_a_slot_whose_pid_has_passed_to_another_process_is_ignored(host):
     counter_file(host, 1, [(os.getpid(), b"long gone", 10**18, MIB), (-1, b"", 0, MIB)])
     assert host.json()["chips"] == []

@@ -105,14 +105,15 @@ def test_a_dead_chip_keeps_its_id_and_its_last_good_values(host):
     device = Driver(host.sysroot, "n300")[0]
     watch = Watch(host)
     watch.until_telemetry(0, state="ok")
-    device.set(tt_serial=16 * "F")
-    watch.until(lambda status: status["notices"])
-    device.set(temp1_input=65535999, power1_input=4293967296, tt_card_type="unknown", tt_asic_id=16 * "F")
-    status = watch.until(lambda status: status["chips"][0]["telemetry"]["age_seconds"] > 1)
+    device.set(temp1_input=65535999)
+    watch.until_telemetry(0, state="suspect")
+    device.set(tt_serial=16 * "F", power1_input=4293967296, tt_card_type="unknown", tt_asic_id=16 * "F")
+    status = watch.until(lambda status: status["notices"])
     assert [chip["id"] for chip in status["chips"]] == ["26190302b", "36190302b"]
     last = {"state": "stale", "temperature_celsius": 35.1, "power_watts": 12}
     assert last.items() <= status["chips"][0]["telemetry"].items()
     assert "not responding" in status["notices"][0]
+    watch.until(lambda status: status["chips"][0]["telemetry"]["age_seconds"] > 1)
 
     (never_seen_alive,) = host.json()["chips"]
     assert never_seen_alive["id"] == device.address
@@ -125,7 +126,7 @@ def test_a_heartbeat_that_stops_makes_frozen_values_stale(host):
     device = Driver(host.sysroot, "n150")[0]
     device.set(tt_heartbeat=5)
     watch = Watch(host)
-    assert watch.until(lambda status: status["notices"])["chips"][0]["telemetry"]["state"] == "stale"
+    watch.until(lambda status: status["notices"] and status["chips"][0]["telemetry"]["state"] == "stale")
     device.set(tt_heartbeat=6)
     watch.until_telemetry(0, state="ok", heartbeat=6)
 

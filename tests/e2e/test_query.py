@@ -91,8 +91,7 @@ def test_the_detailed_view_splits_l1(host):
     host.start(*host.mock_job(source)).hear()
     facts = {line[:23].strip(): line[23:] for line in host.ttmem("-q").stdout.splitlines()}
     (chip,) = host.json()["chips"]
-    assert facts["L1 buffers"] == "1.00 MiB, 16.00 KiB per core"
-    assert facts["L1 program buffers"].startswith(
-        f"{chip['program_buffers']['bytes_per_core'] / 1024:.2f} KiB per core"
-    )
+    assert facts["L1 buffers"] == "1.00 MiB, 16.0 KiB per core"
+    kib = float(facts["L1 program buffers"].partition(" KiB per core, peak ")[0])
+    assert kib == pytest.approx(chip["program_buffers"]["bytes_per_core"] / 1024, rel=0.01)
     assert facts["Kernels"].startswith("application ") and "application 0 B" not in facts["Kernels"]

@@ -70,6 +70,18 @@ class Boards:
         return [(int(line.split()[0]), float(line.split()[1])) for line in lines]
 
 
+@pytest.fixture(autouse=True)
+def remove_lock_files(host):
+    """With a simulator, UMD numbers its devices after the process, and leaves their locks in /dev/shm."""
+    yield
+    for child in host.children:
+        child.end()
+    for log in host.folder.glob("n300/*/starts"):
+        for pid in map(int, log.read_text().split()[::2]):
+            for lock in Path("/dev/shm").glob(f"TT_UMD_LOCK.*_{32 * pid}_*"):
+                lock.unlink(missing_ok=True)
+
+
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
@@ -133,9 +145,7 @@ def test_a_dead_remote_chip_is_not_shown_as_cold(host):
     watch = Watch(host, "--remote")
     watch.until_telemetry(1, **READING)
     boards.fault("dead").touch()
-    # The fault may begin in the middle of a reading, which then has only some good values.
-    telemetry = watch.until_telemetry(1, state="stale")["chips"][1]["telemetry"]
-    assert telemetry["temperature_celsius"] == 42.5 and telemetry["power_watts"] in (21, None)
+    watch.until_telemetry(1, **READING | {"state": "stale"})
 
 
 def test_a_helper_that_hangs_is_killed_and_a_partial_reply_is_dropped(host):

@@ -22,6 +22,13 @@ def test_held_and_dead_chips_are_passed_over(host):
     assert host.ttmem("wait", "--chips", 2).stdout == "4,5\n"
 
 
+def test_a_chip_in_reset_is_passed_over(host):
+    blocked = n150s(host, 0, 1)[0].path("tt_serial")
+    blocked.unlink()
+    os.mkfifo(blocked)
+    assert host.ttmem("wait").stdout == "1\n"
+
+
 def test_an_n300_is_two_chips(host):
     Driver(host.sysroot, "t3000")[0].hold(os.getpid())
     assert [host.ttmem("wait", "--chips", count).stdout for count in (1, 2, 3)] == ["1\n", "1\n", "1,2\n"]

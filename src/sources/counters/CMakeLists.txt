@@ -1,1 +1,1 @@
-ttmem_library(counters USES ttmem_model ttmem_identity)
+ttmem_library(counters USES ttmem_driver ttmem_identity)

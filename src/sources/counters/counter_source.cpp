@@ -51,10 +51,10 @@ std::optional<std::string> ReadRegularFile(const std::string& path) {
   return file ? ReadAll(file.get(), kCounterFileBytes + 1) : std::nullopt;
 }
 
-ChipSighting Describe(uint64_t id, const CounterFile& file) {
+ChipSighting Describe(uint64_t id, const CounterFile& file, const DriverSource& driver) {
   // Version 1 names its files after the board, not the chip.
   if (file.version == 1) return {.index = file.logical_id, .remote = file.remote};
-  return {.unique_id = id, .remote = file.remote};
+  return {.unique_id = id, .pci_address = driver.AddressOfLinked(id), .remote = file.remote};
 }
 
 Holding ToHolding(size_t chip, const CounterSlot& slot) {
@@ -93,7 +93,7 @@ void CounterSource::Observe(Observation& seen) {
       holdings.push_back(ToHolding(seen.chips.size(), slot));
       used = true;
     }
-    if (used) seen.chips.push_back(Describe(*id, file));
+    if (used) seen.chips.push_back(Describe(*id, file, *driver_));
   }
 
   const bool any_holder = std::any_of(seen.processes.begin(), seen.processes.end(),

@@ -1,17 +1,19 @@
 // Approximate figures for jobs that run without the tracker, from tt-metal's own counter files. Never writes.
 #pragma once
 
-#include "sources/source.h"
+#include "sources/driver/driver_source.h"
 
 namespace ttmem {
 
 class CounterSource : public Source {
  public:
-  explicit CounterSource(std::string folder) : folder_(std::move(folder)) {}
+  CounterSource(std::string folder, std::shared_ptr<const DriverSource> driver)
+      : folder_(std::move(folder)), driver_(std::move(driver)) {}
   void Observe(Observation& seen) override;
 
  private:
   std::string folder_;
+  std::shared_ptr<const DriverSource> driver_;
 };
 
 }  // namespace ttmem

@@ -70,6 +70,13 @@ ChipSighting DescribeChip(const BoardFacts& facts) {
   return chip;
 }
 
+bool IsLinkedId(const BoardFacts& facts, uint64_t place, uint64_t unique_id) {
+  if (!facts.board_id) return false;
+  if (facts.card_type == "n150")
+    return static_cast<uint32_t>(unique_id ^ N300ChipId(*facts.board_id, false)) == 0;
+  return facts.card_type.starts_with('p') && unique_id == (*facts.board_id << 5) + place;
+}
+
 std::optional<ChipSighting> DescribeRemoteChip(const BoardFacts& facts) {
   if (facts.card_type != "n300" || !facts.board_id) return std::nullopt;
   ChipSighting chip = DescribeChip(facts);

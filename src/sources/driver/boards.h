@@ -15,6 +15,9 @@ struct BoardFacts {
 std::string CardType(uint64_t board_code);
 
 ChipSighting DescribeChip(const BoardFacts& facts);
+// Whether UMD may call the chip by this id while it has an Ethernet link. `place` is among its board's PCIe
+// chips.
+bool IsLinkedId(const BoardFacts& facts, uint64_t place, uint64_t unique_id);
 // The second chip of an n300, if the board's id is known.
 std::optional<ChipSighting> DescribeRemoteChip(const BoardFacts& facts);
 

@@ -92,6 +92,8 @@ struct DriverSource::Device {
     answered = true;
     denied = reading->denied;
     // A chip that stops telling who it is remains the chip that it was.
+    if (!reading->facts.asic_id && reading->facts.board_id == facts.board_id)
+      reading->facts.asic_id = facts.asic_id;
     if (reading->facts.board_id || !facts.board_id) facts = reading->facts;
     if (reading->all_ones) {
       health.AddSilence();
@@ -246,6 +248,15 @@ void DriverSource::Observe(Observation& seen) {
   for (auto& [pid, process] : holders) seen.processes.push_back(std::move(process));
   seen.notices.insert(seen.notices.end(), notices.begin(), notices.end());
   seen.driver_version = version_;
+}
+
+std::string DriverSource::AddressOfLinked(uint64_t unique_id) const {
+  // sysfs does not tell a p300's chips apart, so they are taken to be in the order of their addresses.
+  std::map<std::optional<uint64_t>, uint64_t> places;
+  for (const auto& [key, device] : devices_) {
+    if (IsLinkedId(device->facts, places[device->facts.board_id]++, unique_id)) return device->pci_address;
+  }
+  return "";
 }
 
 std::vector<Gateway> DriverSource::Gateways() const {

@@ -31,6 +31,8 @@ class DriverSource : public Source {
   void Observe(Observation& seen) override;
   // Those that are on the bus now.
   std::vector<Gateway> Gateways() const;
+  // The PCI address of the chip that has this id while it is linked to another; empty if there is none.
+  std::string AddressOfLinked(uint64_t unique_id) const;
 
  private:
   struct Device;

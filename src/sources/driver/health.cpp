@@ -40,26 +40,27 @@ bool HasLiveValue(const Telemetry& reading) {
 
 void TelemetryHealth::Add(Telemetry reading, Nanos time) {
   const bool suspect = DropImpossible(reading) > 0, live = HasLiveValue(reading);
-  silent_ = !live && (suspect || (last_ && HasLiveValue(*last_)));
+  silent_ = !live && (suspect || HasLiveValue(last_.values));
   if (silent_) return;
 
-  if (!last_ || !reading.heartbeat || reading.heartbeat != last_->heartbeat) heartbeat_time_ = time;
+  if (!reading.heartbeat || reading.heartbeat != last_.values.heartbeat) heartbeat_time_ = time;
   frozen_ = time - heartbeat_time_ > kFrozenAfter;
   reading.state = !live     ? TelemetryState::kUnavailable
                   : suspect ? TelemetryState::kSuspect
                             : TelemetryState::kOk;
-  last_ = std::move(reading);
-  last_time_ = frozen_ ? heartbeat_time_ : time;
+  last_ = {std::move(reading), frozen_ ? heartbeat_time_ : time};
+  if (live && !suspect) last_sound_ = last_;
 }
 
 Telemetry TelemetryHealth::At(Nanos now) const {
-  Telemetry shown = last_.value_or(Telemetry{});
+  // A chip that dies in the middle of a reading spoils part of it.
+  auto [shown, time] = silent_ ? last_sound_.value_or(last_) : last_;
   if (!HasLiveValue(shown)) {
     if (silent_) shown.state = TelemetryState::kSuspect;
     return shown;
   }
-  shown.age_seconds = Seconds(now - last_time_);
-  if (!responding() || now - last_time_ > interval_ + kLateAfter) shown.state = TelemetryState::kStale;
+  shown.age_seconds = Seconds(now - time);
+  if (!responding() || now - time > interval_ + kLateAfter) shown.state = TelemetryState::kStale;
   return shown;
 }
 

@@ -20,9 +20,15 @@ class TelemetryHealth {
   Telemetry At(Nanos now) const;
 
  private:
+  struct Reading {
+    Telemetry values;
+    Nanos time = 0;
+  };
+
   Nanos interval_;
-  std::optional<Telemetry> last_;
-  Nanos last_time_ = 0, heartbeat_time_ = 0;
+  Reading last_;
+  std::optional<Reading> last_sound_;  // With no impossible value.
+  Nanos heartbeat_time_ = 0;
   bool silent_ = false, frozen_ = false;
 };
 
