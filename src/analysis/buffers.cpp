@@ -16,7 +16,7 @@ std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
   std::vector<bool> matching;
   matching.reserve(job.sites.size());
   for (const Site& site : job.sites) {
-    matching.push_back(pattern.empty() ||
+    matching.push_back(pattern.empty() || Contains(site.scope, pattern) ||
                        std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
                          return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
                                 Contains(frame.function, pattern);

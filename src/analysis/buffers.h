@@ -12,7 +12,8 @@ struct BufferQuery {
   std::optional<Kind> kind;
   Bytes min_used_bytes = 0;
   Nanos min_age = 0;
-  std::string match;  // Text or a glob, found in the label, or in any frame's "file:line" or function.
+  std::string
+      match;  // Text or a glob, found in the label, the scope, or any frame's "file:line" or function.
 };
 
 struct LiveBuffer {

@@ -17,6 +17,7 @@ struct Lines {
         if (groups.Of(site) < frames.size()) continue;
         const Frame* frame = UserFrame(site, grouping.skip_frames);
         frames.push_back(frame != nullptr ? *frame : Frame{});
+        frames.back().function += '\0' + site.scope;  // So that every key has it.
       }
     }
     partners.resize(frames.size());

@@ -70,7 +70,9 @@ void ExplainProgramTooLarge(Explanation& e) {
   MeasureProgram(e);
   Bytes limit = e.failure->limit;
   if (limit == 0 && e.pool != nullptr) limit = AddressRange(*e.pool).end;
-  if (limit != 0) e.short_by = Excess(e.failure->program_end, limit);
+  if (limit == 0) return;
+  e.short_by = Excess(e.failure->program_end, limit);
+  if (e.pool != nullptr) e.capacity = Range{e.pool->base, limit}.size();  // With L1_SMALL, unlike the pool.
 }
 
 void ExplainTraceRegion(Explanation& e) {

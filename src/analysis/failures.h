@@ -40,6 +40,9 @@ struct Explanation {
   std::vector<Waste> waste;
 };
 
+// A failure's figures and buffers are those of its latest repeat.
+inline Nanos LatestTime(const Failure& failure) { return std::max(failure.time, failure.last_time); }
+
 Explanation Explain(const Job& job, const Failure& failure, const Grouping& grouping = {});
 // Of all its jobs, oldest first.
 std::vector<Explanation> ExplainFailures(const Run& run, const Grouping& grouping = {});

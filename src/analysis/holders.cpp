@@ -21,11 +21,11 @@ std::vector<Holder> Group(const Job& job, std::span<const Item> items, const Gro
 size_t SiteGroups::Of(const Site& site) {
   const auto [known, is_new] = by_site_.try_emplace(&site);
   if (!is_new) return known->second;
-  std::string name;
+  std::string name = site.scope + '\0';
   if (grouping_.by_stack) {
     for (const Frame& frame : site.frames) name += NameOf(frame);
   } else if (const Frame* frame = UserFrame(site, grouping_.skip_frames)) {
-    name = NameOf(*frame);
+    name += NameOf(*frame);
   }
   return known->second = by_name_.try_emplace(std::move(name), by_name_.size()).first->second;
 }

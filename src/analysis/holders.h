@@ -10,7 +10,7 @@
 
 namespace ttmem {
 
-// Which sites count as one.
+// Which sites count as one. Those of different scopes never do.
 struct Grouping {
   std::vector<std::string> skip_frames;  // As for UserFrame().
   bool by_stack = false;                 // Only equal stacks; otherwise all that are shown by the same frame.

@@ -71,7 +71,11 @@ L1Layout DescribeL1(const Job& job, PoolId pool) {
     if (extent.group != job.pools[pool].group || extent.peak_end == 0) continue;
     const Bytes ceiling = layout.lowest_buffer.value_or(AddressRange(job.pools[pool]).end);
     layout.programs = &extent;
-    layout.headroom = static_cast<int64_t>(ceiling - std::max(extent.base, extent.end));
+    const Bytes base =
+        extent.base != 0 ? extent.base : job.pools[pool].base;  // A program without buffers has none.
+    layout.latest = {base, std::max(base, extent.end)};
+    layout.largest = {base, extent.peak_end};
+    layout.headroom = static_cast<int64_t>(ceiling - layout.latest.end);
     layout.peak_headroom = static_cast<int64_t>(ceiling - extent.peak_end);
   }
   return layout;

@@ -38,6 +38,7 @@ std::optional<Clearing> FindClearing(Range range, std::span<const Buffer> buffer
 // L1 is shared: programs lay their buffers out from the bottom, and the allocator hands out from the top.
 struct L1Layout {
   const ProgramExtent* programs = nullptr;  // Null if no program has been seen.
+  Range latest, largest;                    // Those programs' buffers.
   std::optional<Bytes> lowest_buffer;       // Its address.
   // From the end of the latest, and of the largest, program to the lowest buffer or the top of the pool.
   // Negative if that program would clash with today's buffers. None if no program has been seen.

@@ -66,7 +66,10 @@ bool OpenAt(const PoolOnChip& entry, Nanos time) {
 
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
   Peak peak{.kind = kind};
-  for (const Chip& chip : run.snapshot.chips) TakeFigures(peak, chip.footprint);
+  // Only the snapshot has the sum over jobs that share a chip.
+  if (run.jobs.size() > 1) {
+    for (const Chip& chip : run.snapshot.chips) TakeFigures(peak, chip.footprint);
+  }
   for (const Job& job : run.jobs) {
     for (const Footprint& footprint : job.footprints) TakeFigures(peak, footprint);
   }

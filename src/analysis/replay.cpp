@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "analysis/failures.h"
 #include "base/error.h"
 
 namespace ttmem {
@@ -78,7 +79,7 @@ void RewindToFailure(Run& run) {
   const Failure* latest = nullptr;
   for (Job& job : run.jobs) {
     for (const Failure& failure : job.failures) {
-      if (!failure.pool || (latest != nullptr && failure.time < latest->time)) continue;
+      if (!failure.pool || (latest != nullptr && LatestTime(failure) < LatestTime(*latest))) continue;
       owner = &job;
       latest = &failure;
     }
@@ -91,8 +92,7 @@ void RewindToFailure(Run& run) {
   }
   owner->buffers = latest->buffers;
   owner->pools[*latest->pool].closed.reset();
-  owner->as_of = latest->time;
-  for (const Buffer& buffer : owner->buffers) owner->as_of = std::max(owner->as_of, buffer.time);
+  owner->as_of = LatestTime(*latest);
 }
 
 void RewindToPeaks(Run& run) {

@@ -14,7 +14,7 @@ class Buffers : public Command {
                  "Add buffers up by their line, or by their whole stack");
     flags.Choice("-s,--sort", sort_, {"size", "age", "address"}, "The order of ungrouped buffers");
     flags.Text("-f,--filter", "TEXT", filter_,
-               "Only those with this text or glob in their label, or in any frame");
+               "Only those with this text or glob in their label, scope or stack");
     flags.Text("--min-size", "SIZE", min_size_, "Only those that use at least this on a chip");
     flags.Text("--older-than", "AGE", older_than_, "Only those of at least this age");
     output_.Declare(flags);

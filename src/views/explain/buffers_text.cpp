@@ -97,14 +97,14 @@ std::string PoolMap(const Job& job, PoolId id, const ExplainOptions& options) {
                   FormatBytes(space.total), Counted(space.holes, "hole"), FormatBytes(space.largest));
   const std::vector<Holder> holders = GroupBySite(job, buffers, options.grouping);
   Picture picture{.job = job, .pool = pool, .buffers = buffers, .holders = holders};
-  const ProgramExtent* programs = pool.kind == Kind::kL1 ? DescribeL1(job, id).programs : nullptr;
-  if (programs != nullptr) picture.programs = {programs->base, programs->end};
+  const L1Layout l1 = pool.kind == Kind::kL1 ? DescribeL1(job, id) : L1Layout{};
+  picture.programs = l1.latest;
   text += '\n' + PictureText(picture, options, 2);
   if (!buffers.empty()) {
     text += '\n' + HoldersText(holders, options, 2, true) + '\n' +
             StretchesText(Stretches(job, id, options.grouping), options);
   }
-  return programs != nullptr ? text + '\n' + HeadroomText(job, id, options, 2) : text;
+  return l1.programs != nullptr ? text + '\n' + HeadroomText(job, id, options, 2) : text;
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ Json FailureJson(const Explanation& e, const ExplainOptions& options) {
   json["site"] = SiteJson(job.sites[failure.site], options);
   json["op"] = OrNull(failure.op);
   json["time"] = Seconds(job.Unix(failure.time));
-  json["last_time"] = Seconds(job.Unix(std::max(failure.time, failure.last_time)));
+  json["last_time"] = Seconds(job.Unix(LatestTime(failure)));
   json["count"] = failure.count;
   json["survived"] = failure.survived;
   json["banks"] = e.pool != nullptr ? Json(e.pool->banks) : Json();
@@ -132,10 +132,10 @@ Json ProgramsJson(const Job& job, PoolId pool, const ExplainOptions& options) {
   Json json;
   if (layout.programs == nullptr) return json;
   const ProgramExtent& extent = *layout.programs;
-  json["bytes_per_core"] = Range{extent.base, extent.end}.size();
+  json["bytes_per_core"] = layout.latest.size();
   json["site"] = SiteJson(job.sites[extent.site], options);
   json["headroom_bytes_per_core"] = OrNull(layout.headroom);
-  json["peak_bytes_per_core"] = Range{extent.base, extent.peak_end}.size();
+  json["peak_bytes_per_core"] = layout.largest.size();
   json["peak_site"] = SiteJson(job.sites[extent.peak_site], options);
   json["peak_headroom_bytes_per_core"] = OrNull(layout.peak_headroom);
   return json;
@@ -182,12 +182,13 @@ Json PoolMapJson(const Job& job, PoolId id, const ExplainOptions& options) {
   return json;
 }
 
-Json KernelJson(const Job& job, const Kernel& kernel, const ExplainOptions& options) {
+Json KernelJson(const Job& job, const Kernel& kernel, bool loaded, const ExplainOptions& options) {
   Json json;
   json["name"] = kernel.name;
   json["type"] = Name(kernel.type);
   json["baseline"] = kernel.type != KernelType::kApplication;
   json["bytes"] = kernel.bytes;
+  json["loaded"] = loaded;
   json["pid"] = OrNull(job.identity.pid);
   json["logical_chips"] = LogicalIds(job, kernel.chips);
   json["site"] = SiteJson(job.sites[kernel.site], options);
@@ -208,6 +209,7 @@ Json SiteChangeJson(const SiteChange& change, const ExplainOptions& options) {
 Json SiteJson(const Site& site, const ExplainOptions& options) {
   const Frame* frame = UserFrame(site, options.grouping.skip_frames);
   Json json = frame != nullptr ? FrameJson(*frame) : FrameJson({});
+  if (!site.scope.empty()) json["scope"] = site.scope;
   if (options.stacks) json["stack"] = ArrayOf(site.frames, FrameJson);
   return json;
 }
@@ -242,7 +244,9 @@ Json ReportJson(const Run& run, const ExplainOptions& options) {
         pools.push_back(PoolHistoryJson(job, id, options));
       }
     }
-    for (const Kernel& kernel : job.kernels) kernels.push_back(KernelJson(job, kernel, options));
+    for (const Kernel& kernel : job.kernels) kernels.push_back(KernelJson(job, kernel, true, options));
+    for (const Kernel& kernel : job.unloaded_kernels)
+      kernels.push_back(KernelJson(job, kernel, false, options));
   }
   json["pools"] = std::move(pools);
   json["kernels"] = std::move(kernels);

@@ -9,7 +9,7 @@
 
 namespace ttmem {
 
-// {"file", "line", "function", "source"} of the user's frame, each null if unknown.
+// {"file", "line", "function", "source"} of the user's frame, each null if unknown; "scope" if it has one.
 Json SiteJson(const Site& site, const ExplainOptions& options = {});
 // [{"site", "count", "used_bytes"}]
 Json HoldersJson(const std::vector<Holder>& holders, const ExplainOptions& options = {});

@@ -83,7 +83,9 @@ std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainO
 
 std::string SiteName(const Site& site, const Grouping& grouping) {
   const Frame* frame = UserFrame(site, grouping.skip_frames);
-  return frame != nullptr ? FrameName(frame->file.substr(frame->file.rfind('/') + 1), *frame) : "(unknown)";
+  const std::string place =
+      frame != nullptr ? FrameName(frame->file.substr(frame->file.rfind('/') + 1), *frame) : "(unknown)";
+  return place + (site.scope.empty() ? "" : " [" + site.scope + ']');
 }
 
 std::string StackText(const Site& site, int indent) {
@@ -218,12 +220,12 @@ std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& opti
   if (layout.programs == nullptr) return "";
   const ProgramExtent& extent = *layout.programs;
   SiteTable table({"PROGRAM BUFFERS", ">PER CORE", ">END", ">HEADROOM"}, options);
-  const auto add = [&](const char* which, Bytes end, int64_t headroom, SiteId site) {
+  const auto add = [&](const char* which, Range range, int64_t headroom, SiteId site) {
     const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
-    table.Add({which, FormatBytes(Range{extent.base, end}.size()), Address(end), room}, &job.sites[site]);
+    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &job.sites[site]);
   };
-  add("latest", extent.end, *layout.headroom, extent.site);
-  add("largest", extent.peak_end, *layout.peak_headroom, extent.peak_site);
+  add("latest", layout.latest, *layout.headroom, extent.site);
+  add("largest", layout.largest, *layout.peak_headroom, extent.peak_site);
   const std::string ceiling = layout.lowest_buffer
                                   ? "the lowest live L1 buffer, at " + Address(*layout.lowest_buffer)
                                   : "the top of L1, since no L1 buffer is live";

@@ -67,8 +67,8 @@ std::string Peaks(const Run& run, const ExplainOptions& options) {
   for (const Kind kind : kKinds) {
     const Peak peak = FindPeak(run, kind, options.grouping);
     if (peak.pool == nullptr) continue;
-    text += fmt::format("\n{} peak of {}, {} into {}:\n", Title(kind), FormatBytes(peak.bytes),
-                        FormatDuration(peak.pool->peak_time - peak.job->started), ProcessName(*peak.job));
+    text += fmt::format("\nLive at the {} peak of {} ({}, after {}):\n", Title(kind), FormatBytes(peak.bytes),
+                        ProcessName(*peak.job), FormatDuration(peak.pool->peak_time - peak.job->started));
     text += PeakHolders(peak, options);
   }
   return text;
@@ -144,28 +144,49 @@ std::string L1InFull(const Job& job, const ExplainOptions& options) {
   return text;
 }
 
-std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options) {
-  std::vector<const Kernel*> kernels;
-  for (const Kernel& kernel : job.kernels) {
-    if ((kernel.type != KernelType::kApplication) == baseline) kernels.push_back(&kernel);
+// A kernel has a binary for each processor that runs it, and for each set of compile-time arguments.
+struct KernelRow {
+  const Kernel* kernel = nullptr;
+  bool loaded = false;
+  uint64_t binaries = 0;
+  Bytes bytes = 0;
+};
+
+// The loaded ones first, then by size.
+std::vector<KernelRow> KernelRows(const Job& job, bool baseline, const Grouping& grouping) {
+  SiteGroups groups(grouping);
+  std::map<std::tuple<bool, KernelType, std::string, size_t, std::vector<uint32_t>>, size_t> places;
+  std::vector<KernelRow> rows;
+  for (const bool loaded : {true, false}) {
+    for (const Kernel& kernel : loaded ? job.kernels : job.unloaded_kernels) {
+      if ((kernel.type != KernelType::kApplication) != baseline) continue;
+      const auto [place, is_new] = places.try_emplace(
+          {loaded, kernel.type, kernel.name, groups.Of(job.sites[kernel.site]), kernel.chips}, rows.size());
+      if (is_new) rows.push_back({&kernel, loaded});
+      ++rows[place->second].binaries;
+      rows[place->second].bytes += kernel.bytes;
+    }
   }
-  if (kernels.empty()) return "";
-  std::stable_sort(kernels.begin(), kernels.end(),
-                   [](const Kernel* a, const Kernel* b) { return a->bytes > b->bytes; });
-  SiteTable table({"TYPE", "NAME", ">SIZE", "ON"}, options);
-  const size_t shown = std::min(kernels.size(), options.rows);
-  for (const Kernel* kernel : std::span(kernels).first(shown)) {
-    table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(kernel->bytes),
-               ChipsName(job, kernel->chips)},
+  std::stable_sort(rows.begin(), rows.end(), [](const KernelRow& a, const KernelRow& b) {
+    return std::pair(a.loaded, a.bytes) > std::pair(b.loaded, b.bytes);
+  });
+  return rows;
+}
+
+std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options) {
+  const std::vector<KernelRow> rows = KernelRows(job, baseline, options.grouping);
+  if (rows.empty()) return "";
+  SiteTable table({"TYPE", "NAME", ">SIZE", ">BINARIES", "ON", "LOADED"}, options);
+  const size_t shown = std::min(rows.size(), options.rows);
+  for (const auto& [kernel, loaded, binaries, bytes] : std::span(rows).first(shown)) {
+    table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(bytes), std::to_string(binaries),
+               ChipsName(job, kernel->chips), loaded ? "yes" : "earlier"},
               &job.sites[kernel->site]);
   }
-  std::string text =
-      fmt::format("\n{} of {} (beside L1, not added to it):\n",
-                  baseline ? "The system's baseline kernels" : "Application kernels", ProcessName(job)) +
-      table.Render(2);
-  if (shown < kernels.size())
-    text += fmt::format("  and {}\n", Counted(kernels.size() - shown, "more kernel"));
-  return text;
+  const char* title = baseline ? "The system's baseline kernels" : "Application kernels";
+  return fmt::format("\n{} of {} (beside L1, not added to it):\n", title, ProcessName(job)) +
+         table.Render(2) +
+         (shown < rows.size() ? fmt::format("  and {}\n", Counted(rows.size() - shown, "more kernel")) : "");
 }
 
 }  // namespace

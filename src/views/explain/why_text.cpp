@@ -87,7 +87,7 @@ std::string Blockers(const Explanation& e, const ExplainOptions& options) {
   SiteTable table({">ADDRESS", ">PER BANK", ">AGE"}, options);
   for (const Buffer& buffer : e.blockers) {
     table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
-               FormatDuration(std::max<Nanos>(0, e.failure->time - buffer.time))},
+               FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time))},
               &e.job->sites[buffer.site]);
   }
   return text + table.Render(4);
@@ -118,18 +118,17 @@ std::string Headline(const Explanation& e) {
 
 std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping) {
   const std::string amount = FormatBytes(waste.bytes_per_bank);
-  const char* measure =
-      waste.bytes_per_bank >= explanation.short_by ? "more than is missing" : "less than is missing";
+  const char* measure = waste.bytes_per_bank >= explanation.short_by ? "enough to cover the shortfall"
+                                                                     : "less than the shortfall";
   if (waste.type == Waste::Type::kPadding) {
     return fmt::format("Buffers take {} per bank beyond what they requested ({}), most of it at {}.", amount,
                        measure, SiteName(*waste.site, grouping));
   }
   const Pool& region = *waste.region;
-  return fmt::format(
-      "{} reserves {} per bank and never held more than {}. A smaller {} gives back up to {} ({}).",
-      Title(region.kind), FormatBytes(region.capacity_bytes_per_bank),
-      FormatBytes(region.peak_bytes / region.banks),
-      region.kind == Kind::kTrace ? "trace_region_size" : "l1_small_size", amount, measure);
+  return fmt::format("{} reserves {} per bank, and its peak was {}. A smaller {} gives back up to {} ({}).",
+                     Title(region.kind), FormatBytes(region.capacity_bytes_per_bank),
+                     FormatBytes(region.peak_bytes / region.banks),
+                     region.kind == Kind::kTrace ? "trace_region_size" : "l1_small_size", amount, measure);
 }
 
 std::string WhyText(const Run& run, const ExplainOptions& options) {
@@ -146,7 +145,7 @@ std::string WhyText(const Run& run, const ExplainOptions& options) {
   for (size_t i = first; i < all.size(); ++i) {
     const Explanation& e = all[i];
     const std::string number = all.size() > 1 ? fmt::format(" {} of {}", i + 1, all.size()) : "";
-    std::string text = fmt::format("Failure{}, {}: {}\n", number, Name(e.verdict), Headline(e));
+    std::string text = fmt::format("Failure{} ({}): {}\n", number, Name(e.verdict), Headline(e));
     text +=
         Circumstances(e) + FailingLine(e, options) + Figures(e) + Holders(e, options) + Blockers(e, options);
     if (!e.waste.empty()) text += "\n  Advice:\n";
