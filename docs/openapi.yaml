@@ -452,6 +452,7 @@ components:
               name: *text
               type: {enum: [application, dispatch, fabric]}
               baseline: *boolean
+              loaded: *boolean
               bytes: *integer
               pid: *integer_or_null
               logical_chips: *integers
