@@ -382,6 +382,7 @@ TEST_F(Ledger, ChipsPoolsKernelsAndTheNoticeCanChange) {
   const PoolId pool = StartWithPool();
   writer_->SetChip({.number = 4});
   writer_->SetChip({.number = 4, .unique_id = 9});
+  writer_->SetChip({.number = 4});
   EXPECT_EQ(reader_->ReadChips().at(0).unique_id, 9U);
   writer_->ResizePool(pool, 64, 512);
   EXPECT_EQ(reader_->ReadPool(pool)->shape.capacity_per_bank, 512U);

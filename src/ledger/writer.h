@@ -65,7 +65,7 @@ class Writer {
   StringId Intern(std::string_view text) noexcept;
   SiteId InternSite(std::span<const Frame> innermost_first, StringId scope = 0) noexcept;
 
-  // Replaces what was known of the chip with this number.
+  // Replaces what was known of the chip with this number, unless `chip` has nothing but the number.
   void SetChip(const Chip& chip) noexcept;
   GroupId AddGroup(std::span<const ChipNumber> chips) noexcept;
 

@@ -182,8 +182,9 @@ void Writer::SetChip(const Chip& chip) noexcept {
   const Hold hold(state_->catalog_lock);
   auto& chips = state_->chips;
   for (uint32_t i = chips.size(); i-- > 0;) {
-    if (chips[i] == record) return;
-    if (chips[i].number == chip.number) break;
+    if (chips[i].number != chip.number) continue;
+    if (record == chips[i] || record == Record{.number = chip.number}) return;
+    break;
   }
   state_->Added(chips.Append(record));
 }
