@@ -1,0 +1,30 @@
+// A run in the formats of other tools. Each streams: memory grows with live buffers, not with events.
+#pragma once
+
+#include "analysis/holders.h"
+#include "model/run.h"
+
+namespace ttmem {
+
+// Takes the output piece by piece, and may throw.
+using Sink = std::function<void(std::string_view)>;
+// Told now and then which share of the work is done, from 0 to 1.
+using ProgressFn = std::function<void(double)>;
+
+struct ExportOptions {
+  std::optional<Kind> kind;  // Only pools of this kind.
+  Grouping grouping;
+  ProgressFn progress;
+
+  bool Wants(Kind other) const { return !kind || kind == other; }
+};
+
+// One self-contained page, whose size has a bound however long the run.
+void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink);
+void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sink);
+// What each pool held at its peak: "pool;outer;inner bytes".
+void WriteFolded(const Run& run, const ExportOptions& options, const Sink& sink);
+// One row for each event.
+void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink);
+
+}  // namespace ttmem

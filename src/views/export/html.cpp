@@ -1,0 +1,338 @@
+// The data of the report page. web/src/report/data.ts describes its shapes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "analysis/failures.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "views/address_cells.h"
+#include "views/explain/text.h"
+#include "views/export/address_grid.h"
+#include "views/export/labels.h"
+#include "views/export/replay.h"
+#include "views/status_json.h"
+#include "web/assets.h"
+
+namespace ttmem {
+namespace {
+
+// Together these keep the page under 10 MB, whatever the run.
+constexpr size_t kMostPools = 24, kMostFailures = 40;
+constexpr size_t kSiteTableBytes = 2'000'000, kAllGridCells = 400'000;
+constexpr size_t kMostSteps = 1024, kMostSeries = 5, kMostHolders = 500, kMostBlockers = 20;
+constexpr size_t kLongestName = 200, kLongestMessage = 2000;
+constexpr uint32_t kGridColumns = 640, kGridRows = 200, kStripCells = 1000;
+
+std::string Text(std::string_view text, size_t longest = kLongestName) {
+  return Shorten(Printable(text), longest);
+}
+
+// JSON that can stand inside a <script> element, which only a "<" could end.
+std::string ScriptSafe(const Json& json) {
+  std::string safe;
+  for (const char c : Dump(json, -1))
+    safe += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  return safe;
+}
+
+// The sites that the page names, numbered as they are asked for. Once they fill their share of the page, all
+// further ones are "other sites", so the most important are asked for first.
+class PageSites {
+ public:
+  static constexpr size_t kOthers = 0;
+
+  explicit PageSites(const Grouping& grouping) : grouping_(grouping) {
+    sites_.push_back({{"shown", FrameOf({.file = "other sites"})}, {"stack", Json::array()}, {"scope", ""}});
+  }
+
+  size_t Of(const Site& site) {
+    if (const auto known = site_ids_.find(&site); known != site_ids_.end()) return known->second;
+    if (full()) return kOthers;
+    Json stack = Json::array();
+    for (size_t depth = site.frames.size(); depth-- > 0;) stack.push_back(FrameOf(site.frames[depth]));
+    const Frame* shown = UserFrame(site, grouping_.skip_frames);
+    sites_.push_back({{"shown", FrameOf(shown != nullptr ? *shown : Frame{.file = "(unknown)"})},
+                      {"stack", stack},
+                      {"scope", Text(site.scope)}});
+    bytes_ += ScriptSafe(sites_.back()).size();
+    return site_ids_[&site] = sites_.size() - 1;
+  }
+
+  bool full() const { return bytes_ > kSiteTableBytes; }
+  const Json& sites() const { return sites_; }
+  const Json& frames() const { return frames_; }
+
+ private:
+  size_t FrameOf(const Frame& frame) {
+    const Json json = {{"place", Text(PlaceLabel(frame))},
+                       {"function", Text(frame.function)},
+                       {"source", Text(Trim(frame.source))},
+                       {"runtime", frame.runtime}};
+    const auto [entry, added] = frame_ids_.try_emplace(ScriptSafe(json), frames_.size());
+    if (added) {
+      frames_.push_back(json);
+      bytes_ += entry->first.size();
+    }
+    return entry->second;
+  }
+
+  const Grouping& grouping_;
+  Json sites_ = Json::array(), frames_ = Json::array();
+  std::unordered_map<const Site*, size_t> site_ids_;
+  std::unordered_map<std::string, size_t> frame_ids_;
+  size_t bytes_ = 0;
+};
+
+// The parts of the page that tell of one job.
+class JobPage {
+ public:
+  JobPage(const Job& job, const ExportOptions& options, PageSites& sites)
+      : job_(job), options_(options), sites_(sites) {}
+
+  Json PoolJson(PoolId id, const AddressGrid* grid) {
+    const Pool& pool = job_.pools[id];
+    const TimeSpan life = LifeOf(job_, pool);
+    return {{"id", id},
+            {"kind", Title(pool.kind)},
+            {"chips", Text(ChipsLabel(job_, id))},
+            {"capacity", pool.opaque ? Json() : Json(pool.capacity_bytes_per_bank * pool.banks)},
+            {"from", Since(life.from)},
+            {"to", Since(life.to)},
+            {"peak", pool.peak_bytes},
+            {"peak_time", Since(pool.peak_time)},
+            {"at_peak", HoldersJson(GroupBySite(job_, pool.at_peak, {.by_stack = true}))},
+            {"timeline", TimelineJson(id)},
+            {"grid", grid != nullptr ? GridJson(*grid) : Json()}};
+  }
+
+  Json FailureJson(const Explanation& why) {
+    const Failure& failure = *why.failure;
+    Json figures = Json::array(), blockers = Json::array();
+    for (const auto& [label, bytes] : {std::pair{"Requested", why.requested},
+                                       {"Free", why.free},
+                                       {"Largest free block", why.largest_free},
+                                       {"Capacity", why.capacity},
+                                       {"Short by", why.short_by}}) {
+      if (bytes) figures.push_back({label, *bytes});
+    }
+    for (const Buffer& buffer : why.blockers.first(std::min(why.blockers.size(), kMostBlockers))) {
+      blockers.push_back({{"site", SiteOf(buffer.site)},
+                          {"address", buffer.address},
+                          {"bytes_per_bank", buffer.bytes_per_bank}});
+    }
+    Json advice = Json::array();
+    for (const Waste& waste : why.waste) {
+      advice.push_back(Text(AdviceText(why, waste, options_.grouping), kLongestMessage));
+    }
+    return {{"verdict", Name(why.verdict)},
+            {"summary", Text(Headline(why), kLongestMessage)},
+            {"pool", failure.pool ? Json(*failure.pool) : Json()},
+            {"time", Since(failure.time)},
+            {"count", failure.count},
+            {"survived", failure.survived},
+            {"site", SiteOf(failure.site)},
+            {"op", Text(failure.op)},
+            {"message", Text(failure.message, kLongestMessage)},
+            {"figures", figures},
+            {"advice", advice},
+            {"complete", failure.buffers_complete},
+            {"holders", HoldersJson(why.holders)},
+            {"blocker_count", why.blockers.size()},
+            {"blockers", blockers},
+            {"strip", why.pool != nullptr ? StripJson(*why.pool, failure.buffers) : Json()}};
+  }
+
+ private:
+  double Since(Nanos time) const { return Seconds(time - job_.started); }
+  size_t SiteOf(SiteId site) { return sites_.Of(job_.sites[site]); }
+
+  Json HoldersJson(const std::vector<Holder>& holders) {
+    Json all = Json::array();
+    Holder rest;
+    for (const Holder& holder : holders) {
+      if (all.size() < kMostHolders) {
+        all.push_back(
+            {{"site", sites_.Of(*holder.site)}, {"count", holder.count}, {"bytes", holder.used_bytes}});
+      } else {
+        rest.count += holder.count;
+        rest.used_bytes += holder.used_bytes;
+      }
+    }
+    if (rest.count > 0)
+      all.push_back({{"site", PageSites::kOthers}, {"count", rest.count}, {"bytes", rest.used_bytes}});
+    return all;
+  }
+
+  // The pool's series, and those of the lines of code that held the most.
+  Json TimelineJson(PoolId pool) {
+    const Timeline& timeline = job_.timeline;
+    const auto whole = std::find_if(timeline.pools.begin(), timeline.pools.end(),
+                                    [&](const Series& each) { return each.pool == pool; });
+    const std::vector<Bytes> total = whole != timeline.pools.end() ? whole->high : std::vector<Bytes>();
+    const size_t stride = std::max<size_t>(1, (total.size() + kMostSteps - 1) / kMostSteps);
+    const auto thinned = [&](const std::vector<Bytes>& high) {
+      std::vector<Bytes> fewer((high.size() + stride - 1) / stride);
+      for (size_t i = 0; i < high.size(); ++i) fewer[i / stride] = std::max(fewer[i / stride], high[i]);
+      return fewer;
+    };
+
+    struct Line {
+      SiteId site = 0;
+      Bytes peak = 0;
+      std::vector<Bytes> high;
+    };
+    std::vector<Line> lines;
+    SiteGroups groups(options_.grouping);
+    for (const Series& series : timeline.sites) {
+      if (series.pool != pool) continue;
+      const size_t group = groups.Of(job_.sites[series.site]);
+      if (group == lines.size()) lines.push_back({series.site, 0, std::vector<Bytes>(total.size())});
+      Line& line = lines[group];
+      for (size_t i = 0; i < total.size(); ++i) {
+        // Within a step, stacks may have had their highs at different moments.
+        line.high[i] = std::min(line.high[i] + series.high[i], total[i]);
+        line.peak = std::max(line.peak, line.high[i]);
+      }
+    }
+    std::sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) { return a.peak > b.peak; });
+    lines.resize(std::min(lines.size(), kMostSeries));
+
+    Json sites = Json::array();
+    for (const Line& line : lines)
+      sites.push_back({{"site", SiteOf(line.site)}, {"high", thinned(line.high)}});
+    return {{"start", Since(timeline.start)},
+            {"step", Seconds(timeline.step) * stride},
+            {"high", thinned(total)},
+            {"sites", sites}};
+  }
+
+  std::vector<int64_t> Runs(const std::vector<SiteId>& cells) {
+    std::vector<int64_t> runs;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (i == 0 || cells[i] != cells[i - 1]) {
+        runs.push_back(cells[i] == kFreeCell ? -1 : static_cast<int64_t>(SiteOf(cells[i])));
+        runs.push_back(0);
+      }
+      ++runs.back();
+    }
+    return runs;
+  }
+
+  Json GridJson(const AddressGrid& grid) {
+    std::vector<SiteId> by_row;
+    for (uint32_t row = 0; row < grid.rows; ++row) {
+      for (uint32_t column = 0; column < grid.columns; ++column) by_row.push_back(grid.at(column, row));
+    }
+    return {{"columns", grid.columns}, {"rows", grid.rows},
+            {"low", grid.low},         {"bytes_per_row", grid.bytes_per_row},
+            {"fold", grid.fold},       {"skipped", grid.skipped},
+            {"runs", Runs(by_row)}};
+  }
+
+  Json StripJson(const Pool& pool, const std::vector<Buffer>& buffers) {
+    const Range range = AddressRange(pool);
+    if (pool.opaque || range.size() == 0) return {};
+    std::vector<SiteId> cells;
+    for (const Buffer* buffer : AddressCells(range, buffers, kStripCells)) {
+      cells.push_back(buffer != nullptr ? buffer->site : kFreeCell);
+    }
+    return {{"low", range.begin}, {"high", range.end}, {"cells", cells.size()}, {"runs", Runs(cells)}};
+  }
+
+  const Job& job_;
+  const ExportOptions& options_;
+  PageSites& sites_;
+};
+
+// What the page shows of a job.
+struct Choice {
+  std::vector<PoolId> pools;
+  std::vector<Explanation> failures;
+};
+
+// The fullest pools and the latest failures, by job. Notes what that leaves out.
+std::map<size_t, Choice> Choose(const Run& run, const ExportOptions& options,
+                                std::vector<std::string>& notes) {
+  std::vector<std::pair<size_t, PoolId>> pools;
+  std::vector<std::pair<size_t, const Failure*>> failures;
+  for (size_t job = 0; job < run.jobs.size(); ++job) {
+    for (PoolId id = 0; id < run.jobs[job].pools.size(); ++id) {
+      const Pool& pool = run.jobs[job].pools[id];
+      if (options.Wants(pool.kind) && pool.peak_bytes > 0) pools.emplace_back(job, id);
+    }
+    for (const Failure& failure : run.jobs[job].failures) {
+      if (options.Wants(failure.kind)) failures.emplace_back(job, &failure);
+    }
+  }
+  if (pools.size() > kMostPools) {
+    notes.push_back(
+        fmt::format("Of {} pools, the {} that held the most are shown; --kind narrows the choice.",
+                    pools.size(), kMostPools));
+    const auto peak = [&](const auto& pool) { return run.jobs[pool.first].pools[pool.second].peak_bytes; };
+    std::sort(pools.begin(), pools.end(), [&](const auto& a, const auto& b) { return peak(a) > peak(b); });
+    pools.resize(kMostPools);
+    std::sort(pools.begin(), pools.end());
+  }
+  if (failures.size() > kMostFailures) {
+    notes.push_back(fmt::format("Of {} failures, the last {} are shown; 'ttmem why' has all.",
+                                failures.size(), kMostFailures));
+    failures.erase(failures.begin(), failures.end() - kMostFailures);
+  }
+
+  std::map<size_t, Choice> chosen;
+  for (const auto& [job, pool] : pools) chosen[job].pools.push_back(pool);
+  for (const auto& [job, failure] : failures) {
+    chosen[job].failures.push_back(Explain(run.jobs[job], *failure, options.grouping));
+  }
+  if (chosen.empty() && !run.jobs.empty()) chosen[0] = {};
+  return chosen;
+}
+
+}  // namespace
+
+void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {
+  std::vector<std::string> notes = ExportCaveats(run);
+  const std::map<size_t, Choice> chosen = Choose(run, options, notes);
+  size_t pool_count = 0;
+  for (const auto& [job, choice] : chosen) pool_count += choice.pools.size();
+  uint32_t columns = kGridColumns, rows = kGridRows;
+  while (pool_count * columns * rows > kAllGridCells) columns -= columns / 8, rows -= rows / 8;
+
+  PageSites sites(options.grouping);
+  Json jobs = Json::array();
+  for (const auto& [index, choice] : chosen) {
+    const Job& job = run.jobs[index];
+    JobPage page(job, options, sites);
+    Json failures = Json::array(), pools = Json::array();
+    for (const Explanation& why : choice.failures) failures.push_back(page.FailureJson(why));
+    const auto grids = DrawAddressGrids(run, index, choice.pools, columns, rows,
+                                        PartOf(options, jobs.size(), chosen.size()));
+    for (const PoolId pool : choice.pools) {
+      pools.push_back(page.PoolJson(pool, grids.contains(pool) ? &grids.at(pool) : nullptr));
+    }
+    constexpr const char* kStates[] = {"running", "exited", "killed"};
+    jobs.push_back({{"title", JobLabel(job)},
+                    {"state", kStates[static_cast<size_t>(std::min(job.state, JobState::kKilled))]},
+                    {"started", FormatTime(job.started_unix)},
+                    {"seconds", Seconds(job.as_of - job.started)},
+                    {"pools", std::move(pools)},
+                    {"failures", std::move(failures)}});
+  }
+  if (sites.full())
+    notes.emplace_back("The run has more sites than fit a page; the rest are shown as \"other sites\".");
+  for (std::string& note : notes) note = Text(note, kLongestMessage);
+
+  sink(kReportPageHead);
+  sink(ScriptSafe({{"schema", 1},
+                   {"command", Text(run.command, kLongestMessage)},
+                   {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
+                   {"notes", notes},
+                   {"frames", sites.frames()},
+                   {"sites", sites.sites()},
+                   {"jobs", std::move(jobs)}}));
+  sink(kReportPageTail);
+}
+
+}  // namespace ttmem

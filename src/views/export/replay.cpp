@@ -1,0 +1,116 @@
+#include "views/export/replay.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+
+namespace ttmem {
+namespace {
+
+class Replayer {
+ public:
+  Replayer(const Job& job, const ExportOptions& options, ReplayListener& listener)
+      : job_(job), options_(options), listener_(listener), pools_(job.pools.size()) {}
+
+  void Apply(const Event& event) {
+    const bool in_pool = event.type <= EventType::kPoolEmpty;
+    if (event.site >= job_.sites.size() || (in_pool && event.pool >= pools_.size())) {
+      throw Error("the run is damaged: an event names a pool or a site that does not exist");
+    }
+    if (in_pool && !options_.Wants(job_.pools[event.pool].kind)) return;
+    switch (event.type) {
+      case EventType::kAllocate:
+        Free(event);  // In case the free of an earlier buffer at this address was lost.
+        return Allocate(event);
+      case EventType::kFree:
+        return Free(event);
+      case EventType::kPoolEmpty:
+        return Empty(pools_[event.pool], event.time);
+      case EventType::kGap:
+        for (PoolState& pool : pools_) Empty(pool, event.time);
+        [[fallthrough]];
+      default:
+        listener_.Noted(event);
+    }
+  }
+
+  void Finish() {
+    for (const PoolState& pool : pools_) {
+      for (const auto& [address, life] : pool.live) listener_.Kept(life);
+    }
+  }
+
+ private:
+  struct PoolState {
+    std::unordered_map<Bytes, Life> live;
+    Bytes used_bytes = 0;
+  };
+
+  Bytes Used(const Event& event) const { return event.bytes_per_bank * job_.pools[event.pool].banks; }
+
+  void Allocate(const Event& event) {
+    PoolState& pool = pools_[event.pool];
+    listener_.Allocated(pool.live[event.address] = {event}, pool.used_bytes += Used(event));
+  }
+
+  void Free(const Event& event) {
+    PoolState& pool = pools_[event.pool];
+    const auto found = pool.live.find(event.address);
+    if (found == pool.live.end()) return;
+    listener_.Freed(found->second, event.time, pool.used_bytes -= Used(found->second.allocation));
+    pool.live.erase(found);
+  }
+
+  void Empty(PoolState& pool, Nanos time) {
+    for (const auto& [address, life] : pool.live) {
+      listener_.Freed(life, time, pool.used_bytes -= Used(life.allocation));
+    }
+    pool.live.clear();
+  }
+
+  const Job& job_;
+  const ExportOptions& options_;
+  ReplayListener& listener_;
+  std::vector<PoolState> pools_;
+};
+
+std::vector<Event> EventsOfLiveBuffers(const Job& job) {
+  std::vector<Event> events;
+  events.reserve(job.buffers.size());
+  for (const Buffer& buffer : job.buffers) {
+    events.push_back(
+        {buffer.time, EventType::kAllocate, buffer.pool, buffer.site, buffer.address, buffer.bytes_per_bank});
+  }
+  std::sort(events.begin(), events.end(), [](const Event& a, const Event& b) { return a.time < b.time; });
+  return events;
+}
+
+}  // namespace
+
+void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener) {
+  const Job& whose = run.jobs[job];
+  const double span = std::max(Seconds(whose.as_of) - Seconds(whose.started), 1e-9);
+  Replayer replayer(whose, options, listener);
+  const EventVisitor visit = [&](std::span<const Event> events) {
+    for (const Event& event : events) replayer.Apply(event);
+    if (!options.progress || events.empty()) return;
+    options.progress(std::clamp((Seconds(events.back().time) - Seconds(whose.started)) / span, 0.0, 1.0));
+  };
+  if (run.read_events) {
+    run.read_events(job, visit);
+  } else {
+    visit(EventsOfLiveBuffers(whose));
+  }
+  replayer.Finish();
+}
+
+ExportOptions PartOf(const ExportOptions& options, size_t step, size_t steps) {
+  ExportOptions part = options;
+  if (options.progress) {
+    part.progress = [whole = options.progress, step, steps](double done) { whole((step + done) / steps); };
+  }
+  return part;
+}
+
+}  // namespace ttmem

@@ -1,0 +1,31 @@
+// Turns a job's events into the lives of its buffers.
+#pragma once
+
+#include "views/export/export.h"
+
+namespace ttmem {
+
+struct Life {
+  Event allocation;
+  uint32_t mark = 0;  // The listener's own: what it stores in Allocated(), it finds in Freed().
+};
+
+// Every Allocated() is followed by one Freed() or one Kept(), whatever the events were.
+class ReplayListener {
+ public:
+  virtual ~ReplayListener() = default;
+  // `pool_bytes` is what the pool uses on each chip afterwards.
+  virtual void Allocated(Life& /*life*/, Bytes /*pool_bytes*/) {}
+  virtual void Freed(const Life& /*life*/, Nanos /*time*/, Bytes /*pool_bytes*/) {}
+  virtual void Kept(const Life& /*life*/) {}     // It was still live at the end.
+  virtual void Noted(const Event& /*event*/) {}  // A kernel, a failure or a gap.
+};
+
+// Replays run.jobs[job], for the pools that `options` wants. If the run has no events, the buffers that are
+// live stand in for them.
+void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener);
+
+// The same options, for step `step` of `steps` equal parts of the work.
+ExportOptions PartOf(const ExportOptions& options, size_t step, size_t steps);
+
+}  // namespace ttmem

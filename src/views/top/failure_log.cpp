@@ -1,0 +1,60 @@
+#include "views/top/failure_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/failures.h"
+#include "base/error.h"
+#include "views/explain/text.h"
+
+namespace ttmem::top {
+
+constexpr size_t kKeptJobs = 16;
+
+void FailureLog::Update(const Snapshot& snapshot, const JobReader& read) {
+  std::map<std::string, uint64_t> live;
+  for (const Process& process : snapshot.processes) {
+    if (process.job_id.empty()) continue;
+    live[process.job_id] = process.failure_count;
+    if (process.failure_count != counts_[process.job_id]) Read(process.job_id, read);
+  }
+  for (const auto& [job_id, count] : counts_) {
+    if (!live.contains(job_id)) Read(job_id, read);
+  }
+  counts_ = std::move(live);
+}
+
+void FailureLog::Read(const std::string& job_id, const JobReader& read) {
+  Run run;
+  try {
+    run.jobs.push_back(read(job_id));
+  } catch (const Error&) {
+    return;  // Another user's. The list of processes still counts its failures.
+  }
+  const Job& job = run.jobs.front();
+  uint64_t count = 0;
+  for (const Failure& failure : job.failures) count += failure.count;
+  const auto known = std::find_if(entries_.begin(), entries_.end(),
+                                  [&](const Entry& entry) { return entry.job_id == job_id; });
+  if (count == (known != entries_.end() ? known->count : 0)) return;
+
+  if (known != entries_.end()) entries_.erase(known);
+  entries_.push_front({job_id, WhyText(run), count});
+  if (entries_.size() > kKeptJobs) entries_.pop_back();
+  if (job.failures.empty()) return;
+  const Failure& latest =
+      *std::max_element(job.failures.begin(), job.failures.end(),
+                        [](const Failure& a, const Failure& b) { return a.last_time < b.last_time; });
+  news_ = fmt::format("{} {}{} at {}", Title(latest.kind), Name(Explain(job, latest).verdict),
+                      job.identity.pid ? fmt::format(" in {}", *job.identity.pid) : "",
+                      SiteName(job.sites[latest.site]));
+}
+
+std::string FailureLog::Text() const {
+  std::string text;
+  for (const Entry& entry : entries_) text += entry.text + "\n";
+  return entries_.empty() ? "No failure has been seen." : text;
+}
+
+}  // namespace ttmem::top

@@ -1,0 +1,37 @@
+// The parts of the screen that are drawn from snapshots.
+#pragma once
+
+#include "model/snapshot.h"
+#include "views/top/list.h"
+
+namespace ttmem::top {
+
+// The recent readings of each chip.
+class ChipHistory {
+ public:
+  void Record(const Snapshot& snapshot);
+  // Memory, temperature and power side by side, under their titles.
+  Lines Charts(const Snapshot& snapshot, const Chip& chip, Kind kind, Size size) const;
+
+ private:
+  using Readings = std::vector<std::optional<double>>;
+  struct Trail {
+    PerKind<Readings> used_bytes;
+    Readings celsius, watts;
+  };
+  std::map<std::string, Trail> trails_;
+};
+
+// Rows are keyed by these. Mock chips of several processes can share an id.
+std::string ChipKey(const Snapshot& snapshot, const Chip& chip);
+std::string ProcessKey(const Process& process);
+const Chip* FindChip(const Snapshot& snapshot, const std::string& key);
+const Process* FindProcess(const Snapshot& snapshot, const std::string& key);
+
+// In brief and in several panes, if that is what it takes to show all chips in `size`.
+List ChipList(const Snapshot& snapshot, Kind kind, Size size);
+List ProcessList(const Snapshot& snapshot, const Chip& chip);
+// A bar for each kind of memory.
+Lines ChipSummary(const Chip& chip, int width);
+
+}  // namespace ttmem::top

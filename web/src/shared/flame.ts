@@ -1,0 +1,70 @@
+import { button, el, percent } from "./dom";
+import { NEUTRAL } from "./theme";
+import { bytes } from "./units";
+
+export interface Stack {
+  /** Outermost first. */
+  frames: string[];
+  bytes: number;
+  colour: string;
+}
+
+interface Branch {
+  name: string;
+  bytes: number;
+  colour: string;
+  parent: Branch | null;
+  children: Map<string, Branch>;
+}
+
+const NARROWEST_SHARE = 0.001;
+
+function merge(title: string, stacks: Stack[]): Branch {
+  const root: Branch = { name: title, bytes: 0, colour: NEUTRAL, parent: null, children: new Map() };
+  for (const { frames, bytes, colour } of stacks) {
+    let parent = root;
+    root.bytes += bytes;
+    for (const name of frames) {
+      const branch = parent.children.get(name) ?? { name, bytes: 0, colour, parent, children: new Map() };
+      branch.bytes += bytes;
+      if (branch.colour !== colour) branch.colour = NEUTRAL;
+      parent.children.set(name, branch);
+      parent = branch;
+    }
+  }
+  return root;
+}
+
+/** A flame graph that grows downwards. A click on a frame gives it the whole width. */
+export function flameGraph(title: string, stacks: Stack[]): HTMLElement {
+  const root = merge(title, stacks);
+  const graph = el("div.flame");
+
+  const bar = (branch: Branch) => {
+    const text = `${branch.name} · ${bytes(branch.bytes)}`;
+    const element = button("frame", show.bind(null, branch), el("span", text));
+    element.title = `${text} (${((100 * branch.bytes) / root.bytes).toFixed(1)}%)`;
+    element.style.background = branch.colour;
+    return element;
+  };
+
+  const tree = (branch: Branch, least: number): HTMLElement => {
+    const shown = [...branch.children.values()].filter((child) => child.bytes >= least);
+    const children = shown
+      .sort((a, b) => b.bytes - a.bytes)
+      .map((child) => {
+        const element = tree(child, least);
+        element.style.width = percent(child.bytes / branch.bytes);
+        return element;
+      });
+    return el("div", bar(branch), el("div.callees", ...children));
+  };
+
+  function show(focus: Branch): void {
+    graph.replaceChildren(tree(focus, focus.bytes * NARROWEST_SHARE));
+    for (let above = focus.parent; above; above = above.parent) graph.prepend(bar(above));
+  }
+
+  show(root);
+  return graph;
+}
