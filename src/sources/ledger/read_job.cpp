@@ -67,7 +67,8 @@ void AddPool(const Pool& pool, const PoolContent& content, Usage& usage) {
   // Pools over one chip cover the same addresses, so the widest stands for all.
   if (const Bytes capacity = pool.capacity_bytes_per_bank * pool.banks; capacity >= usage.capacity_bytes) {
     usage.capacity_bytes = capacity;
-    usage.banks = pool.banks;
+    // With no L1_SMALL region the allocator has no banks for it; Pool::banks, a divisor, is never 0.
+    usage.banks = pool.kind == Kind::kL1Small && capacity == 0 ? 0 : pool.banks;
     if (usage.used_bytes == 0) usage.largest_free_bytes_per_bank = pool.capacity_bytes_per_bank;
   }
   const Bytes largest = content.largest_free_bytes_per_bank;
