@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import sys
 import time
 from collections.abc import Callable
@@ -37,8 +38,8 @@ def pairs(ttnn: Any, mesh: Any, count: int) -> Callable[[], None]:
 
 
 def tokens(_: Any, mesh: Any, count: int) -> Callable[[], None]:
-    sys.path.append(str(Path(__file__).parents[1] / "examples"))
-    model = __import__("transformer").Transformer(mesh)
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples/transformer.py"))
+    model = example["Transformer"](mesh)
     token = model.prefill()
     start = model.position
 

@@ -45,6 +45,7 @@
 
 #define TTMEM_SYM_ContextCluster "_ZN2tt8tt_metal12MetalContext11get_clusterEv"
 #define TTMEM_SYM_Descriptor "_ZNK2tt7Cluster16get_cluster_descEv"
+#define TTMEM_SYM_ClusterType "_ZN2tt7Cluster34get_cluster_type_from_cluster_descERKNS_4llrt14RunTimeOptionsEPKNS_3umd17ClusterDescriptorE"
 #define TTMEM_SYM_MockMode "_ZN2tt8tt_metal12experimental23is_mock_mode_registeredEv"
 #define TTMEM_SYM_UniqueIds "_ZNK2tt3umd17ClusterDescriptor19get_chip_unique_idsEv"
 #define TTMEM_SYM_DescriptorText "_ZNK2tt3umd17ClusterDescriptor9serializeB5cxx11Ev"
@@ -99,6 +100,7 @@
   X(SubDevicesDestroy, kDevices, kHooked, "")                                             \
   X(ContextCluster, kChips, kCalled, "MetalContext::get_cluster")                         \
   X(Descriptor, kChips, kCalled, "Cluster::get_cluster_desc")                             \
+  X(ClusterType, kChips, kHooked, "Cluster::get_cluster_desc")                            \
   X(MockMode, kChips, kCalled, "")                                                        \
   X(UniqueIds, kChips, kCalled, "ClusterDescriptor::get_chip_unique_ids")                 \
   X(DescriptorText, kChips, kCalled, "ClusterDescriptor::serialize")                      \

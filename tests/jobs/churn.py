@@ -1,22 +1,22 @@
 """A seeded random workload that pauses at checkpoints with the allocator's own figures.
 
-Usage: churn.py ROWS COLUMNS SEED [no-ops]
+Usage: churn.py ROWS COLUMNS SEED
 """
 
 import random
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import kit
 import ttnn
 
 rows, columns, seed = map(int, sys.argv[1:4])
-mesh = kit.open_mesh(rows, columns, l1_small_size=32 * kit.KIB, trace_region_size=8 * kit.MIB)
+mesh = kit.open_mesh(rows, columns, l1_small_size=256 * kit.KIB, trace_region_size=8 * kit.MIB)
 alloc = kit.allocator(mesh)
 
 
 def tiled(rng):
-    kind = rng.choice(["dram", "dram", "l1", "l1_small", "trace"])
+    kind = rng.choice(["dram", "dram", "l1", "trace"])
     return alloc(2048 * rng.randint(1, 5000 if kind == "dram" else 40), kind)
 
 
@@ -34,6 +34,9 @@ def sharded(rng):
     grid = ttnn.CoreGrid(y=rng.randint(1, 4), x=rng.randint(1, 4))
     shape = (32 * grid.x * grid.y, 32 * rng.randint(1, 4))
     config = ttnn.create_sharded_memory_config(shape, grid, ttnn.ShardStrategy.HEIGHT)
+    config = ttnn.MemoryConfig(
+        config.memory_layout, kit.KINDS[rng.choice(["l1", "l1_small"])], config.shard_spec
+    )
     return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, config)
 
 
@@ -52,11 +55,11 @@ def churn(rng, live, makers):
 
 plain = [tiled, tiled, row_major, tiny, sharded]
 mine, theirs = [], []
+worker = ThreadPoolExecutor(1)
 for checkpoint in range(6):
-    other = threading.Thread(target=churn, args=(random.Random(f"{seed} {checkpoint} b"), theirs, plain))
-    other.start()
-    churn(random.Random(f"{seed} {checkpoint} a"), mine, plain if "no-ops" in sys.argv else [*plain, op])
-    other.join()
+    other = worker.submit(churn, random.Random(f"{seed} {checkpoint} b"), theirs, plain)
+    churn(random.Random(f"{seed} {checkpoint} a"), mine, [*plain, op])
+    other.result()
     kit.pause(truth=kit.truth(mesh), more=True)
 mine.clear()
 theirs.clear()

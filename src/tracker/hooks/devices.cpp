@@ -40,10 +40,8 @@ bool IsMock() {
 }
 
 // Asks the descriptor that the runtime already holds, so no device is touched.
-void LearnChips(void* context) {
+void LearnChips(void* descriptor) {
   if (!Lacks(Feature::kChips).empty()) return;
-  void* descriptor =
-      Real<void*(void*)>(Symbol::kDescriptor)(Real<void*(void*)>(Symbol::kContextCluster)(context));
   const auto lock = LockRegistry();
   Devices& state = State();
   // With all closed, the runtime may have built another descriptor at the same address.
@@ -89,7 +87,8 @@ class Opening {
     if (!Tracking()) return;
     Quietly([&] {
       const auto lock = LockRegistry();
-      if ((group_ = FindGroup(object))) return;
+      group_ = FindGroup(object);
+      if (group_) return;
       group_ = make();
       if (!group_) return;
       abandoned_ = true;
@@ -121,7 +120,8 @@ class Closing {
   explicit Closing(const void* object) noexcept {
     if (!Tracking()) return;
     const auto lock = LockRegistry();
-    if ((group_ = FindGroup(object))) group_->closing = true;
+    group_ = FindGroup(object);
+    if (group_) group_->closing = true;
   }
   Closing(const Closing&) = delete;
   ~Closing() {
@@ -145,7 +145,10 @@ std::shared_ptr<Group> MakeDeviceGroup(const void* device) {
 
 void NoteDevice(const void* device, void* context, int id) {
   if (!Tracking()) return;
-  if (context) Quietly([&] { LearnChips(context); });
+  auto* cluster_of = Real<void*(void*)>(Symbol::kContextCluster);
+  auto* descriptor_of = Real<void*(void*)>(Symbol::kDescriptor);
+  if (context && cluster_of && descriptor_of)
+    Quietly([&] { LearnChips(descriptor_of(cluster_of(context))); });
   Quietly([&] {
     const auto lock = LockRegistry();
     CloseGroup(
@@ -184,6 +187,13 @@ TTMEM_HOOK(DeviceCreate66, void,
   TTMEM_REAL(DeviceCreate66)(device, id, queues, l1_small, trace, remap, minimal, worker_core, reader_core,
                              worker_l1);
   opening.Succeed();
+}
+
+// Where there is no call that returns the descriptor, this shows it as the cluster is built.
+TTMEM_HOOK(ClusterType, uint64_t, (const void* options, void* descriptor)) {
+  const uint64_t type = TTMEM_REAL(ClusterType)(options, descriptor);
+  if (Tracking() && !Real<void()>(Symbol::kDescriptor)) Quietly([&] { LearnChips(descriptor); });
+  return type;
 }
 
 TTMEM_HOOK(DeviceOpen, bool,

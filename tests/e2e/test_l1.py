@@ -1,0 +1,80 @@
+"""Program buffers, kernels, and the failures that only a stand-in runtime can reach."""
+
+import os
+import signal
+
+from harness import standin
+from harness.host import KIB
+
+
+def chips(host, part):
+    return [chip[part] for chip in host.json("status")["chips"]]
+
+
+def test_program_buffers_are_the_latest_and_highest_extent(host):
+    source = """
+        import kit, ttnn
+        mesh = kit.open_mesh()
+        x = ttnn.allocate_tensor_on_device(
+            ttnn.Shape([1024, 1024]), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, ttnn.DRAM_MEMORY_CONFIG)
+        for op in (ttnn.add, ttnn.matmul, ttnn.add, ttnn.matmul):
+            op(x, x)
+            kit.pause()
+        mesh.clear_program_cache()
+        kit.pause()
+        """
+    job = host.start(*host.mock_job(source))
+    extents, kernels = [], []
+    for _ in range(5):
+        job.hear()
+        (chip,) = host.json("status")["chips"]
+        extents.append(
+            (chip["program_buffers"]["bytes_per_core"], chip["program_buffers"]["peak_bytes_per_core"])
+        )
+        kernels.append(chip["kernels"]["application_bytes"])
+        job.resume()
+    add = 3 * 2 * 2 * KIB  # Three circular buffers of two tiles.
+    matmul = extents[1][0]  # Dataflow buffers only.
+    assert matmul > add
+    assert extents[:4] == [(add, add), (matmul, matmul), (add, matmul), (matmul, matmul)]
+    assert 0 < kernels[0] < kernels[1] == kernels[2] == kernels[3]
+    assert kernels[4] == 0
+
+
+def test_fabric_kernels_go_with_a_killed_job(host):
+    source = """
+        import kit, ttnn
+        ttnn.set_fabric_config(ttnn.FabricConfig.FABRIC_1D)
+        mesh = kit.open_mesh(2, 4)
+        kit.pause()
+        """
+    job = host.start(*host.mock_job(source, "t3000"))
+    pid = job.hear()["pid"]
+    kernels = chips(host, "kernels")
+    assert len(kernels) == 8
+    assert all(chip["fabric_bytes"] > 0 and chip["application_bytes"] == 0 for chip in kernels)
+    os.kill(pid, signal.SIGKILL)
+    job.finish()
+    assert chips(host, "kernels") == []
+
+
+def test_kernels_are_split_by_type_and_chip(host):
+    job = standin.Job(host, [standin.LOCAL, standin.REMOTE])
+    for name, size in [("cq_prefetch", 46), ("cq_dispatch", 46), ("fabric_erisc_router", 56)]:
+        job("kernel", 0, name, size * KIB)
+    job("kernel", -1, "tt_fabric_mux", 4 * KIB)  # An op's own.
+    assert chips(host, "kernels") == [
+        {"application_bytes": 4 * KIB, "dispatch_bytes": 92 * KIB, "fabric_bytes": 56 * KIB},
+        {"application_bytes": 4 * KIB, "dispatch_bytes": 0, "fabric_bytes": 0},
+    ]
+    job("close")
+    assert not any(size for chip in chips(host, "kernels") for size in chip.values())
+
+
+def test_trace_that_outgrows_its_region(host):
+    job = standin.Job(host)
+    assert "error" not in job("trace", 768 * KIB)
+    assert "trace region" in job("trace", 1536 * KIB)["error"]
+    (failure,) = host.json("why", job.pid)["failures"]
+    assert (failure["verdict"], failure["kind"]) == ("trace_region", "trace")
+    assert failure["site"]["file"].endswith("job.cpp")

@@ -1,0 +1,153 @@
+"""Call sites: Python stacks on each supported CPython, and native stacks."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from harness import standin
+from harness.host import ROOT, line_of
+from harness.pythons import find_python
+
+# ctypes releases the GIL around each call, as ttnn does.
+PRELUDE = f"""
+import ctypes, json, os, sys, threading
+runtime = ctypes.CDLL({str(standin.library())!r})
+alloc = runtime.standin_allocate
+runtime.standin_open((ctypes.c_uint64 * 1)(0x{standin.LOCAL}), 1)
+def pause():
+    print(json.dumps(dict(pid=os.getpid())), flush=True)
+    sys.stdin.readline()
+"""
+
+SHAPES = """
+def helper(size):
+    alloc(0, size)  # in helper
+class Layer:
+    def __init__(self):
+        alloc(0, 96)  # in init
+def steps():
+    yield alloc(0, 128)  # in generator
+def deep(levels):
+    return deep(levels - 1) if levels else alloc(0, 192)  # at depth
+def größe_層_𠀀():
+    alloc(0, 224)  # in wide name
+helper(32)  # first caller
+helper(64)  # second caller
+for _ in range(50):  # Enough for the interpreter to specialize the call.
+    Layer()  # makes layers
+list(steps())
+thread = threading.Thread(target=helper, args=[160])
+thread.start(), thread.join()
+deep(500)
+größe_層_𠀀()
+for n in range(1, 9):  # Each of these code objects takes the place of the last.
+    exec(compile("alloc(0, %d)" % (1024 * n), "made%d.py" % n, "exec"))
+pause()
+"""
+
+
+def stacks(host, pid):
+    """Each size per bank, with the different stacks that made it, as lists of (file, line, function)."""
+    found = {}
+    for buffer in host.json("buffers", pid, "--stacks", "--rows", 1000)["buffers"]:
+        stack = [
+            (Path(frame["file"]).name, frame["line"], frame["function"]) for frame in buffer["site"]["stack"]
+        ]
+        if stack not in found.setdefault(buffer["bytes_per_bank"], []):
+            found[buffer["bytes_per_bank"]].append(stack)
+    return found
+
+
+def run_python(host, python, source, env=None):
+    script = host.script(PRELUDE + source)
+    job = host.start(python, script, env=standin.tracked() | (env or {}))
+    return job, script, stacks(host, job.hear()["pid"])
+
+
+def in_runtime(stack):
+    return any(function == "standin_allocate" for _, _, function in stack)
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "system"])
+def test_python_stacks(host, version):
+    # Debian and Ubuntu link their own Python statically.
+    python = "/usr/bin/python3" if version == "system" else find_python(version)
+    job, script, found = run_python(host, python, SHAPES)
+
+    def at(mark, function="<module>"):
+        return ("job.py", line_of(script, mark), function)
+
+    assert found[32] == [[at("# in helper", "helper"), at("# first caller")]]
+    assert found[64] == [[at("# in helper", "helper"), at("# second caller")]]
+    assert found[96] == [[at("# in init", "__init__"), at("# makes layers")]]
+    assert found[128] == [[at("# in generator", "steps"), at("list(steps())")]]
+    assert [function for _, _, function in found[160][0]] == [
+        "helper",
+        "run",
+        "_bootstrap_inner",
+        "_bootstrap",
+    ]
+    assert found[192] == [[at("# at depth", "deep")] * 128]
+    assert found[224][0][0] == at("# in wide name", "größe_層_𠀀")
+    assert [found[1024 * n][0][0][0] for n in range(1, 9)] == [f"made{n}.py" for n in range(1, 9)]
+    assert (job.finish(), job.errors()) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("claimed", "cause"),
+    [
+        ("3.10", "not a standard build"),
+        ("3.11", "not a standard build"),
+        ("3.13", "not a standard build"),
+        ("3.99", "3.10 to 3.13"),
+    ],
+)
+def test_unknown_layout_falls_back_to_native_stacks(host, claimed, cause):
+    # Python 3.12 writes the text of its version once, so the job can pass for another.
+    source = f"""
+ctypes.pythonapi.Py_GetVersion.restype = ctypes.c_void_p
+ctypes.memmove(ctypes.pythonapi.Py_GetVersion(), b"{claimed}", 4)
+alloc(0, 32), alloc(0, 64)
+pause()
+"""
+    job, _, found = run_python(host, find_python("3.12"), source)
+    assert in_runtime(found[32][0])
+    assert job.finish() == 0
+    (warning,) = job.errors().splitlines()
+    assert f"Python {claimed}" in warning and cause in warning
+
+
+def test_native_frames_join_python_ones_on_request(host):
+    _, script, found = run_python(host, sys.executable, "alloc(0, 32)\npause()", {"TTMEM_NATIVE": "1"})
+    (stack,) = found[32]
+    assert in_runtime(stack)
+    assert stack[-1] == ("job.py", line_of(script, "alloc(0, 32)"), "<module>")
+
+
+def test_sites_can_be_switched_off(host):
+    _, _, found = run_python(host, sys.executable, "alloc(0, 32)\npause()", {"TTMEM_SITES": "0"})
+    assert found == {32: [[]]}
+
+
+def test_cpp_job_is_shown_by_its_own_line(host):
+    job = standin.Job(host)
+    job("alloc", standin.DRAM, 32)
+    (buffer,) = host.json("buffers", job.pid)["buffers"]
+    source = ROOT / "tests/standin/job.cpp"
+    assert Path(buffer["site"]["file"]).name == source.name
+    assert buffer["site"]["line"] == line_of(source, "// the native site")
+
+
+def test_ttnn_job_is_shown_by_the_users_line(host):
+    source = """
+        import kit, ttnn
+        def forward(x):
+            return ttnn.add(x, x)  # the op
+        mesh = kit.open_mesh()
+        y = forward(kit.allocator(mesh)(kit.MIB))
+        kit.pause()
+        """
+    job = host.start(*host.mock_job(source))
+    (buffer,) = host.json("buffers", job.hear()["pid"])["buffers"]
+    site = buffer["site"]
+    assert (site["line"], site["function"]) == (line_of(site["file"], "# the op"), "forward")

@@ -1,0 +1,44 @@
+"""Other Pythons and other releases of ttnn, kept under $TTMEM_CACHE between runs."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness.host import ROOT
+
+CACHE = Path(os.environ.get("TTMEM_CACHE", Path.home() / ".cache/ttmem"))
+
+
+@contextlib.contextmanager
+def _locked(name):
+    """Keeps parallel workers from installing one thing twice."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _run(*command):
+    path = os.pathsep.join([os.environ["PATH"], str(CACHE / "uv/bin")])
+    env = os.environ | {"TTMEM_CACHE": str(CACHE), "PATH": path}
+    return subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+def find_python(version):
+    with _locked(f"python{version}"):
+        return _run(ROOT / "tools/find-python", version)
+
+
+def python_with_ttnn(release, version):
+    folder = CACHE / "releases" / f"{release}-{version}"
+    python, done = folder / "bin/python", folder / "complete"
+    with _locked(f"ttnn{folder.name}"):
+        if not (done.exists() and python.exists()):
+            shutil.rmtree(folder, ignore_errors=True)
+            _run("uv", "venv", "--quiet", "--python", find_python(version), folder)
+            _run("uv", "pip", "install", "--quiet", "--python", python, f"ttnn=={release}")
+            done.touch()
+    return python
