@@ -84,6 +84,7 @@ ttmem_result ReportedDevice::GetLabel(uint64_t id, const char** label) {
 }
 
 ttmem_result ReportedDevice::AddCircularBuffer(uint64_t id, uint64_t size, ledger::SiteId site) {
+  Pool(ledger::PoolKind::kL1);  // Readers place program buffers by the L1 pool of their group.
   const std::lock_guard lock(mutex_);
   uint64_t& known_size = circular_buffers_[id];
   circular_bytes_ += size - known_size;

@@ -1,0 +1,30 @@
+"""Device memory of Tenstorrent accelerators, from Python."""
+
+from ttmem._installation import Error
+from ttmem._profile import Measured, Measurement, measure, scope
+from ttmem._queries import Failure, Holder, Report, Site, history, last_failure, report, status
+from ttmem._schema import Chip, Holding, Process, Status, Usage
+from ttmem._tracker import enable, is_enabled
+
+__all__ = [
+    "Chip",
+    "Error",
+    "Failure",
+    "Holder",
+    "Holding",
+    "Measured",
+    "Measurement",
+    "Process",
+    "Report",
+    "Site",
+    "Status",
+    "Usage",
+    "enable",
+    "history",
+    "is_enabled",
+    "last_failure",
+    "measure",
+    "report",
+    "scope",
+    "status",
+]

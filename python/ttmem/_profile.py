@@ -1,0 +1,68 @@
+"""Names and measures blocks of a tracked job."""
+
+import contextlib
+import ctypes
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ttmem import _tracker
+from ttmem._installation import Error
+
+KINDS = ("dram", "l1", "l1_small", "trace")
+
+_this_thread = threading.local()
+
+
+@contextlib.contextmanager
+def scope(name: str) -> Iterator[None]:
+    """Names what this thread allocates inside, if it is tracked. Scopes nest, as in decode/attention."""
+    if not _tracker.is_enabled():
+        yield
+        return
+    outer = getattr(_this_thread, "scope", "")
+    _this_thread.scope = f"{outer}/{name}" if outer else name
+    token = _tracker.library().ttmem_scope_enter(_this_thread.scope.encode(errors="replace"))
+    try:
+        yield
+    finally:
+        _tracker.library().ttmem_scope_leave(token)
+        _this_thread.scope = outer
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One kind of memory, in bytes on one chip."""
+
+    start_bytes: int
+    peak_bytes: int
+    left_bytes: int  # How much more was in use at the end than at the start.
+
+
+class Measurement:
+    """Gets its figures when the block ends, also if it ends with an exception."""
+
+    dram: Measured
+    l1: Measured
+    l1_small: Measured
+    trace: Measured
+
+    def __repr__(self) -> str:
+        return f"Measurement({', '.join(f'{kind}={value}' for kind, value in vars(self).items())})"
+
+
+@contextlib.contextmanager
+def measure() -> Iterator[Measurement]:
+    """Measures the exact peak of a block, over all threads, and what it leaves behind."""
+    _tracker.job_id()  # Raises if nothing can be measured.
+    window = _tracker.library().ttmem_measure_begin()
+    if window is None:
+        raise Error("too many measurements at once: up to 8 may be open")
+    measurement = Measurement()
+    try:
+        yield measurement
+    finally:
+        figures = (ctypes.c_uint64 * 3 * len(KINDS))()
+        if _tracker.library().ttmem_measure_end(window, figures):
+            for kind, row in zip(KINDS, figures, strict=True):
+                setattr(measurement, kind, Measured(*row))

@@ -1,0 +1,82 @@
+"""Brings the tracker into this process, and declares the functions of ttmem/profile.h."""
+
+import ctypes
+import functools
+import os
+import sys
+
+from ttmem._installation import TRACKER, Error, prefix
+
+SWITCH = "TT_ALLOC_TRACKING_ENABLED"
+
+
+def is_enabled() -> bool:
+    """Whether this process is tracked: by enable(), by the variable, or by `ttmem run`."""
+    return os.environ.get(SWITCH) != "0" and hasattr(_process(), "ttmem_job_id")
+
+
+def enable() -> None:
+    """Tracks this process and those that it starts. Call it before `import ttnn`.
+
+    Does nothing if the process is tracked already, or if TT_ALLOC_TRACKING_ENABLED=0.
+    """
+    if is_enabled() or os.environ.get(SWITCH) == "0":
+        return
+    if _runtime_is_loaded():
+        raise Error(
+            "ttnn was imported before ttmem.enable(), so its allocator can no longer be hooked: restart "
+            "Python or the notebook's kernel, and call ttmem.enable() first"
+        )
+    path = str(prefix() / TRACKER)
+    try:
+        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)  # Libraries that load later find its hooks first.
+    except OSError as error:
+        raise Error(f"cannot load the tracker: {error}") from error
+    os.environ[SWITCH] = "1"
+    if not {" ", ":"} & set(path):  # Otherwise only children that run this Python are tracked.
+        os.environ["LD_PRELOAD"] = ":".join(filter(None, [os.environ.get("LD_PRELOAD"), path]))
+
+
+def start_up() -> None:
+    """Called by ttmem.pth. Whatever is wrong, the job runs."""
+    try:
+        enable()
+    except Error as error:
+        print(f"ttmem: {error}", file=sys.stderr)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """The tracker's functions. Call it only if is_enabled()."""
+    tracker = _process()
+    tracker.ttmem_job_id.restype = ctypes.c_char_p
+    tracker.ttmem_scope_enter.restype = ctypes.c_uint32
+    tracker.ttmem_scope_enter.argtypes = [ctypes.c_char_p]
+    tracker.ttmem_scope_leave.argtypes = [ctypes.c_uint32]
+    tracker.ttmem_measure_begin.restype = ctypes.c_void_p
+    tracker.ttmem_measure_end.argtypes = [ctypes.c_void_p, ctypes.c_void_p]
+    return tracker
+
+
+def job_id() -> str:
+    if not is_enabled():
+        raise Error(
+            f"this process is not tracked: call ttmem.enable() before importing ttnn, or set {SWITCH}=1"
+        )
+    name: bytes | None = library().ttmem_job_id()
+    if name is None:
+        raise Error("this process has no ledger; the tracker gave the cause on stderr")
+    return name.decode()
+
+
+@functools.cache
+def _process() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+def _runtime_is_loaded() -> bool:
+    try:
+        ctypes.CDLL("libtt_metal.so", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
