@@ -1,5 +1,6 @@
 """The unit suites under AddressSanitizer and UBSan, and the ledger's under ThreadSanitizer."""
 
+import re
 import subprocess
 
 import pytest
@@ -14,7 +15,8 @@ def suites():
     names = set()
     for source in (ROOT / "src").rglob("*_test.cpp"):
         lists = next(path for folder in source.parents if (path := folder / "CMakeLists.txt").exists())
-        names.add(lists.read_text().split("ttmem_library(")[1].split()[0].rstrip(")"))
+        library = re.search(r"^ttmem_library\(\s*(\w+)", lists.read_text(), re.MULTILINE)
+        names.add(library[1] if library else lists.parent.name)
     return sorted(names)
 
 
