@@ -30,7 +30,8 @@ class History : public Command {
       const Json history = Fetch(period);
       Print(json_ ? Dump(history) : HistoryText(history));
     } catch (const Json::exception& error) {
-      throw Error(std::string("cannot understand the daemon's history; is it of another version? ") + error.what());
+      throw Error(std::string("cannot understand the daemon's history; is it of another version? ") +
+                  error.what());
     }
     return 0;
   }
@@ -39,8 +40,8 @@ class History : public Command {
   Json Fetch(Nanos period) const {
     std::string why_not;
     if (const auto daemon = DaemonClient::Connect(&why_not)) {
-      return Json::parse(daemon->Get(fmt::format("/api/v1/history?since={}&limit={}{}", UrlEncode(since_), limit_,
-                                                 chip_.empty() ? "" : "&chip=" + UrlEncode(chip_))));
+      return Json::parse(daemon->Get(fmt::format("/api/v1/history?since={}&limit={}{}", UrlEncode(since_),
+                                                 limit_, chip_.empty() ? "" : "&chip=" + UrlEncode(chip_))));
     }
     if (!why_not.empty()) Warn(why_not);
     const std::string path = HistoryPath();

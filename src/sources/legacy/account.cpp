@@ -6,7 +6,8 @@ namespace ttmem::legacy {
 namespace {
 
 // 2 is tt-metal's SYSTEM_MEMORY, which it never reports, and the Python client's L1_SMALL.
-constexpr std::array<Kind, 5> kWireKinds = {Kind::kDram, Kind::kL1, Kind::kL1Small, Kind::kL1Small, Kind::kTrace};
+constexpr std::array<Kind, 5> kWireKinds = {Kind::kDram, Kind::kL1, Kind::kL1Small, Kind::kL1Small,
+                                            Kind::kTrace};
 
 KernelType WireKernelType(uint8_t code) {
   return code == 1 ? KernelType::kFabric : code == 2 ? KernelType::kDispatch : KernelType::kApplication;
@@ -32,13 +33,14 @@ size_t Account::Hash::operator()(uint64_t id) const noexcept {
 }
 
 Outcome Account::Apply(const Request& report, bool has_room) {
-  const bool adds =
-      report.type == Type::kAllocate || report.type == Type::kCircularAllocate || report.type == Type::kKernelLoad;
+  const bool adds = report.type == Type::kAllocate || report.type == Type::kCircularAllocate ||
+                    report.type == Type::kKernelLoad;
   return adds ? Add(report, has_room && record_count_ < kMaxRecordsPerClient) : Remove(report);
 }
 
 Outcome Account::Add(const Request& report, bool has_room) {
-  if (report.device < 0 || report.device > kMaxDevice || report.size > kMaxRecordBytes) return Outcome::kInvalid;
+  if (report.device < 0 || report.device > kMaxDevice || report.size > kMaxRecordBytes)
+    return Outcome::kInvalid;
   if (report.type == Type::kAllocate && report.code >= kWireKinds.size()) return Outcome::kInvalid;
   auto found = devices_.find(report.device);
   if (found == devices_.end()) {
@@ -65,7 +67,8 @@ Outcome Account::AddBuffer(Device& device, const Request& report, bool has_room)
     order = std::max(order, live.order + 1);
   }
   if (!has_room) return Outcome::kOverLimit;
-  device.buffers.emplace(report.id, Record{.bytes = report.size, .order = order, .category = static_cast<uint8_t>(kind)});
+  device.buffers.emplace(
+      report.id, Record{.bytes = report.size, .order = order, .category = static_cast<uint8_t>(kind)});
   ++record_count_;
   Usage& usage = device.footprint.memory[kind];
   Replace(usage.used_bytes, usage.peak_bytes, 0, report.size);
@@ -118,8 +121,8 @@ Outcome Account::Remove(const Request& report) {
 // A FREE does not say which kind it means, so it takes the latest.
 bool Account::RemoveBuffer(Device& device, uint64_t id) {
   const auto [first, end] = device.buffers.equal_range(id);
-  const auto latest =
-      std::max_element(first, end, [](const auto& a, const auto& b) { return a.second.order < b.second.order; });
+  const auto latest = std::max_element(
+      first, end, [](const auto& a, const auto& b) { return a.second.order < b.second.order; });
   if (latest == end) return false;
   if (--latest->second.references > 0) return true;
   *device.footprint.memory[static_cast<Kind>(latest->second.category)].used_bytes -= latest->second.bytes;

@@ -37,7 +37,9 @@ void LegacySource::Apply(Client& client, const Request& request) {
   } else if (outcome != Outcome::kApplied) {
     ++counters_.dropped_reports;
     client.lossy = true;
-    LogAnomaly(pid, outcome == Outcome::kInvalid ? "report with an impossible device, size or type" : "report over the limit on records or devices",
+    LogAnomaly(pid,
+               outcome == Outcome::kInvalid ? "report with an impossible device, size or type"
+                                            : "report over the limit on records or devices",
                &request);
   }
 }
@@ -48,10 +50,12 @@ void LegacySource::LogAnomaly(std::optional<int32_t> pid, std::string_view what,
     ++unlogged_anomalies_;
     return;
   }
-  const std::string detail = request == nullptr ? ""
-                                                : fmt::format(" type={} device={} id={:#x}", static_cast<int>(request->type),
-                                                              request->device, request->id);
-  spdlog::warn("legacy anomaly: {} pid={}{} unlogged_before={}", what, pid.value_or(0), detail, unlogged_anomalies_);
+  const std::string detail = request == nullptr
+                                 ? ""
+                                 : fmt::format(" type={} device={} id={:#x}", static_cast<int>(request->type),
+                                               request->device, request->id);
+  spdlog::warn("legacy anomaly: {} pid={}{} unlogged_before={}", what, pid.value_or(0), detail,
+               unlogged_anomalies_);
   next_anomaly_log_ = now + kAnomalyLogEvery;
   unlogged_anomalies_ = 0;
 }
@@ -73,9 +77,10 @@ bool LegacySource::Dump(const Request& request) {
       for (const auto& [id, record] : records) {
         if (listed == kMaxDumpLines) break;
         ++listed;
-        spdlog::info("legacy {} pid={} device={} id={:#x} type={} bytes={}", noun, client.identity.pid.value_or(0),
-                     number, id,
-                     kernels ? Name(static_cast<KernelType>(record.category)) : Name(static_cast<Kind>(record.category)),
+        spdlog::info("legacy {} pid={} device={} id={:#x} type={} bytes={}", noun,
+                     client.identity.pid.value_or(0), number, id,
+                     kernels ? Name(static_cast<KernelType>(record.category))
+                             : Name(static_cast<Kind>(record.category)),
                      record.bytes);
       }
     }

@@ -12,7 +12,8 @@ void Require(bool holds) {
 std::vector<Request> Decode(std::string_view stream, size_t read_bytes) {
   Decoder decoder;
   std::vector<Request> requests;
-  for (size_t at = 0; at < stream.size(); at += read_bytes) decoder.Feed(stream.substr(at, read_bytes), requests);
+  for (size_t at = 0; at < stream.size(); at += read_bytes)
+    decoder.Feed(stream.substr(at, read_bytes), requests);
   decoder.EndQuery(requests);
   return requests;
 }
@@ -34,9 +35,11 @@ void Check(std::string_view stream, size_t read_bytes) {
   Account account;
   for (size_t i = 0; i < whole.size(); ++i) {
     const Request& request = whole[i];
-    Require(request.type == cut[i].type && request.id == cut[i].id && request.frame_bytes == cut[i].frame_bytes);
+    Require(request.type == cut[i].type && request.id == cut[i].id &&
+            request.frame_bytes == cut[i].frame_bytes);
     if (request.is_query()) {
-      Require(request.frame_bytes >= kFrameSizes.front() && MakeReply(request, {}).size() == request.frame_bytes);
+      Require(request.frame_bytes >= kFrameSizes.front() &&
+              MakeReply(request, {}).size() == request.frame_bytes);
     } else {
       account.Apply(request);
     }

@@ -44,7 +44,8 @@ std::string DramChart(const Json& samples, double since, double until) {
     const Json& used = sample.at("used_bytes").at("dram");
     if (used.is_null()) continue;
     const double part = (sample.at("time").get<double>() - since) / std::max(until - since, 1.0);
-    auto& column = columns[static_cast<size_t>(std::clamp<double>(part * kChartColumns, 0, kChartColumns - 1))];
+    auto& column =
+        columns[static_cast<size_t>(std::clamp<double>(part * kChartColumns, 0, kChartColumns - 1))];
     column = std::max(column.value_or(0), used.get<double>());
     highest = std::max(highest, *column);
   }
@@ -60,7 +61,8 @@ std::string ChipsText(const Json& history) {
   for (const Json& chip : history.at("chips")) {
     const Json& samples = chip.at("samples");
     table.Add({Text(chip.at("id")), BytesText(Highest(samples, "used_bytes", "dram")),
-               BytesText(Highest(samples, "used_bytes", "l1")), Reading(Highest(samples, "temperature_celsius"), "C"),
+               BytesText(Highest(samples, "used_bytes", "l1")),
+               Reading(Highest(samples, "temperature_celsius"), "C"),
                Reading(Highest(samples, "power_watts"), "W"),
                DramChart(samples, history.at("since"), history.at("until"))});
   }
@@ -68,16 +70,19 @@ std::string ChipsText(const Json& history) {
 }
 
 std::string JobsText(const Json& history) {
-  Table table({"ENDED", "JOB", ">PID", "USER", ">RAN", "STATE", ">CHIPS", ">PEAK DRAM", ">PEAK L1", ">FAILURES", "COMMAND"});
+  Table table({"ENDED", "JOB", ">PID", "USER", ">RAN", "STATE", ">CHIPS", ">PEAK DRAM", ">PEAK L1",
+               ">FAILURES", "COMMAND"});
   for (const Json& job : history.at("jobs")) {
     const Nanos ended = ToNanos(job.at("ended"));
     table.Add({FormatTime(ended), Text(job.at("job")), Text(job.at("pid")), Text(job.at("user")),
-               FormatDuration(ended - ToNanos(job.at("started"))), Text(job.at("state")), Text(job.at("chip_count")),
-               BytesText(job.at("peak_bytes").at("dram")), BytesText(job.at("peak_bytes").at("l1")),
-               Text(job.at("failure_count")), Shorten(Text(job.at("command")), kCommandWidth)});
+               FormatDuration(ended - ToNanos(job.at("started"))), Text(job.at("state")),
+               Text(job.at("chip_count")), BytesText(job.at("peak_bytes").at("dram")),
+               BytesText(job.at("peak_bytes").at("l1")), Text(job.at("failure_count")),
+               Shorten(Text(job.at("command")), kCommandWidth)});
   }
   if (table.empty()) return "No job ended.\n";
-  return "Ended jobs\n" + table.Render(2) + (history.at("more_jobs") ? "  There are more: raise --limit.\n" : "");
+  return "Ended jobs\n" + table.Render(2) +
+         (history.at("more_jobs") ? "  There are more: raise --limit.\n" : "");
 }
 
 std::string SiteText(const Json& site) {
@@ -88,8 +93,9 @@ std::string FailuresText(const Json& history) {
   Table table({"TIME", "JOB", ">PID", "USER", "CAUSE", "KIND", ">COUNT", "SURVIVED", "SITE"});
   for (const Json& failure : history.at("failures")) {
     table.Add({FormatTime(ToNanos(failure.at("time"))), Text(failure.at("job")), Text(failure.at("pid")),
-               Text(failure.at("user")), Text(failure.at("cause")), Text(failure.at("kind")), Text(failure.at("count")),
-               failure.at("survived") ? "yes" : "no", SiteText(failure.at("site"))});
+               Text(failure.at("user")), Text(failure.at("cause")), Text(failure.at("kind")),
+               Text(failure.at("count")), failure.at("survived") ? "yes" : "no",
+               SiteText(failure.at("site"))});
   }
   if (table.empty()) return "";
   return "\nFailures (`ttmem why JOB` explains them)\n" + table.Render(2) +
