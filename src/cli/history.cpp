@@ -21,7 +21,7 @@ class History : public Command {
     flags.Text("-d,--chip", "ID", chip_, "Show the samples of this chip alone");
     flags.Number("--limit", limit_, 1, 1000, "List at most this many jobs, and failures (default 50)");
     flags.Switch("--json", json_, "Print JSON, with every sample");
-    flags.Examples("ttmem history --since 7d\nttmem history --since 15m --json");
+    flags.Examples("  ttmem history --since 7d\n  ttmem history --since 15m --json");
   }
 
   int Execute() override {

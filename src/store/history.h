@@ -58,7 +58,7 @@ class HistoryWriter {
   // Record().
   void RecordPeaks(const Snapshot& snapshot);
   // Writes a job at once, in place of what was saved of it before: call it when a job fails, and when it
-  // ends. False if it could not be written.
+  // ends. False if it is worth trying again later.
   bool SaveJob(const Job& job);
   // Writes the samples that wait, so that a reader sees them.
   void Flush();

@@ -109,6 +109,13 @@ std::string EncodeWithin(const Job& job, size_t limit) {
   return Encode(brief);
 }
 
+// An id is the name of a ledger, and anyone can name one after a past job.
+bool IsAnothersId(const Database& database, const Job& job) {
+  return Statement(database, "SELECT 1 FROM jobs WHERE id = ? AND uid IS NOT ?")
+      .Bind(job.id, job.identity.uid)
+      .Next();
+}
+
 void WriteJob(const Database& database, const Job& job, const std::string& record) {
   PerKind<std::optional<Bytes>> peaks;
   for (const Footprint& footprint : job.footprints) {
@@ -177,15 +184,18 @@ class HistoryWriter::Impl {
   bool SaveJob(const Job& job) {
     const size_t limit = options_.max_bytes / kJobShare;
     const std::string record = EncodeWithin(job, limit);
-    if (record.size() > limit) spdlog::warn("history: job {} is too large to keep", job.id);
-    const bool written = record.size() <= limit && Transact([&] {
-                           Statement(*database_, "DELETE FROM jobs WHERE id = ?").Run(job.id);
-                           MakeRoom(*database_, options_.max_bytes, record.size());
-                           WriteJob(*database_, job, record);
-                         });
-    if (written) Resume();
-    if (!written) ++lost_jobs_;
-    return written;
+    bool refused = false;
+    const bool committed = Transact([&] {
+      refused = record.size() > limit || IsAnothersId(*database_, job);
+      if (refused) return;
+      Statement(*database_, "DELETE FROM jobs WHERE id = ?").Run(job.id);
+      MakeRoom(*database_, options_.max_bytes, record.size());
+      WriteJob(*database_, job, record);
+    });
+    if (refused) spdlog::warn("history: job {} is too large to keep, or has another user's id", job.id);
+    if (refused || !committed) ++lost_jobs_;
+    if (committed && !refused) Resume();
+    return committed;
   }
 
   void Report(Snapshot& snapshot) const {

@@ -388,6 +388,16 @@ TEST_F(History, FindsTheLatestJobOfEachKind) {
   EXPECT_EQ(past.failures[0].site->line, 88u);
 }
 
+TEST_F(History, LetsNoUserReplaceAnothersJob) {
+  HistoryWriter writer({path_});
+  writer.SaveJob(MakeJob("a", 100, 1000));
+  writer.SaveJob(MakeJob("a", 200, 1001));
+  EXPECT_EQ(HistoryReader(path_).JobById("a")->identity.pid, 100);
+  Snapshot status;
+  writer.Report(status);
+  EXPECT_EQ(status.counters["history_lost_jobs"], 1u);
+}
+
 TEST_F(History, StaysWithinItsSizeAndKeepsTheNewest) {
   constexpr Bytes kLimit = 512 << 10;
   Nanos now = kNoon;

@@ -1,12 +1,17 @@
 """`ttmem history`, on what a daemon recorded of stand-in jobs."""
 
+import contextlib
 import json
+import random
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import pytest
 from harness import standin
 from harness.daemon import Daemon
-from harness.host import MIB, until
+from harness.host import MIB, TTMEM, Host, until
 from harness.sysfs import Driver
 
 
@@ -51,6 +56,60 @@ def test_telemetry_is_on_disk_when_the_daemon_is_killed(host):
     sample = host.json("history", "--since", "10m")["chips"][0]["samples"][-1]
     assert sample["temperature_celsius"] == 61.5
     assert 0 <= time.time() - sample["time"] < 600
+
+
+def kill_daemons(seed, kills, longest):
+    """Yields, after each kill, how many seconds of the daemon's life are missing from the history."""
+    moments = random.Random(seed)
+    with Host() as host:
+        Driver(host.sysroot, "n300")
+        path = host.folder / "state/history.db"
+        for _ in range(kills):
+            started = time.time()
+            daemon = host.start(TTMEM, "daemon", "--legacy-socket", host.folder / "legacy.sock")
+            until(path.exists)
+            time.sleep(longest * moments.random())
+            assert daemon.poll() is None, daemon.errors()
+            killed = time.time()
+            daemon.end()
+            chips = host.json("history", "--since", "10m")["chips"]
+            with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+                assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            yield killed - max([started] + [chip["samples"][-1]["time"] for chip in chips])
+
+
+def test_the_history_opens_after_each_of_50_kills():
+    assert len(list(kill_daemons(seed=1, kills=50, longest=0.06))) == 50
+
+
+@pytest.mark.full
+def test_50_kills_lose_at_most_5_seconds_each():
+    with ThreadPoolExecutor(10) as pool:
+        losses = sum(pool.map(lambda seed: list(kill_daemons(seed, kills=5, longest=12)), range(10)), [])
+    assert max(losses) <= 5
+
+
+def test_a_full_disk_stops_the_history_and_nothing_else(host):
+    state = host.folder / "state"
+    state.mkdir()
+    mounting = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m none "$0" && exec "$@"', state]
+    if host.execute(*mounting, "true", status=None).returncode != 0:
+        pytest.skip("this machine allows no private mount")
+    daemon = Daemon(host, wrapper=mounting)
+    filler = Path(f"/proc/{daemon.pid}/root{state}/filler")
+    with pytest.raises(OSError, match="No space left"):
+        filler.write_bytes(bytes(MIB))
+
+    job = standin.Job(host)
+    until(lambda: daemon.status()["counters"]["history_lost_samples"] >= 2)
+    job("alloc", standin.DRAM, MIB)
+    until(lambda: daemon.status()["chips"][0]["memory"]["dram"]["used_bytes"])
+    assert "history has stopped" in json.dumps(host.json("status")["notices"])
+    assert "disk is full" in daemon.log()
+
+    filler.unlink()
+    until(lambda: any(dram_samples(host.json("history"))))
+    assert not any("history" in notice for notice in daemon.status()["notices"])
 
 
 def test_errors_name_their_cause(host):

@@ -243,7 +243,7 @@ def test_dumps_go_to_the_log_and_get_no_reply(server):
 
 def test_records_outlast_a_connection(server):
     client = server.client()
-    client.send(ALLOC, 0, X, N, times=1)
+    client.send(ALLOC, 0, X, N)
     client.query()
     client.reconnect()
     assert client.query()["dram"] == N
@@ -316,8 +316,8 @@ def test_a_flood_of_queries_that_is_read_late_gets_every_reply(server):
 
 def test_connections_are_served_up_to_the_limit_and_refused_beyond(server):
     limit = 2048
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, 2 * limit), most))
     with contextlib.ExitStack() as stack:
         connections = [stack.enter_context(server.open()) for _ in range(limit + 1)]
         assert connections[-1].recv(1) == b""

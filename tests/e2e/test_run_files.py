@@ -1,6 +1,7 @@
 """Run files, as `ttmem run -o` writes them and the other commands read them."""
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -24,8 +25,7 @@ def run_files(host):
 
 @pytest.fixture
 def run_file(host):
-    command = ["run", "-o", "job.ttmem", "--json", "live.json", "--", standin.JOB]
-    host.ttmem(*command, input=COMMANDS, env=ENV)
+    host.ttmem("run", "-o", "job.ttmem", "--", standin.JOB, input=COMMANDS, env=ENV)
     return host.folder / "job.ttmem"
 
 
@@ -56,9 +56,8 @@ def test_a_killed_run_is_readable_even_by_one_who_cannot_write(host):
         path.chmod(0o444)
     for _ in ("with the log's index", "without it"):
         before = run_files(host)
-        table = host.execute(program, "export", "job.ttmem", "--format", "csv", **stranger).stdout
-        assert len(table.splitlines()) >= 1 + 3
-        assert dram_peak(host.json("report", "job.ttmem")) == peak
+        report = host.execute(program, "report", "job.ttmem", "--json", **stranger).stdout
+        assert dram_peak(json.loads(report)) == peak
         assert run_files(host)["job.ttmem-wal"] == before["job.ttmem-wal"]
         assert run_files(host)["job.ttmem"] == before["job.ttmem"]
         (host.folder / "job.ttmem-shm").unlink(missing_ok=True)
@@ -77,7 +76,7 @@ def test_a_killed_run_is_readable_even_by_one_who_cannot_write(host):
 def test_a_bad_file_is_named_and_left_as_it_is(host, run_file, spoil, words):
     run_file.write_bytes(spoil(run_file.read_bytes()))
     before = run_files(host)
-    for command in (["report"], ["why"], ["leaks"], ["diff", run_file], ["export", "--format", "csv"]):
+    for command in (["report"], ["why"], ["leaks"], ["diff", run_file], ["map"]):
         error = host.ttmem(*command, run_file, status=1).stderr
         assert words in error and run_file.name in error
     assert run_files(host) == before

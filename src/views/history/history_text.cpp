@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -36,18 +38,24 @@ Json Highest(const Json& samples, const char* field, const char* kind = nullptr)
 }
 
 // Each column shows the most in its part of the period, against the chip's own highest. A blank is unknown.
-std::string DramChart(const Json& samples, double since, double until) {
+std::string DramChart(const Json& samples, const Json& history) {
+  const double since = history.at("since"), until = history.at("until"),
+               interval = history.at("interval_seconds");
+  const auto column_at = [&](double time) {
+    const double part = (time - since) / std::max(until - since, 1.0);
+    return static_cast<size_t>(std::clamp<double>(part * kChartColumns, 0, kChartColumns - 1));
+  };
   constexpr std::array<std::string_view, 8> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::array<std::optional<double>, kChartColumns> columns;
   double highest = 1;
   for (const Json& sample : samples) {
     const Json& used = sample.at("used_bytes").at("dram");
     if (used.is_null()) continue;
-    const double part = (sample.at("time").get<double>() - since) / std::max(until - since, 1.0);
-    auto& column =
-        columns[static_cast<size_t>(std::clamp<double>(part * kChartColumns, 0, kChartColumns - 1))];
-    column = std::max(column.value_or(0), used.get<double>());
-    highest = std::max(highest, *column);
+    const double start = sample.at("time");
+    for (size_t place = column_at(start); place <= column_at(start + interval - 0.001); ++place) {
+      columns[place] = std::max(columns[place].value_or(0), used.get<double>());
+    }
+    highest = std::max(highest, used.get<double>());
   }
   std::string chart;
   for (const auto& column : columns) {
@@ -63,8 +71,7 @@ std::string ChipsText(const Json& history) {
     table.Add({Text(chip.at("id")), BytesText(Highest(samples, "used_bytes", "dram")),
                BytesText(Highest(samples, "used_bytes", "l1")),
                Reading(Highest(samples, "temperature_celsius"), "C"),
-               Reading(Highest(samples, "power_watts"), "W"),
-               DramChart(samples, history.at("since"), history.at("until"))});
+               Reading(Highest(samples, "power_watts"), "W"), DramChart(samples, history)});
   }
   return table.empty() ? "No chip was sampled.\n" : "Highest readings\n" + table.Render(2);
 }
