@@ -23,6 +23,7 @@ std::vector<SiteId> InternSites(Writer& writer) {
   std::vector<SiteId> sites;
   for (uint64_t site = 0; site < kSites; ++site) {
     std::vector<Frame> frames;
+    frames.reserve(kFrames);
     for (uint64_t depth = 0; depth < kFrames; ++depth) {
       frames.push_back({.file = writer.Intern("models/part" + std::to_string(depth) + ".py"),
                         .function = writer.Intern("forward"),

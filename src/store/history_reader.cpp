@@ -69,7 +69,9 @@ void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
                              "trace FROM jobs WHERE ended BETWEEN ? AND ? AND state != ? ORDER BY ended DESC",
                              kIdentityColumns));
   rows.Bind(past.since_unix, past.until_unix, static_cast<int>(JobState::kRunning));
-  while ((past.more_jobs = rows.Next()) && past.jobs.size() < query.limit) {
+  while (rows.Next()) {
+    past.more_jobs = past.jobs.size() == query.limit;
+    if (past.more_jobs) break;
     past.jobs.push_back({.id = std::string(rows.Text(0)),
                          .identity = ReadIdentity(rows),
                          .state = ReadEnum(database, rows.Integer(kAfterIdentity), JobState::kKilled),
@@ -88,7 +90,9 @@ void ReadFailures(const Database& database, const HistoryQuery& query, Past& pas
                              "WHERE time BETWEEN ?1 AND ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY time DESC",
                              kIdentityColumns));
   rows.Bind(past.since_unix, past.until_unix, query.failures_of);
-  while ((past.more_failures = rows.Next()) && past.failures.size() < query.limit) {
+  while (rows.Next()) {
+    past.more_failures = past.failures.size() == query.limit;
+    if (past.more_failures) break;
     PastFailure failure = {
         .job_id = std::string(rows.Text(0)),
         .identity = ReadIdentity(rows),

@@ -75,7 +75,7 @@ std::string ErrorOf(const std::function<void()>& action) {
 
 // Runs `work` in a child, which calls its argument after each step, and kills it a random time after the
 // first. Returns the number of steps that it finished.
-size_t KillDuring(std::mt19937& random, const std::function<void(const std::function<void()>&)>& work) {
+size_t KillDuring(const std::function<void(const std::function<void()>&)>& work) {
   int ends[2];
   EXPECT_EQ(pipe(ends), 0);
   const Fd steps(ends[0]);
@@ -86,7 +86,7 @@ size_t KillDuring(std::mt19937& random, const std::function<void(const std::func
   }
   close(ends[1]);
   const size_t first = ReadAll(steps.get(), 1)->size();
-  usleep(random() % 8000);
+  usleep(std::random_device{}() % 8000);
   kill(child, SIGKILL);
   waitpid(child, nullptr, 0);
   return first + ReadAll(steps.get(), 1 << 20)->size();
@@ -199,9 +199,8 @@ TEST_F(RunFile, DropsEventsThatNameUnsavedPoolsOrSites) {
 
 TEST_F(RunFile, HasEveryCommitWheneverItsWriterIsKilled) {
   constexpr Nanos kBatch = 1500;
-  std::mt19937 random(1);
   for (int round = 0; round < 40; ++round) {
-    const Nanos commits = KillDuring(random, [&](const auto& step) {
+    const Nanos commits = KillDuring([&](const auto& step) {
       RunWriter writer(path_, "job");
       for (Nanos n = 0; n <= round % 10; ++n) {
         writer.AddEvents("a", MakeEvents(n * kBatch, kBatch));
@@ -421,10 +420,9 @@ TEST_F(History, StaysWithinItsSizeAndKeepsTheNewest) {
 }
 
 TEST_F(History, LosesAtMostSecondsWheneverItsWriterIsKilled) {
-  std::mt19937 random(2);
   for (int round = 0; round < 50; ++round) {
     const Nanos start = kNoon + round * 24 * kHour;
-    const Nanos steps = KillDuring(random, [&](const auto& step) {
+    const Nanos steps = KillDuring([&](const auto& step) {
       HistoryWriter writer({path_});
       for (Nanos n = 1; n < 500; ++n) {
         writer.Record(SnapshotAt(start + n * kSecond, n));

@@ -57,7 +57,7 @@ def ask(connection, frame_size, kind=QUERY, device=0):
 
 
 class Client:
-    """A process of its own on one connection. A reply to it shows that all it sent before has been applied."""
+    """A process of its own on one connection. A reply to it shows that all it sent before was applied."""
 
     def __init__(self, host, path, frame_size=144):
         self.frame_size = frame_size
