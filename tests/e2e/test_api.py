@@ -98,7 +98,7 @@ def test_the_document_is_valid_and_has_every_route():
 
 
 def test_every_answer_about_a_ttnn_job_is_right_and_as_documented(host):
-    daemon = Daemon(host)
+    daemon = Daemon(host, config='limits.patience = "1h"')  # The events are read only at the end.
     events = daemon.events()
     job = host.start(*host.mock_job(JOB, "n300"))
     told = job.hear()

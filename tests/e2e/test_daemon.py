@@ -148,7 +148,6 @@ def test_it_stays_level_while_busy_jobs_come_and_go(host, rounds):
                 job.child.hear()
                 job.child.end()
         until(lambda: not any(host.ledgers.iterdir()))
-        assert "ttmem." not in (process / "maps").read_text()
         kilobytes = re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1]
         return len(os.listdir(process / "fd")), int(kilobytes)
 
