@@ -56,7 +56,7 @@ def test_threads_padding_and_reopening(host):
         kit.pause()
         ttnn.close_mesh_device(mesh)
         kit.pause()
-        mesh = kit.open_mesh(l1_small_size=kit.KIB)
+        mesh = kit.open_mesh()
         fresh = kit.allocator(mesh)(24 * kit.MIB)
         del held
         kit.pause(truth=kit.truth(mesh))

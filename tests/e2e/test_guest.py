@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from harness import standin
@@ -56,6 +57,19 @@ def test_healthy_job_hears_nothing(host):
 def test_linked_rather_than_preloaded(host):
     job = Job(host, env={}, program=BUILD / "bin/standin_job_linked")
     job("alloc", DRAM, MIB)
+    assert [usage["used_bytes"] for usage in memory(host)] == [12 * MIB]
+
+
+def test_loaded_by_the_job_itself(host):
+    source = f"""
+        import ctypes
+        ctypes.CDLL({str(TRACKER)!r}, ctypes.RTLD_GLOBAL)
+        runtime = ctypes.CDLL({str(standin.library())!r})
+        runtime.standin_open((ctypes.c_uint64 * 1)(0x{LOCAL}), 1)
+        print([runtime.standin_allocate({DRAM}, {MIB})], flush=True)
+        input()
+        """
+    host.start(sys.executable, host.script(source)).hear()
     assert [usage["used_bytes"] for usage in memory(host)] == [12 * MIB]
 
 

@@ -41,6 +41,26 @@ def test_program_buffers_are_the_latest_and_highest_extent(host):
     assert kernels[4] == 0
 
 
+def test_clash_names_the_op(host):
+    source = """
+        import kit, ttnn
+        mesh = kit.open_mesh()
+        alloc = kit.allocator(mesh)
+        x = alloc(kit.MIB)
+        l1 = kit.truth(mesh)["l1"]
+        filler = alloc((l1["largest_free_bytes_per_bank"] // 2048 - 4) * 2048 * l1["banks"], "l1")
+        try:
+            ttnn.add(x, x)
+        except RuntimeError:
+            kit.pause()
+        """
+    pid = host.start(*host.mock_job(source)).hear()["pid"]
+    (failure,) = host.json("why", pid)["failures"]
+    assert (failure["verdict"], failure["short_by_bytes_per_bank"]) == ("l1_clash", 3424)
+    assert "BinaryNg" in failure["op"]
+    assert not chips(host, "program_buffers")[0]["peak_bytes_per_core"]  # A refused program raises no peak.
+
+
 def test_fabric_kernels_go_with_a_killed_job(host):
     source = """
         import kit, ttnn

@@ -22,6 +22,21 @@ std::unordered_map<const void*, Program>& Programs() {
   return *programs;
 }
 
+// What a launch reports, kept for the next. The host's caches are cold after each op, so a launch costs as
+// much as the lines that it touches: this is one. Needs the registry's lock.
+struct alignas(64) Launch {
+  const void* program = nullptr;
+  const void* device = nullptr;
+  const ledger::Writer* writer = nullptr;
+  ledger::GroupId group = 0;
+  ledger::ProgramExtent extent;
+};
+constinit std::array<Launch, 1024> launches{};
+
+Launch& LaunchOf(const void* program) {
+  return launches[(reinterpret_cast<uintptr_t>(program) * 0x9e3779b97f4a7c15 >> 32) % launches.size()];
+}
+
 void Unload(const Program::Kernel& kernel) {
   ledger::Writer* writer = ledger::Writer::Existing();
   if (writer == kernel.writer) writer->UnloadKernel(kernel.id);
@@ -45,12 +60,20 @@ void LayOut(const void* program, Kind kind, Place place) {
   Quietly([&] {
     const auto lock = LockRegistry();
     ProgramOf(program).buffers[static_cast<size_t>(kind)] = placed;
+    LaunchOf(program) = {};
   });
 }
 
 void RecordLaunch(const void* object, const void* device) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
+  Launch& last = LaunchOf(object);
+  {
+    const auto lock = LockRegistry();
+    if (last.program == object && last.device == device && last.writer == writer) {
+      return writer->SetProgramBuffers(last.group, last.extent);
+    }
+  }
   const ledger::SiteId site = CaptureSite(*writer);
   const auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);
@@ -59,10 +82,15 @@ void RecordLaunch(const void* object, const void* device) {
   const AddressRange extent = Extent(program);
   const bool dataflow =
       program.buffers[static_cast<size_t>(Kind::kDataflow)].end == extent.end && !extent.empty();
-  writer->SetProgramBuffers(group->Id(*writer), {.base = extent.base,
-                                                 .bytes = extent.end - extent.base,
-                                                 .site = site,
-                                                 .kind = dataflow ? Kind::kDataflow : Kind::kCircular});
+  last = {object,
+          device,
+          writer,
+          group->Id(*writer),
+          {.base = extent.base,
+           .bytes = extent.end - extent.base,
+           .site = site,
+           .kind = dataflow ? Kind::kDataflow : Kind::kCircular}};
+  writer->SetProgramBuffers(last.group, last.extent);
 }
 
 void RecordRefusal(const void* program, const void* device, Kind kind, const std::exception& error) {
@@ -92,7 +120,8 @@ void Check(void (*check)(void*, const void*), void* program, const void* device,
 
 Program& ProgramOf(const void* object) { return Programs()[object]; }
 
-void UnloadKernels(const Group& group) {
+void ForgetPrograms(const Group& group) {
+  launches.fill({});
   for (auto& [object, program] : Programs()) {
     std::erase_if(program.kernels, [&](const Program::Kernel& kernel) {
       if (kernel.group == &group) Unload(kernel);
@@ -140,6 +169,7 @@ TTMEM_HOOK(ProgramDestroy, void, (void* program)) {
   TTMEM_REAL(ProgramDestroy)(program);
   if (!Tracking()) return;
   const auto lock = LockRegistry();
+  LaunchOf(program) = {};
   const auto record = Programs().extract(program);
   if (!record) return;
   for (const Program::Kernel& kernel : record.mapped().kernels) Unload(kernel);

@@ -112,7 +112,7 @@ ledger::PoolId Group::Pool(const ledger::Writer& writer, ledger::PoolKind kind) 
 
 void Group::Close() {
   closing = true;
-  UnloadKernels(*this);
+  ForgetPrograms(*this);
   if (writer_ && writer_ == ledger::Writer::Existing()) {
     for (const ledger::KernelId kernel : kernels_) writer_->UnloadKernel(kernel);
     for (const auto& [kind, pool] : pools_) writer_->ClosePool(pool);

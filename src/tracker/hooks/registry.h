@@ -79,7 +79,7 @@ FreeList* FindFreeList(const void* object) noexcept;
 // A blank record for a list that has just been constructed. Needs the lock.
 FreeList& AddFreeList(const void* object);
 
-// Unloads the application kernels of a group that closes. Needs the lock.
-void UnloadKernels(const Group& group);
+// Unloads the application kernels of a group that closes, and forgets its launches. Needs the lock.
+void ForgetPrograms(const Group& group);
 
 }  // namespace ttmem::tracker
