@@ -15,7 +15,7 @@ void AddHostSources(Monitor& monitor, const HostOptions& options) {
   const Nanos interval = std::clamp(options.interval, 100 * kMillisecond, kSecond);
   const Nanos start = Now();
   const auto nvml = std::make_shared<NvmlSource>(interval);
-  const auto driver = std::make_shared<DriverSource>(Sysroot(), interval);
+  const auto driver = std::make_shared<DriverSource>(DriverOptions{Sysroot(), interval, !options.once});
   driver->AwaitFirstReadings(start + 2 * kSecond);
   monitor.Add(driver);
   monitor.Add(std::make_shared<CounterSource>(LedgerFolder(), driver));

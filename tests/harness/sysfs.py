@@ -27,7 +27,7 @@ def write(path, value):
 
 
 class Device:
-    """One PCIe chip. It has no tt_heartbeat unless a test sets one, since a constant one means hung firmware."""
+    """One PCIe chip. It has no tt_heartbeat until a test sets one: a constant one means hung firmware."""
 
     def __init__(self, root, number, address, card, serial):
         self.root, self.number, self.address, self.card, self.serial = root, number, address, card, serial
@@ -118,7 +118,7 @@ class Driver:
         return self.devices[place]
 
     def add(self, number, card, address=None, serial=None, bare=False):
-        """The first n300 has the chips 26190302b and 36190302b, the second 26190302c and 36190302c, and so on."""
+        """The n300 numbered 0 has the chips 26190302b and 36190302b; the next one's ids end in c."""
         if serial is None:
             serial = 0x010000061190302B | BOARD_CODES[card] << 36
             serial += 0 if card.startswith("galaxy") else number

@@ -31,7 +31,8 @@ void AddSymbols(const std::string& path, DynamicSymbols& symbols) {
   const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr), elf_end);
   std::vector<std::string> names;
   std::set<size_t> relocated;
-  for (Elf_Scn* section = nullptr; elf && (section = elf_nextscn(elf.get(), section));) {
+  for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section;
+       section = elf_nextscn(elf.get(), section)) {
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_RELA))
       continue;

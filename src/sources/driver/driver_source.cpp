@@ -69,12 +69,13 @@ std::string Sysroot() {
 struct DriverSource::Device {
   explicit Device(Nanos interval) : health(interval) {}
 
-  void Attach(const std::string& sysroot, const std::string& folder, int32_t new_number, Nanos interval) {
+  void Attach(const std::string& folder, int32_t new_number, const DriverOptions& options) {
     number = new_number;
     attach_time = Now();
     holders.reset();
-    sensor_sampler.emplace(interval, SensorReader(folder));
-    holder_sampler.emplace(interval, [sysroot, new_number] { return ReadHolders(sysroot, new_number); });
+    sensor_sampler.emplace(options.interval, SensorReader(folder, options.pcie_rates));
+    holder_sampler.emplace(options.interval,
+                           [root = options.sysroot, new_number] { return ReadHolders(root, new_number); });
   }
 
   void Detach() {
@@ -114,17 +115,14 @@ struct DriverSource::Device {
   std::optional<Sampler<Holders>> holder_sampler;
 };
 
-DriverSource::DriverSource(std::string sysroot, Nanos interval)
-    : sysroot_(std::move(sysroot)), interval_(interval) {
-  Rescan();
-}
+DriverSource::DriverSource(DriverOptions options) : options_(std::move(options)) { Rescan(); }
 
 DriverSource::~DriverSource() = default;
 
 void DriverSource::Rescan() {
   scan_time_ = Now();
-  version_ = Trim(ReadFile(sysroot_ + "/sys/module/tenstorrent/version", 64).value_or(""));
-  const std::string parent = sysroot_ + "/sys/class/tenstorrent";
+  version_ = Trim(ReadFile(options_.sysroot + "/sys/module/tenstorrent/version", 64).value_or(""));
+  const std::string parent = options_.sysroot + "/sys/class/tenstorrent";
   const auto names = ListFolder(parent);
   problem_.clear();
   if (!names && errno != ENOENT) {
@@ -145,9 +143,9 @@ void DriverSource::Rescan() {
     const std::string key = address.empty() ? name : address;
     if (!present.insert(key).second) continue;
     auto& device = devices_[key];
-    if (!device) device = std::make_unique<Device>(interval_);
+    if (!device) device = std::make_unique<Device>(options_.interval);
     device->pci_address = address;
-    if (device->number != number) device->Attach(sysroot_, folder, number, interval_);
+    if (device->number != number) device->Attach(folder, number, options_);
   }
   for (auto& [key, device] : devices_) {
     if (!present.contains(key)) device->Detach();
@@ -164,7 +162,7 @@ void DriverSource::AwaitFirstReadings(Nanos deadline) {
 }
 
 Nanos DriverSource::Poll() {
-  if (Now() - scan_time_ >= interval_ * 9 / 10) Rescan();
+  if (Now() - scan_time_ >= options_.interval * 9 / 10) Rescan();
   std::set<uint64_t> online;
   for (auto& [key, device] : devices_) {
     device->Update();
@@ -177,7 +175,7 @@ Nanos DriverSource::Poll() {
     const auto id = DescribeChip(device.facts).unique_id;
     return id ? online.contains(*id) : device.pci_address.empty();
   });
-  return interval_;
+  return options_.interval;
 }
 
 const DriverSource::KnownProcess& DriverSource::Lookup(int32_t pid) {

@@ -20,10 +20,16 @@ struct Gateway {
   uint64_t unique_id = 0, remote_unique_id = 0;
 };
 
+struct DriverOptions {
+  std::string sysroot;
+  Nanos interval = kSecond;
+  bool pcie_rates = true;  // They take two readings, and a third of the files that are read.
+};
+
 class DriverSource : public Source {
  public:
-  // Reads each chip every `interval`, on threads of its own.
-  DriverSource(std::string sysroot, Nanos interval);
+  // Reads each chip on threads of its own.
+  explicit DriverSource(DriverOptions options);
   ~DriverSource() override;
 
   void AwaitFirstReadings(Nanos deadline);
@@ -46,8 +52,9 @@ class DriverSource : public Source {
   void AddHolders(const Device& device, size_t first_chip, std::map<int32_t, Process>& holders, size_t chips);
   const KnownProcess& Lookup(int32_t pid);
 
-  std::string sysroot_, version_, problem_;
-  Nanos interval_, scan_time_ = 0;
+  DriverOptions options_;
+  std::string version_, problem_;
+  Nanos scan_time_ = 0;
   // By PCI address, which survives a reset where the device number may not.
   std::map<std::string, std::unique_ptr<Device>> devices_;
   std::map<int32_t, KnownProcess> processes_;

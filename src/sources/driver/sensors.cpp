@@ -161,7 +161,7 @@ SensorReading SensorReader::operator()() {
   telemetry.heartbeat = chip.Word("tt_heartbeat");
   // hwmon can appear minutes after the chip does, and a reset can renumber it.
   if (!telemetry.temperature_celsius) slow_.time = 0;
-  if (all_ones) {
+  if (all_ones || !pcie_rates_) {
     counters_.reset();
   } else {
     ReadPcieRates(chip, reading);

@@ -22,7 +22,7 @@ uint64_t PcieBytesBetween(const std::array<uint32_t, 6>& before, const std::arra
 class SensorReader {
  public:
   // `folder` is /sys/class/tenstorrent/tenstorrent!N.
-  explicit SensorReader(std::string folder) : folder_(std::move(folder)) {}
+  SensorReader(std::string folder, bool pcie_rates) : folder_(std::move(folder)), pcie_rates_(pcie_rates) {}
   SensorReading operator()();
 
  private:
@@ -31,6 +31,7 @@ class SensorReader {
   void ReadPcieRates(Folder& chip, SensorReading& reading);
 
   std::string folder_, hwmon_;
+  bool pcie_rates_;
   SensorReading slow_;  // What seldom changes, and is read seldom.
   std::optional<PcieCounters> counters_;
   Nanos counters_time_ = 0;

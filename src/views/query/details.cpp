@@ -60,10 +60,11 @@ std::string TelemetryFacts(const Chip& chip) {
   text +=
       Fact("Firmware", fmt::format("{}, heartbeat {}", OrUnknown(read.firmware), Quantity(read.heartbeat)));
   if (chip.remote) return text;
-  return text + Fact("PCIe", fmt::format("generation {}, {} lanes; to the chip {}, from it {}",
-                                         Quantity(read.pcie_generation), Quantity(read.pcie_lanes),
-                                         Rate(read.pcie_to_chip_bytes_per_second),
-                                         Rate(read.pcie_from_chip_bytes_per_second)));
+  text += Fact("PCIe link", fmt::format("generation {}, {} lanes", Quantity(read.pcie_generation),
+                                        Quantity(read.pcie_lanes)));
+  return text + Fact("PCIe traffic",
+                     fmt::format("{} to the chip, {} from it", Rate(read.pcie_to_chip_bytes_per_second),
+                                 Rate(read.pcie_from_chip_bytes_per_second)));
 }
 
 std::string MemoryTable(const Footprint& footprint) {
