@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from harness.daemon import Daemon
 from harness.host import BUILD, ROOT, until
 from harness.sysfs import Driver
 from harness.watch import Watch
@@ -189,3 +190,12 @@ def test_without_umd_one_line_names_the_remedy(host, python):
     (notice,) = status["notices"]
     assert f"{python} -m pip install tt-umd" in notice
     assert [chip["telemetry"]["state"] for chip in status["chips"]] == 4 * ["ok"] + 4 * ["unavailable"]
+
+
+def test_the_daemon_reads_remote_chips_if_configured_and_keeps_their_history(host):
+    boards = Boards(host)
+    python = host.env.pop("TTMEM_UMD_PYTHON")
+    daemon = Daemon(host, config=f'[telemetry]\nremote = true\numd_python = "{python}"')
+    Watch(host).until_telemetry(1, **READING)
+    until(lambda: "42.5" in str(daemon.get("/api/v1/history?chip=36190302b")))
+    assert len(boards.starts()) == 1
