@@ -1,4 +1,4 @@
-"""`ttmem why` on the real runtime: each verdict, its line, and the proof that its blockers are the right ones."""
+"""`ttmem why` on the real runtime: each verdict, its line, and the proof that its blockers are right."""
 
 import json
 import os
@@ -28,8 +28,8 @@ def attempt(request, tensors):
     kit.tell(freed=len(named))
 
 def square(side):
-    shape = ttnn.Shape([side, side])
-    return ttnn.allocate_tensor_on_device(shape, ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, ttnn.DRAM_MEMORY_CONFIG)
+    shape, dram = ttnn.Shape([side, side]), ttnn.DRAM_MEMORY_CONFIG
+    return ttnn.allocate_tensor_on_device(shape, ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, dram)
 """
 
 OUT_OF_MEMORY = """
