@@ -7,6 +7,8 @@ import signal
 from pathlib import Path
 
 import pytest
+from harness import standin
+from harness.daemon import Daemon
 from harness.host import TTMEM, line_of
 from harness.sysfs import Driver
 from harness.tmux import Tmux
@@ -66,6 +68,20 @@ def test_enter_leads_from_a_chip_to_its_buffers_and_failures_are_announced(host)
     terminal.wait("3 buffers")
     job.resume()
     terminal.wait(f"DRAM too_large in {facts['pid']} at {site['dies']}", "No chips are visible")
+
+
+def test_it_reads_through_the_daemon(host):
+    first, second = standin.Job(host, [standin.LOCAL]), standin.Job(host, [standin.REMOTE])
+    first("alloc", standin.DRAM, 4096)
+    second("alloc", standin.DRAM, 8192)
+    Daemon(host)
+    terminal = Tmux(host)
+    terminal.enter("env", f"TTMEM_DIR={host.sysroot}", *TOP)  # Alone, it would find no ledger there.
+    terminal.wait(standin.LOCAL, standin.REMOTE)
+    terminal.press("End", "Enter")
+    terminal.wait("Hole/bank", that=lambda screen: selected(screen).startswith(f">{second.pid} "))
+    terminal.press("Enter", "Enter")
+    terminal.wait("1 buffer", "Per bank", "8.00 KiB")
 
 
 def test_32_chips_fit_and_can_be_sorted_filtered_and_resized(host):
