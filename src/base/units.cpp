@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -19,9 +20,10 @@ struct Unit {
 
 std::optional<int64_t> ParseQuantity(std::string_view text, std::initializer_list<Unit> units) {
   text = Trim(text);
-  const char* last = text.data() + text.size();
+  const char* first = std::to_address(text.begin());
+  const char* last = first + text.size();
   double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), last, number, std::chars_format::fixed);
+  const auto [end, error] = std::from_chars(first, last, number, std::chars_format::fixed);
   if (error != std::errc() || !(number >= 0)) return std::nullopt;
   const std::string_view typed = Trim({end, last});
   if (typed.find(' ') != std::string_view::npos) return std::nullopt;
@@ -41,7 +43,7 @@ std::string FormatBytes(std::optional<uint64_t> bytes) {
   if (*bytes < 1024) return fmt::format("{} B", *bytes);
   double value = static_cast<double>(*bytes) / 1024;
   const char* prefix = "KMGTPE";
-  for (; value >= 1023.5; value /= 1024) ++prefix;
+  while (value >= 1023.5) value /= 1024, ++prefix;
   return fmt::format("{:.{}f} {}iB", value, (value < 9.995) + (value < 99.95), *prefix);
 }
 

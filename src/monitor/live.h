@@ -11,8 +11,8 @@ namespace ttmem {
 class Live {
  public:
   struct Options {
-    bool once = false;  // A single snapshot will be taken.
-    bool remote = false;  // Read remote chips' telemetry ourselves, which opens devices.
+    bool once = false;         // A single snapshot will be taken.
+    bool remote = false;       // Read remote chips' telemetry ourselves, which opens devices.
     Nanos interval = kSecond;  // How often snapshots will be taken.
   };
 
