@@ -12,8 +12,15 @@ Json OrNull(const std::optional<T>& value) {
 
 Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+// An ordered object copies all its members each time that it grows.
+Json Object(size_t members) {
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(members);
+  return json;
+}
+
 Json UsageJson(const Usage& usage) {
-  Json json;
+  Json json = Object(8);
   json["used_bytes"] = OrNull(usage.used_bytes);
   json["peak_bytes"] = OrNull(usage.peak_bytes);
   json["capacity_bytes"] = OrNull(usage.capacity_bytes);
@@ -24,12 +31,12 @@ Json UsageJson(const Usage& usage) {
 }
 
 void AddFootprint(const Footprint& footprint, Json& json) {
-  Json& memory = json["memory"];
+  Json& memory = json["memory"] = Object(kKinds.size());
   for (const Kind kind : kKinds) memory[std::string(Name(kind))] = UsageJson(footprint.memory[kind]);
-  Json& programs = json["program_buffers"];
+  Json& programs = json["program_buffers"] = Object(2);
   programs["bytes_per_core"] = OrNull(footprint.program_buffers.bytes_per_core);
   programs["peak_bytes_per_core"] = OrNull(footprint.program_buffers.peak_bytes_per_core);
-  Json& kernels = json["kernels"];
+  Json& kernels = json["kernels"] = Object(3);
   const auto& known = footprint.kernels;
   kernels["application_bytes"] = known ? Json(known->application_bytes) : Json();
   kernels["dispatch_bytes"] = known ? Json(known->dispatch_bytes) : Json();
@@ -37,7 +44,7 @@ void AddFootprint(const Footprint& footprint, Json& json) {
 }
 
 Json TelemetryJson(const Telemetry& telemetry) {
-  Json json;
+  Json json = Object(20);
   json["state"] = Name(telemetry.state);
   json["age_seconds"] = OrNull(telemetry.age_seconds);
   json["temperature_celsius"] = OrNull(telemetry.temperature_celsius);
@@ -87,7 +94,7 @@ Json GpuJson(const Gpu& gpu) {
 }  // namespace
 
 Json IdentityJson(const Identity& identity) {
-  Json json;
+  Json json = Object(16);
   json["pid"] = OrNull(identity.pid);
   json["namespace_pid"] = OrNull(identity.namespace_pid);
   json["uid"] = OrNull(identity.uid);
@@ -101,7 +108,7 @@ Json IdentityJson(const Identity& identity) {
 }
 
 Json ChipJson(const Chip& chip) {
-  Json json;
+  Json json = Object(16);
   json["id"] = chip.id;
   json["name"] = chip.name();
   json["index"] = chip.index;
@@ -125,7 +132,7 @@ Json ProcessJson(const Process& process, const Snapshot& snapshot) {
   json["failure_count"] = process.failure_count;
   Json& chips = json["chips"] = Json::array();
   for (const Holding& holding : process.chips) {
-    Json& entry = chips.emplace_back();
+    Json& entry = chips.emplace_back(Object(6));
     entry["id"] = snapshot.chips[holding.chip].id;
     entry["index"] = snapshot.chips[holding.chip].index;
     AddFootprint(holding.footprint, entry);
@@ -135,7 +142,7 @@ Json ProcessJson(const Process& process, const Snapshot& snapshot) {
 }
 
 Json StatusJson(const Snapshot& snapshot) {
-  Json json;
+  Json json = Object(16);
   json["schema"] = 1;
   json["time"] = Seconds(snapshot.unix_time);
   json["host"] = OrNull(snapshot.host);

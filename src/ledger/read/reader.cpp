@@ -35,6 +35,7 @@ Fd OpenRegular(const std::string& path, int folder, struct stat& status) {
   if (!S_ISREG(status.st_mode)) throw Error(path + " is not a regular file");
   Fd fd(open(("/proc/self/fd/" + std::to_string(handle.get())).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!fd) throw SystemError("cannot open " + path);
+  fcntl(fd.get(), F_SETFL, O_NONBLOCK | O_NOATIME);  // Makes each read cheaper, where it is allowed.
   return fd;
 }
 

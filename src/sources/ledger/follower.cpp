@@ -63,7 +63,8 @@ PoolTrace* Follower::FindPool(ledger::PoolId id) {
 void Follower::Fold(const ledger::Event& event) {
   using enum ledger::EventKind;
   const auto emit = [&](EventType type, PoolId pool, Bytes address) {
-    events_.push_back({event.time, type, pool, event.site, address, event.bytes});
+    // In place: copying a temporary that was just written field by field stalls the processor.
+    events_.emplace_back() = {event.time, type, pool, event.site, address, event.bytes};
   };
   if (event.kind == kAllocate || event.kind == kFree) {
     PoolTrace* trace = FindPool(event.id);

@@ -15,7 +15,8 @@
 namespace ttmem {
 namespace {
 
-constexpr Nanos kRestingInterval = 50 * kMillisecond;
+// The ring outlasts either at the fastest rate that a real job reaches. A run can afford a wider margin.
+constexpr Nanos kRestingInterval = 100 * kMillisecond, kRestingIntervalOfRun = 50 * kMillisecond;
 constexpr Nanos kShortestInterval = kMillisecond;
 constexpr double kAimedFill = 0.1;  // Leaves room for a burst, and for our being late.
 constexpr size_t kMostSkipsNamed = 5;
@@ -184,7 +185,8 @@ Nanos LedgerSource::Poll() {
   const auto elapsed = static_cast<double>(now - std::exchange(state.last_poll, now));
   const double aimed =
       std::min(fill > 0 ? elapsed * kAimedFill / fill : 1e18, 2.0 * static_cast<double>(state.interval));
-  state.interval = std::clamp(static_cast<Nanos>(aimed), kShortestInterval, kRestingInterval);
+  const Nanos resting = state.options.run_id.empty() ? kRestingInterval : kRestingIntervalOfRun;
+  state.interval = std::clamp(static_cast<Nanos>(aimed), kShortestInterval, resting);
   return followed.empty() && (state.notices || !state.options.follow) ? kSecond : state.interval;
 }
 

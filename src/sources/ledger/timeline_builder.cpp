@@ -55,9 +55,12 @@ TimelineBuilder::Track& TimelineBuilder::SiteTrack(PoolId pool, SiteId site) {
 
 void TimelineBuilder::Change(Nanos time, PoolId pool, SiteId site, int64_t bytes) {
   Reach(time);
-  Track& total = pools_[pool];
-  total.series.pool = pool;
-  for (Track* track : {&total, &SiteTrack(pool, site)}) {
+  if (last_site_ == nullptr || last_site_->series.pool != pool || last_site_->series.site != site) {
+    last_pool_ = &pools_[pool];
+    last_pool_->series.pool = pool;
+    last_site_ = &SiteTrack(pool, site);
+  }
+  for (Track* track : {last_pool_, last_site_}) {
     Set(*track, std::max<int64_t>(static_cast<int64_t>(track->now + bytes), 0));
   }
 }

@@ -13,6 +13,7 @@ class TimelineBuilder {
   static constexpr size_t kMostSites = 8192;  // Further sites count as the unknown one.
 
   explicit TimelineBuilder(Nanos start) : start_(start) {}
+  TimelineBuilder(const TimelineBuilder&) = delete;
 
   // A time earlier than one before counts as that one.
   void Change(Nanos time, PoolId pool, SiteId site, int64_t bytes);
@@ -35,6 +36,7 @@ class TimelineBuilder {
   Nanos step_ = 5 * kMillisecond;
   size_t steps_ = 1;
   std::unordered_map<uint64_t, Track> pools_, sites_;
+  Track *last_pool_ = nullptr, *last_site_ = nullptr;  // Most events are like the one before.
 };
 
 }  // namespace ttmem
