@@ -9,12 +9,11 @@ namespace ttmem {
 namespace {
 
 // Finds the addresses that each pool used, from its bottom and from its top.
-class Survey final : public ReplayListener {
+class Survey {
  public:
   explicit Survey(const Job& job) : job_(job), pools_(job.pools.size()) {}
 
-  void Allocated(Life& life, Bytes /*pool_bytes*/) override {
-    const Event& buffer = life.allocation;
+  void Add(const Event& buffer) {
     const Pool& pool = job_.pools[buffer.pool];
     const bool upper = buffer.address >= pool.base + pool.capacity_bytes_per_bank / 2;
     Range& used = upper ? pools_[buffer.pool].top : pools_[buffer.pool].bottom;
@@ -91,7 +90,11 @@ std::map<PoolId, AddressGrid> DrawAddressGrids(const Run& run, size_t job, const
   std::map<PoolId, AddressGrid> grids;
   if (pools.empty()) return grids;
   Survey survey(run.jobs[job]);
-  Replay(run, job, PartOf(options, 0, 2), survey);
+  VisitEvents(run, job, PartOf(options, 0, 2), [&](std::span<const Event> events) {
+    for (const Event& event : events) {
+      if (event.type == EventType::kAllocate) survey.Add(event);
+    }
+  });
   for (const PoolId pool : pools) {
     if (auto grid = survey.EmptyGrid(pool, columns, rows)) grids[pool] = std::move(*grid);
   }

@@ -8,20 +8,17 @@
 namespace ttmem {
 namespace {
 
+bool InPool(const Event& event) { return event.type <= EventType::kPoolEmpty; }
+
 class Replayer {
  public:
   Replayer(const Job& job, const ExportOptions& options, ReplayListener& listener)
       : job_(job), options_(options), listener_(listener), pools_(job.pools.size()) {}
 
   void Apply(const Event& event) {
-    const bool in_pool = event.type <= EventType::kPoolEmpty;
-    if (event.site >= job_.sites.size() || (in_pool && event.pool >= pools_.size())) {
-      throw Error("the run is damaged: an event names a pool or a site that does not exist");
-    }
-    if (in_pool && !options_.Wants(job_.pools[event.pool].kind)) return;
+    if (InPool(event) && !options_.Wants(job_.pools[event.pool].kind)) return;
     switch (event.type) {
       case EventType::kAllocate:
-        Free(event);  // In case the free of an earlier buffer at this address was lost.
         return Allocate(event);
       case EventType::kFree:
         return Free(event);
@@ -51,7 +48,12 @@ class Replayer {
 
   void Allocate(const Event& event) {
     PoolState& pool = pools_[event.pool];
-    listener_.Allocated(pool.live[event.address] = {event}, pool.used_bytes += Used(event));
+    const auto [entry, added] = pool.live.try_emplace(event.address);
+    Life& life = entry->second;
+    // The free of an earlier buffer at this address was lost.
+    if (!added) listener_.Freed(life, event.time, pool.used_bytes -= Used(life.allocation));
+    life = {event};
+    listener_.Allocated(life, pool.used_bytes += Used(event));
   }
 
   void Free(const Event& event) {
@@ -88,20 +90,31 @@ std::vector<Event> EventsOfLiveBuffers(const Job& job) {
 
 }  // namespace
 
-void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener) {
+void VisitEvents(const Run& run, size_t job, const ExportOptions& options, const EventVisitor& visit) {
   const Job& whose = run.jobs[job];
   const double span = std::max(Seconds(whose.as_of) - Seconds(whose.started), 1e-9);
-  Replayer replayer(whose, options, listener);
-  const EventVisitor visit = [&](std::span<const Event> events) {
-    for (const Event& event : events) replayer.Apply(event);
+  const EventVisitor checked = [&](std::span<const Event> events) {
+    for (const Event& event : events) {
+      if (event.site >= whose.sites.size() || (InPool(event) && event.pool >= whose.pools.size())) {
+        throw Error("the run is damaged: an event names a pool or a site that does not exist");
+      }
+    }
+    visit(events);
     if (!options.progress || events.empty()) return;
     options.progress(std::clamp((Seconds(events.back().time) - Seconds(whose.started)) / span, 0.0, 1.0));
   };
   if (run.read_events) {
-    run.read_events(job, visit);
+    run.read_events(job, checked);
   } else {
-    visit(EventsOfLiveBuffers(whose));
+    checked(EventsOfLiveBuffers(whose));
   }
+}
+
+void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener) {
+  Replayer replayer(run.jobs[job], options, listener);
+  VisitEvents(run, job, options, [&](std::span<const Event> events) {
+    for (const Event& event : events) replayer.Apply(event);
+  });
   replayer.Finish();
 }
 
