@@ -1,0 +1,211 @@
+"""The Python package and its pytest plug-in, installed from the wheel, on the real ttnn."""
+
+import json
+import re
+
+import pytest
+from harness.host import KIB, MIB, line_of
+from harness.wheel import installed, wheel  # noqa: F401
+
+BANKS = 12
+SIZE = BANKS * MIB  # A whole number of tiles in each bank, so that it uses what it asks for.
+
+
+@pytest.fixture
+def python(host, installed):  # noqa: F811
+    """Runs Python on a mock n150, with nothing preloaded: only the package can bring in the tracker."""
+
+    def run(*arguments, env=None, **options):
+        python = installed / "python"
+        variables = [f"{name}={value}" for name, value in (env or {}).items()]
+        untracked = ["env", "-u", "LD_PRELOAD", "-u", "TTMEM_RUN_ID", "-u", "TT_ALLOC_TRACKING_ENABLED"]
+        command = installed / "ttmem", "run", "--mock", "n150", "--", *untracked, *variables, python
+        return host.execute(*command, *arguments, **options)
+
+    return run
+
+
+def told(result):
+    return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
+
+
+def test_without_the_variable_nothing_is_imported(host, installed):  # noqa: F811
+    program = "import sys; print([name for name in sys.modules if name.startswith(('ttmem', 'ctypes'))])"
+    assert host.execute(installed / "python", "-c", program).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("variable", ["TT_ALLOC_TRACKING_ENABLED", "TT_TRACK_ALLOCATIONS"])
+def test_one_variable_tracks_a_job_and_its_child(host, python, variable):
+    job = host.script(f"""
+        import kit, subprocess, sys
+        mesh = kit.open_mesh()
+        held = kit.allocator(mesh)({SIZE} * len(sys.argv))
+        if len(sys.argv) == 1:
+            subprocess.run([sys.executable, __file__, "child"], check=True)
+        else:
+            import ttmem
+            kit.tell(status=ttmem.status())
+    """)
+    (facts,) = told(python(job, env={variable: "1"}))
+    used = [process["chips"][0]["memory"]["dram"]["used_bytes"] for process in facts["status"]["processes"]]
+    assert sorted(used) == [SIZE, 2 * SIZE]
+
+
+def test_untracked_process_says_what_to_do(host, python):
+    job = host.script("""
+        import pytest, ttmem, ttnn
+        with pytest.raises(ttmem.Error, match="ttnn was imported before"):
+            ttmem.enable()
+        with pytest.raises(ttmem.Error, match="not tracked"), ttmem.scope("harmless"), ttmem.measure():
+            pass
+        with pytest.raises(ttmem.Error, match="no-such.ttmem"):
+            ttmem.report("no-such.ttmem")
+        print(ttmem.is_enabled())
+    """)
+    assert python(job).stdout == "False\n"
+
+
+def test_measure(host, python):
+    job = host.script(f"""
+        import contextlib, dataclasses, threading, pytest, ttmem
+        ttmem.enable()
+        import kit
+        with ttmem.measure() as whole:
+            mesh = kit.open_mesh()
+            alloc = kit.allocator(mesh)
+            alloc(9 * {SIZE})
+            before = alloc({SIZE})
+            with ttmem.measure() as block:
+                kept = alloc(2 * {SIZE})
+                thread = threading.Thread(target=alloc, args=[4 * {SIZE}])
+                thread.start()
+                thread.join()
+                alloc({128 * KIB}, "l1")
+        with pytest.raises(ttmem.Error, match="up to 8"), contextlib.ExitStack() as stack:
+            for _ in range(9):
+                stack.enter_context(ttmem.measure())
+        kit.tell(**{{name: dataclasses.astuple(figures) for name, figures in
+                    [("whole", whole.dram), ("block", block.dram), ("l1", block.l1)]}})
+    """)
+    (facts,) = told(python(job))
+    assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE]
+    assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE]
+    assert facts["l1"] == [0, 128 * KIB, 0]
+
+
+def test_scopes_failures_and_reports(host, python):
+    job = host.script(f"""
+        import contextlib, threading, ttmem
+        ttmem.enable()
+        import kit
+        mesh = kit.open_mesh()
+        alloc = kit.allocator(mesh)
+        held = []
+        hold = lambda count: held.append(alloc(count * {SIZE}))  # holds
+        with ttmem.scope("prefill"):
+            with ttmem.scope("<attention>"):
+                hold(4)
+            hold(3)
+            thread = threading.Thread(target=hold, args=[2])
+            thread.start()
+            thread.join()
+        assert ttmem.last_failure() is None
+        with contextlib.suppress(RuntimeError):
+            alloc(1020 * {SIZE})  # fails
+        failure, report = ttmem.last_failure(), ttmem.report()
+        kit.tell(verdict=failure.verdict, line=failure.site.line, why=str(failure),
+                 why_html=failure._repr_html_(),
+                 holders=[(each.site.scope, each.site.line, each.used_bytes) for each in failure.holders],
+                 report=repr(report), page=report._repr_html_())
+    """)
+    (facts,) = told(python(job))
+    line = line_of(job, "# holds")
+    assert (facts["verdict"], facts["line"]) == ("full", line_of(job, "# fails"))
+    assert facts["holders"] == [
+        ["prefill/<attention>", line, 4 * SIZE],
+        ["prefill", line, 3 * SIZE],
+        [None, line, 2 * SIZE],
+    ]
+    assert "prefill/<attention>" in facts["why"] and "prefill/<attention>" in facts["report"]
+    assert "prefill/&lt;attention&gt;" in facts["why_html"]
+    assert re.fullmatch(
+        r'<iframe [^<>]*srcdoc="&lt;!doctype html[^<>"]*"></iframe>', facts["page"], re.IGNORECASE
+    )
+
+
+def test_history_is_the_commands(host, installed):  # noqa: F811
+    from harness.daemon import Daemon
+
+    Daemon(host)
+    program = "import json, ttmem; print(json.dumps(sorted(ttmem.history('1h'))))"
+    assert json.loads(host.execute(installed / "python", "-c", program).stdout) == sorted(
+        host.json("history")
+    )
+
+
+SUITE = f"""
+    import kit, pytest
+
+    kept = []
+
+    @pytest.fixture(scope="module")
+    def alloc():
+        yield kit.allocator(kit.open_mesh())
+        kept.clear()
+
+    @pytest.mark.device_memory_limit(dram="12MiB")
+    @pytest.mark.no_device_leaks
+    def test_fits(alloc):
+        cycle = [alloc({SIZE})]
+        cycle.append(cycle)
+
+    @pytest.mark.device_memory_limit(dram="23.5 MiB")
+    def test_over(alloc):
+        alloc(2 * {SIZE})
+
+    @pytest.mark.device_memory_limit(dram="plenty")
+    def test_bad_size(alloc):
+        pass
+
+    @pytest.mark.no_device_leaks
+    def test_leaks(alloc):
+        kept.append(alloc({SIZE}))
+
+    def test_runs_out(alloc):
+        alloc(2000 * {SIZE})
+
+    def test_other_error(alloc):
+        raise RuntimeError("not for want of memory")
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "1"]], ids=["alone", "xdist"])
+def test_pytest_plugin(host, python, flags):
+    host.script(SUITE, "test_model.py")
+    host.script("import ttnn", "conftest.py")
+    output = python("-m", "pytest", "--ttmem", "--strict-markers", "--tb=short", *flags, status=1).stdout
+    parts = re.split(r"^_+ (test_\w+) _+$", output.split("peak device memory")[0], flags=re.MULTILINE)
+    failed = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert "5 failed, 1 passed" in output
+    assert "DRAM peaked at 24.0 MiB (25165824 bytes), over the limit of 23.5 MiB" in failed["test_over"]
+    assert "'plenty' is not a size" in failed["test_bad_size"]
+    assert "12.0 MiB of DRAM was left behind" in failed["test_leaks"]
+    assert "too large" in failed["test_runs_out"].split("Captured ttmem call")[1].lower().replace("_", " ")
+    assert "Captured ttmem" not in failed["test_other_error"]
+    assert re.search(r"^ +24.0 MiB( +0 B){3}  test_model.py::test_over$", output, re.MULTILINE)
+
+
+def test_a_marker_never_passes_untracked(host, installed):  # noqa: F811
+    source = """
+        import pytest
+
+        @pytest.mark.no_device_leaks
+        def test_guarded():
+            pass
+
+        def test_plain():
+            pass
+    """
+    host.script(source, "test_model.py")
+    output = host.execute(installed / "python", "-m", "pytest", status=1).stdout
+    assert "use --ttmem" in output and "1 failed, 1 passed" in output
