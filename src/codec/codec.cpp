@@ -51,7 +51,8 @@ TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_lim
 TTMEM_FIELDS(HostMappings, pinned_bytes, dma_buffer_bytes, tlb_windows, complete);
 TTMEM_FIELDS(GpuProcess, identity, used_bytes);
 TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsius, power_watts, processes);
-TTMEM_FIELDS(Chip, id, index, device, gateway, arch, board, pci_address, remote, mock, footprint, telemetry);
+TTMEM_FIELDS(Chip, id, index, device, gateway, arch, board, pci_address, remote, mock, footprint, telemetry,
+             exhausted_in_seconds);
 TTMEM_FIELDS(Holding, chip, footprint, mappings);
 TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips);
 TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, notices, counters);

@@ -17,6 +17,8 @@ struct Chip {
   bool remote = false, mock = false;
   Footprint footprint;
   Telemetry telemetry;
+  // The forecast: null unless use of that kind keeps growing. Only a monitor that has watched a while knows.
+  PerKind<std::optional<double>> exhausted_in_seconds;
 
   std::string name() const { return remote ? id + "R" : id; }
 };
