@@ -1,0 +1,7 @@
+#include "server/dashboard.h"
+
+namespace ttmem {
+
+void AddDashboardRoutes(Router& /*router*/, JobFinder& /*jobs*/) {}
+
+}  // namespace ttmem
