@@ -25,6 +25,16 @@ paths:
         "200":
           description: It does.
           content: {text/plain: {schema: {const: "ok\n"}}}
+  /metrics:
+    get:
+      summary: The status in Prometheus's text format. metrics.md lists the series.
+      parameters:
+        - {name: processes, in: query, description: Add series for each pid., schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: The host at this moment.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refusal"}
   /api/v1/status:
     get:
       summary: Chips and live processes, as `ttmem --json` prints them.
@@ -187,6 +197,10 @@ components:
         capacity_bytes: *integer_or_null
         largest_free_bytes_per_bank: *integer_or_null
         banks: *integer_or_null
+        exhausted_in_seconds:
+          description: The forecast; null unless use keeps growing.
+          type: [number, "null"]
+          x-optional: true
         quality: &quality {$ref: "#/components/schemas/Quality"}
     Holding:
       description: What one process has on one chip.

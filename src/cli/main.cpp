@@ -5,9 +5,38 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/endpoint_flags.h"
 #include "cli/manual.h"
+#include "client/daemon_client.h"
 
 namespace ttmem {
+namespace {
+
+// These learn all that they show from a daemon if there is one, so any daemon will do.
+bool TakesHost(std::string_view command) {
+  constexpr std::array<std::string_view, 10> kCommands = {"buffers", "diff",   "export", "history", "leaks",
+                                                          "map",     "report", "status", "top",     "why"};
+  return std::find(kCommands.begin(), kCommands.end(), command) != kCommands.end();
+}
+
+void Declare(const std::string& name, Command& command, EndpointFlags& host, Flags& flags) {
+  command.Declare(flags);
+  if (TakesHost(name))
+    host.Declare(flags, "--host", "Ask the daemon at this URL, not this host", /*required=*/false);
+}
+
+// How many words at the start are --host and its companions, which may come before the command.
+size_t LeadingHostFlags(const std::vector<std::string>& words) {
+  size_t count = 0;
+  while (count < words.size()) {
+    const std::string flag = words[count].substr(0, words[count].find('='));
+    if (flag != "--host" && flag != "--token-file" && flag != "--ca-file") break;
+    count += flag == words[count] ? 2 : 1;
+  }
+  return std::min(count, words.size());
+}
+
+}  // namespace
 
 void Flags::Switch(const std::string& names, bool& value, const std::string& help) {
   app_.add_flag(names, value, help);
@@ -59,7 +88,8 @@ CommandHelp Describe(const CommandEntry& entry) {
   CLI::App app;
   Flags flags(app);
   const std::unique_ptr<Command> command = entry.make();
-  command->Declare(flags);
+  EndpointFlags host;
+  Declare(entry.name, *command, host, flags);
   CommandHelp help{entry.name, entry.summary, app.get_footer()};
   for (const CLI::Option* option : app.get_options()) {
     FlagHelp& flag = help.flags.emplace_back();
@@ -83,7 +113,7 @@ std::string Overview() {
   std::string text =
       "ttmem shows who holds the memory of Tenstorrent accelerators, which line allocated it, and why it ran "
       "out.\n"
-      "\nUsage: ttmem [COMMAND] [OPTIONS]\n\nCommands (the default is status):\n";
+      "\nUsage: ttmem [--host URL] [COMMAND] [OPTIONS]\n\nCommands (the default is status):\n";
   std::sort(Commands().begin(), Commands().end(),
             [](const auto& a, const auto& b) { return a.name < b.name; });
   for (const CommandEntry& entry : Commands()) {
@@ -98,19 +128,24 @@ int Main(std::vector<std::string> words) {
   if (first == "--version") return Print("ttmem " TTMEM_VERSION "\n"), 0;
 
   std::string name = "status";
-  if (!first.empty() && !first.starts_with('-')) {
-    name = first;
-    words.erase(words.begin());
+  const auto word = words.begin() + static_cast<ptrdiff_t>(LeadingHostFlags(words));
+  const bool host_first = word != words.begin();
+  if (word != words.end() && !word->empty() && !word->starts_with('-')) {
+    name = *word;
+    words.erase(word);
   }
   const auto entry =
       std::find_if(Commands().begin(), Commands().end(), [&](auto& each) { return each.name == name; });
   if (entry == Commands().end())
     throw UsageError("'" + name + "' is not a command; 'ttmem --help' lists them");
+  if (host_first && !TakesHost(name))
+    throw UsageError("'ttmem " + name + "' cannot work through --host; run it on that host");
 
   const std::unique_ptr<Command> command = entry->make();
   CLI::App app(entry->summary, "ttmem " + name);
   Flags flags(app);
-  command->Declare(flags);
+  EndpointFlags host;
+  Declare(name, *command, host, flags);
   try {
     flags.Parse(std::move(words));
   } catch (const CLI::CallForHelp&) {
@@ -118,6 +153,7 @@ int Main(std::vector<std::string> words) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what() + ("; see 'ttmem " + name + " --help'"));
   }
+  RemoteDaemon() = host.Read();
   return command->Execute();
 }
 

@@ -53,6 +53,7 @@ Job LoadJob(const std::string& target, bool with_failure) {
     try {
       return target.empty() ? daemon->ReadLatestJob(with_failure) : daemon->ReadJob(target);
     } catch (const Error& error) {
+      if (RemoteDaemon()) throw;
       refusal = error.what();  // It may watch another folder than ours, so look there too.
     }
   }
@@ -93,7 +94,9 @@ Run LoadTarget(const std::string& target, DefaultTarget fallback) {
   }
   std::vector<Job> jobs;
   jobs.push_back(LoadJob(target, target.empty() && fallback == DefaultTarget::kLatestFailure));
-  return MakeRun(std::move(jobs));
+  Run run = MakeRun(std::move(jobs));
+  if (const std::optional<Endpoint>& remote = RemoteDaemon()) run.snapshot.host = ParseUrl(remote->url).host;
+  return run;
 }
 
 }  // namespace ttmem

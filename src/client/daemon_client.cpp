@@ -17,7 +17,7 @@ namespace ttmem {
 namespace {
 
 constexpr int kProbeSeconds = 3, kAnswerSeconds = 60;
-constexpr size_t kLargestAnswer = size_t{2} << 30;
+constexpr size_t kLargestAnswer = size_t{2} << 30, kLongestRefusal = 300;
 constexpr int kAttempts = 50;
 constexpr useconds_t kRetryMicroseconds = 100'000;
 
@@ -60,7 +60,23 @@ Answer Ask(const std::string& socket_path, const std::string& path, int seconds)
   return {std::move(status), std::move(*text)};
 }
 
+Answer AskRemote(const Endpoint& daemon, const std::string& path) {
+  HttpAnswer answer = daemon.Get(path);
+  if (answer.status != 200) {
+    answer.body = fmt::format("{} answered {}: {}", daemon.name(), answer.status,
+                              Shorten(Printable(Trim(answer.body)), kLongestRefusal));
+  } else if (answer.headers["content-type"] != "application/json") {
+    throw Error(daemon.name() + " does not answer as a ttmem daemon does; check the URL");
+  }
+  return {std::to_string(answer.status), std::move(answer.body)};
+}
+
 }  // namespace
+
+std::optional<Endpoint>& RemoteDaemon() {
+  static std::optional<Endpoint> daemon;
+  return daemon;
+}
 
 std::vector<std::string> DaemonSocketPaths() {
   if (const std::string chosen = Env("TTMEM_SOCKET"); !chosen.empty()) return {chosen};
@@ -71,6 +87,7 @@ std::vector<std::string> DaemonSocketPaths() {
 }
 
 std::optional<DaemonClient> DaemonClient::Connect(std::string* why_not) {
+  if (RemoteDaemon()) return DaemonClient("");
   for (const std::string& path : DaemonSocketPaths()) {
     if (access(path.c_str(), F_OK) != 0) continue;
     try {
@@ -85,8 +102,9 @@ std::optional<DaemonClient> DaemonClient::Connect(std::string* why_not) {
 }
 
 std::string DaemonClient::Get(const std::string& path) const {
+  const std::optional<Endpoint>& remote = RemoteDaemon();
   for (int attempt = 1;; ++attempt) {
-    Answer answer = Ask(socket_path_, path, kAnswerSeconds);
+    Answer answer = remote ? AskRemote(*remote, path) : Ask(socket_path_, path, kAnswerSeconds);
     if (answer.status == "200") return std::move(answer.body);
     if (answer.status != "429" || attempt == kAttempts) throw Error(std::string(Trim(answer.body)));
     usleep(kRetryMicroseconds);

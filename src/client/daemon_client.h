@@ -1,6 +1,7 @@
-// How commands ask the daemon: one blocking HTTP request at a time, over its Unix socket.
+// How commands ask the daemon: one blocking HTTP request at a time, over its Unix socket or on TCP.
 #pragma once
 
+#include "client/endpoint.h"
 #include "model/job.h"
 #include "model/snapshot.h"
 
@@ -10,10 +11,14 @@ namespace ttmem {
 // the user's own socket and then the system's.
 std::vector<std::string> DaemonSocketPaths();
 
+// The daemon that --host named. While it is set, it is the only source: nothing may fall back on this host.
+std::optional<Endpoint>& RemoteDaemon();
+
 // Every call throws an Error that has the daemon's own message, or says that it did not answer in time.
 class DaemonClient {
  public:
   // None if no daemon answers. If a socket is there all the same, `why_not` is given the cause.
+  // A remote daemon is not probed: the first call says what is wrong with it.
   static std::optional<DaemonClient> Connect(std::string* why_not = nullptr);
 
   Snapshot ReadSnapshot() const;
@@ -28,7 +33,7 @@ class DaemonClient {
  private:
   explicit DaemonClient(std::string socket_path) : socket_path_(std::move(socket_path)) {}
 
-  std::string socket_path_;
+  std::string socket_path_;  // Empty for a remote daemon.
 };
 
 // Percent-encodes one part of a path or a query.

@@ -15,6 +15,20 @@ struct Live::State {
   std::unique_ptr<Monitor> monitor;
   std::vector<std::string> ended;  // Kept for one more snapshot, so that their last failures can be read.
 
+  bool answered = false;
+
+  // A watch outlives the remote daemon's restart, but shows no figures meanwhile.
+  Snapshot FromRemote(const DaemonClient& remote) {
+    try {
+      Snapshot snapshot = remote.ReadSnapshot();
+      answered = true;
+      return snapshot;
+    } catch (const Error& error) {
+      if (!answered) throw;
+      return {.unix_time = UnixNow(), .notices = {error.what()}};
+    }
+  }
+
   Monitor& Alone() {
     if (!monitor) {
       monitor = std::make_unique<Monitor>(LedgerOptions{.follow = !options.once});
@@ -26,7 +40,12 @@ struct Live::State {
   }
 };
 
-Live::Live(Options options) : state_(std::make_unique<State>()) { state_->options = options; }
+Live::Live(Options options) : state_(std::make_unique<State>()) {
+  if (options.remote && RemoteDaemon()) {
+    throw UsageError("--remote opens this host's devices; with --host, it is the daemon that needs it");
+  }
+  state_->options = options;
+}
 Live::~Live() = default;
 
 bool Live::through_daemon() const { return state_->daemon.has_value(); }
@@ -34,6 +53,7 @@ bool Live::through_daemon() const { return state_->daemon.has_value(); }
 Snapshot Live::TakeSnapshot() {
   std::string problem;
   if (!state_->daemon && !state_->options.remote) state_->daemon = DaemonClient::Connect(&problem);
+  if (state_->daemon && RemoteDaemon()) return state_->FromRemote(*state_->daemon);
   try {
     if (state_->daemon) {
       Snapshot snapshot = state_->daemon->ReadSnapshot();

@@ -1,4 +1,5 @@
 // The host as it is now: through the daemon while one answers, and alone while none does.
+// With a RemoteDaemon(), it is that daemon's host, and never this one.
 #pragma once
 
 #include <memory>

@@ -7,6 +7,7 @@
 #include "codec/codec.h"
 #include "views/explain/json.h"
 #include "views/history/history.h"
+#include "views/metrics/prometheus.h"
 
 namespace ttmem {
 namespace {
@@ -81,6 +82,10 @@ void AddStatusRoutes(Router& router, const SnapshotFunction& snapshot, EventStre
              [=, &events](const Call& call) { return events.Subscribe(call.viewer, snapshot()); });
   router.Add("/api/device/*/stats",
              [=](const Call& call) { return JsonResponse(DeviceStatsJson(snapshot(), call.argument)); });
+  router.Add("/metrics", [=](const Call& call) {
+    return Response{.content_type = kPrometheusType,
+                    .body = PrometheusText(MetricFamilies(snapshot(), call.Switch("processes")))};
+  });
   router.Add("/model/v1/snapshot", [=](const Call&) { return Response{.body = Encode(snapshot())}; });
 }
 

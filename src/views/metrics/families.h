@@ -25,7 +25,7 @@ struct MetricFamily {
   std::vector<MetricPoint> points;  // At least one, and no two with the same labels.
 };
 
-// What is unknown has no point.
-std::vector<MetricFamily> MetricFamilies(const Snapshot& snapshot);
+// What is unknown has no point. Only `by_process` adds points for each pid.
+std::vector<MetricFamily> MetricFamilies(const Snapshot& snapshot, bool by_process = false);
 
 }  // namespace ttmem

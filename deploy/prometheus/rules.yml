@@ -1,0 +1,54 @@
+# Alerts for hosts that run `ttmem daemon`. `promtool test rules rules_test.yml` tests them.
+groups:
+  - name: ttmem
+    rules:
+      - alert: TtmemDaemonDown
+        expr: up{job="ttmem"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot be scraped"}
+
+      - alert: TtmemMemoryNearlyFull
+        expr: ttmem_memory_used_bytes{kind="dram"} / ttmem_memory_capacity_bytes > 0.95
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "DRAM of {{ $labels.chip }} is {{ $value | humanizePercentage }} full"}
+
+      - alert: TtmemMemoryRunningOut
+        expr: ttmem_memory_exhausted_in_seconds < 1800
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.kind }} of {{ $labels.chip }} runs out in {{ $value | humanizeDuration }}"}
+
+      # A tenth or more is free, yet no buffer of a quarter of that would fit.
+      - alert: TtmemMemoryFragmented
+        expr: |
+          ttmem_memory_largest_free_per_bank_bytes{kind="dram"} * ttmem_memory_banks
+            / (ttmem_memory_capacity_bytes - ttmem_memory_used_bytes) < 0.25
+          and ttmem_memory_used_bytes / ttmem_memory_capacity_bytes <= 0.9
+        for: 10m
+        labels: {severity: info}
+        annotations: {summary: "The free DRAM of {{ $labels.chip }} is in small pieces"}
+
+      - alert: TtmemAllocationFailed
+        expr: increase(ttmem_failures_total[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A job on {{ $labels.instance }} was refused memory: {{ $labels.verdict }}"}
+
+      - alert: TtmemChipHot
+        expr: ttmem_temperature_celsius >= ttmem_temperature_limit_celsius
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.chip }} is at {{ $value }} °C"}
+
+      - alert: TtmemChipSilent
+        expr: max without (state) (ttmem_telemetry_state{state=~"offline|stale"})
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.chip }} does not answer"}
+
+      - alert: TtmemFiguresIncomplete
+        expr: ttmem_losses{reason=~"events_unrecorded|ledgers_.*"} > 0
+        for: 10m
+        labels: {severity: info}
+        annotations: {summary: "The figures of {{ $labels.instance }} are incomplete: {{ $labels.reason }}"}

@@ -1,0 +1,23 @@
+#include "client/endpoint.h"
+
+#include "base/error.h"
+
+namespace ttmem {
+
+HttpAnswer Endpoint::Get(const std::string& path) const {
+  if (url.find_first_of("?#") != std::string::npos) {
+    throw UsageError("the URL may not have a query; give a token with --token-file");
+  }
+  HttpRequest request{.url = url.substr(0, url.find_last_not_of('/') + 1) + path,
+                      .headers = {{"Accept", "text/plain"}},  // Errors then come as bare messages.
+                      .timeout = 30 * kSecond,
+                      .ca_file = ca_file,
+                      .largest_answer = size_t{1} << 30};
+  if (!token.empty()) request.headers.emplace_back("Authorization", "Bearer " + token);
+  HttpAnswer answer = Fetch(request);
+  if (answer.status != 401) return answer;
+  throw Error(name() + (token.empty() ? " needs a token for this; give it with --token-file"
+                                      : " says that the token is wrong"));
+}
+
+}  // namespace ttmem

@@ -1,0 +1,221 @@
+#include "views/metrics/families.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace ttmem {
+namespace {
+
+using Labels = std::vector<MetricLabel>;
+using Value = std::optional<double>;
+using Type = MetricFamily::Type;
+
+constexpr size_t kLongestLabel = 253;  // As long as a pod's name can be.
+constexpr std::string_view kFailurePrefix = "failures_";
+
+template <typename T>
+Value Scaled(const std::optional<T>& value, double factor = 1) {
+  return value ? Value(static_cast<double>(*value) * factor) : std::nullopt;
+}
+
+std::string LabelText(std::string_view text) { return Shorten(Printable(text), kLongestLabel); }
+
+// An empty value is the same to Prometheus as no label.
+Labels With(Labels labels, std::string_view name, std::string_view value) {
+  if (!value.empty()) labels.push_back({name, LabelText(value)});
+  return labels;
+}
+
+class Families {
+ public:
+  void Add(std::string_view name, std::string_view unit, std::string_view help, const Labels& labels,
+           Value value) {
+    if (!value) return;
+    const auto [place, fresh] = places_.try_emplace(name, all_.size());
+    if (fresh) all_.push_back({name, unit, help, name.ends_with("_total") ? Type::kCounter : Type::kGauge});
+    all_[place->second].points.push_back({labels, *value});
+  }
+  std::vector<MetricFamily> Take() { return std::move(all_); }
+
+ private:
+  std::map<std::string_view, size_t> places_;
+  std::vector<MetricFamily> all_;
+};
+
+void AddMemory(Families& out, const Labels& of_chip, const Chip& chip) {
+  for (const Kind kind : kKinds) {
+    const Usage& usage = chip.footprint.memory[kind];
+    const Labels of = With(of_chip, "kind", Name(kind));
+    out.Add("ttmem_memory_used_bytes", "By", "Memory that all processes hold.", of, Scaled(usage.used_bytes));
+    out.Add("ttmem_memory_capacity_bytes", "By", "Memory that can be allocated.", of,
+            Scaled(usage.capacity_bytes));
+    out.Add("ttmem_memory_peak_bytes", "By", "The most memory held.", of, Scaled(usage.peak_bytes));
+    out.Add("ttmem_memory_largest_free_per_bank_bytes", "By", "The largest free block in each bank.", of,
+            Scaled(usage.largest_free_bytes_per_bank));
+    out.Add("ttmem_memory_banks", "", "Banks that a buffer is spread over.", of, Scaled(usage.banks));
+    out.Add("ttmem_memory_quality", "", "1, labelled with how far the figures can be trusted.",
+            With(of, "quality", Name(usage.quality)), 1);
+    out.Add("ttmem_memory_exhausted_in_seconds", "s", "The time left, while use keeps growing.", of,
+            chip.exhausted_in_seconds[kind]);
+  }
+  out.Add("ttmem_program_buffers_per_core_bytes", "By", "L1 that the latest program's buffers span.", of_chip,
+          Scaled(chip.footprint.program_buffers.bytes_per_core));
+  if (const auto& kernels = chip.footprint.kernels) {
+    out.Add("ttmem_kernel_bytes", "By", "The size of the loaded kernels.", of_chip, kernels->total());
+  }
+}
+
+void AddTelemetry(Families& out, const Labels& of, const Telemetry& now) {
+  out.Add("ttmem_telemetry_state", "", "1, labelled with the state of the readings.",
+          With(of, "state", Name(now.state)), 1);
+  out.Add("ttmem_telemetry_age_seconds", "s", "How old the readings are.", of, now.age_seconds);
+  out.Add("ttmem_temperature_celsius", "Cel", "The chip's temperature.", of, now.temperature_celsius);
+  out.Add("ttmem_temperature_limit_celsius", "Cel", "Its limit.", of, now.temperature_limit_celsius);
+  out.Add("ttmem_power_watts", "W", "The power that the chip draws.", of, now.power_watts);
+  out.Add("ttmem_power_limit_watts", "W", "Its limit.", of, now.power_limit_watts);
+  out.Add("ttmem_voltage_volts", "V", "The core voltage.", of, now.voltage_volts);
+  out.Add("ttmem_current_amperes", "A", "The core current.", of, now.current_amperes);
+  out.Add("ttmem_aiclk_hertz", "Hz", "The clock of the compute cores.", of, Scaled(now.aiclk_mhz, 1e6));
+  out.Add("ttmem_fan_hertz", "Hz", "The fan's turns in a second.", of, Scaled(now.fan_rpm, 1.0 / 60));
+  out.Add("ttmem_pcie_to_chip_bytes_per_second", "By/s", "PCIe traffic to the chip.", of,
+          now.pcie_to_chip_bytes_per_second);
+  out.Add("ttmem_pcie_from_chip_bytes_per_second", "By/s", "PCIe traffic from the chip.", of,
+          now.pcie_from_chip_bytes_per_second);
+}
+
+// None if it cannot be known whether somebody holds the chip.
+Value IsFree(const Chip& chip, size_t holders) {
+  const TelemetryState state = chip.telemetry.state;
+  const bool silent = state == TelemetryState::kOffline || state == TelemetryState::kStale;
+  if (holders > 0 || chip.mock || (silent && !chip.remote)) return 0;
+  const std::optional<Bytes>& used = chip.footprint.memory[Kind::kDram].used_bytes;
+  return used ? Value(*used == 0) : std::nullopt;
+}
+
+void AddChips(Families& out, const Snapshot& snapshot) {
+  std::vector<size_t> holders(snapshot.chips.size());
+  std::set<std::string_view> busy_gateways;  // A remote chip can be opened only with its gateway.
+  const auto gateway_of = [](const Chip& chip) -> const std::string& {
+    return chip.gateway.empty() ? chip.id : chip.gateway;
+  };
+  for (const Process& process : snapshot.processes) {
+    for (const Holding& holding : process.chips) {
+      ++holders[holding.chip];
+      const Chip& chip = snapshot.chips[holding.chip];
+      if (!chip.mock) busy_gateways.insert(gateway_of(chip));
+    }
+  }
+  std::set<std::string_view> ids;
+  for (size_t place = 0; place < snapshot.chips.size(); ++place) {
+    const Chip& chip = snapshot.chips[place];
+    const std::string index = std::to_string(chip.index);
+    // A mock chip may have the id of a real one.
+    const Labels of = With({}, "chip", ids.insert(chip.id).second ? chip.id : chip.id + "-" + index);
+    Labels facts = With(With(With(of, "index", index), "arch", chip.arch), "board", chip.board);
+    facts = With(With(facts, "pci_address", chip.pci_address), "gateway", chip.gateway);
+    facts = With(With(facts, "firmware", chip.telemetry.firmware), "mock", chip.mock ? "true" : "");
+    out.Add("ttmem_chip_info", "", "1, labelled with what the chip is.", facts, 1);
+    out.Add("ttmem_chip_processes", "", "Processes that hold the chip.", of, holders[place]);
+    out.Add("ttmem_chip_free", "", "1 if a new job could have the chip to itself.", of,
+            IsFree(chip, holders[place] + busy_gateways.count(gateway_of(chip))));
+    AddMemory(out, of, chip);
+    AddTelemetry(out, of, chip.telemetry);
+  }
+}
+
+// What a group of processes holds, over all chips.
+struct Share {
+  PerKind<std::optional<Bytes>> used_bytes;
+  std::set<size_t> chips;
+
+  void Add(const Process& process) {
+    for (const Holding& holding : process.chips) {
+      chips.insert(holding.chip);
+      for (const Kind kind : kKinds) {
+        const std::optional<Bytes>& used = holding.footprint.memory[kind].used_bytes;
+        if (used) used_bytes[kind] = used_bytes[kind].value_or(0) + *used;
+      }
+    }
+  }
+  void Write(Families& out, std::string_view name, std::string_view help, const Labels& of) const {
+    for (const Kind kind : kKinds)
+      out.Add(name, "By", help, With(of, "kind", Name(kind)), Scaled(used_bytes[kind]));
+  }
+};
+
+void AddShares(Families& out, const Snapshot& snapshot, bool by_process) {
+  std::map<std::string, Share> users, slurm_jobs;
+  std::map<std::pair<std::string, std::string>, Share> pods;
+  std::map<int32_t, Share> pids;
+  for (const Process& process : snapshot.processes) {
+    const Identity& who = process.identity;
+    if (!who.user.empty()) users[LabelText(who.user)].Add(process);
+    if (!who.pod.empty()) pods[{LabelText(who.pod_namespace), LabelText(who.pod)}].Add(process);
+    if (!who.slurm_job.empty()) slurm_jobs[LabelText(who.slurm_job)].Add(process);
+    if (by_process && who.pid) pids[*who.pid].Add(process);
+  }
+  for (const auto& [user, share] : users) {
+    const Labels of = With({}, "user", user);
+    share.Write(out, "ttmem_user_memory_used_bytes", "Memory that a user holds, on all chips.", of);
+    out.Add("ttmem_user_chips", "", "Chips that a user holds.", of, share.chips.size());
+  }
+  // A scrape in Kubernetes adds `namespace` and `pod`, which name the daemon's own.
+  for (const auto& [pod, share] : pods) {
+    share.Write(out, "ttmem_pod_memory_used_bytes", "Memory that a pod holds, on all chips.",
+                With(With({}, "holder_namespace", pod.first), "holder_pod", pod.second));
+  }
+  for (const auto& [job, share] : slurm_jobs) {
+    share.Write(out, "ttmem_slurm_job_memory_used_bytes", "Memory that a Slurm job holds, on all chips.",
+                With({}, "slurm_job", job));
+  }
+  for (const auto& [pid, share] : pids) {
+    share.Write(out, "ttmem_process_memory_used_bytes", "Memory that a process holds, on all chips.",
+                With({}, "pid", std::to_string(pid)));
+  }
+}
+
+void AddGpu(Families& out, const Gpu& gpu) {
+  const Labels of = With({}, "gpu", std::to_string(gpu.index));
+  out.Add("ttmem_gpu_memory_used_bytes", "By", "GPU memory in use.", of, Scaled(gpu.used_bytes));
+  out.Add("ttmem_gpu_memory_capacity_bytes", "By", "All GPU memory.", of, Scaled(gpu.capacity_bytes));
+  out.Add("ttmem_gpu_temperature_celsius", "Cel", "The GPU's temperature.", of, gpu.temperature_celsius);
+  out.Add("ttmem_gpu_power_watts", "W", "The power that the GPU draws.", of, gpu.power_watts);
+}
+
+// These are counted afresh over the jobs of each snapshot.
+bool CanFall(std::string_view counter) {
+  return counter.starts_with("ledgers_") || counter.starts_with("counter_files_") ||
+         counter.starts_with("events_") || counter == "unknown_frees";
+}
+
+void AddCounter(Families& out, std::string_view name, uint64_t count) {
+  if (name.starts_with(kFailurePrefix)) {
+    out.Add("ttmem_failures_total", "", "Requests for memory that the runtime refused.",
+            With({}, "verdict", name.substr(kFailurePrefix.size())), count);
+  } else if (CanFall(name)) {
+    out.Add("ttmem_losses", "", "What is missing from the figures of the jobs that run now.",
+            With({}, "reason", name), count);
+  } else {
+    out.Add("ttmem_events_total", "", "The daemon's own losses, refusals and anomalies.",
+            With({}, "event", name), count);
+  }
+}
+
+}  // namespace
+
+std::vector<MetricFamily> MetricFamilies(const Snapshot& snapshot, bool by_process) {
+  Families out;
+  out.Add("ttmem_host_info", "", "1, labelled with the host's name and its driver.",
+          With(With({}, "hostname", snapshot.host), "driver_version", snapshot.driver_version), 1);
+  out.Add("ttmem_notices", "", "Things that the daemon cannot see; its status names them.", {},
+          snapshot.notices.size());
+  AddChips(out, snapshot);
+  AddShares(out, snapshot, by_process);
+  for (const Gpu& gpu : snapshot.gpus) AddGpu(out, gpu);
+  for (const auto& [name, count] : snapshot.counters) AddCounter(out, name, count);
+  return out.Take();
+}
+
+}  // namespace ttmem
