@@ -6,7 +6,7 @@ from figures import Figure
 from harness.daemon import Daemon
 from harness.host import Host, until
 from harness.prometheus import parse
-from harness.standin import DRAM, L1, Job, tracked
+from harness.reporter import DRAM, Reporter
 from harness.sysfs import Driver
 
 CHIPS, PROCESSES = 32, 64
@@ -16,11 +16,9 @@ def measure(quick: bool) -> list[Figure]:
     with Host() as host:
         Driver(host.sysroot, "galaxy")
         daemon = Daemon(host, "--listen", "127.0.0.1:0", config="limits.queries_per_second = 1000000")
-        chips = [chip["id"] for chip in daemon.status()["chips"]]
         for number in range(PROCESSES):
-            job = Job(host, [chips[number % CHIPS]], tracked() | {"SLURM_JOB_ID": str(number)})
-            for kind in (DRAM, L1) * 50:
-                job("alloc", kind, 4096)
+            job = Reporter(host, env={"TT_ALLOC_TRACKING_ENABLED": "1", "SLURM_JOB_ID": str(number + 1)})
+            job("fill", number % CHIPS, 4096, DRAM, 1, 1000)
         until(lambda: len(daemon.status()["processes"]) == PROCESSES)
 
         times = []

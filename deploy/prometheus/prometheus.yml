@@ -5,6 +5,6 @@ scrape_configs:
     scrape_interval: 15s
     scheme: https
     authorization: {credentials_file: token}
-    tls_config: {ca_file: certificate.pem}
+    tls_config: {ca_file: tls.crt}
     static_configs:
       - targets: ["node7.example.com:8443"]

@@ -8,10 +8,11 @@ import re
 import shutil
 
 import yaml
+from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, ROOT, TRACKER, Host, until
 from harness.prometheus import Prometheus, parse, program
-from harness.standin import DRAM, L1, LOCAL, Job, tracked
+from harness.standin import DRAM, L1, LOCAL, REMOTE, Job, tracked
 from harness.sysfs import Driver
 
 DEPLOY = ROOT / "deploy"
@@ -34,12 +35,12 @@ def values(families, name, **wanted):
 
 
 def test_metrics_give_the_status_and_forget_what_is_gone(host):
-    Driver(host.sysroot, "p150")
+    Driver(host.sysroot, "t3000")
     daemon = Daemon(host)
     job = Job(host, env=tracked() | IN_POD | {"SLURM_JOB_ID": "77"})
     job("alloc", DRAM, MIB)
     job("alloc", L1, 4096)
-    until(lambda: daemon.status()["chips"][0]["telemetry"]["state"] == "ok")
+    until(lambda: all(chip["telemetry"]["state"] == "ok" for chip in daemon.status()["chips"][:4]))
     metrics = scrape(daemon)
 
     assert values(metrics, "ttmem_memory_used_bytes", chip=LOCAL, kind="dram") == [BANKS * MIB]
@@ -52,10 +53,10 @@ def test_metrics_give_the_status_and_forget_what_is_gone(host):
             for field, name in names.items():
                 known = [] if usage[field] is None else [usage[field]]
                 assert values(metrics, f"ttmem_memory_{name}", chip=chip["id"], kind=kind) == known
-    assert values(metrics, "ttmem_temperature_celsius") == [35.1]  # The stand-in's chip has none.
-    assert values(metrics, "ttmem_aiclk_hertz") == [800e6]
-    assert len(values(metrics, "ttmem_telemetry_age_seconds")) == 1
-    assert values(metrics, "ttmem_chip_free") == [1, 0]
+    assert values(metrics, "ttmem_temperature_celsius") == [35.1, 36.1, 37.1, 38.1]  # Remote chips have none.
+    assert values(metrics, "ttmem_aiclk_hertz", chip=LOCAL) == [500e6]
+    assert len(values(metrics, "ttmem_telemetry_age_seconds")) == 4
+    assert values(metrics, "ttmem_chip_free") == [0, 1, 1, 1] * 2  # A remote chip goes with its gateway.
     shares = {
         "ttmem_user_memory_used_bytes": {"user": USER},
         "ttmem_pod_memory_used_bytes": {"holder_namespace": "models", "holder_pod": "serve-0"},
@@ -74,6 +75,22 @@ def test_metrics_give_the_status_and_forget_what_is_gone(host):
     job.process.end()
     until(lambda: not daemon.status()["processes"])
     assert not scrape(daemon).keys() & shares.keys()
+
+
+def test_metrics_of_a_ttnn_job_are_the_runtimes_own_figures(host):
+    source = """
+        import kit
+        mesh = kit.open_mesh(1, 2)
+        weights = kit.allocator(mesh)(96 * kit.MIB)
+        kit.pause(truth=kit.truth(mesh))
+    """
+    daemon = Daemon(host)
+    truth = host.start(*host.mock_job(source, "n300")).hear()["truth"]["dram"]
+    metrics = scrape(daemon)
+    assert truth["used_bytes"] >= 96 * MIB
+    for field in ("used_bytes", "capacity_bytes"):
+        assert values(metrics, f"ttmem_memory_{field}", kind="dram") == [truth[field]] * 2
+    assert values(metrics, "ttmem_chip_info", mock="true") == [1, 1]
 
 
 def test_an_untracked_holder_has_no_figure(host):
@@ -96,18 +113,22 @@ def test_a_jobs_text_stays_inside_its_label(host):
 def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
     with contextlib.ExitStack() as stack:
         hosts = [stack.enter_context(Host()) for _ in range(3)]
-        for each, system in zip(hosts, ("n150", "p150", "galaxy"), strict=True):
+        for each, system in zip(hosts, ("n300", "t3000", "galaxy"), strict=True):
             Driver(each.sysroot, system)
         token = host.script("0123456789abcdef", "token")
-        daemons = [Daemon(each, "--listen", "127.0.0.1:0", "--token-file", token) for each in hosts]
-        instances = [daemon.url.removeprefix("http://") for daemon in daemons]
+        make_certificate(host)
+        tls = ("--tls-certificate", host.folder / "tls.crt", "--tls-key", host.folder / "tls.key")
+        daemons = [Daemon(each, "--listen", "127.0.0.1:0", "--token-file", token, *tls) for each in hosts]
+        instances = [daemon.url.removeprefix("https://") for daemon in daemons]
+        for daemon in daemons:
+            until(lambda daemon=daemon: all(chip["board"] for chip in daemon.status()["chips"]))
         jobs = [Job(each) for each in hosts[:2]]
         jobs[0]("alloc", DRAM, 100 * MIB + 32)
         jobs[1]("alloc", DRAM, 7 * MIB)
 
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         config["rule_files"] = [str(DEPLOY / "prometheus/rules.yml")]
-        config["scrape_configs"][0] |= {"scheme": "http", "tls_config": {}, "scrape_interval": "1s"}
+        config["scrape_configs"][0]["scrape_interval"] = "1s"
         config["scrape_configs"][0]["static_configs"] = [{"targets": instances}]
         prometheus = Prometheus(host, config)
         until(lambda: len(prometheus.query('ttmem_failures_total{verdict="too_large"} == 0')) == 3)
@@ -118,6 +139,7 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
             return host.json("fleet", "--prometheus", prometheus.url, *flags)
 
         def own_figures(daemon, instance):
+            held = () if daemon is daemons[2] else (LOCAL, REMOTE)
             status = daemon.status()
             dram = [chip["memory"]["dram"] for chip in status["chips"]]
             return {
@@ -125,7 +147,7 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
                 "host": status["host"],
                 "up": True,
                 "chips": len(dram),
-                "free_chips": sorted(chip["id"] for chip in status["chips"] if chip["id"] != LOCAL),
+                "free_chips": sorted(chip["id"] for chip in status["chips"] if chip["id"] not in held),
                 "dram_used_bytes": sum(usage["used_bytes"] for usage in dram),
                 "dram_capacity_bytes": sum(usage["capacity_bytes"] or 0 for usage in dram) or None,
             }
@@ -133,7 +155,7 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
         def settled():
             seen = fleet()
             counted = sum(failure["count"] for failure in seen["failures"]) >= 3
-            return counted and all(each["up"] for each in seen["hosts"]) and seen
+            return counted and [bool(each["chips"]) for each in seen["hosts"]] == [True] * 3 and seen
 
         seen = until(settled)
         expected = list(map(own_figures, daemons, instances))
@@ -147,8 +169,8 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
         dashboard = json.loads((DEPLOY / "grafana/ttmem.json").read_text())
         for panel in dashboard["panels"]:
             query = panel["targets"][0]["expr"].replace("$instance", ".*").replace("$__rate_interval", "5m")
-            found = prometheus.query(query)
-            assert found or panel["title"] in ("Time until exhausted", "DRAM by pod"), query
+            may_be_empty = panel["title"] in ("Time until exhausted", "DRAM by pod")
+            until(lambda query=query, may_be_empty=may_be_empty: prometheus.query(query) or may_be_empty)
 
         daemons[2].kill()
         down = until(
@@ -156,10 +178,11 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
         )
         assert (down[0]["chips"], down[0]["free_chips"], down[0]["dram_used_bytes"]) == (None, None, None)
         text = host.ttmem("fleet", "--prometheus", prometheus.url + "/").stdout
+        print(text)
         assert re.search(rf"{instances[2]} +down +N/A", text)
         assert re.search(rf"{instances[1]} +too_large +3\n", text)
 
-        wrong = host.ttmem("fleet", "--prometheus", daemons[0].url, status=1)
+        wrong = host.ttmem("fleet", "--prometheus", daemons[0].url, "--ca-file", "tls.crt", status=1)
         assert "does not answer as Prometheus does" in wrong.stderr
 
 

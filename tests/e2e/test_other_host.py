@@ -7,16 +7,12 @@ import threading
 
 import pytest
 import yaml
+from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, ROOT, Host
 from harness.standin import DRAM, Job
 
 TOKEN = "0123456789abcdef"
-
-
-def make_certificate(host, name="IP:127.0.0.1"):
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 1"
-    host.execute("openssl", *f"{request} -addext subjectAltName={name} -keyout tls.key -out tls.crt".split())
 
 
 @pytest.fixture
