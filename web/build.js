@@ -1,4 +1,4 @@
-// Bundles the report page, and writes the C++ file that embeds it: node build.js OUTPUT.cpp
+// Bundles the pages, and writes the C++ file that embeds them: node build.js OUTPUT.cpp
 import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { argv } from "node:process";
@@ -18,15 +18,21 @@ function literal(text) {
 
 // uPlot's licence asks that its text go with every copy, and each page is one.
 const licence = `/* uPlot\n${readFileSync("node_modules/uplot/LICENSE", "utf8")}*/\n`;
-const script = licence + (await bundle("src/report/main.ts"));
-const parts = {
-  script,
-  hash: createHash("sha256").update(script).digest("base64"),
-  style: await bundle("src/report/style.css"),
-};
-const [head, tail] = readFileSync("src/report/page.html", "utf8")
-  .split("{{data}}")
-  .map((half) => half.replace(/\{\{(\w+)\}\}/g, (_, name) => parts[name]));
+
+async function page(folder) {
+  const script = licence + (await bundle(`${folder}/main.ts`));
+  const parts = {
+    script,
+    hash: createHash("sha256").update(script).digest("base64"),
+    style: await bundle(`${folder}/style.css`),
+  };
+  return readFileSync(`${folder}/page.html`, "utf8")
+    .split("{{data}}")
+    .map((half) => half.replace(/\{\{(\w+)\}\}/g, (_, name) => parts[name]));
+}
+
+const [head, tail] = await page("src/report");
+const [dashboard] = await page("src/dashboard");
 
 writeFileSync(
   argv[2],
@@ -34,5 +40,6 @@ writeFileSync(
 
 const std::string_view ttmem::kReportPageHead = ${literal(head)};
 const std::string_view ttmem::kReportPageTail = ${literal(tail)};
+const std::string_view ttmem::kDashboardPage = ${literal(dashboard)};
 `,
 );

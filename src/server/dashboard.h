@@ -1,4 +1,4 @@
-// The web dashboard: its page, and the routes that only it uses. docs/dashboard.md describes it.
+// The web dashboard: its page, and the route that only it uses. docs/dashboard.md describes it.
 #pragma once
 
 #include "server/job_finder.h"
@@ -6,7 +6,12 @@
 
 namespace ttmem {
 
-// The page needs the status, job and history routes too. `jobs` must outlive the router.
+// Gives a run of the one job that the call's argument names, or throws.
+using RunFinder = std::function<Run(const Call&)>;
+
+// The page also asks for /api/v1/status and /api/v1/history.
+void AddDashboardRoutes(Router& router, RunFinder find);
+// `jobs` must outlive the router.
 void AddDashboardRoutes(Router& router, JobFinder& jobs);
 
 }  // namespace ttmem

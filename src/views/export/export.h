@@ -21,6 +21,8 @@ struct ExportOptions {
 
 // One self-contained page, whose size has a bound however long the run.
 void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink);
+// The JSON inside that page, which the dashboard shows too.
+void WriteReportData(const Run& run, const ExportOptions& options, const Sink& sink);
 void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sink);
 // What each pool held at its peak: "pool;outer;inner bytes".
 void WriteFolded(const Run& run, const ExportOptions& options, const Sink& sink);

@@ -292,7 +292,7 @@ std::map<size_t, Choice> Choose(const Run& run, const ExportOptions& options,
 
 }  // namespace
 
-void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {
+void WriteReportData(const Run& run, const ExportOptions& options, const Sink& sink) {
   std::vector<std::string> notes = ExportCaveats(run);
   const std::map<size_t, Choice> chosen = Choose(run, options, notes);
   size_t pool_count = 0;
@@ -324,7 +324,6 @@ void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {
     notes.emplace_back("The run has more sites than fit a page; the rest are shown as \"other sites\".");
   for (std::string& note : notes) note = Text(note, kLongestMessage);
 
-  sink(kReportPageHead);
   sink(ScriptSafe({{"schema", 1},
                    {"command", Text(run.command, kLongestMessage)},
                    {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
@@ -332,6 +331,11 @@ void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {
                    {"frames", sites.frames()},
                    {"sites", sites.sites()},
                    {"jobs", std::move(jobs)}}));
+}
+
+void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {
+  sink(kReportPageHead);
+  WriteReportData(run, options, sink);
   sink(kReportPageTail);
 }
 

@@ -1,0 +1,167 @@
+"""The dashboard in Chromium, served by the daemon and by `ttmem web`."""
+
+import sys
+import urllib.error
+import urllib.request
+
+import pytest
+from harness.browser import chromium, visit
+from harness.daemon import Daemon
+from harness.host import BUILD, TTMEM, line_of, until
+from harness.sysfs import Driver
+from playwright.sync_api import expect
+
+TOKEN = "a-token-for-the-dashboard-tests"
+MARKUP = "<img onerror=alert(1) src=x>"
+JOB = """
+    import contextlib
+    import kit
+    mesh = kit.open_mesh(1, 2)
+    alloc = kit.allocator(mesh)
+    weights = alloc(96 * kit.MIB)  # the weights
+    kit.pause()
+    caches = [alloc(48 * kit.MIB) for _ in range(4)]  # the caches <b>too</b>
+    with contextlib.suppress(RuntimeError):
+        alloc(64 * kit.GIB)  # the failure
+    kit.pause()
+"""
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+def serve(host, *target):
+    """Starts `ttmem web`, and returns its address and the link that it prints."""
+    link = host.start(TTMEM, "web", *target, "--listen", "127.0.0.1:0").stdout.readline().strip()
+    return link.partition("#")[0], link
+
+
+def start_daemon(host):
+    return Daemon(host, "--listen", "127.0.0.1:0", "--token-file", host.script(TOKEN, "token"))
+
+
+def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
+    daemon = start_daemon(host)
+    job = host.start(*host.mock_job(JOB, "n300"), MARKUP)
+    job.hear()
+    with visit(browser, daemon.url) as page:
+        page.goto(f"{daemon.url}/#token={TOKEN}")
+        memory = page.locator(".trend").first
+        expect(memory).to_contain_text("96 MiB")
+        drawing = memory.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+        job.resume()
+        job.hear()
+        expect(memory).to_contain_text("288 MiB")
+        assert memory.locator("canvas").evaluate("canvas => canvas.toDataURL()") != drawing
+        expect(page.locator(".board").filter(has_text="remote").locator(".device")).to_have_count(2)
+
+        page.locator("a.device").first.press("Enter")
+        processes = page.locator("section").filter(has_text="Processes on chip")
+        expect(processes.get_by_role("link")).to_contain_text(MARKUP)
+        assert page.locator("img").count() == 0
+        processes.get_by_role("link").press("Enter")
+
+        script = host.folder / "job.py"
+        expect(page.locator(".failure")).to_contain_text(f"job.py:{line_of(script, 'the failure')}")
+        site = page.locator("tr").filter(has=page.locator("a.site")).first
+        expect(site).to_contain_text(f"job.py:{line_of(script, 'the caches')} ")
+        expect(site).to_contain_text("# the caches <b>too</b>")
+        site.get_by_role("link").press("Enter")
+        expect(page.locator(".buffers tbody tr")).to_contain_text(4 * ["48 MiB"])
+        expect(page.locator(".command")).to_contain_text(MARKUP)
+        assert page.locator("img, b").count() == 0
+
+        shown = page.locator(".shown")
+        expect(shown).to_contain_text("0x")
+        whole = shown.inner_text()
+        page.get_by_role("button", name="In use").press("Enter")
+        expect(shown).not_to_have_text(whole)
+
+        assert TOKEN not in page.url
+        page.reload()
+        expect(page.locator(".buffers tbody tr")).to_have_count(4)
+
+
+def test_a_shared_link_asks_for_the_token_and_a_lost_daemon_is_found_again(host, browser):
+    Driver(host.sysroot, "n150")
+    daemon = start_daemon(host)
+    page = browser.new_page()
+    page.goto(f"{daemon.url}/#job=1")
+    alert = page.get_by_role("alert")
+    for complaint, token in (("need the daemon's token", "mistyped"), ("the token is wrong", TOKEN)):
+        expect(alert).to_contain_text(complaint)
+        page.get_by_label("Token").fill(token)
+        page.get_by_label("Token").press("Enter")
+    expect(alert).to_contain_text("no tracked job has had pid 1")
+
+    page.locator("h1 a").click()
+    expect(page.locator(".device")).to_contain_text("35 °C")
+    daemon.stop()
+    expect(page.get_by_role("status")).to_contain_text("reconnecting")
+    Daemon(host, "--listen", daemon.url.removeprefix("http://"), "--token-file", host.folder / "token")
+    expect(page.get_by_role("status")).to_have_text("live")
+    expect(alert).to_have_count(0)
+    page.close()
+
+
+def test_web_shows_a_host_without_a_daemon(host, browser):
+    driver = Driver(host.sysroot, "n150")
+    holder = host.start("sleep", 1000)
+    driver[0].hold(holder.pid)
+    host.env |= {"LD_LIBRARY_PATH": str(BUILD / "lib/standin_nvml"), "STANDIN_PID": str(holder.pid)}
+    url, link = serve(host)
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "api/v1/status")
+
+    page = browser.new_page(color_scheme="dark")
+    page.goto(link)
+    chip = page.locator("a.device")
+    expect(chip.locator(".amount.untracked").first).to_be_visible()
+    expect(page.locator(".device").filter(has_text="Stand-in GPU A")).to_contain_text("3 GiB / 80 GiB")
+    driver[0].set(temp1_input=71000)
+    expect(page.locator(".trend").filter(has_text="Temperature")).to_contain_text("Chip 0 71 °C")
+    driver[0].set(tt_heartbeat=7)
+    expect(chip.locator(".stale")).to_be_visible()
+
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    page.close()
+
+
+def test_web_shows_the_daemons_history_and_a_drag_zooms_it(host, browser):
+    Driver(host.sysroot, "n150")
+    Daemon(host)
+    page = browser.new_page()
+    page.goto(serve(host)[1])
+    page.get_by_role("link", name="1 day").click()
+    expect(page.locator(".trends")).to_have_attribute("data-interval", "900")
+    box = page.locator(".u-over").first.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 50, steps=3)
+    page.mouse.up()
+    expect(page.locator(".trends")).to_have_attribute("data-interval", "30")
+    until(lambda: "until=" in page.evaluate("location.hash"))
+    page.close()
+
+
+def test_web_shows_a_run_file(host, browser):
+    host.execute(*host.mock_job(JOB, "n300", flags=("-o", "train.ttmem")))
+    page = browser.new_page()
+    page.goto(serve(host, "train.ttmem")[1])
+    expect(page.get_by_role("status")).to_have_text("recorded")
+    page.get_by_role("link", name=sys.executable).last.click()
+    line = line_of(host.folder / "job.py", "the caches")
+    expect(page.locator("section").filter(has_text="At the peak")).to_contain_text(f"job.py:{line}")
+    expect(page.locator(".address-map canvas")).to_be_visible()
+    page.close()
+
+
+def test_web_names_a_missing_run(host):
+    assert "gone.ttmem" in host.ttmem("web", "gone.ttmem", "--listen", "127.0.0.1:0", status=1).stderr

@@ -1,0 +1,63 @@
+import { el, swatch } from "../shared/dom";
+import { bytes, duration } from "../shared/units";
+import { type Chip, type Gpu, KINDS, type Sensors, type Status, type Usage } from "./data";
+import { chosen, link, marked } from "./route";
+import { amount, deviceColour, meter, reading } from "./widgets";
+
+function usageRow(title: string, usage: Omit<Usage, "peak_bytes">): HTMLElement {
+  const capacity = usage.capacity_bytes !== null && el("span.muted", ` / ${bytes(usage.capacity_bytes)}`);
+  const left = usage.exhausted_in_seconds ?? null;
+  return el(
+    "div.usage",
+    el("span.muted", title),
+    el("span.number", amount(usage.used_bytes, usage.quality), capacity),
+    meter(usage),
+    left !== null && el("span.forecast", `full in about ${duration(Math.max(1, Math.round(left)))}`),
+  );
+}
+
+function sensors({ temperature_celsius, power_watts }: Sensors): string {
+  return `${reading(temperature_celsius, "°C")} · ${reading(power_watts, "W")}`;
+}
+
+function telemetry({ telemetry }: Chip): HTMLElement {
+  const { state, age_seconds } = telemetry;
+  if (state === "ok") return el("span.sensors", sensors(telemetry));
+  if (age_seconds === null) return el("span.sensors.muted", `telemetry: ${state.replaceAll("_", " ")}`);
+  const age = duration(Math.max(1, Math.round(age_seconds)));
+  return el("span.sensors.stale", `${sensors(telemetry)} · ${state.replaceAll("_", " ")}, ${age} old`);
+}
+
+function chipCard(chip: Chip, place: number): HTMLElement {
+  const current = chosen("chip") === chip.id;
+  const kinds = KINDS.filter((kind, i) => i < 2 || chip.memory[kind].used_bytes);
+  const about = [chip.board, chip.gateway && "remote", chip.mock && "mock"].filter(Boolean).join(" · ");
+  const card = link(
+    "device",
+    { chip: current ? null : chip.id },
+    el("div.ends", el("strong", swatch(deviceColour(place)), `Chip ${chip.index}`), el("span.muted", about)),
+    ...kinds.map((kind) => usageRow(kind.toUpperCase(), chip.memory[kind])),
+    el("div.ends", telemetry(chip), el("code.muted", chip.name)),
+  );
+  return marked(card, current);
+}
+
+function gpuCard(gpu: Gpu, place: number): HTMLElement {
+  return el(
+    "div.device",
+    el("div.ends", el("strong", swatch(deviceColour(place)), `GPU ${gpu.index}`), el("span.muted", gpu.name)),
+    usageRow("Memory", { ...gpu, quality: "exact" }),
+    el("div.ends", el("span.sensors", sensors(gpu))),
+  );
+}
+
+/** A card for each GPU and each PCIe chip, with the chips that are reached through it below. */
+export function deviceCards({ chips, gpus }: Status): HTMLElement[] {
+  const card = (chip: Chip) => chipCard(chip, chips.indexOf(chip));
+  const gateways = chips.filter((chip) => !chips.some((other) => other !== chip && other.id === chip.gateway));
+  const groups = [
+    ...gateways.map((gateway) => [gateway, ...chips.filter((chip) => chip.gateway === gateway.id)].map(card)),
+    ...gpus.map((gpu, i) => [gpuCard(gpu, chips.length + i)]),
+  ];
+  return groups.length ? groups.map((cards) => el("div.board", ...cards)) : [el("p.card", "No chip was found.")];
+}

@@ -1,0 +1,187 @@
+import type uPlot from "uplot";
+import { addressMap } from "../report/address_map";
+import type { Job, Pool, Report } from "../report/data";
+import { failureCard } from "../report/failure";
+import { Sites } from "../report/sites";
+import { timeline } from "../report/timeline";
+import { ChartGroup } from "../shared/chart";
+import { button, el, figure, swatch, table } from "../shared/dom";
+import { flameGraph } from "../shared/flame";
+import { NEUTRAL } from "../shared/theme";
+import { address, bytes, counted, duration } from "../shared/units";
+import { get } from "./api";
+import type { JobPage, LivePool, Place } from "./data";
+import { liveMap } from "./live_map";
+import { chosen, link, marked } from "./route";
+import { meter, owner, placeLabel, placeName, section, shortName, type View } from "./widgets";
+
+const MOST_ROWS = 200;
+
+function poolTab(pool: Pool, current: boolean): HTMLElement {
+  const tab = link(
+    "pool",
+    { pool: String(pool.id), site: null },
+    el("span", el("strong", pool.kind), " ", el("span.muted", pool.chips)),
+    el("span", el("strong.peak", bytes(pool.peak)), el("span.muted", ` peak of ${bytes(pool.capacity)}`)),
+    meter({ used_bytes: pool.peak, capacity_bytes: pool.capacity, quality: "exact" }),
+  );
+  return marked(tab, current);
+}
+
+function source(place: Place): HTMLElement {
+  return el("code.source", place.source ?? "");
+}
+
+/** Gives a live site the colour that it has in the report's charts. */
+function coloursLike(report: Report, sites: Sites): (place: Place) => string {
+  const byName = new Map(report.sites.map((_, site) => [sites.name(site), site]));
+  return (place) => {
+    const site = byName.get(shortName(place));
+    return site === undefined ? NEUTRAL : sites.colour(site);
+  };
+}
+
+function leakTable({ leaks }: JobPage): HTMLElement {
+  const rows = leaks.map((leak) => [
+    el("span", placeLabel(leak.site), source(leak.site)),
+    leak.kind.toUpperCase(),
+    leak.reason.replaceAll("_", " "),
+    String(leak.count),
+    bytes(leak.used_bytes),
+    leak.bytes_per_second === null ? "N/A" : `${bytes(Math.round(leak.bytes_per_second))}/s`,
+  ]);
+  const headings = ["Site", "Kind", "Why", ">Buffers", ">Used", ">Growth"];
+  return section("Leaks", rows.length ? "" : "None found.", rows.length > 0 && table(headings, rows));
+}
+
+function bufferTable(pool: LivePool, site: string): HTMLElement {
+  const matches = pool.sites.map((place) => placeName(place) === site);
+  const rows = pool.buffers
+    .filter(([index]) => matches[index])
+    .slice(0, MOST_ROWS)
+    .map(([, start, perBank, used, age, label]) => [
+      el("span", el("code", address(start)), " ", label),
+      bytes(perBank),
+      bytes(used),
+      duration(age),
+    ]);
+  const count = pool.holders.find((holder) => placeName(holder.site) === site)?.count ?? 0;
+  const hint = `${count > rows.length ? `The largest ${rows.length} of ` : ""}${counted(count, "buffer")} from ${site}`;
+  const part = section("Buffers", hint, table(["Address", ">Per bank", ">Used", ">Age"], rows));
+  part.classList.add("buffers");
+  return part;
+}
+
+/** One job as it was when last read: the report's parts, with its live sites, buffers and leaks. */
+export class JobView implements View {
+  readonly root = el("div.stack");
+  private readonly charts = new ChartGroup();
+  private map?: uPlot;
+  private page?: JobPage;
+  private drawn = "";
+  private closed = false;
+
+  constructor(
+    private readonly id: string,
+    private readonly onError: (error: unknown) => void,
+  ) {
+    this.load();
+  }
+
+  update(): void {
+    if (this.page && this.drawn !== location.hash) this.draw(this.page);
+  }
+
+  close(): void {
+    this.closed = true;
+    this.clearCharts();
+  }
+
+  private clearCharts(): void {
+    this.charts.clear();
+    this.map?.destroy();
+    this.map = undefined;
+  }
+
+  private load(): void {
+    get<JobPage>(`model/v1/dashboard/${encodeURIComponent(this.id)}`).then((page) => {
+      if (!this.closed) this.draw((this.page = page));
+    }, this.onError);
+  }
+
+  private draw(page: JobPage): void {
+    const [job] = page.report.jobs;
+    if (!job) return;
+    const focusable = () => [...this.root.querySelectorAll<HTMLElement>("a, button")];
+    const [focused, scrolled] = [focusable().findIndex((each) => each === document.activeElement), scrollY];
+    this.drawn = location.hash;
+    this.clearCharts();
+
+    const wanted = chosen("pool") ?? String(job.failures.at(-1)?.pool);
+    const pool = job.pools.find(({ id }) => String(id) === wanted) ?? job.pools[0];
+    const sites = new Sites(page.report);
+    for (const holder of sites.merge(pool?.at_peak ?? [])) sites.colour(holder.site);
+    const live = page.pools.find(({ id }) => id === pool?.id);
+    this.root.replaceChildren(
+      this.header(page, job),
+      ...job.failures.map((each, i, all) => failureCard(each, sites, i === all.length - 1)),
+      el("nav.pools", ...job.pools.map((each) => poolTab(each, each === pool))),
+      ...(live ? this.liveSections(live, coloursLike(page.report, sites)) : []),
+      leakTable(page),
+      ...(pool ? this.pastSections(job, pool, sites) : []),
+    );
+    focusable()[focused]?.focus({ preventScroll: true });
+    scrollTo(0, scrolled);
+  }
+
+  private header({ identity, report }: JobPage, job: Job): HTMLElement {
+    const refresh = job.state === "running" && button("pill", this.load.bind(this), "Refresh");
+    return el(
+      "section.card",
+      el("div.title", el("h2.command", identity.command ?? "N/A"), refresh),
+      el(
+        "div.row",
+        figure("PID", String(identity.pid ?? "N/A")),
+        figure("Owner", owner(identity)),
+        figure("State", job.state),
+        figure("Started", job.started),
+        figure("Shown as of", `${duration(job.seconds)} later`),
+      ),
+      ...report.notes.map((note) => el("p.note.sentence", note)),
+    );
+  }
+
+  private liveSections(pool: LivePool, colourOf: (place: Place) => string): HTMLElement[] {
+    const site = chosen("site");
+    const rows = pool.holders.slice(0, MOST_ROWS).map(({ site: place, count, used_bytes }) => {
+      const current = placeName(place) === site;
+      const choice = { site: current ? null : placeName(place) };
+      const name = marked(link("site", choice, swatch(colourOf(place)), placeLabel(place)), current);
+      return [el("span", name, source(place)), String(count), bytes(used_bytes)];
+    });
+    const some = pool.holders.length > rows.length ? `The largest ${rows.length} of ${pool.holders.length}. ` : "";
+    const parts = [section("Sites", `${some}Choose one to list its buffers.`, table(["Site", ">Buffers", ">Used"], rows))];
+    if (pool.range) {
+      const { root, plot } = liveMap(pool, pool.range, site, colourOf);
+      const drawn = pool.count > pool.buffers.length ? ` Only the largest ${pool.buffers.length} buffers are drawn.` : "";
+      this.map = plot;
+      parts.push(section("Address map", `The same in every bank. Drag to zoom.${drawn}`, root));
+    }
+    return site === null ? parts : [...parts, bufferTable(pool, site)];
+  }
+
+  private pastSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
+    const marks = job.failures.filter((failure) => failure.pool === pool.id).map((failure) => failure.time);
+    const stacks = pool.at_peak.map(({ site, bytes }) => ({ frames: sites.stack(site), bytes, colour: sites.colour(site) }));
+    return [
+      section("Timeline", "Drag to zoom, double-click to go back.", timeline(pool, marks, sites, this.charts)),
+      ...(pool.grid ? [section("Addresses over time", "", addressMap(pool, pool.grid, marks, sites, this.charts))] : []),
+      section(
+        "At the peak",
+        `${bytes(pool.peak)} at ${duration(pool.peak_time)}.`,
+        flameGraph(pool.kind, stacks),
+        sites.table(pool.at_peak),
+      ),
+    ];
+  }
+}

@@ -1,0 +1,85 @@
+import { el, percent } from "../shared/dom";
+import { bytes } from "../shared/units";
+import type { Identity, Place, Status, Usage } from "./data";
+
+/** One of the dashboard's pages. */
+export interface View {
+  root: HTMLElement;
+  /** Called with each new status, and when the address changes. */
+  update(status: Status): void;
+  close(): void;
+}
+
+/**
+ * Makes the children of `target` like `wanted`, and keeps the nodes that it can, so that focus and selection outlive
+ * a refresh. Listeners are not carried over: use it for text and links.
+ */
+export function patch(target: Element, wanted: Node[]): void {
+  wanted.forEach((node, i) => {
+    const old = target.childNodes[i];
+    if (!old) {
+      target.append(node);
+    } else if (old instanceof Element && node instanceof Element && old.tagName === node.tagName) {
+      for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+      patch(old, [...node.childNodes]);
+    } else if (!old.isEqualNode(node)) {
+      old.replaceWith(node);
+    }
+  });
+  while (target.childNodes.length > wanted.length) target.lastChild?.remove();
+}
+
+export function section(title: string, hint: string, ...content: (HTMLElement | false)[]): HTMLElement {
+  return el("section.card", el("div.row", el("h2", title), el("span.muted", hint)), ...content);
+}
+
+const QUALITY_MARKS: Record<string, string> = { approximate: "≈ ", lossy: "≥ " };
+
+/** A figure that is not exact has its own style and mark. */
+export function amount(count: number | null, quality: string): HTMLElement {
+  const text = quality === "untracked" && count === null ? "untracked" : bytes(count);
+  const element = el(`span.amount.${quality}`, (count === null ? "" : (QUALITY_MARKS[quality] ?? "")) + text);
+  element.title = quality;
+  return element;
+}
+
+export function meter({ used_bytes, capacity_bytes, quality }: Omit<Usage, "peak_bytes">): HTMLElement {
+  const share = used_bytes !== null && capacity_bytes ? Math.min(1, used_bytes / capacity_bytes) : 0;
+  const fill = el("span");
+  fill.style.width = percent(share);
+  return el(`span.meter.${quality}${share > 0.9 ? ".full" : ""}`, share > 0 && fill);
+}
+
+export function reading(value: number | null, unit: string): string {
+  return value === null ? `N/A ${unit}` : `${value.toFixed(0)} ${unit}`;
+}
+
+export function placeName({ file, line, function: name, scope }: Place): string {
+  const place = (file ?? "(unknown)") + (line === null ? "" : `:${line}`);
+  return place + (name ? ` in ${name}` : "") + (scope ? ` [${scope}]` : "");
+}
+
+/** Without the file's folder. */
+export function shortName(place: Place): string {
+  return placeName({ ...place, file: place.file?.split("/").at(-1) ?? null });
+}
+
+export function placeLabel(place: Place): HTMLElement {
+  const label = el("code", shortName(place));
+  label.title = placeName(place);
+  return label;
+}
+
+export function owner({ user, pod, slurm_job }: Identity): string {
+  return [user ?? "N/A", pod && `pod ${pod}`, slurm_job && `Slurm job ${slurm_job}`].filter(Boolean).join(" · ");
+}
+
+export function clock(unixSeconds: number): string {
+  return new Date(unixSeconds * 1000).toLocaleString("sv");
+}
+
+/** Steps by the golden angle, so that neighbours differ however many there are. */
+export function deviceColour(place: number): string {
+  return `hsl(${(250 + place * 137.5) % 360} 62% 60%)`;
+}
