@@ -1,13 +1,12 @@
 """The dashboard in Chromium, served by the daemon and by `ttmem web`."""
 
-import sys
 import urllib.error
 import urllib.request
 
 import pytest
 from harness.browser import chromium, visit
 from harness.daemon import Daemon
-from harness.host import BUILD, TTMEM, line_of, until
+from harness.host import BUILD, GIB, TTMEM, line_of, until
 from harness.sysfs import Driver
 from playwright.sync_api import expect
 
@@ -156,10 +155,28 @@ def test_web_shows_a_run_file(host, browser):
     page = browser.new_page()
     page.goto(serve(host, "train.ttmem")[1])
     expect(page.get_by_role("status")).to_have_text("recorded")
-    page.get_by_role("link", name=sys.executable).last.click()
+    page.locator("td a").click()
     line = line_of(host.folder / "job.py", "the caches")
     expect(page.locator("section").filter(has_text="At the peak")).to_contain_text(f"job.py:{line}")
     expect(page.locator(".address-map canvas")).to_be_visible()
+    page.close()
+
+
+def test_a_forecast_and_a_lossy_figure_stand_out(host, browser):
+    """Other tests show how these come about; here the daemon's answer is edited on its way."""
+    Driver(host.sysroot, "n150")
+    daemon = start_daemon(host)
+    status = daemon.status()
+    status["chips"][0]["memory"]["dram"] |= {
+        "used_bytes": 9 * GIB,
+        "quality": "lossy",
+        "exhausted_in_seconds": 200,
+    }
+    page = browser.new_page()
+    page.route("**/api/v1/status", lambda route: route.fulfill(json=status))
+    page.goto(daemon.url)
+    expect(page.locator(".forecast")).to_have_text("full in about 3 min 20 s")
+    expect(page.locator(".amount.lossy")).to_have_text("≥ 9 GiB")
     page.close()
 
 
