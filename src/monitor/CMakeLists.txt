@@ -1,4 +1,4 @@
-ttmem_library(monitor USES ttmem_ledger_source EXCLUDE "^live\\.cpp$")
+ttmem_library(monitor USES ttmem_analysis ttmem_ledger_source EXCLUDE "^live\\.cpp$")
 foreach(source driver counters umd nvml)
   target_link_libraries(ttmem_monitor PUBLIC $<TARGET_NAME_IF_EXISTS:ttmem_${source}>)
 endforeach()

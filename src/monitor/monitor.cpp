@@ -6,7 +6,9 @@
 
 namespace ttmem {
 
-Monitor::Monitor(LedgerOptions options) : ledgers_(std::move(options)) {}
+Monitor::Monitor(LedgerOptions options)
+    : forecaster_(options.follow ? std::optional(Forecaster()) : std::nullopt),
+      ledgers_(std::move(options)) {}
 
 void Monitor::Add(std::shared_ptr<Source> source) { sources_.push_back(std::move(source)); }
 
@@ -21,7 +23,9 @@ Snapshot Monitor::TakeSnapshot() {
   Observation seen;
   ledgers_.Observe(seen);
   for (const auto& source : sources_) source->Observe(seen);
-  return Merge(std::move(seen));
+  Snapshot snapshot = Merge(std::move(seen));
+  if (forecaster_) forecaster_->Update(snapshot, ledgers_);
+  return snapshot;
 }
 
 Run Monitor::TakeRun(const std::vector<std::string>& job_ids, Detail detail) {

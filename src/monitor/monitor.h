@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "model/run.h"
+#include "monitor/forecaster.h"
 #include "sources/ledger/ledger_source.h"
 #include "sources/source.h"
 
@@ -25,6 +26,7 @@ class Monitor {
   Run TakeRun(const std::vector<std::string>& job_ids, Detail detail = Detail::kFull);
 
  private:
+  std::optional<Forecaster> forecaster_;  // Only a monitor that follows its jobs sees a trend.
   LedgerSource ledgers_;
   std::vector<std::shared_ptr<Source>> sources_;
 };

@@ -113,6 +113,9 @@ Json ChipJson(const Chip& chip) {
   json["pci_address"] = OrNull(chip.pci_address);
   json["mock"] = chip.mock;
   AddFootprint(chip.footprint, json);
+  for (const Kind kind : kKinds) {
+    json["memory"][std::string(Name(kind))]["exhausted_in_seconds"] = OrNull(chip.exhausted_in_seconds[kind]);
+  }
   json["telemetry"] = TelemetryJson(chip.telemetry);
   return json;
 }

@@ -111,6 +111,19 @@ std::string GpuTables(const std::vector<Gpu>& gpus) {
          (processes.empty() ? "" : "\n" + processes.Render());
 }
 
+// The chips of a mesh fill up together, and share a line.
+std::string Forecasts(const Snapshot& snapshot) {
+  std::map<std::string, std::vector<int32_t>> alike;
+  for (const Chip& chip : snapshot.chips) alike[ForecastText(chip)].push_back(chip.index);
+  alike.erase("");
+  std::string text;
+  for (const auto& [forecast, chips] : alike) {
+    text += fmt::format("{} {}: {} at this rate; 'ttmem leaks' shows what grows.\n",
+                        chips.size() == 1 ? "Chip" : "Chips", Ranges(chips), forecast);
+  }
+  return text;
+}
+
 std::string Legend(const Snapshot& snapshot) {
   std::set<Quality> qualities;
   for (const Chip& chip : snapshot.chips) {
@@ -145,6 +158,20 @@ std::string TemperatureText(const Telemetry& telemetry) {
   return OrUnknown(Join(parts, " "));
 }
 
+std::string ForecastText(const Chip& chip) {
+  constexpr double kYear = 365 * 86400.0;
+  std::string text;
+  double soonest = kYear;
+  for (const Kind kind : kKinds) {
+    const double seconds = chip.exhausted_in_seconds[kind].value_or(kYear);
+    if (seconds >= soonest) continue;
+    soonest = seconds;
+    text = fmt::format("{} runs out in about {}", Title(kind),
+                       FormatDuration(static_cast<Nanos>(std::max(seconds, 1.0)) * kSecond));
+  }
+  return text;
+}
+
 std::vector<size_t> DisplayOrder(const Snapshot& snapshot) {
   const std::vector<Chip>& chips = snapshot.chips;
   std::vector<size_t> order(chips.size());
@@ -165,7 +192,7 @@ std::string StatusText(const Snapshot& snapshot) {
       Printable(fmt::format("ttmem on {}   driver {}   {}", snapshot.host, OrUnknown(snapshot.driver_version),
                             FormatTime(snapshot.unix_time)));
   text += "\n\n" + ChipTable(snapshot) + "\n" + ProcessTable(snapshot) + GpuTables(snapshot.gpus);
-  std::string notes = Legend(snapshot);
+  std::string notes = Forecasts(snapshot) + Legend(snapshot);
   for (const std::string& notice : snapshot.notices) notes += Printable(notice) + "\n";
   return notes.empty() ? text : text + "\n" + notes;
 }

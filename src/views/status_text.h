@@ -11,6 +11,8 @@ std::string StatusText(const Snapshot& snapshot);
 std::string UsedText(const Usage& usage);
 // "42°C", "42°C* (15s old)", "ETH busy", "N/A".
 std::string TemperatureText(const Telemetry& telemetry);
+// "DRAM runs out in about 3 min 20 s", for the kind that is first to; empty if there is no forecast.
+std::string ForecastText(const Chip& chip);
 // The places in Snapshot::chips, with each remote chip after its gateway.
 std::vector<size_t> DisplayOrder(const Snapshot& snapshot);
 
