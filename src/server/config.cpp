@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "client/daemon_client.h"
 #include "server/config_table.h"
+#include "server/push_config.h"
 
 namespace ttmem {
 namespace {
@@ -100,6 +101,8 @@ DaemonConfig ParseConfig(std::string_view text, const std::string& file_name) {
     root.Table("access", [&](ConfigTable& table) { ReadAccess(table, config); });
     root.Table("limits", [&](ConfigTable& table) { ReadLimits(table, config); });
     root.Table("history", [&](ConfigTable& table) { ReadHistory(table, config); });
+    root.Table("otlp", [&](ConfigTable& table) { ReadOtlp(table, config.otlp); });
+    root.Tables("alert", [&](ConfigTable& table) { ReadAlert(table, config.alerts); });
     root.Table("telemetry", [&](ConfigTable& table) {
       table.Switch("remote", config.remote_telemetry);
       table.Text("umd_python", config.umd_python);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "server/access.h"
+#include "server/alerts/rule.h"
 #include "server/http/http_server.h"
+#include "server/push/otlp_config.h"
 #include "server/sockets.h"
 
 namespace ttmem {
@@ -25,6 +27,9 @@ struct DaemonConfig {
   bool remote_telemetry = false;
   std::string umd_python;
   bool verbose = false;
+
+  OtlpConfig otlp;
+  std::vector<AlertRule> alerts;
 };
 
 constexpr std::string_view kNoSocket = "none";

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -38,8 +39,13 @@ class ConfigTable::Impl {
     return value;
   }
 
+  const toml::node* FindAny(const std::string& key) {
+    known_.push_back(key);
+    return table_.get(key);
+  }
+
   [[noreturn]] void Fail(const std::string& key, std::string_view cause) const {
-    const auto line = table_.get(key)->source().begin.line;
+    const auto line = (table_.contains(key) ? table_.get(key)->source() : table_.source()).begin.line;
     throw UsageError(fmt::format("{}:{}: {}{}: {}", file_name_, line, prefix_, key, cause));
   }
 
@@ -66,6 +72,27 @@ void ConfigTable::Parse(std::string_view text, const std::string& file_name, con
 
 void ConfigTable::Table(const std::string& key, const Reader& read) {
   if (const auto* table = impl_.Find<toml::table>(key, "a table")) impl_.Inner(key, *table).Read(read);
+}
+
+void ConfigTable::Tables(const std::string& key, const Reader& read) {
+  const std::string expected = "tables, each under a line [[" + key + "]]";
+  const auto* found = impl_.Find<toml::array>(key, expected);
+  if (found == nullptr) return;
+  for (const toml::node& item : *found) {
+    if (!item.is_table()) impl_.Fail(key, "must be " + expected);
+    impl_.Inner(key, *item.as_table()).Read(read);
+  }
+}
+
+void ConfigTable::Fail(const std::string& key, std::string_view cause) const { impl_.Fail(key, cause); }
+
+void ConfigTable::Real(const std::string& key, double& value, double lowest, double highest) {
+  const toml::node* found = impl_.FindAny(key);
+  if (found == nullptr) return;
+  value = found->value<double>().value_or(NAN);
+  if (std::isnan(value) || value < lowest || value > highest) {
+    impl_.Fail(key, fmt::format("must be a number from {:g} to {:g}", lowest, highest));
+  }
 }
 
 void ConfigTable::Switch(const std::string& key, bool& value) {

@@ -15,12 +15,17 @@ class ConfigTable {
   static void Parse(std::string_view text, const std::string& file_name, const Reader& read);
 
   void Table(const std::string& key, const Reader& read);
+  // Each [[key]] in turn.
+  void Tables(const std::string& key, const Reader& read);
   void Switch(const std::string& key, bool& value);
   void Number(const std::string& key, int64_t& value, int64_t lowest, int64_t highest);
+  void Real(const std::string& key, double& value, double lowest, double highest);
   void Text(const std::string& key, std::string& value);
   void List(const std::string& key, std::vector<std::string>& values);
   // For text with a form of its own. An Error that `take` throws is given the line and the key.
   void Text(const std::string& key, const std::function<void(const std::string&)>& take);
+  // For a key that is absent, the line is that of the table.
+  [[noreturn]] void Fail(const std::string& key, std::string_view cause) const;
 
  private:
   class Impl;

@@ -5,11 +5,15 @@
 #include <csignal>
 
 #include "monitor/host_sources.h"
+#include "server/alerts/alerts.h"
 #include "server/api.h"
+#include "server/dashboard.h"
+#include "server/failure_counts.h"
 #include "server/job_log.h"
 #include "server/legacy/listener.h"
 #include "server/log.h"
 #include "server/private_folders.h"
+#include "server/push/otlp_exporter.h"
 #include "server/systemd.h"
 
 namespace ttmem {
@@ -44,6 +48,7 @@ class Daemon {
         socket_(config_.socket, config_.socket_group),
         legacy_socket_(OpenLegacySocket(config_, notices_)),
         monitor_({.follow = true}),
+        alerts_(config_.alerts, monitor_.ledgers()),
         recorder_(monitor_, {.max_bytes = config_.history_max_bytes}, config_.keep_ended_ledgers),
         router_(config_.access, static_cast<double>(config_.queries_per_second)),
         http_(loop_, [this](const Request& request) { return router_.Handle(request); }, config_.limits) {
@@ -51,9 +56,13 @@ class Daemon {
     if (config_.verbose) monitor_.ledgers().on_events = LogEvents;
     recorder_.Add(job_log_);
     recorder_.Add(events_);
+    recorder_.Add(failures_);
+    recorder_.Add(alerts_);
+    if (!config_.otlp.endpoint.url.empty()) recorder_.Add(otlp_.emplace(config_.otlp));
     AddStatusRoutes(router_, [this] { return TakeSnapshot(); }, events_);
     AddJobRoutes(router_, jobs_);
     AddHistoryRoutes(router_, recorder_);
+    AddDashboardRoutes(router_, jobs_);
     Listen();
   }
 
@@ -76,6 +85,8 @@ class Daemon {
     loop_.Run();
     NotifySystemd("STOPPING=1");
     recorder_.Flush();
+    alerts_.Close();
+    if (otlp_) otlp_->Close();
     Log(Level::kInfo, "stopped");
   }
 
@@ -95,6 +106,9 @@ class Daemon {
     snapshot.notices.insert(snapshot.notices.end(), notices_.begin(), notices_.end());
     for (const auto& [name, count] : http_.counters()) snapshot.counters[name] += count;
     for (const auto& [name, count] : router_.counters()) snapshot.counters[name] += count;
+    failures_.Report(snapshot.counters);
+    alerts_.Report(snapshot.counters);
+    if (otlp_) otlp_->Report(snapshot.counters);
     return snapshot;
   }
 
@@ -103,6 +117,8 @@ class Daemon {
     recorder_.history().Record(snapshot);
     recorder_.FollowJobs();
     events_.Publish(snapshot);
+    alerts_.OnSample(snapshot);
+    if (otlp_) otlp_->OnSample(snapshot);
     if (auto folders = PrivateLedgerFolders(snapshot.processes); folders != private_folders_) {
       private_folders_ = folders;
       monitor_.ledgers().SetExtraFolders(std::move(folders));
@@ -119,6 +135,9 @@ class Daemon {
   JobFinder jobs_{monitor_};
   JobLog job_log_;
   EventStream events_;
+  FailureCounts failures_;
+  Alerts alerts_;
+  std::optional<OtlpExporter> otlp_;
   Recorder recorder_;
   Router router_;
   HttpServer http_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/units.h"
 #include "views/status_text.h"
@@ -214,7 +215,24 @@ Lines ChipSummary(const Chip& chip, int width) {
                           {FormatBytes(usage.capacity_bytes)},
                           {FormatBytes(usage.largest_free_bytes_per_bank)}}});
   }
-  return RenderList(list, {width, static_cast<int>(kKinds.size()) + 1});
+  Lines lines = RenderList(list, {width, static_cast<int>(kKinds.size()) + 1});
+  if (const std::string forecast = ForecastText(chip); !forecast.empty()) {
+    lines.push_back({Text(forecast, Colour::kRed, Weight::kBold)});
+  }
+  return lines;
+}
+
+Lines SoonestForecast(const Snapshot& snapshot) {
+  const Chip* first = nullptr;
+  double soonest = HUGE_VAL;
+  for (const Chip& chip : snapshot.chips) {
+    for (const std::optional<double>& seconds : chip.exhausted_in_seconds) {
+      if (seconds && *seconds < soonest) first = &chip, soonest = *seconds;
+    }
+  }
+  if (first == nullptr || ForecastText(*first).empty()) return {};
+  return {
+      {Text(fmt::format("Chip {}: {}", first->index, ForecastText(*first)), Colour::kRed, Weight::kBold)}};
 }
 
 }  // namespace ttmem::top

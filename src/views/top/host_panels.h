@@ -31,6 +31,8 @@ const Process* FindProcess(const Snapshot& snapshot, const std::string& key);
 // In brief and in several panes, if that is what it takes to show all chips in `size`.
 List ChipList(const Snapshot& snapshot, Kind kind, Size size);
 List ProcessList(const Snapshot& snapshot, const Chip& chip);
+// One line about the chip that is first to run out of memory, or none.
+Lines SoonestForecast(const Snapshot& snapshot);
 // A bar for each kind of memory.
 Lines ChipSummary(const Chip& chip, int width);
 

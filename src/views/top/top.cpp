@@ -202,6 +202,7 @@ Lines Top::Body(Size size) {
 // The chips come first. The selected chip's charts and processes, and the notices, get what room is left.
 Lines Top::ChipsBody(Size size) {
   Lines lines = WithList({}, ChipList(snapshot_, kind_, size), size);
+  if (Height(lines) < size.height) Append(lines, SoonestForecast(snapshot_));
   Lines notices;
   for (const std::string& notice : snapshot_.notices) Append(notices, Wrap(notice, size.width));
   for (Line& line : notices) line.front().weight = Weight::kDim;

@@ -1,0 +1,174 @@
+#include "server/alerts/alerts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "server/log.h"
+#include "views/status_json.h"
+
+namespace ttmem {
+namespace {
+
+// A job that fails in a loop makes one alert, which resolves after this long without a repeat.
+constexpr Nanos kFailureQuiet = 60 * kSecond;
+// A job is searched for leaks no more often than this, and all together for no more than this share of the
+// time.
+constexpr Nanos kScanPause = 5 * kSecond;
+constexpr Nanos kScanShare = 100;
+
+std::string Message(const AlertRule& rule, const Reading& reading, bool firing, const std::string& summary,
+                    const std::string& host) {
+  const Subject& subject = reading.subject;
+  Json json;
+  json["schema"] = 1;
+  json["alert"] = rule.name;
+  json["state"] = firing ? "firing" : "resolved";
+  json["when"] = Name(rule.condition);
+  json["key"] = reading.key;
+  json["text"] = (firing ? "" : "resolved: ") + host + ": " + summary;
+  json["host"] = host;
+  json["time"] = Seconds(UnixNow());
+  json["value"] = reading.value && std::isfinite(*reading.value) ? Json(*reading.value) : Json();
+  json["threshold"] = rule.threshold;
+  json["kind"] = subject.kind ? Json(Name(*subject.kind)) : Json();
+  json["chip"] = subject.chip ? ChipJson(*subject.chip) : Json();
+  json["job"] = subject.job_id.empty() ? Json() : Json(subject.job_id);
+  json["verdict"] = subject.verdict.empty() ? Json() : Json(subject.verdict);
+  Json& site = json["site"];
+  if (subject.site) {
+    site["file"] = subject.site->file;
+    site["line"] = subject.site->line;
+    site["function"] = subject.site->function;
+  }
+  Json& processes = json["processes"] = Json::array();
+  for (const Identity& identity : subject.processes) processes.push_back(IdentityJson(identity));
+  return Dump(json, -1);
+}
+
+std::vector<std::unique_ptr<Outbox>> OpenOutboxes(const AlertRule& rule) {
+  std::vector<std::unique_ptr<Outbox>> outboxes;
+  const auto open = [&](const std::string& receiver, Outbox::Deliver deliver) {
+    outboxes.push_back(std::make_unique<Outbox>(
+        Outbox::Options{.counter = "alerts", .name = receiver + " of " + rule.name, .timeout = rule.timeout},
+        std::move(deliver)));
+  };
+  if (!rule.command.empty()) {
+    open("command",
+         [command = rule.command](const Attempt& attempt) { return RunCommand(command, attempt); });
+  }
+  if (!rule.webhook.url.empty()) {
+    open("webhook",
+         [webhook = rule.webhook](const Attempt& attempt) { return CallWebhook(webhook, attempt); });
+  }
+  return outboxes;
+}
+
+}  // namespace
+
+Alerts::Alerts(const std::vector<AlertRule>& rules, LedgerSource& ledgers)
+    : ledgers_(ledgers), watches_(rules.size()) {
+  for (size_t i = 0; i < rules.size(); ++i) watches_[i] = {rules[i], OpenOutboxes(rules[i])};
+}
+
+bool Alerts::Watches(Condition condition) const {
+  return std::any_of(watches_.begin(), watches_.end(),
+                     [&](const Watch& watch) { return watch.rule.condition == condition; });
+}
+
+void Alerts::OnSample(const Snapshot& snapshot) {
+  host_ = snapshot.host;
+  if (Watches(Condition::kLeak)) ScanForLeaks(snapshot);
+  const Nanos now = Now();
+  for (Watch& watch : watches_) {
+    if (watch.rule.condition == Condition::kLeak) {
+      for (const auto& [job_id, scan] : leaks_) {
+        for (const Reading& reading : scan.readings) Take(watch, reading, now);
+      }
+    } else if (watch.rule.condition != Condition::kFailure) {
+      for (const Reading& reading : ReadChips(watch.rule.condition, snapshot)) Take(watch, reading, now);
+    }
+    JudgeAbsent(watch, now);
+  }
+}
+
+void Alerts::OnFailed(const Job& job) {
+  if (!Watches(Condition::kFailure)) return;
+  for (const Reading& reading : ReadFailures(job)) {
+    for (Watch& watch : watches_) {
+      if (watch.rule.condition == Condition::kFailure) Take(watch, reading, Now());
+    }
+  }
+}
+
+// It takes a full copy of a job, so each sample searches at most one: that which has waited longest.
+void Alerts::ScanForLeaks(const Snapshot& snapshot) {
+  std::map<std::string, LeakScan> running;
+  for (const Process& process : snapshot.processes) {
+    if (process.source == "ledger") running[process.job_id] = std::move(leaks_[process.job_id]);
+  }
+  leaks_ = std::move(running);
+  if (leaks_.empty() || Now() < next_scan_) return;
+  auto& [job_id, scan] = *std::min_element(leaks_.begin(), leaks_.end(),
+                                           [](auto& a, auto& b) { return a.second.time < b.second.time; });
+  if (Now() < scan.time + kScanPause) return;
+  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+  try {
+    scan.readings = ReadLeaks(ledgers_.Read(job_id));
+  } catch (const Error& error) {
+    Log(Level::kWarning, "cannot search a job for leaks", {{"job", job_id}, {"error", error.what()}});
+  }
+  scan.time = Now();
+  next_scan_ = scan.time + (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kScanShare;
+}
+
+void Alerts::Take(Watch& watch, const Reading& reading, Nanos now) {
+  if (watch.rule.kind && watch.rule.kind != reading.subject.kind) return;
+  Alert& alert = watch.alerts[reading.key];
+  alert.last = reading;
+  alert.last_seen = now;
+  Update(watch, alert, now);
+}
+
+void Alerts::JudgeAbsent(Watch& watch, Nanos now) {
+  const Condition condition = watch.rule.condition;
+  const Nanos seen_by = condition == Condition::kFailure ? now - kFailureQuiet : now;
+  for (auto entry = watch.alerts.begin(); entry != watch.alerts.end();) {
+    Alert& alert = entry->second;
+    const bool absent = alert.last_seen < seen_by;
+    if (absent) {
+      alert.last.value = condition == Condition::kForecast ? HUGE_VAL : -HUGE_VAL;  // Within any limit.
+      Update(watch, alert, now);
+    }
+    entry = absent && !alert.trigger.firing() ? watch.alerts.erase(entry) : std::next(entry);
+  }
+}
+
+void Alerts::Update(Watch& watch, Alert& alert, Nanos now) {
+  if (!alert.trigger.Update(watch.rule, alert.last.value, now)) return;
+  const bool firing = alert.trigger.firing();
+  if (firing) {
+    ++fired_;
+    alert.summary = Summary(watch.rule.condition, alert.last);
+  }
+  Log(firing ? Level::kWarning : Level::kInfo, firing ? "alert firing" : "alert resolved",
+      {{"alert", watch.rule.name}, {"summary", alert.summary}});
+  const std::string message = Message(watch.rule, alert.last, firing, alert.summary, host_);
+  for (const auto& outbox : watch.outboxes) outbox->Send(message);
+}
+
+void Alerts::Report(std::map<std::string, uint64_t>& counters) const {
+  for (const Watch& watch : watches_) {
+    counters["alerts_fired"] = fired_;
+    for (const auto& outbox : watch.outboxes) outbox->Report(counters);
+  }
+}
+
+void Alerts::Close() {
+  for (const Watch& watch : watches_) {
+    for (const auto& outbox : watch.outboxes) outbox->Close();
+  }
+}
+
+}  // namespace ttmem

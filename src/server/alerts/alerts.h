@@ -1,0 +1,55 @@
+// Judges each sample by the rules, and tells their commands and webhooks what fires and what resolves.
+#pragma once
+
+#include "server/alerts/readings.h"
+#include "server/push/outbox.h"
+#include "server/recorder.h"
+
+namespace ttmem {
+
+class Alerts : public JobObserver {
+ public:
+  Alerts(const std::vector<AlertRule>& rules, LedgerSource& ledgers);
+
+  void OnSample(const Snapshot& snapshot);
+  void OnStarted(const JobEntry&) override {}
+  void OnFailed(const Job& job) override;
+  void OnEnded(const Job&) override {}
+
+  void Report(std::map<std::string, uint64_t>& counters) const;
+  void Close();
+
+ private:
+  struct Alert {
+    Trigger trigger;
+    Reading last;
+    std::string summary;  // From when it fired.
+    Nanos last_seen = 0;
+  };
+
+  struct Watch {
+    AlertRule rule;
+    std::vector<std::unique_ptr<Outbox>> outboxes;  // One for each receiver: none waits for another.
+    std::map<std::string, Alert> alerts;            // By Reading::key.
+  };
+
+  struct LeakScan {
+    std::vector<Reading> readings;
+    Nanos time = 0;
+  };
+
+  bool Watches(Condition condition) const;
+  void ScanForLeaks(const Snapshot& snapshot);
+  void Take(Watch& watch, const Reading& reading, Nanos now);
+  void JudgeAbsent(Watch& watch, Nanos now);
+  void Update(Watch& watch, Alert& alert, Nanos now);
+
+  LedgerSource& ledgers_;
+  std::vector<Watch> watches_;
+  std::map<std::string, LeakScan> leaks_;  // By job.
+  Nanos next_scan_ = 0;
+  std::string host_;
+  uint64_t fired_ = 0;
+};
+
+}  // namespace ttmem

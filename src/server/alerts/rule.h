@@ -1,0 +1,40 @@
+// One [[alert]] of the configuration, and when it fires. docs/alerts.md describes them.
+#pragma once
+
+#include "model/memory.h"
+#include "server/push/destination.h"
+
+namespace ttmem {
+
+enum class Condition : uint8_t { kUsage, kFragmentation, kForecast, kFailure, kLeak, kTemperature, kOffline };
+constexpr std::array<std::string_view, 7> kConditionNames = {"usage", "fragmentation", "forecast", "failure",
+                                                             "leak",  "temperature",   "offline"};
+inline std::string_view Name(Condition condition) { return kConditionNames[static_cast<size_t>(condition)]; }
+
+struct AlertRule {
+  std::string name;
+  Condition condition = Condition::kUsage;
+  std::optional<Kind> kind;  // All, if there is none.
+  // It fires once a value has been beyond `threshold` for `hold`, and resolves once it has been back within
+  // `clear` for as long. Beyond is above, but for a forecast.
+  double threshold = 0, clear = 0;
+  Nanos hold = 0;
+
+  std::vector<std::string> command;
+  Endpoint webhook;
+  Nanos timeout = 30 * kSecond;
+};
+
+// The state of one rule for one subject, such as the DRAM of a chip.
+class Trigger {
+ public:
+  // Returns whether firing() has changed. An unknown value changes nothing, but begins the hold anew.
+  bool Update(const AlertRule& rule, std::optional<double> value, Nanos now);
+  bool firing() const { return firing_; }
+
+ private:
+  bool firing_ = false;
+  std::optional<Nanos> contrary_since_;
+};
+
+}  // namespace ttmem

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "server/push/destination.h"
+
+namespace ttmem {
+
+struct OtlpConfig {
+  Endpoint endpoint;
+  bool metrics = true, traces = true;
+  Nanos interval = 15 * kSecond, timeout = 10 * kSecond;
+  size_t queue = 256;
+};
+
+}  // namespace ttmem

@@ -1,0 +1,205 @@
+"""The forecast, the rules, and their commands and webhooks."""
+
+import json
+import socket
+import sys
+import time
+
+import pytest
+from harness.daemon import Daemon
+from harness.host import GIB, MIB, line_of, until
+from harness.receiver import HANG, Receiver
+from harness.standin import DRAM, L1, LOCAL, Job
+from harness.sysfs import Driver
+
+
+@pytest.fixture
+def hook():
+    with Receiver() as receiver:
+        yield receiver
+
+
+def rule(when, **settings):
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in ({"when": when} | settings).items()]
+    return "[[alert]]\n" + "".join(lines)
+
+
+def counters(daemon):
+    return daemon.status()["counters"]
+
+
+def await_samples(daemon, count=3):
+    events = daemon.events()
+    while count > 0:
+        count -= "chips" in next(events)[1]
+
+
+def test_usage_fires_once_and_resolves_only_below_clear(host, hook):
+    settings = {"kind": "dram", "above": 80, "clear": 50, "hold": "0s", "headers": ["X-Key: open sesame"]}
+    daemon = Daemon(host, config=rule("usage", webhook=hook.url + "/in?a=1", **settings))
+    job = Job(host)
+    job("alloc", L1, 1000 * 1024)
+    middle, top = (job("alloc", DRAM, size * MIB)["address"] for size in (640, 256))
+    alert = hook.await_alert("usage")
+    assert (alert["value"], alert["kind"], alert["chip"]["id"]) == (87.5, "dram", LOCAL)
+    assert [process["pid"] for process in alert["processes"]] == [job.pid]
+    assert (hook.calls[0].path, hook.calls[0].headers["X-Key"]) == ("/in?a=1", "open sesame")
+
+    job("free", DRAM, top)
+    await_samples(daemon)
+    assert len(hook.calls) == 1
+    job("free", DRAM, middle)
+    assert hook.await_alert("usage", "resolved")["key"] == alert["key"]
+    assert counters(daemon)["alerts_fired"] == 1
+
+
+def test_fragmentation_and_failure_fire_and_failures_are_counted(host, hook):
+    config = rule("fragmentation", hold="0s", webhook=hook.url) + rule("failure", webhook=hook.url)
+    daemon = Daemon(host, config=config)
+    job = Job(host)
+    for address in [job("alloc", DRAM, 128 * MIB)["address"] for _ in range(8)][::2]:
+        job("free", DRAM, address)
+    assert hook.await_alert("fragmentation")["value"] == 75
+    for repeats in (1, 2):
+        assert "error" in job("alloc", DRAM, 256 * MIB)
+        until(lambda expected=repeats: counters(daemon)["failures_fragmented"] == expected)
+    assert hook.await_alert("failure")["verdict"] == "fragmented"
+    assert (counters(daemon)["failures_full"], counters(daemon)["alerts_fired"]) == (0, 2)
+    job.process.kill()
+    hook.await_alert("fragmentation", "resolved")
+
+
+def test_a_hot_chip_and_one_that_leaves(host, hook):
+    driver = Driver(host.sysroot, "n150")
+    config = rule("temperature", above=70.5, hold="1s", webhook=hook.url)
+    Daemon(host, config=config + rule("offline", hold="0s", webhook=hook.url))
+    driver[0].set(temp1_input=72000)
+    assert hook.await_alert("temperature")["value"] == 72
+    driver[0].unplug()
+    assert "is offline" in hook.await_alert("offline")["text"]
+    assert not hook.alerts(state="resolved")
+    driver[0].plug()
+    hook.await_alert("offline", "resolved")
+    hook.await_alert("temperature", "resolved")
+
+
+def test_a_leak_is_forecast_everywhere_and_its_neighbours_are_not(host, hook):
+    config = rule("forecast", within="1h", hold="0s", webhook=hook.url)
+    daemon = Daemon(host, config=config + rule("leak", above="100M", hold="0s", webhook=hook.url))
+    leaking, holding, sawing = (Job(host, [chip]) for chip in ("a1", "b2", "c3"))
+    start, ticks, tooth = time.monotonic(), 0, []
+    while not (hook.alerts(alert="forecast") and hook.alerts(alert="leak")):
+        ticks += 1
+        assert ticks < 900
+        time.sleep(
+            max(start + ticks / 10 - time.monotonic(), 0)
+        )  # The job's pace: 10 MiB a bank each second.
+        leaking("alloc", DRAM, MIB)
+        if ticks <= 30:
+            holding("alloc", DRAM, 30 * MIB)
+        # Its period is just short of two samples', so that they see a slow climb.
+        tooth.append(sawing("alloc", DRAM, 40 * MIB)["address"])
+        if len(tooth) == 19:
+            while tooth:
+                sawing("free", DRAM, tooth.pop())
+
+    assert "DRAM runs out in about" in host.ttmem("status").stdout
+    forecasts = {
+        chip["id"]: chip["memory"]["dram"]["exhausted_in_seconds"] for chip in daemon.status()["chips"]
+    }
+    left = pytest.approx((GIB // MIB - ticks) / 10, rel=0.2)
+    assert forecasts == {"a1": left, "b2": None, "c3": None}
+    assert {alert["processes"][0]["pid"] for alert in hook.alerts(alert="forecast")} == {leaking.pid}
+    assert hook.alerts(
+        alert="leak", job=next(p["job"] for p in daemon.status()["processes"] if p["pid"] == leaking.pid)
+    )
+    hook.await_alert("forecast", "resolved")
+
+
+@pytest.mark.full
+def test_a_real_leaking_job_is_warned_of_in_time(host, hook):
+    config = rule("forecast", webhook=hook.url) + rule("leak", webhook=hook.url)
+    Daemon(host, config=config + rule("failure", webhook=hook.url))
+    source = """
+        import time, kit
+        alloc = kit.allocator(kit.open_mesh())
+        kept, start = [alloc(2 * kit.GIB)], time.monotonic()
+        try:
+            while True:
+                activations = alloc(kit.GIB)
+                kept.append(alloc(32 * kit.MIB))  # the leak
+                del activations
+                time.sleep(max(start + len(kept) / 4 - time.monotonic(), 0))
+        except RuntimeError:
+            kit.pause(failed=time.time())
+    """
+    failed = host.start(*host.mock_job(source)).hear()["failed"]
+    (warning,) = hook.alerts(alert="forecast", state="firing")
+    assert failed - warning["time"] >= 30
+    assert warning["value"] == pytest.approx(failed - warning["time"], rel=0.2)
+    assert hook.await_alert("leak")["site"]["line"] == line_of(host.folder / "job.py", "the leak")
+    assert hook.await_alert("failure")["kind"] == "dram"
+
+
+def test_a_command_gets_json_on_its_input_and_no_shell(host):
+    told = host.folder / "$(touch by-shell) told"
+    program = "import sys, pathlib; pathlib.Path(sys.argv[1]).write_text(sys.stdin.read())"
+    name = '"; touch by-shell #'
+    daemon = Daemon(
+        host, config=rule("failure", name=name, command=[sys.executable, "-c", program, str(told)])
+    )
+    Job(host)("alloc", DRAM, 2 * GIB)
+    until(lambda: counters(daemon)["alerts_delivered"] == 1)
+    alert = json.loads(told.read_text())
+    assert (alert["alert"], alert["verdict"]) == (name, "too_large")
+    assert not (host.folder / "by-shell").exists()
+
+
+def test_bad_receivers_are_counted_and_logged_and_delay_nothing(host, hook):
+    with Receiver() as hanging, Receiver() as refusing, socket.socket() as closed:
+        hanging.otherwise, refusing.otherwise = HANG, (401, {}, b"")
+        closed.bind(("127.0.0.1", 0))
+        receivers = {
+            "hangs": {"webhook": hanging.url, "timeout": "1h"},
+            "sleeps": {"command": ["sleep", "3600"], "timeout": "1h"},
+            "slow": {"command": ["sleep", "3600"], "timeout": "100ms"},
+            "fails": {"command": ["false"]},
+            "absent": {"command": [str(host.folder / "absent")]},
+            "refuses": {"webhook": refusing.url + "/secret"},
+            "down": {"webhook": f"http://127.0.0.1:{closed.getsockname()[1]}"},
+            "good": {"webhook": hook.url},
+        }
+        daemon = Daemon(host, config="".join(rule("failure", name=n, **to) for n, to in receivers.items()))
+        job = Job(host)
+        job("alloc", DRAM, 2 * GIB)
+        hook.await_alert("good")
+        until(lambda: hanging.calls and counters(daemon)["alerts_dropped"] == 4)
+        until(lambda: daemon.log().count("webhook of down") >= 2)
+        job("alloc", DRAM, MIB)
+        assert daemon.status()["chips"][0]["memory"]["dram"]["used_bytes"] == 12 * MIB
+        assert counters(daemon)["alerts_attempts_failed"] >= 5
+        assert daemon.stop() == 0
+    for cause in ("took more than 100 ms", "false exited with 1", "No such file", "token is wrong"):
+        assert cause in daemon.log()
+    assert "secret" not in daemon.log()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[alert]]\nname = 'a'", "1: alert.when: is missing"),
+        ("[alert]\nwhen = 'usage'", "1: alert: must be tables"),
+        (rule("heat"), "2: alert.when: must be one of usage, "),
+        (rule("usage", above=0.9), "3: alert.above: must be a number from 1 to 100"),
+        (rule("usage", above=80, clear=85), "4: alert.clear: must be a number from 0 to 80"),
+        (rule("forecast", clear="1m"), "3: alert.clear: must be at least as long"),
+        (rule("offline", above=1), "3: alert.above: there is no such setting"),
+        (rule("leak", command="drain now"), "3: alert.command: must be a list"),
+        (rule("leak", webhook="no address"), "3: alert.webhook: "),
+        (rule("leak", headers=["A: b\r\nC: d"]), "3: alert.headers: each must be one line"),
+        (rule("leak") * 2, "3: alert.name: an earlier alert"),
+    ],
+)
+def test_a_bad_rule_is_refused_with_its_line(host, text, message):
+    flags = ["--legacy-socket", host.folder / "legacy.sock", "--config", host.script(text, "bad.toml")]
+    assert f"bad.toml:{message}" in host.ttmem("daemon", *flags, status=2).stderr
