@@ -21,7 +21,7 @@ void ReadDuration(ConfigTable& table, const std::string& key, Nanos& value, Nano
   });
 }
 
-void ReadEndpoint(ConfigTable& table, const std::string& url_key, Endpoint& endpoint) {
+void ReadEndpoint(ConfigTable& table, const std::string& url_key, PushTarget& endpoint) {
   table.Text(url_key, [&](const std::string& url) {
     ParseUrl(url);
     endpoint.url = url;

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import GIB, MIB, line_of, until
+from harness.host import GIB, MIB, Host, line_of, until
 from harness.receiver import HANG, Receiver
 from harness.standin import DRAM, L1, LOCAL, Job
 from harness.sysfs import Driver
@@ -83,36 +83,38 @@ def test_a_hot_chip_and_one_that_leaves(host, hook):
     hook.await_alert("temperature", "resolved")
 
 
-def test_a_leak_is_forecast_everywhere_and_its_neighbours_are_not(host, hook):
+@pytest.fixture
+def other_hosts():
+    with Host() as first, Host() as second:
+        yield first, second
+
+
+def test_a_leak_is_forecast_but_not_weights_or_a_sawtooth(host, other_hosts, hook):
     config = rule("forecast", within="1h", hold="0s", webhook=hook.url)
     daemon = Daemon(host, config=config + rule("leak", above="100M", hold="0s", webhook=hook.url))
-    leaking, holding, sawing = (Job(host, [chip]) for chip in ("a1", "b2", "c3"))
+    others = [Daemon(other, config=config) for other in other_hosts]
+    leaking, holding, sawing = (Job(each) for each in (host, *other_hosts))
+    for _ in range(30):
+        holding("alloc", DRAM, 30 * MIB)
     start, ticks, tooth = time.monotonic(), 0, []
-    while not (hook.alerts(alert="forecast") and hook.alerts(alert="leak")):
+    while ticks < 200 or not (hook.alerts(alert="forecast") and hook.alerts(alert="leak")):
         ticks += 1
         assert ticks < 900
-        time.sleep(
-            max(start + ticks / 10 - time.monotonic(), 0)
-        )  # The job's pace: 10 MiB a bank each second.
+        time.sleep(max(start + ticks / 10 - time.monotonic(), 0))  # The jobs' pace.
         leaking("alloc", DRAM, MIB)
-        if ticks <= 30:
-            holding("alloc", DRAM, 30 * MIB)
         # Its period is just short of two samples', so that they see a slow climb.
         tooth.append(sawing("alloc", DRAM, 40 * MIB)["address"])
         if len(tooth) == 19:
             while tooth:
                 sawing("free", DRAM, tooth.pop())
 
+    def forecast(of):
+        return of.status()["chips"][0]["memory"]["dram"]["exhausted_in_seconds"]
+
+    assert forecast(daemon) == pytest.approx((GIB // MIB - ticks) / 10, rel=0.2)
     assert "DRAM runs out in about" in host.ttmem("status").stdout
-    forecasts = {
-        chip["id"]: chip["memory"]["dram"]["exhausted_in_seconds"] for chip in daemon.status()["chips"]
-    }
-    left = pytest.approx((GIB // MIB - ticks) / 10, rel=0.2)
-    assert forecasts == {"a1": left, "b2": None, "c3": None}
-    assert {alert["processes"][0]["pid"] for alert in hook.alerts(alert="forecast")} == {leaking.pid}
-    assert hook.alerts(
-        alert="leak", job=next(p["job"] for p in daemon.status()["processes"] if p["pid"] == leaking.pid)
-    )
+    assert [(forecast(other), counters(other)["alerts_fired"]) for other in others] == [(None, 0)] * 2
+    assert {alert["processes"][0]["pid"] for alert in hook.alerts()} == {leaking.pid}
     hook.await_alert("forecast", "resolved")
 
 

@@ -21,7 +21,7 @@ struct AlertRule {
   Nanos hold = 0;
 
   std::vector<std::string> command;
-  Endpoint webhook;
+  PushTarget webhook;
   Nanos timeout = 30 * kSecond;
 };
 

@@ -38,8 +38,8 @@ std::optional<Nanos> RetryAfter(const HttpAnswer& answer) {
   return std::clamp<int64_t>(seconds, 0, kLongestRetryAfterSeconds) * kSecond;
 }
 
-Outcome Post(const Endpoint& endpoint, std::string url, const char* type, const Attempt& attempt,
-             Outcome (*judge)(const HttpAnswer&)) {
+Delivery Post(const PushTarget& endpoint, std::string url, const char* type, const Attempt& attempt,
+              Delivery (*judge)(const HttpAnswer&)) {
   HttpRequest request{.url = std::move(url),
                       .method = "POST",
                       .headers = endpoint.headers,
@@ -58,19 +58,19 @@ Outcome Post(const Endpoint& endpoint, std::string url, const char* type, const 
   }
 }
 
-Outcome Refusal(const HttpAnswer& answer, bool retryable) {
+Delivery Refusal(const HttpAnswer& answer, bool retryable) {
   const bool denied = answer.status == 401 || answer.status == 403;
   return {fmt::format("it answered {}{}", answer.status, denied ? ": the token is wrong or missing" : ""),
           retryable, RetryAfter(answer)};
 }
 
-Outcome JudgeWebhook(const HttpAnswer& answer) {
+Delivery JudgeWebhook(const HttpAnswer& answer) {
   if (answer.status / 100 == 2) return {};
   return Refusal(answer, answer.status == 408 || answer.status == 429 || answer.status >= 500);
 }
 
 // OTLP/HTTP allows a retry after four statuses only, and not after a partial success.
-Outcome JudgeCollector(const HttpAnswer& answer) {
+Delivery JudgeCollector(const HttpAnswer& answer) {
   const int status = answer.status;
   if (status / 100 != 2) return Refusal(answer, status == 429 || (status >= 502 && status <= 504));
   const std::string_view partial_success = FindProtoField(answer.body, 1).bytes;
@@ -100,7 +100,8 @@ pid_t Spawn(const std::vector<std::string>& command, int input) {
   std::transform(command.begin(), command.end(), arguments.begin(),
                  [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   pid_t child = 0;
-  const int error = posix_spawnp(&child, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error =
+      posix_spawnp(&child, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;
@@ -110,16 +111,16 @@ pid_t Spawn(const std::vector<std::string>& command, int input) {
 
 }  // namespace
 
-Outcome CallWebhook(const Endpoint& endpoint, const Attempt& attempt) {
+Delivery CallWebhook(const PushTarget& endpoint, const Attempt& attempt) {
   return Post(endpoint, endpoint.url, "application/json", attempt, JudgeWebhook);
 }
 
-Outcome CallCollector(const Endpoint& endpoint, std::string_view path, const Attempt& attempt) {
+Delivery CallCollector(const PushTarget& endpoint, std::string_view path, const Attempt& attempt) {
   const std::string base = endpoint.url.substr(0, endpoint.url.find_last_not_of('/') + 1);
   return Post(endpoint, base + std::string(path), "application/x-protobuf", attempt, JudgeCollector);
 }
 
-Outcome RunCommand(const std::vector<std::string>& command, const Attempt& attempt) {
+Delivery RunCommand(const std::vector<std::string>& command, const Attempt& attempt) {
   // A file rather than a pipe, so that a program which does not read it holds nothing up.
   const Fd input(memfd_create("alert", MFD_CLOEXEC));
   if (!input || !WriteAll(input.get(), attempt.body) || lseek(input.get(), 0, SEEK_SET) != 0) {

@@ -10,13 +10,13 @@
 
 namespace ttmem {
 
-struct Endpoint {
+struct PushTarget {
   std::string url;  // Empty if there is none.
   std::vector<std::pair<std::string, std::string>> headers;
   std::string ca_file;
 };
 
-struct Outcome {
+struct Delivery {
   std::string problem;     // Empty if it was delivered. It never holds a URL's path, which may be a secret.
   bool retryable = false;  // Whether the same message may fare better later.
   std::optional<Nanos> retry_after;
@@ -29,11 +29,11 @@ struct Attempt {
 };
 
 // Posts JSON.
-Outcome CallWebhook(const Endpoint& endpoint, const Attempt& attempt);
+Delivery CallWebhook(const PushTarget& endpoint, const Attempt& attempt);
 // Posts protobuf to a signal's path, such as "/v1/traces", below the endpoint.
-Outcome CallCollector(const Endpoint& endpoint, std::string_view path, const Attempt& attempt);
+Delivery CallCollector(const PushTarget& endpoint, std::string_view path, const Attempt& attempt);
 // Runs a program, without a shell, with the body on its standard input. It is never worth a retry: the
 // program may have done half of its work.
-Outcome RunCommand(const std::vector<std::string>& command, const Attempt& attempt);
+Delivery RunCommand(const std::vector<std::string>& command, const Attempt& attempt);
 
 }  // namespace ttmem

@@ -5,7 +5,7 @@
 namespace ttmem {
 
 struct OtlpConfig {
-  Endpoint endpoint;
+  PushTarget endpoint;
   bool metrics = true, traces = true;
   Nanos interval = 15 * kSecond, timeout = 10 * kSecond;
   size_t queue = 256;

@@ -82,20 +82,20 @@ void Outbox::Work() {
 bool Outbox::DeliverWithRetries(const std::string& body) {
   const Nanos give_up = Now() + kRetryFor;
   for (Nanos backoff = kFirstBackoff;; backoff = std::min(2 * backoff, kLongestBackoff)) {
-    Outcome outcome;
+    Delivery delivery;
     try {
-      outcome = deliver_({body, options_.timeout, cancel_});
+      delivery = deliver_({body, options_.timeout, cancel_});
     } catch (const std::exception& error) {
-      outcome.problem = error.what();
+      delivery.problem = error.what();
     }
-    if (outcome.problem.empty()) return true;
+    if (delivery.problem.empty()) return true;
 
-    const bool retry = outcome.retryable && Now() < give_up && !cancel_;
+    const bool retry = delivery.retryable && Now() < give_up && !cancel_;
     Log(Level::kWarning, "cannot deliver",
-        {{"to", options_.name}, {"error", outcome.problem}, {"next", retry ? "retry" : "drop"}});
+        {{"to", options_.name}, {"error", delivery.problem}, {"next", retry ? "retry" : "drop"}});
     ++attempts_failed_;
     if (!retry) return false;
-    const std::chrono::nanoseconds pause(std::max(WithJitter(backoff), outcome.retry_after.value_or(0)));
+    const std::chrono::nanoseconds pause(std::max(WithJitter(backoff), delivery.retry_after.value_or(0)));
     std::unique_lock lock(mutex_);
     if (changed_.wait_for(lock, pause, [this] { return closed_.has_value(); })) return false;
   }

@@ -20,7 +20,7 @@ class Outbox {
     size_t capacity = 256;
     Nanos timeout = 10 * kSecond;  // Of each attempt.
   };
-  using Deliver = std::function<Outcome(const Attempt&)>;
+  using Deliver = std::function<Delivery(const Attempt&)>;
 
   Outbox(Options options, Deliver deliver);
   // What is queued gets a last try, until shortly after Close().
