@@ -49,8 +49,12 @@ TEST(Forecast, LeakThatBeginsLate) {
   ExpectWarnedFrom(320, [](int t) { return 4000 + 100 * std::max(t - 300, 0); });
 }
 
-TEST(Forecast, LeakInStairs) {
-  ExpectWarnedFrom(75, [](int t) { return 400 * (t / 10); });
+// Memory is full at second 300, and the stair of second 310 is the first that does not fit.
+TEST(Forecast, LeakInStairsIsForecastToWhenItIsFull) {
+  for (int second = 75; second < 300; ++second) {
+    const auto forecast = At([](int t) { return 400 * (t / 10); }, second);
+    ASSERT_NEAR(forecast.value_or(Forecast()).exhausted_in_seconds, 300 - second, 0.5) << "at " << second;
+  }
 }
 
 TEST(Forecast, LeakUnderASawtoothRunsOutAtACrest) {

@@ -7,10 +7,11 @@ import time
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import GIB, MIB, Host, line_of, until
+from harness.host import GIB, MIB, TTMEM, Host, line_of, until
 from harness.receiver import HANG, Receiver
 from harness.standin import DRAM, L1, LOCAL, Job
 from harness.sysfs import Driver
+from harness.tmux import Tmux
 
 
 @pytest.fixture
@@ -94,6 +95,8 @@ def test_a_leak_is_forecast_but_not_weights_or_a_sawtooth(host, other_hosts, hoo
     daemon = Daemon(host, config=config + rule("leak", above="100M", hold="0s", webhook=hook.url))
     others = [Daemon(other, config=config) for other in other_hosts]
     leaking, holding, sawing = (Job(each) for each in (host, *other_hosts))
+    terminal = Tmux(host)
+    terminal.enter(TTMEM, "top", "-r", "500")
     for _ in range(30):
         holding("alloc", DRAM, 30 * MIB)
     start, ticks, tooth = time.monotonic(), 0, []
@@ -113,6 +116,7 @@ def test_a_leak_is_forecast_but_not_weights_or_a_sawtooth(host, other_hosts, hoo
 
     assert forecast(daemon) == pytest.approx((GIB // MIB - ticks) / 10, rel=0.2)
     assert "DRAM runs out in about" in host.ttmem("status").stdout
+    terminal.wait("Chip 0: DRAM runs out in about")
     assert [(forecast(other), counters(other)["alerts_fired"]) for other in others] == [(None, 0)] * 2
     assert {alert["processes"][0]["pid"] for alert in hook.alerts()} == {leaking.pid}
     hook.await_alert("forecast", "resolved")

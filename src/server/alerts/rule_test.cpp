@@ -21,8 +21,9 @@ TEST(Trigger, StaysUntilTheValueIsBackWithinClear) {
 }
 
 TEST(Trigger, HoldsInBothDirections) {
-  EXPECT_EQ(Firing({.threshold = 90, .clear = 80, .hold = 2 * kSecond}, {95, 95, 0, 95, 95, 95, 0, 95, 0, 0, 0}),
-            ".....#####.");
+  EXPECT_EQ(
+      Firing({.threshold = 90, .clear = 80, .hold = 2 * kSecond}, {95, 95, 0, 95, 95, 95, 0, 95, 0, 0, 0}),
+      ".....#####.");
 }
 
 TEST(Trigger, UnknownIsNeitherGoodNorBad) {
@@ -30,7 +31,8 @@ TEST(Trigger, UnknownIsNeitherGoodNorBad) {
 }
 
 TEST(Trigger, AForecastFiresBelowItsThreshold) {
-  EXPECT_EQ(Firing({.condition = Condition::kForecast, .threshold = 60, .clear = 120}, {90, 50, 90, 130}), ".##.");
+  EXPECT_EQ(Firing({.condition = Condition::kForecast, .threshold = 60, .clear = 120}, {90, 50, 90, 130}),
+            ".##.");
 }
 
 }  // namespace

@@ -115,7 +115,8 @@ void DescribeJob(const Job& job, Attributes attributes) {
   attributes.Text("ttmem.quality", Name(job.quality));
   for (const Kind kind : kKinds) {
     std::optional<Bytes> peak;
-    for (const Footprint& footprint : job.footprints) peak = std::max(peak, footprint.memory[kind].peak_bytes);
+    for (const Footprint& footprint : job.footprints)
+      peak = std::max(peak, footprint.memory[kind].peak_bytes);
     attributes.Integer("ttmem." + std::string(Name(kind)) + ".peak_bytes", peak);
   }
 }
@@ -135,7 +136,8 @@ std::string RandomId(size_t size) {
 
 // Empty unless the text is `size` bytes in lower-case hex.
 std::string FromHex(std::string_view text, size_t size) {
-  if (text.size() != 2 * size || text.find_first_not_of("0123456789abcdef") != std::string_view::npos) return "";
+  if (text.size() != 2 * size || text.find_first_not_of("0123456789abcdef") != std::string_view::npos)
+    return "";
   std::string bytes;
   for (size_t i = 0; i < text.size(); i += 2) {
     uint8_t byte = 0;
