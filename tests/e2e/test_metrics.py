@@ -128,7 +128,7 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
 
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         config["rule_files"] = [str(DEPLOY / "prometheus/rules.yml")]
-        config["scrape_configs"][0]["scrape_interval"] = "1s"
+        config["scrape_configs"][0]["scrape_interval"] = "2s"
         config["scrape_configs"][0]["static_configs"] = [{"targets": instances}]
         prometheus = Prometheus(host, config)
         until(lambda: len(prometheus.query('ttmem_failures_total{verdict="too_large"} == 0')) == 3)
@@ -178,7 +178,6 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
         )
         assert (down[0]["chips"], down[0]["free_chips"], down[0]["dram_used_bytes"]) == (None, None, None)
         text = host.ttmem("fleet", "--prometheus", prometheus.url + "/").stdout
-        print(text)
         assert re.search(rf"{instances[2]} +down +N/A", text)
         assert re.search(rf"{instances[1]} +too_large +3\n", text)
 
