@@ -58,6 +58,9 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         expect(memory).to_contain_text("288 MiB")
         assert memory.locator("canvas").evaluate("canvas => canvas.toDataURL()") != drawing
         expect(page.locator(".board").filter(has_text="remote").locator(".device")).to_have_count(2)
+        script = host.folder / "job.py"
+        failures = page.locator("section").filter(has=page.get_by_role("heading", name="Failures"))
+        expect(failures).to_contain_text(f"job.py:{line_of(script, 'the failure')} ")
 
         page.locator("a.device").first.press("Enter")
         processes = page.locator("section").filter(has_text="Processes on chip")
@@ -65,7 +68,6 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         assert page.locator("img").count() == 0
         processes.get_by_role("link").press("Enter")
 
-        script = host.folder / "job.py"
         expect(page.locator(".failure")).to_contain_text(f"job.py:{line_of(script, 'the failure')}")
         site = page.locator("tr").filter(has=page.locator("a.site")).first
         expect(site).to_contain_text(f"job.py:{line_of(script, 'the caches')} ")
