@@ -38,15 +38,18 @@ Enum ReadEnum(const Database& database, int64_t value, Enum last) {
   return static_cast<Enum>(value);
 }
 
-const Tier& TierFor(Nanos period) {
+// The finest that still reaches back far enough, and does not give too many samples.
+const Tier& TierFor(const Database& database, Nanos period, Nanos since_unix) {
+  Statement newest(database, "SELECT max(start) FROM samples WHERE seconds = 1");
+  const int64_t age = newest.Next() ? newest.Integer(0) - since_unix / kSecond : 0;
   for (const Tier& tier : kTiers) {
-    if (period / kSecond <= tier.seconds * kMaxSamples) return tier;
+    if (period / kSecond <= tier.seconds * kMaxSamples && age <= tier.kept_seconds) return tier;
   }
   return kTiers.back();
 }
 
 void ReadSamples(const Database& database, const HistoryQuery& query, Past& past) {
-  const int64_t seconds = TierFor(query.period).seconds;
+  const int64_t seconds = TierFor(database, query.period, past.since_unix).seconds;
   past.interval = seconds * kSecond;
   Statement rows(database,
                  "SELECT chip, start, dram, l1, l1_small, trace, temperature_celsius, power_watts, aiclk_mhz "

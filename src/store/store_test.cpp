@@ -329,8 +329,14 @@ TEST_F(History, KeepsEachIntervalsMaximumAcrossRestarts) {
 TEST_F(History, KeepsOldSamplesOnlyCoarsely) {
   HistoryWriter({path_}).Record(SnapshotAt(kNoon, 90));
   HistoryWriter({path_}).Record(SnapshotAt(kNoon + 72 * kHour, 10));
-  EXPECT_TRUE(Dram(60 * kSecond, kNoon).empty());
-  EXPECT_TRUE(Dram(kHour, kNoon).empty());
+  EXPECT_EQ(Dram(60 * kSecond, kNoon), (std::vector<Bytes>{90}));
+  EXPECT_EQ(Query(60 * kSecond, kNoon).interval, 900 * kSecond);
+  sqlite3* database = nullptr;
+  sqlite3_open(path_.c_str(), &database);
+  const char* kExpired = "DELETE FROM samples WHERE seconds < 900 AND dram = 90";
+  EXPECT_EQ(sqlite3_exec(database, kExpired, nullptr, nullptr, nullptr), SQLITE_OK);
+  EXPECT_EQ(sqlite3_changes(database), 0);
+  sqlite3_close(database);
   EXPECT_EQ(Dram(96 * kHour, kNoon + 72 * kHour), (std::vector<Bytes>{90, 10}));
 }
 

@@ -80,6 +80,8 @@ class Host:
             "PYTHONDONTWRITEBYTECODE": "1",
             "TT_LOGGER_LEVEL": "off",
             "LC_ALL": "C.UTF-8",
+            "LINES": "24",  # Often left over in an environment, and never to be believed.
+            "COLUMNS": "80",
         }
 
     def __enter__(self):

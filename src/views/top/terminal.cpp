@@ -96,6 +96,9 @@ Terminal::Terminal() {
   unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
   for (const int signal : kStopSignals) Handle(signal, RequestStop);
 
+  // Ask the terminal for its size: an exported LINES or COLUMNS would hold it fixed through a resize.
+  use_env(false);
+  use_tioctl(true);
   screen_ = newterm(nullptr, stdout, stdin);
   if (screen_ == nullptr || tigetstr("cup") == nullptr) {
     if (screen_ != nullptr) endwin();

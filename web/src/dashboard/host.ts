@@ -25,12 +25,9 @@ function periodChoice(from: number, to: number, now: number) {
 }
 
 function historyPath(now: number): string {
-  const { span, from, to } = period(now);
-  // The length of the query picks the samples' interval, and the finer ones expire first (docs/history.md).
-  const age = now - from;
-  const least = age > 60 * DAY ? 900_001 : age > 2 * DAY ? 30_001 : age > 3600 ? 1001 : 0;
+  const { span, to } = period(now);
   const before = Math.floor(now - to);
-  return `api/v1/history?since=${Math.ceil(Math.max(span, least))}s${before > 0 ? `&before=${before}s` : ""}`;
+  return `api/v1/history?since=${Math.ceil(span)}s${before > 0 ? `&before=${before}s` : ""}`;
 }
 
 function chosenKind(): Kind {
