@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <clocale>
 #include <csignal>
+#include <cstdlib>
 #include <cwchar>
 
 #include "base/error.h"
@@ -96,9 +97,9 @@ Terminal::Terminal() {
   unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
   for (const int signal : kStopSignals) Handle(signal, RequestStop);
 
-  // Ask the terminal for its size: an exported LINES or COLUMNS would hold it fixed through a resize.
-  use_env(false);
-  use_tioctl(true);
+  // With these set, curses keeps their size through every resize.
+  unsetenv("LINES");
+  unsetenv("COLUMNS");
   screen_ = newterm(nullptr, stdout, stdin);
   if (screen_ == nullptr || tigetstr("cup") == nullptr) {
     if (screen_ != nullptr) endwin();
