@@ -5,16 +5,11 @@
 #include "analysis/failures.h"
 #include "base/text.h"
 #include "views/explain/text.h"
+#include "views/or_null.h"
 
 namespace ttmem {
 namespace {
 
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
 Json UnlessZero(uint64_t number) { return number == 0 ? Json() : Json(number); }
 
 template <typename Items, typename Make>

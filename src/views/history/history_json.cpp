@@ -1,14 +1,10 @@
 #include <nlohmann/json.hpp>
 
 #include "views/history/history.h"
+#include "views/or_null.h"
 
 namespace ttmem {
 namespace {
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json PerKindJson(const PerKind<std::optional<Bytes>>& bytes) {
   Json json;
