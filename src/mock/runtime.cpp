@@ -1,21 +1,17 @@
 #include "mock/runtime.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <sstream>
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/files.h"
+#include "base/subprocess.h"
 
 namespace ttmem::mock {
 namespace {
@@ -23,13 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kCommandNotFound = 127;
-constexpr size_t kMaxAnswerBytes = 16 << 20;
 
-// Locates the package without importing it, which takes a second. The current folder is not searched: a
-// checkout of tt-metal has a folder named ttnn that is not the package.
-constexpr const char* kLocateTtnn =
-    "import sys; sys.path[:] = filter(None, sys.path); import importlib.util; "
-    "print('\\n' + importlib.util.find_spec('ttnn').origin, end='')";
+// Locates the package without importing it, which takes a second.
+constexpr const char* kLocateTtnn = "import importlib.util; print(importlib.util.find_spec('ttnn').origin)";
 
 std::optional<fs::path> FindProgram(const std::string& name) {
   const auto runnable = [](const fs::path& path) {
@@ -71,41 +63,13 @@ std::optional<fs::path> FirstPython(const std::vector<std::string>& words) {
   return std::nullopt;
 }
 
-// The last line that a Python program prints, if it succeeds.
-std::optional<std::string> Ask(const fs::path& python, const char* program) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw SystemError("pipe");
-  const Fd answer(ends[0]);
-  Fd output(ends[1]);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  std::array<const char*, 4> arguments{python.c_str(), "-c", program, nullptr};
-  pid_t child = 0;
-  const int failure =
-      posix_spawn(&child, python.c_str(), &actions, nullptr, const_cast<char**>(arguments.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) return std::nullopt;
-  output.Reset();
-
-  const std::string text = ReadAll(answer.get(), kMaxAnswerBytes).value_or("");
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0 || text.empty()) return std::nullopt;
-  return text.substr(text.rfind('\n') + 1);
-}
-
 bool IsRuntimeRoot(const fs::path& folder) {
   std::error_code ignored;
   return fs::is_directory(folder / "tt_metal", ignored) && fs::is_directory(folder / "runtime", ignored);
 }
 
 std::optional<fs::path> RootOfPython(const fs::path& python) {
-  const auto origin = Ask(python, kLocateTtnn);
+  const auto origin = AskPython(python, kLocateTtnn);
   if (!origin) return std::nullopt;
   fs::path package = fs::absolute(*origin).parent_path();
   if (IsRuntimeRoot(package)) return package;  // A wheel.
