@@ -14,5 +14,8 @@ case "$1" in
     cpack --config "$build/CPackConfig.cmake" -B "$output" >/dev/null
     rm -r "$output/_CPack_Packages"
     ;;
-  *) exit 2 ;;
+  *)
+    echo "usage: pack.sh wheel|deb BUILD OUTPUT" >&2
+    exit 2
+    ;;
 esac

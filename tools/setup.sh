@@ -36,13 +36,18 @@ need_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Makes the environment with ttnn, if need be, and installs the named lists of tools/requirements/ in it.
-need_python() {
-  local list stamp python
+need_uv() {
+  need_packages build
   if [[ ! -x $TTMEM_CACHE/uv/bin/uv ]]; then
     python3 -m venv "$TTMEM_CACHE/uv"
     "$TTMEM_CACHE/uv/bin/pip" install --quiet uv
   fi
+}
+
+# Makes an environment of a Python that ttnn runs on, and installs the named lists of tools/requirements/ in it.
+need_python() {
+  local list stamp python
+  need_uv
   if [[ ! -x $TTMEM_CACHE/venv/bin/python ]]; then
     python=$(tools/find-python 3.12 3.10)
     uv venv --quiet --clear --python "$python" "$TTMEM_CACHE/venv"
@@ -50,6 +55,7 @@ need_python() {
   for list in "$@"; do
     stamp=$TTMEM_CACHE/venv/installed-$list.txt
     cmp -s "tools/requirements/$list.txt" "$stamp" && continue
+    echo "dev: installing tools/requirements/$list.txt in $TTMEM_CACHE/venv" >&2
     uv pip install --quiet --python "$TTMEM_CACHE/venv" --requirement "tools/requirements/$list.txt"
     cp "tools/requirements/$list.txt" "$stamp"
   done
