@@ -113,7 +113,7 @@ TEST_F(Damage, ShrinksWhileOpen) {
     EXPECT_FALSE(reader.CopyTable().consistent);
   }
   EXPECT_EQ(reader.damage(), "it is truncated");
-  EXPECT_FALSE(reader.Changed());
+  EXPECT_TRUE(reader.ReadStamp() == Stamp());
 }
 
 TEST_F(Damage, CountBeyondTheFile) {

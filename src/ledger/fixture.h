@@ -76,7 +76,7 @@ inline void WriteStory(Writer& writer) {
 
 // Calls all that a reader has, and returns how many things it gave.
 inline size_t ReadEverything(Reader& reader) {
-  reader.Changed();
+  reader.ReadStamp();
   const Status status = reader.ReadStatus();
   Batch batch;
   reader.Drain(batch);

@@ -145,18 +145,19 @@ TEST_F(Ledger, NamesItsProcessAndLivesAsLongAsItsWriter) {
   EXPECT_FALSE(reader_->ReadStatus().exit_time);
 }
 
-TEST_F(Ledger, ChangedStaysTrueUntilTheNewsIsRead) {
+TEST_F(Ledger, TheStampChangesWithEventsRecordsAndLosses) {
   const PoolId pool = StartWithPool();
+  Stamp last = reader_->ReadStamp();
+  const auto changed = [&] { return std::exchange(last, reader_->ReadStamp()) != reader_->ReadStamp(); };
   Drain();
-  EXPECT_TRUE(reader_->Changed());
-  reader_->ReadStatus();
-  EXPECT_FALSE(reader_->Changed());
+  EXPECT_FALSE(changed());
   writer_->Allocate(pool, 64, 8, 0, 0);
-  EXPECT_TRUE(reader_->Changed());
-  Drain();
-  EXPECT_FALSE(reader_->Changed());
+  EXPECT_TRUE(changed());
+  writer_->AddNotice(0, "news");
+  EXPECT_TRUE(changed());
   writer_->Free(pool, 128);
-  EXPECT_TRUE(reader_->Changed());
+  EXPECT_TRUE(changed());
+  EXPECT_FALSE(changed());
 }
 
 TEST_F(Ledger, TotalsPeaksAndSitesSharesEqualBruteForce) {
@@ -216,7 +217,7 @@ TEST_F(Ledger, OneAddressMayHaveAHundredThousandEventsBetweenDrains) {
     }
     const Batch batch = Drain();
     EXPECT_EQ(batch.events.size(), 100'000U);
-    EXPECT_GT(batch.fill, 0.8);
+    EXPECT_GT(batch.events.size(), reader_->ring_capacity() * 8 / 10);
   }
 }
 

@@ -26,17 +26,22 @@ struct Identity {
   std::string run_id;
 };
 
-struct Status {
-  uint64_t revision =
-      0;  // Rises with each change to chips, pools' shapes and lives, kernels, failures or the notice.
+// Differs from an earlier one if anything has happened since.
+struct Stamp {
+  // Rises with each change to chips, pools' shapes and lives, kernels, failures or the notice.
+  uint64_t revision = 0;
   uint64_t events = 0;  // Ever written.
+  Losses losses;
+  bool operator==(const Stamp&) const = default;
+};
+
+struct Status : Stamp {
   Nanos last_event = 0;
   std::optional<Nanos> exit_time;  // Set if the process left through exit().
   std::optional<int> exit_status;
   uint32_t missing = 0;  // Flags of Missing.
   std::string notice;    // Lines.
-  Losses losses;
-  GroupId groups = 0;  // The highest id of each sort.
+  GroupId groups = 0;    // The highest id of each sort.
   PoolId pools = 0;
   KernelId kernels = 0;
   SiteId sites = 0;
@@ -113,7 +118,6 @@ struct Batch {
   std::vector<Event> events;  // In time order.
   // Events that were overwritten before we came. If there are any, `events` is empty: call Resync().
   uint64_t lost = 0;
-  double fill = 0;  // How much of the ring this batch took, from 0 to 1. Come back sooner as it rises.
 };
 
 struct Table {
@@ -151,8 +155,10 @@ class Reader {
   // /proc/locks, which takes milliseconds: ask once.
   std::optional<pid_t> HolderPid() const;
 
-  // Whether there are events to drain, or Status differs from the last ReadStatus(). One small read.
-  bool Changed();
+  // One small read. Whatever it counts is in all that is read after it.
+  Stamp ReadStamp();
+  // How many events the ring holds at least.
+  uint64_t ring_capacity() const;
   Status ReadStatus();
 
   // Replaces `batch` with the events since the last Drain() or Resync(); at first, since the ledger began.

@@ -16,7 +16,7 @@ void AddHostSources(Monitor& monitor, const HostOptions& options) {
   const Nanos start = Now();
   const auto nvml = std::make_shared<NvmlSource>(interval);
   const auto driver = std::make_shared<DriverSource>(DriverOptions{Sysroot(), interval, !options.once});
-  driver->AwaitFirstReadings(start + 2 * kSecond);
+  driver->AwaitReadings(start + 2 * kSecond);
   monitor.Add(driver);
   monitor.Add(std::make_shared<CounterSource>(LedgerFolder(), driver));
   if (options.remote) {

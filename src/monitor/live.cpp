@@ -50,6 +50,8 @@ Live::~Live() = default;
 
 bool Live::through_daemon() const { return state_->daemon.has_value(); }
 
+Nanos Live::Poll() { return state_->monitor ? state_->monitor->Glance() : kSecond; }
+
 Snapshot Live::TakeSnapshot() {
   std::string problem;
   if (!state_->daemon && !state_->options.remote) state_->daemon = DaemonClient::Connect(&problem);

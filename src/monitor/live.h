@@ -20,6 +20,8 @@ class Live {
   explicit Live(Options options);
   ~Live();
 
+  // Reads new events between snapshots. Call it again within the time that it returns.
+  Nanos Poll();
   Snapshot TakeSnapshot();
   // Throws an Error if the job is unknown, or not ours to see.
   Job ReadJob(const std::string& job_id);

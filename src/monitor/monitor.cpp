@@ -1,6 +1,7 @@
 #include "monitor/monitor.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "monitor/merge.h"
 
@@ -12,20 +13,39 @@ Monitor::Monitor(LedgerOptions options)
 
 void Monitor::Add(std::shared_ptr<Source> source) { sources_.push_back(std::move(source)); }
 
-Nanos Monitor::Poll() {
-  Nanos soonest = ledgers_.Poll();
+Nanos Monitor::Poll() { return std::min(ledgers_.Poll(), PollOthers()); }
+Nanos Monitor::Glance() { return std::min(ledgers_.Glance(), PollOthers()); }
+
+Nanos Monitor::PollOthers() {
+  Nanos soonest = std::numeric_limits<Nanos>::max();
   for (const auto& source : sources_) soonest = std::min(soonest, source->Poll());
   return soonest;
 }
 
-Snapshot Monitor::TakeSnapshot() {
+Snapshot Monitor::TakeSnapshot(FreeBlocks free_blocks) {
   Poll();
   Observation seen;
-  ledgers_.Observe(seen);
+  ledgers_.Observe(seen, free_blocks);
   for (const auto& source : sources_) source->Observe(seen);
   Snapshot snapshot = Merge(std::move(seen));
   if (forecaster_) forecaster_->Update(snapshot, ledgers_);
   return snapshot;
+}
+
+std::vector<PerKind<Bytes>> Monitor::TakeCrests(const Snapshot& latest) {
+  std::vector<PerKind<Swing>> sums(latest.chips.size());
+  for (const Process& process : latest.processes) {
+    if (process.source != "ledger") continue;
+    const std::vector<PerKind<Swing>> swings = ledgers_.TakeSwings(process.job_id);
+    for (size_t place = 0; place < std::min(swings.size(), process.chips.size()); ++place) {
+      for (const Kind kind : kKinds) sums[process.chips[place].chip][kind].Add(swings[place][kind]);
+    }
+  }
+  std::vector<PerKind<Bytes>> crests(sums.size());
+  for (size_t chip = 0; chip < sums.size(); ++chip) {
+    for (const Kind kind : kKinds) crests[chip][kind] = sums[chip][kind].high;
+  }
+  return crests;
 }
 
 Run Monitor::TakeRun(const std::vector<std::string>& job_ids, Detail detail) {

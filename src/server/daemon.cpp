@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "monitor/host_sources.h"
@@ -14,6 +15,7 @@
 #include "server/log.h"
 #include "server/private_folders.h"
 #include "server/push/otlp_exporter.h"
+#include "server/sample_clock.h"
 #include "server/systemd.h"
 
 namespace ttmem {
@@ -59,7 +61,7 @@ class Daemon {
     recorder_.Add(failures_);
     recorder_.Add(alerts_);
     if (!config_.otlp.endpoint.url.empty()) recorder_.Add(otlp_.emplace(config_.otlp));
-    AddStatusRoutes(router_, [this] { return TakeSnapshot(); }, events_);
+    AddStatusRoutes(router_, [this] { return TakeSnapshot(FreeBlocks::kMeasure); }, events_);
     AddJobRoutes(router_, jobs_);
     AddHistoryRoutes(router_, recorder_);
     AddDashboardRoutes(router_, jobs_);
@@ -67,15 +69,11 @@ class Daemon {
   }
 
   void Run() {
-    Sample();  // So that the first answer has the jobs of containers too.
-    Repeater poller(loop_, [this] { return monitor_.Poll(); });
-    Repeater sampler(loop_, [this] { return Sample(), kSecond; });
-    if (const int hint = monitor_.ledgers().fd(); hint >= 0) {
-      loop_.WhenReadable(hint, [&] {
-        poller.RunNow();
-        recorder_.FollowJobs();
-      });
-    }
+    Sample();  // What happened before the start is recorded before any client is heard.
+    if (const int hint = monitor_.ledgers().fd(); hint >= 0)
+      loop_.WhenReadable(hint, [this] { ticker_.RunNow(); });
+    monitor_.ledgers().on_milestone = [this] { milestone_ = true, ticker_.RunSoon(); };  // A query polls too.
+    events_.on_subscribe = [this] { ticker_.RunSoon(); };
     Log(Level::kInfo, "ready",
         {{"socket", socket_.path()},
          {"legacy_socket", legacy_socket_ ? legacy_socket_->path() : ""},
@@ -100,8 +98,29 @@ class Daemon {
     if (legacy_socket_) legacy_.emplace(loop_.context(), legacy_socket_->TakeSocket(), monitor_);
   }
 
-  Snapshot TakeSnapshot() {
-    Snapshot snapshot = monitor_.TakeSnapshot();
+  // All routine work hangs on one timer, since at rest the waking costs more than the work.
+  Nanos Tick() {
+    if (Now() >= clock_.due()) Sample();
+    const Nanos next_poll = Now() + monitor_.Glance();
+    if (std::exchange(milestone_, false)) recorder_.FollowJobs();
+    const uint64_t activity = monitor_.ledgers().activity();
+    if (std::exchange(activity_, activity) != activity || events_.watched()) clock_.Stir(Now());
+    return std::min(next_poll, clock_.due()) - Now();
+  }
+
+  // Whether the processes lead to folders that were not known.
+  bool FindPrivateFolders(const Snapshot& snapshot) {
+    if (Now() < next_folder_search_) return false;
+    next_folder_search_ = Now() + kSecond * 9 / 10;
+    std::vector<std::string> folders = PrivateLedgerFolders(snapshot.processes);
+    if (folders == private_folders_) return false;
+    monitor_.ledgers().SetExtraFolders(private_folders_ = std::move(folders));
+    return true;
+  }
+
+  Snapshot TakeSnapshot(FreeBlocks free_blocks) {
+    Snapshot snapshot = monitor_.TakeSnapshot(free_blocks);
+    if (FindPrivateFolders(snapshot)) snapshot = monitor_.TakeSnapshot(free_blocks);
     recorder_.history().Report(snapshot);
     snapshot.notices.insert(snapshot.notices.end(), notices_.begin(), notices_.end());
     for (const auto& [name, count] : http_.counters()) snapshot.counters[name] += count;
@@ -112,21 +131,30 @@ class Daemon {
     return snapshot;
   }
 
+  bool WantsFreeBlocks() const {
+    const auto fragmentation = [](const AlertRule& rule) {
+      return rule.condition == Condition::kFragmentation;
+    };
+    return events_.watched() || otlp_ || std::ranges::any_of(config_.alerts, fragmentation);
+  }
+
   void Sample() {
-    const Snapshot snapshot = TakeSnapshot();
-    recorder_.history().Record(snapshot);
+    clock_.Begin(Now());
+    const Snapshot snapshot = TakeSnapshot(WantsFreeBlocks() ? FreeBlocks::kMeasure : FreeBlocks::kSkip);
+    clock_.Note(snapshot);
+    recorder_.history().Record(snapshot, monitor_.TakeCrests(snapshot));
     recorder_.FollowJobs();
     events_.Publish(snapshot);
     alerts_.OnSample(snapshot);
     if (otlp_) otlp_->OnSample(snapshot);
-    if (auto folders = PrivateLedgerFolders(snapshot.processes); folders != private_folders_) {
-      private_folders_ = folders;
-      monitor_.ledgers().SetExtraFolders(std::move(folders));
-    }
   }
 
   DaemonConfig config_;
   std::vector<std::string> notices_, private_folders_;
+  Nanos next_folder_search_ = 0;
+  uint64_t activity_ = 0;
+  bool milestone_ = false;
+  SampleClock clock_{config_.otlp.endpoint.url.empty() ? SampleClock::kLongestRest : config_.otlp.interval};
   EventLoop loop_;
   // Before the recorder: a daemon that is refused its sockets must leave the running one's history alone.
   SocketFile socket_;
@@ -142,6 +170,7 @@ class Daemon {
   Router router_;
   HttpServer http_;
   std::optional<LegacyListener> legacy_;
+  Repeater ticker_{loop_, [this] { return Tick(); }};
 };
 
 }  // namespace

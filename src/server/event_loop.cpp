@@ -87,7 +87,6 @@ class Repeater::Impl {
     RunAfter(delay);
   }
 
- private:
   void RunAfter(Nanos delay) {
     timer_.expires_after(std::chrono::nanoseconds(delay));
     timer_.async_wait([this](const ErrorCode& error) {
@@ -95,6 +94,7 @@ class Repeater::Impl {
     });
   }
 
+ private:
   asio::steady_timer timer_;
   std::function<Nanos()> task_;
 };
@@ -104,6 +104,7 @@ Repeater::Repeater(EventLoop& loop, std::function<Nanos()> task)
 
 Repeater::~Repeater() = default;
 
+void Repeater::RunSoon() { impl_->RunAfter(0); }
 void Repeater::RunNow() { impl_->Run(); }
 
 }  // namespace ttmem

@@ -35,8 +35,9 @@ class Repeater {
   Repeater(EventLoop& loop, std::function<Nanos()> task);
   ~Repeater();
 
-  // Runs the task out of turn, in place of the run that was due next.
+  // These run the task out of turn, in place of the run that was due next: within the call, or just after it.
   void RunNow();
+  void RunSoon();
 
  private:
   class Impl;

@@ -25,6 +25,7 @@ Response EventStream::Subscribe(const Viewer& viewer, const Snapshot& now) {
           .body = "retry: 1000\n" + Format("status", StatusJson(now)),
           .stream = [this, viewer](std::weak_ptr<ResponseStream> stream) {
             subscribers_.push_back({viewer, std::move(stream)});
+            if (on_subscribe) on_subscribe();
           }};
 }
 

@@ -8,9 +8,12 @@ namespace ttmem {
 
 class EventStream : public JobObserver {
  public:
+  std::function<void()> on_subscribe;
+
   // The stream begins with `now`.
   Response Subscribe(const Viewer& viewer, const Snapshot& now);
   void Publish(const Snapshot& snapshot);
+  bool watched() const { return !subscribers_.empty(); }
 
   void OnStarted(const JobEntry& entry) override;
   void OnFailed(const Job& job) override;

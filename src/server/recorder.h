@@ -22,7 +22,7 @@ class Recorder {
   // It must outlive the recorder. What had happened before the daemon started is recorded, but not told.
   void Add(JobObserver& observer) { observers_.push_back(&observer); }
 
-  // Call it after a poll, at least once a second.
+  // Call it after a poll that has met a milestone, and every few seconds.
   void FollowJobs();
   // Brings the file up to date, for a reader.
   void Flush();

@@ -30,12 +30,12 @@ struct Observation {
   std::map<std::string, uint64_t> counters;
 };
 
-// Used by one thread. Neither call may block.
+// Used by one thread. Neither call may block for more than a few milliseconds.
 class Source {
  public:
   virtual ~Source() = default;
   // Does the work that cannot wait for a query, and returns how soon it should be called again.
-  virtual Nanos Poll() { return kSecond; }
+  virtual Nanos Poll() { return 60 * kSecond; }
   // Appends what it sees now.
   virtual void Observe(Observation& seen) = 0;
 };

@@ -52,8 +52,9 @@ class HistoryWriter {
   explicit HistoryWriter(HistoryOptions options = {});
   ~HistoryWriter();  // Flushes.
 
-  // Call it about once a second. Samples reach the file within 3 s.
-  void Record(const Snapshot& snapshot);
+  // Call it every second, or every few while nothing changes. Samples reach the file within 3 s. `crests` has
+  // the most that each chip has used since the last call, where that is known.
+  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests = {});
   // Takes only the peaks of a snapshot's processes. For a job that has just ended, perhaps unseen by
   // Record().
   void RecordPeaks(const Snapshot& snapshot);

@@ -156,8 +156,8 @@ class HistoryWriter::Impl {
     Transact([] {});  // So that the file exists, or its trouble is told, from the start.
   }
 
-  void Record(const Snapshot& snapshot) {
-    sampler_.AddReadings(snapshot);
+  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
+    sampler_.AddReadings(snapshot, crests);
     now_unix_ = snapshot.unix_time;
     if (std::abs(now_unix_ - flushed_unix_) >= kFlushEvery) Flush();  // The wall clock can be set back.
   }
@@ -240,7 +240,9 @@ class HistoryWriter::Impl {
 
 HistoryWriter::HistoryWriter(HistoryOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
 HistoryWriter::~HistoryWriter() { impl_->Flush(); }
-void HistoryWriter::Record(const Snapshot& snapshot) { impl_->Record(snapshot); }
+void HistoryWriter::Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
+  impl_->Record(snapshot, crests);
+}
 void HistoryWriter::RecordPeaks(const Snapshot& snapshot) { impl_->RecordPeaks(snapshot); }
 bool HistoryWriter::SaveJob(const Job& job) { return impl_->SaveJob(job); }
 void HistoryWriter::Flush() { impl_->Flush(); }

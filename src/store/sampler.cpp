@@ -7,6 +7,8 @@ namespace {
 
 // A job takes a moment to show, since its ledger is made at its first allocation and found after that.
 constexpr Nanos kNewJobMargin = 5 * kSecond;
+// A reading stands for the seconds until the next, unless so many pass that nobody can have been looking.
+constexpr Nanos kLongestHold = 5 * kSecond;
 constexpr Nanos kForgetAfter = 60 * kSecond;
 
 template <typename T>
@@ -27,8 +29,18 @@ Sample& Sampler::At(const Snapshot& snapshot, const Chip& chip) {
   return samples_[{snapshot.unix_time / kSecond, chip.id}];
 }
 
-void Sampler::AddReadings(const Snapshot& snapshot) {
-  for (const Chip& chip : snapshot.chips) {
+void Sampler::HoldLatest(Nanos until_unix) {
+  if (!latest_unix_ || until_unix - *latest_unix_ > kLongestHold) return;
+  for (int64_t second = *latest_unix_ / kSecond + 1; second < until_unix / kSecond; ++second) {
+    for (const auto& [chip, sample] : latest_) Raise(samples_[{second, chip}], sample);
+  }
+}
+
+void Sampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
+  HoldLatest(snapshot.unix_time);
+  latest_.clear();
+  for (size_t place = 0; place < snapshot.chips.size(); ++place) {
+    const Chip& chip = snapshot.chips[place];
     Sample now;
     for (const Kind kind : kKinds) now.used_bytes[kind] = chip.footprint.memory[kind].used_bytes;
     // In the other states, the values are those of an earlier time.
@@ -37,6 +49,11 @@ void Sampler::AddReadings(const Snapshot& snapshot) {
       now.temperature_celsius = read.temperature_celsius;
       now.power_watts = read.power_watts;
       now.aiclk_mhz = read.aiclk_mhz;
+    }
+    latest_.emplace_back(chip.id, now);
+    for (const Kind kind : kKinds) {
+      std::optional<Bytes>& used = now.used_bytes[kind];
+      if (used && place < crests.size()) used = std::max(*used, crests[place][kind]);
     }
     Raise(At(snapshot, chip), now);
   }

@@ -2,15 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "views/or_null.h"
+
 namespace ttmem {
 namespace {
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 // An ordered object copies all its members each time that it grows.
 Json Object(size_t members) {

@@ -32,39 +32,38 @@ ArrayView<layout::Slot> SlotsOf(View& view, uint32_t shard) {
   return {view, offsetof(layout::Header, slots) + shard * sizeof(layout::Array)};
 }
 
-// Visits the events of sorted runs in time order. With so few runs, a scan without branches beats a heap.
+// Visits the events of sorted runs in time order. A tournament has no branch to mispredict, unlike a heap.
 template <typename Visit>
 void Merge(std::span<const std::vector<Event>, kShards> runs, Visit visit) {
+  constexpr int kLevels = std::countr_zero(kShards);
+  constexpr uint64_t kEnded = std::numeric_limits<uint64_t>::max();
   std::array<std::span<const Event>, kShards> rest;
-  std::array<Nanos, kShards> times{};
-  size_t active = 0;
-  for (const std::vector<Event>& run : runs) {
-    if (run.empty()) continue;
-    times[active] = run.front().time;
-    rest[active++] = run;
+  const auto key = [&](size_t shard) {  // Its time, then its shard. No time makes it kEnded.
+    if (rest[shard].empty()) return kEnded;
+    return (static_cast<uint64_t>(rest[shard].front().time) * kShards + shard) & kEnded >> 1;
+  };
+  std::array<uint64_t, 2 * kShards> tree;  // Node N has the lower key of nodes 2N and 2N + 1.
+  for (size_t shard = 0; shard < kShards; ++shard) {
+    rest[shard] = runs[shard];
+    tree[kShards + shard] = key(shard);
   }
-  while (active != 0) {
-    size_t first = 0;
-    Nanos earliest = times[0];
-    for (size_t i = 1; i < active; ++i) {
-      first = times[i] < earliest ? i : first;
-      earliest = std::min(earliest, times[i]);
+  for (size_t node = kShards - 1; node != 0; --node)
+    tree[node] = std::min(tree[2 * node], tree[2 * node + 1]);
+  for (uint64_t winner = tree[1]; winner != kEnded;) {
+    const size_t shard = winner % kShards;
+    visit(rest[shard].front());
+    rest[shard] = rest[shard].subspan(1);
+    winner = key(shard);
+#pragma GCC unroll 4
+    for (int level = 0; level < kLevels; ++level) {
+      const size_t node = (kShards + shard) >> level;
+      tree[node] = winner;
+      winner = std::min(winner, tree[node ^ 1]);
     }
-    visit(rest[first].front());
-    rest[first] = rest[first].subspan(1);
-    if (rest[first].empty()) rest[first] = rest[--active];
-    if (!rest[first].empty()) times[first] = rest[first].front().time;
   }
 }
 
 }  // namespace
-
-bool Follower::Behind(const layout::Pulse& pulse) const {
-  for (uint32_t shard = 0; shard < kShards; ++shard) {
-    if (Ahead(pulse.shards[shard].head, positions_[shard]) != 0) return true;
-  }
-  return false;
-}
 
 std::optional<Follower::Heads> Follower::ReadHeads() {
   PerShard<layout::ShardPulse> pulses;
@@ -74,14 +73,10 @@ std::optional<Follower::Heads> Follower::ReadHeads() {
   return heads;
 }
 
-// The block before this one, provided that this one still holds the position: then what was read from it is
-// whole.
-std::optional<uint32_t> Follower::CheckBlock(uint32_t shard, uint32_t block, uint64_t position) {
-  uint32_t previous = 0;
+// If it does, all that was read from it before is whole.
+bool Follower::BlockHolds(uint32_t shard, uint32_t block, uint64_t position) {
   uint64_t tag = 0;
-  const bool read = view_.Read(BlockOffset(block) + offsetof(Block, previous), previous) &&
-                    view_.Read(BlockOffset(block), tag);
-  return read && tag == Block::Tag(shard, position) ? std::optional(previous) : std::nullopt;
+  return view_.Read(BlockOffset(block), tag) && tag == Block::Tag(shard, position);
 }
 
 // Copies the events from `from` up to the head, newest block first. If they all lie in one block, checking it
@@ -92,13 +87,15 @@ bool Follower::ReadRun(uint32_t shard, uint64_t from, layout::Head head, Event* 
   for (uint64_t end = head.count(); end > from;) {
     if (block >= block_count_) return view_.Fault("a ring leads outside its blocks");
     const uint64_t start = std::max(from, (end - 1) / Block::kEvents * Block::kEvents);
+    const auto events = std::as_writable_bytes(std::span(into + (start - from), end - start));
     const uint64_t offset =
         BlockOffset(block) + offsetof(Block, events) + start % Block::kEvents * sizeof(Event);
-    if (!view_.ReadBytes(offset, into + (start - from), (end - start) * sizeof(Event))) return false;
-    if (one_block) break;
-    const std::optional<uint32_t> previous = CheckBlock(shard, block, start);
-    if (!previous) return false;
-    block = *previous;
+    // Every block but the oldest is read from its start, which names the block before it.
+    std::array<uint32_t, (offsetof(Block, events) - offsetof(Block, previous)) / sizeof(uint32_t)> link{};
+    const auto lead = std::as_writable_bytes(std::span(link)).first(start > from ? sizeof link : 0);
+    if (!view_.ReadBoth(offset - lead.size(), lead, events)) return false;
+    if (!one_block && !BlockHolds(shard, block, start)) return false;
+    block = link[0];
     end = start;
   }
   return true;
@@ -142,7 +139,7 @@ bool Follower::Collect(Positions& positions, Runs& runs) {
     const layout::Head head = (*second)[shard];
     if (head.count() == positions[shard]) continue;
     const bool unfilled = Block::Tag(shard, (*after)[shard].count()) == Block::Tag(shard, head.count() - 1);
-    if (!unfilled && !CheckBlock(shard, head.block(), head.count() - 1)) return false;
+    if (!unfilled && !BlockHolds(shard, head.block(), head.count() - 1)) return false;
   }
 
   for (uint32_t shard = 0; shard < kShards; ++shard) {
@@ -160,19 +157,15 @@ void Follower::Drain(Batch& batch) {
   if (!Collect(positions_, runs_)) {
     const Heads heads = ReadHeads().value_or(Heads{});
     for (uint32_t shard = 0; shard < kShards; ++shard) batch.lost += Ahead(heads[shard], positions_[shard]);
-    batch.fill = batch.lost != 0 ? 1 : 0;
     return;
   }
-  size_t count = 0;
   Merge(runs_, [&](const Event& event) {
-    ++count;
     if (!WellFormed(event)) {
       view_.Fault("an event is malformed");
     } else if (event.kind != EventKind::kLabel) {
       batch.events.push_back(event);
     }
   });
-  batch.fill = std::min(1.0, static_cast<double>(count) / ((block_count_ - kShards) * Block::kEvents));
 }
 
 // Redoes on a scanned table the events that end at position `end`.
@@ -210,7 +203,7 @@ bool Follower::Scan(Positions& positions, Slots& slots) {
     // The last event may be unfinished. If its block has gone to another shard, the writer has got beyond it.
     Event last;
     if (head.count() != 0 && ReadRun(shard, head.count() - 1, head, &last) &&
-        CheckBlock(shard, head.block(), head.count() - 1)) {
+        BlockHolds(shard, head.block(), head.count() - 1)) {
       runs[shard].push_back(last);
     }
   }

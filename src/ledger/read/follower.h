@@ -14,7 +14,6 @@ class Follower {
   Follower(View& view, const layout::Origin& origin)
       : view_(view), blocks_(origin.blocks), block_count_(origin.block_count) {}
 
-  bool Behind(const layout::Pulse& pulse) const;
   void Drain(Batch& batch);
   // With `follow`, Drain() goes on from the instant of the copy.
   Table CopyTable(bool follow);
@@ -29,7 +28,7 @@ class Follower {
 
   std::optional<Heads> ReadHeads();
   uint64_t BlockOffset(uint32_t block) const { return blocks_ + uint64_t{block} * sizeof(layout::Block); }
-  std::optional<uint32_t> CheckBlock(uint32_t shard, uint32_t block, uint64_t position);
+  bool BlockHolds(uint32_t shard, uint32_t block, uint64_t position);
   bool ReadRun(uint32_t shard, uint64_t from, layout::Head head, Event* into);
   bool Collect(Positions& positions, Runs& runs);
   bool Scan(Positions& positions, Slots& slots);

@@ -84,6 +84,12 @@ std::optional<pid_t> FindLockHolder(const struct stat& file) {
   return std::nullopt;
 }
 
+Stamp StampOf(const layout::Pulse& pulse) {
+  Stamp stamp{.revision = pulse.revision, .losses = pulse.losses};
+  for (const layout::ShardPulse& shard : pulse.shards) stamp.events += shard.head.count();
+  return stamp;
+}
+
 }  // namespace
 
 struct Reader::State {
@@ -140,8 +146,6 @@ struct Reader::State {
   Identity identity;
   struct stat file{};
   std::unordered_map<StringId, std::string> strings;
-  std::optional<uint64_t> seen_revision;
-  Losses seen_losses;
   bool ended = false;
 };
 
@@ -190,28 +194,26 @@ std::optional<pid_t> Reader::HolderPid() const {
   return FindLockHolder(state_->file);
 }
 
-bool Reader::Changed() {
+Stamp Reader::ReadStamp() {
   layout::Pulse pulse;
-  const bool was_sound = damage().empty();
-  if (!state_->view.Read(offsetof(Header, pulse), pulse)) return was_sound;
-  return pulse.revision != state_->seen_revision || pulse.losses != state_->seen_losses ||
-         state_->follower.Behind(pulse);
+  return state_->view.Read(offsetof(Header, pulse), pulse) ? StampOf(pulse) : Stamp();
+}
+
+uint64_t Reader::ring_capacity() const {
+  return uint64_t{state_->origin.block_count - layout::kShards} * layout::Block::kEvents;
 }
 
 Status Reader::ReadStatus() {
   // The revision is read first, so that whatever it counts is in the rest.
-  Status status;
+  uint64_t revision = 0;
   layout::Pulse pulse;
   View& view = state_->view;
-  if (!view.Read(offsetof(Header, pulse.revision), status.revision) ||
-      !view.Read(offsetof(Header, pulse), pulse))
+  if (!view.Read(offsetof(Header, pulse.revision), revision) || !view.Read(offsetof(Header, pulse), pulse))
     return {};
-  state_->seen_revision = status.revision;
-  state_->seen_losses = status.losses = pulse.losses;
-  for (const layout::ShardPulse& shard : pulse.shards) {
-    status.events += shard.head.count();
+  pulse.revision = revision;
+  Status status{StampOf(pulse)};
+  for (const layout::ShardPulse& shard : pulse.shards)
     status.last_event = std::max(status.last_event, shard.last_event);
-  }
   if (pulse.exit_time != 0) {
     status.exit_time = pulse.exit_time;
     if (pulse.exit_status != layout::Pulse::kNoStatus) status.exit_status = pulse.exit_status;

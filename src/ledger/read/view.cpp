@@ -1,6 +1,7 @@
 #include "ledger/read/view.h"
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <atomic>
@@ -34,6 +35,18 @@ bool View::ReadBytes(uint64_t offset, void* into, size_t size) {
   // Pairs with the writer's Publish() and Announce(). A system call orders nothing on AArch64.
   std::atomic_thread_fence(std::memory_order_acquire);
   return true;
+}
+
+bool View::ReadBoth(uint64_t offset, std::span<std::byte> first, std::span<std::byte> second) {
+  const std::array<iovec, 2> parts = {{{first.data(), first.size()}, {second.data(), second.size()}}};
+  if (!first.empty() && offset <= layout::kMaxFileBytes &&
+      preadv(fd(), parts.data(), parts.size(), static_cast<off_t>(offset)) ==
+          std::ssize(first) + std::ssize(second)) {
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return true;
+  }
+  return ReadBytes(offset, first.data(), first.size()) &&
+         ReadBytes(offset + first.size(), second.data(), second.size());
 }
 
 std::string View::ReadBlob(StringId id) {

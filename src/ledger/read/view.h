@@ -29,6 +29,8 @@ class View {
   bool Holds(uint64_t size);
 
   bool ReadBytes(uint64_t offset, void* into, size_t size);
+  // Two stretches that follow each other in the file, in one read.
+  bool ReadBoth(uint64_t offset, std::span<std::byte> first, std::span<std::byte> second);
   template <typename T>
   bool Read(uint64_t offset, T& into) {
     return ReadBytes(offset, &into, sizeof into);

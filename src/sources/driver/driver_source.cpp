@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::string_view kEntryPrefix = "tenstorrent!";
 constexpr Nanos kIdentityLifetime = 5 * kSecond;
+constexpr Nanos kLongestPause = 5 * kSecond;  // A longer one between readings is no excuse for old values.
 
 struct Holders {
   int error = 0;  // Of the read of `pids`.
@@ -67,15 +68,12 @@ std::string Sysroot() {
 }
 
 struct DriverSource::Device {
-  explicit Device(Nanos interval) : health(interval) {}
-
   void Attach(const std::string& folder, int32_t new_number, const DriverOptions& options) {
     number = new_number;
     attach_time = Now();
     holders.reset();
-    sensor_sampler.emplace(options.interval, SensorReader(folder, options.pcie_rates));
-    holder_sampler.emplace(options.interval,
-                           [root = options.sysroot, new_number] { return ReadHolders(root, new_number); });
+    sensor_sampler.emplace(SensorReader(folder, options.pcie_rates));
+    holder_sampler.emplace([root = options.sysroot, new_number] { return ReadHolders(root, new_number); });
   }
 
   void Detach() {
@@ -83,6 +81,13 @@ struct DriverSource::Device {
     holders.reset();
     sensor_sampler.reset();
     holder_sampler.reset();
+  }
+
+  void Ask(Nanos pause) {
+    if (!number) return;
+    health.set_interval(pause);
+    sensor_sampler->Ask();
+    holder_sampler->Ask();
   }
 
   void Update() {
@@ -106,7 +111,7 @@ struct DriverSource::Device {
   std::string pci_address;
   std::optional<int32_t> number;  // None while the chip is off the bus.
   BoardFacts facts;
-  TelemetryHealth health;
+  TelemetryHealth health{kSecond};
   std::optional<Holders> holders;
   Nanos attach_time = 0;
   bool answered = false, denied = false;
@@ -143,7 +148,7 @@ void DriverSource::Rescan() {
     const std::string key = address.empty() ? name : address;
     if (!present.insert(key).second) continue;
     auto& device = devices_[key];
-    if (!device) device = std::make_unique<Device>(options_.interval);
+    if (!device) device = std::make_unique<Device>();
     device->pci_address = address;
     if (device->number != number) device->Attach(folder, number, options_);
   }
@@ -152,20 +157,26 @@ void DriverSource::Rescan() {
   }
 }
 
-void DriverSource::AwaitFirstReadings(Nanos deadline) {
+void DriverSource::AwaitReadings(Nanos deadline) {
   for (auto& [key, device] : devices_) {
     if (!device->number) continue;
-    device->sensor_sampler->AwaitFirst(deadline);
-    device->holder_sampler->AwaitFirst(deadline);
+    device->sensor_sampler->Await(deadline);
+    device->holder_sampler->Await(deadline);
     device->Update();
   }
 }
 
-Nanos DriverSource::Poll() {
-  if (Now() - scan_time_ >= options_.interval * 9 / 10) Rescan();
+// Reading on demand gives fresh figures to whoever asks, and costs nothing while nobody does.
+void DriverSource::Refresh() {
+  for (auto& [key, device] : devices_) device->Update();
+  const Nanos now = Now();
+  if (now - scan_time_ < options_.interval * 9 / 10) return;
+  for (auto& [key, device] : devices_) device->Ask(std::min(now - scan_time_, kLongestPause));
+  Rescan();
+  AwaitReadings(now + kReadingPatience);
+
   std::set<uint64_t> online;
   for (auto& [key, device] : devices_) {
-    device->Update();
     if (const auto id = DescribeChip(device->facts).unique_id; id && device->number) online.insert(*id);
   }
   // An absent chip is forgotten if it is back at another address, or if nothing identifies it.
@@ -175,7 +186,6 @@ Nanos DriverSource::Poll() {
     const auto id = DescribeChip(device.facts).unique_id;
     return id ? online.contains(*id) : device.pci_address.empty();
   });
-  return options_.interval;
 }
 
 const DriverSource::KnownProcess& DriverSource::Lookup(int32_t pid) {
@@ -211,7 +221,7 @@ void DriverSource::AddHolders(const Device& device, size_t first_chip, std::map<
 }
 
 void DriverSource::Observe(Observation& seen) {
-  Poll();
+  Refresh();
   const Nanos now = Now();
   std::erase_if(processes_, [&](const auto& entry) { return now - entry.second.time > kIdentityLifetime; });
   std::set<std::string> notices;

@@ -22,8 +22,8 @@ struct Gateway {
 
 struct DriverOptions {
   std::string sysroot;
-  Nanos interval = kSecond;
-  bool pcie_rates = true;  // They take two readings, and a third of the files that are read.
+  Nanos interval = kSecond;  // A snapshot reads the files again if the last reading is about this old.
+  bool pcie_rates = true;    // They take two readings, and a third of the files that are read.
 };
 
 class DriverSource : public Source {
@@ -32,8 +32,7 @@ class DriverSource : public Source {
   explicit DriverSource(DriverOptions options);
   ~DriverSource() override;
 
-  void AwaitFirstReadings(Nanos deadline);
-  Nanos Poll() override;
+  void AwaitReadings(Nanos deadline);
   void Observe(Observation& seen) override;
   // Those that are on the bus now.
   std::vector<Gateway> Gateways() const;
@@ -49,6 +48,7 @@ class DriverSource : public Source {
   };
 
   void Rescan();
+  void Refresh();
   void AddHolders(const Device& device, size_t first_chip, std::map<int32_t, Process>& holders, size_t chips);
   const KnownProcess& Lookup(int32_t pid);
 

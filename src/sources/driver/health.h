@@ -9,6 +9,7 @@ class TelemetryHealth {
  public:
   // `interval` is the time between readings.
   explicit TelemetryHealth(Nanos interval) : interval_(interval) {}
+  void set_interval(Nanos interval) { interval_ = interval; }
 
   // Takes a raw reading. Impossible values are dropped, and make the chip suspect.
   void Add(Telemetry reading, Nanos time);

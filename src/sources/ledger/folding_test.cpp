@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "sources/ledger/follower.h"
+#include "sources/ledger/job_follower.h"
 
 namespace ttmem {
 namespace {

@@ -10,16 +10,31 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "sources/ledger/pace.h"
 #include "sources/ledger/tracked_job.h"
 
 namespace ttmem {
 namespace {
 
-// The ring outlasts either at the fastest rate that a real job reaches. A run can afford a wider margin.
-constexpr Nanos kRestingInterval = 100 * kMillisecond, kRestingIntervalOfRun = 50 * kMillisecond;
-constexpr Nanos kShortestInterval = kMillisecond;
-constexpr double kAimedFill = 0.1;  // Leaves room for a burst, and for our being late.
+constexpr Nanos kScanEvery =
+    4 * kSecond;  // For what inotify cannot see, such as a folder that is made later.
+constexpr Nanos kLockLag = 5 * kMillisecond;
 constexpr size_t kMostSkipsNamed = 5;
+
+// Empties an inotify queue, and says whether any of it may concern a ledger. Others use /dev/shm heavily.
+bool ReadHints(int notices) {
+  alignas(inotify_event) char buffer[4096];
+  bool concerned = false;
+  for (ssize_t size = 0; (size = read(notices, buffer, sizeof buffer)) > 0;) {
+    for (const char* next = buffer; next < buffer + size;) {
+      const auto* hint = reinterpret_cast<const inotify_event*>(next);
+      const std::string_view name = hint->len > 0 ? hint->name : "";  // An overflow has none.
+      concerned = concerned || name.empty() || name.find(ledger::kFilePrefix) != name.npos;
+      next += sizeof *hint + hint->len;
+    }
+  }
+  return concerned;
+}
 
 // Raises the peaks of the chips that several jobs have pools on, from the batches that they have just read.
 void RaiseSharedPeaks(const std::vector<TrackedJob*>& jobs) {
@@ -57,22 +72,24 @@ class LedgerSource::Impl {
   struct Entry {
     std::unique_ptr<TrackedJob> job;
     bool end_told = false;
+    uint64_t backlog = 0;  // The events that the last poll left in its ring.
   };
 
-  explicit Impl(LedgerOptions chosen) : options(std::move(chosen)) {
+  explicit Impl(LedgerOptions chosen)
+      : options(std::move(chosen)), pace(/*cautious=*/!options.run_id.empty()) {
     if (options.folder.empty()) options.folder = LedgerFolder();
     if (options.follow) notices.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   }
 
   // Whether a folder may have changed, or a job ended, since the last call.
   bool Stirred() {
-    char ignored[4096];
-    bool stirred = false;
-    while (notices && read(notices.get(), ignored, sizeof ignored) > 0) stirred = true;
+    const bool stirred = notices && ReadHints(notices.get());
     // The kernel tells of a close just before it lets go of the lock, so each hint counts twice.
-    const bool due = std::exchange(stirred_before, stirred) || stirred || !notices || Now() > next_scan;
-    if (due) next_scan = Now() + kSecond;
-    return due;
+    const Nanos now = Now();
+    if (!stirred && notices && now < next_scan) return false;
+    milestone = milestone || stirred;
+    next_scan = now + (stirred ? kLockLag : kScanEvery);
+    return true;
   }
 
   void Scan() {
@@ -101,8 +118,10 @@ class LedgerSource::Impl {
   std::map<std::string, Entry> jobs;
   std::map<std::string, Skip> skipped;  // By id.
   std::string folder_problem;
-  Nanos next_scan = 0, last_poll = 0, interval = kRestingInterval;
-  bool stirred_before = false;
+  PollPace pace;
+  Nanos next_scan = 0;
+  uint64_t activity = 0;
+  bool milestone = false;
 
  private:
   void ScanFolder(const std::string& folder, std::map<std::string, Skip>& still_skipped) {
@@ -135,6 +154,7 @@ class LedgerSource::Impl {
       if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return Skip();
       auto job = std::make_unique<TrackedJob>(name, path, std::move(reader));
       jobs[name].job = std::move(job);
+      milestone = true;
       return std::nullopt;
     } catch (const Error& error) {
       if (access(path.c_str(), R_OK) != 0 && errno == EACCES) return Skip{.denied = true};
@@ -153,49 +173,79 @@ void LedgerSource::SetExtraFolders(std::vector<std::string> folders) {
   impl_->extra_folders = std::move(folders);
 }
 
-Nanos LedgerSource::Poll() {
+uint64_t LedgerSource::activity() const { return impl_->activity; }
+
+Nanos LedgerSource::Poll() { return Poll(/*lazily=*/false); }
+Nanos LedgerSource::Glance() { return Poll(/*lazily=*/!on_events); }
+
+Nanos LedgerSource::Poll(bool lazily) {
   Impl& state = *impl_;
   const bool stirred = state.Stirred();
   if (stirred) state.Scan();
 
-  std::vector<TrackedJob*> followed;
   std::vector<std::string> ended;
-  double fill = 0;
-  bool moved = false;
+  double backlog = 0, growth = 0;  // Of the fullest ring, and of the one that has filled most.
+  bool follows_any = false;
   for (auto& [id, entry] : state.jobs) {
     if (entry.end_told) continue;
     TrackedJob& job = *entry.job;
     // Before the events are read, so that an ended job's last ones are among them.
-    entry.end_told = !(stirred ? job.Alive() : job.entry().running);
-    if (entry.end_told) ended.push_back(id);
+    if (!(stirred ? job.Alive() : job.entry().running)) ended.push_back(id);
     if (!state.options.follow) continue;
-    fill = std::max(fill, job.Advance());
+    follows_any = true;
+    const JobFollower::News news = job.Look();
+    const uint64_t fresh = news.events - std::min(news.events, std::exchange(entry.backlog, news.events));
+    const auto capacity = static_cast<double>(job.ring_capacity());
+    backlog = std::max(backlog, static_cast<double>(news.events) / capacity);
+    growth = std::max(growth, static_cast<double>(fresh) / capacity);
+    state.activity += fresh > 0 || news.rare;
+    lazily = lazily && !news.rare;
+  }
+  if (follows_any && !(lazily && ended.empty() && backlog < PollPace::kAimedFill)) FoldEvents();
+  for (const std::string& id : ended) {
+    state.jobs.at(id).end_told = true;
+    state.milestone = true;
+    if (on_end) on_end(id);
+  }
+  if (std::exchange(state.milestone, false)) {
+    ++state.activity;
+    if (on_milestone) on_milestone();
+  }
+
+  const Nanos now = Now(), interval = state.pace.Next(now, growth);
+  if (!state.notices) return state.options.follow ? interval : kSecond;
+  return std::clamp<Nanos>(state.next_scan - now, 0, follows_any ? interval : kScanEvery);
+}
+
+// Of all jobs at once, so that their batches cover the same time.
+void LedgerSource::FoldEvents() {
+  std::vector<TrackedJob*> followed;
+  bool moved = false;
+  for (auto& [id, entry] : impl_->jobs) {
+    if (entry.end_told) continue;
+    TrackedJob& job = *followed.emplace_back(entry.job.get());
+    const uint64_t failures = job.entry().failure_count;
+    job.Advance();
+    entry.backlog = 0;
+    if (job.entry().failure_count != failures) impl_->milestone = true;
     moved = moved || !job.follower().events().empty();
-    followed.push_back(&job);
   }
   if (moved && followed.size() > 1) RaiseSharedPeaks(followed);
   for (TrackedJob* job : followed) {
     if (on_events && !job->follower().events().empty()) on_events(job->entry().id, job->follower().events());
   }
-  for (const std::string& id : ended) {
-    if (on_end) on_end(id);
-  }
-
-  const Nanos now = Now();
-  const auto elapsed = static_cast<double>(now - std::exchange(state.last_poll, now));
-  const double aimed =
-      std::min(fill > 0 ? elapsed * kAimedFill / fill : 1e18, 2.0 * static_cast<double>(state.interval));
-  const Nanos resting = state.options.run_id.empty() ? kRestingInterval : kRestingIntervalOfRun;
-  state.interval = std::clamp(static_cast<Nanos>(aimed), kShortestInterval, resting);
-  return followed.empty() && (state.notices || !state.options.follow) ? kSecond : state.interval;
 }
 
-void LedgerSource::Observe(Observation& seen) {
+std::vector<PerKind<Swing>> LedgerSource::TakeSwings(const std::string& job_id) {
+  return impl_->Find(job_id).TakeSwings();
+}
+
+void LedgerSource::Observe(Observation& seen, FreeBlocks free_blocks) {
   for (auto& [id, entry] : impl_->jobs) {
     TrackedJob& job = *entry.job;
     if (!job.Alive()) continue;
-    if (!impl_->options.follow && job.HasOverlappingPools()) job.Advance();
-    const Job& summary = job.Summary();
+    if (!impl_->options.follow && job.HasOverlappingPools()) job.Look(), job.Advance();
+    const Job& summary = job.Summary(free_blocks);
     if (!job.damage().empty()) {
       ++seen.counters["ledgers_damaged"];
       seen.notices.push_back(fmt::format("skipped {}: {}", job.path(), job.damage()));
@@ -231,8 +281,9 @@ std::vector<JobEntry> LedgerSource::List() const {
 Job LedgerSource::Read(const std::string& job_id, Detail detail) {
   TrackedJob& job = impl_->Find(job_id);
   job.Alive();
-  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools())) job.Advance();
-  Job result = detail == Detail::kFull ? job.ReadAll() : job.Summary();
+  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools()))
+    job.Look(), job.Advance();
+  Job result = detail == Detail::kFull ? job.ReadAll() : job.Summary(FreeBlocks::kMeasure);
   if (!job.damage().empty()) throw Error(fmt::format("{} is damaged: {}", job.path(), job.damage()));
   if (detail == Detail::kSummary) {
     result.kernels.clear();

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "model/event.h"
+#include "sources/ledger/swing.h"
 #include "sources/source.h"
 
 namespace ttmem {
@@ -11,14 +12,17 @@ namespace ttmem {
 struct LedgerOptions {
   std::string folder;  // Empty for $TTMEM_DIR, or /dev/shm.
   std::string run_id;  // If set, only the ledgers of this `ttmem run`.
-  bool follow =
-      false;  // Fold events as they come, for timelines and peaks across pools. Needs regular polls.
+  // Fold events as they come, for timelines and peaks across pools. Needs regular polls.
+  bool follow = false;
 };
 
 enum class Detail : uint8_t {
   kSummary,  // No sites, buffers, kernels, failures or timeline: cheap whatever the job's size.
   kFull,
 };
+
+// Finding a pool's largest free block takes a pass over its buffers. If that is skipped, it may be unknown.
+enum class FreeBlocks : uint8_t { kMeasure, kSkip };
 
 struct JobEntry {
   std::string id;
@@ -37,9 +41,18 @@ class LedgerSource : public Source {
   // that only a later Read() has. on_end comes once for each job, also for one that had ended before.
   std::function<void(const std::string& job_id, std::span<const Event>)> on_events;
   std::function<void(const std::string& job_id)> on_end;
+  // From a poll that finds that a job has begun, failed or ended, or may be about to. It must not call back.
+  std::function<void()> on_milestone;
 
   Nanos Poll() override;
-  void Observe(Observation& seen) override;
+  // A Poll() that leaves events in their rings while those have ample room, since large batches cost less.
+  Nanos Glance();
+  void Observe(Observation& seen) override { Observe(seen, FreeBlocks::kMeasure); }
+  void Observe(Observation& seen, FreeBlocks free_blocks);
+  // Rises whenever a poll finds that a job has done anything.
+  uint64_t activity() const;
+  // How each chip of a running job has moved since the last call, in the order of Process::chips.
+  std::vector<PerKind<Swing>> TakeSwings(const std::string& job_id);
   // Readable when a ledger may have appeared or ended. -1 without `follow`.
   int fd() const;
 
@@ -54,6 +67,9 @@ class LedgerSource : public Source {
 
  private:
   class Impl;
+  Nanos Poll(bool lazily);
+  void FoldEvents();
+
   std::unique_ptr<Impl> impl_;
 };
 

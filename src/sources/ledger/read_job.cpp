@@ -71,7 +71,7 @@ void AddPool(const Pool& pool, const PoolContent& content, Usage& usage) {
     usage.banks = pool.kind == Kind::kL1Small && capacity == 0 ? 0 : pool.banks;
     if (usage.used_bytes == 0) usage.largest_free_bytes_per_bank = pool.capacity_bytes_per_bank;
   }
-  const Bytes largest = content.largest_free_bytes_per_bank;
+  const std::optional<Bytes> largest = content.largest_free_bytes_per_bank;
   if (first_in_use || (pool.used_bytes > 0 && largest < usage.largest_free_bytes_per_bank)) {
     usage.largest_free_bytes_per_bank = largest;
   }
@@ -171,8 +171,7 @@ std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table
   auto buffer = table.buffers.begin();
   for (PoolId id = 0; id < job.pools.size(); ++id) {
     const Pool& pool = job.pools[id];
-    auto& [used, largest] = contents[id];
-    Bytes free_from = pool.base;
+    Bytes used = 0, largest = 0, free_from = pool.base;
     const auto hole_until = [&](Bytes end) { return end - std::min(end, free_from); };
     for (; buffer != table.buffers.end() && buffer->pool <= id + 1; ++buffer) {
       if (buffer->pool != id + 1) continue;
@@ -180,7 +179,7 @@ std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table
       largest = std::max(largest, hole_until(buffer->address));
       free_from = std::max(free_from, buffer->address + buffer->bytes_per_bank);
     }
-    largest = std::max(largest, hole_until(pool.base + pool.capacity_bytes_per_bank));
+    contents[id] = {used, std::max(largest, hole_until(pool.base + pool.capacity_bytes_per_bank))};
   }
   return contents;
 }

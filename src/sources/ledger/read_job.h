@@ -8,7 +8,8 @@ namespace ttmem {
 
 // What only a pass over the live buffers can tell of a pool.
 struct PoolContent {
-  Bytes used_bytes_per_bank = 0, largest_free_bytes_per_bank = 0;
+  Bytes used_bytes_per_bank = 0;
+  std::optional<Bytes> largest_free_bytes_per_bank;
 };
 
 // Fills in chips, pools, programs, losses and quality, and the kernels with `site` unchecked.

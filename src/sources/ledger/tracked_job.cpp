@@ -66,9 +66,9 @@ bool TrackedJob::Alive() {
   return entry_.running;
 }
 
-double TrackedJob::Advance() {
-  const double fill = follower_.Advance();
-  if (follower_.events().empty()) return fill;
+void TrackedJob::Advance() {
+  follower_.Advance();
+  if (follower_.events().empty()) return;
   entry_.failure_count = follower_.failure_count();
   PerKind<size_t> pools;
   for (const PoolTrace* trace : follower_.active()) ++pools[trace->kind];
@@ -81,12 +81,19 @@ double TrackedJob::Advance() {
     Bytes& peak = own_peaks_[place.first][place.second];
     peak = PeakOfSum(traces, peak);
   }
-  return fill;
+}
+
+std::vector<PerKind<Swing>> TrackedJob::TakeSwings() {
+  auto by_number = follower_.TakeSwings();
+  std::vector<PerKind<Swing>> swings;
+  if (!summary_) return swings;
+  for (const JobChip& chip : summary_->chips) swings.push_back(by_number[chip.logical_id]);
+  return swings;
 }
 
 bool TrackedJob::HasOverlappingPools() {
   std::map<std::pair<uint32_t, Kind>, Nanos> busy_until;
-  for (const Pool& pool : Summary().pools) {
+  for (const Pool& pool : Summary(FreeBlocks::kMeasure).pools) {
     if (pool.peak_bytes == 0) continue;
     for (const uint32_t chip : pool.chips) {
       Nanos& until = busy_until[{chip, pool.kind}];
@@ -130,10 +137,10 @@ void TrackedJob::ApplyTable(const ledger::Table& table, Job& job) {
   }
 }
 
-void TrackedJob::Finish(const ledger::Status& status, Job& job) {
-  if (!reader_.damage().empty()) job.quality = std::max(job.quality, Quality::kLossy);
+// What the events tell, and the ledger's records do not.
+void TrackedJob::AddFollowed(Job& job) {
   job.losses.missed_events = follower_.missed_events();
-  job.footprints = SumFootprints(job, contents_, status.missing);
+  job.shared_peaks.clear();
   for (size_t place = 0; place < job.chips.size(); ++place) {
     const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
     job.shared_peaks.push_back(shared_peaks_[chip]);
@@ -144,25 +151,29 @@ void TrackedJob::Finish(const ledger::Status& status, Job& job) {
   }
 }
 
-const Job& TrackedJob::Summary() {
-  const ledger::Status status = reader_.ReadStatus();
-  const bool revised = !summary_ || status.revision != summary_status_.revision;
-  const bool aged = contents_good_until_ != 0 && Now() > contents_good_until_;
-  const bool moved = revised || status.events != summary_status_.events ||
-                     status.losses.buffers != summary_status_.losses.buffers;
-  if (moved || (aged && !contents_current_)) {
-    summary_status_ = status;
-    summary_ = Outline(status);
-    contents_current_ = contents_good_until_ == 0 || aged || contents_.size() != summary_->pools.size();
-    if (contents_current_) ApplyTable(reader_.CopyTable(), *summary_);
+const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
+  const bool moved = !summary_ || reader_.ReadStamp() != summary_status_;
+  if (moved) {
+    summary_status_ = reader_.ReadStatus();
+    summary_ = Outline(summary_status_);
+    contents_current_ = false;
   }
-  summary_->shared_peaks.clear();
-  Finish(status, *summary_);
+  const size_t pools = summary_->pools.size();
+  const bool measures = free_blocks == FreeBlocks::kMeasure && !contents_current_ &&
+                        (Now() > contents_good_until_ || contents_.size() != pools);
+  if (measures) ApplyTable(reader_.CopyTable(), *summary_);
+  contents_current_ = contents_current_ || measures;
+  const bool has_free_blocks = contents_current_ || free_blocks == FreeBlocks::kMeasure;
+  if (std::exchange(summary_has_free_blocks_, has_free_blocks) != has_free_blocks || moved || measures) {
+    summary_->footprints = SumFootprints(
+        *summary_, has_free_blocks ? contents_ : std::vector<PoolContent>(pools), summary_status_.missing);
+  }
+  AddFollowed(*summary_);
   return *summary_;
 }
 
 uint64_t TrackedJob::CountFailures() {
-  const uint64_t revision = reader_.ReadStatus().revision;
+  const uint64_t revision = reader_.ReadStamp().revision;
   if (std::exchange(failures_counted_at_, revision) != revision) {
     failure_count_ = 0;
     for (const ledger::Failure& failure : reader_.ReadFailures()) failure_count_ += failure.count;
@@ -186,7 +197,9 @@ Job TrackedJob::ReadAll() {
   while (sites_.size() <= last_site) sites_.push_back(resolver.Resolve(reader_.ReadSite(sites_.size())));
   job.sites = sites_;
   ForgetStraySites(job);
-  Finish(status, job);
+  job.footprints = SumFootprints(job, contents_, status.missing);
+  AddFollowed(job);
+  contents_current_ = false;  // They are no longer those of the summary's moment.
   return job;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/ledger/follower.h"
+#include "sources/ledger/job_follower.h"
 #include "sources/ledger/ledger_source.h"
 #include "sources/ledger/owner_files.h"
 #include "sources/ledger/read_job.h"
@@ -14,13 +14,17 @@ class TrackedJob {
 
   const std::string& path() const { return path_; }
   const JobEntry& entry() const { return entry_; }
-  const Follower& follower() const { return follower_; }
+  const JobFollower& follower() const { return follower_; }
   const std::string& damage() const { return reader_.damage(); }
 
   // Tests the lock. Once this is false, the ledger's content is final.
   bool Alive();
-  // Folds the new events, and returns how full the ring had become.
-  double Advance();
+  JobFollower::News Look() { return follower_.Look(); }
+  // Folds the events, up to those of the last Look() at least.
+  void Advance();
+  uint64_t ring_capacity() const { return reader_.ring_capacity(); }
+  // For each chip of the last Summary(), since the last call.
+  std::vector<PerKind<Swing>> TakeSwings();
   // Whether Read() would need the events to give exact peaks, because pools have shared a chip.
   bool HasOverlappingPools();
 
@@ -28,20 +32,20 @@ class TrackedJob {
   std::optional<uint64_t> SharedKey(ledger::ChipNumber chip);
   Bytes& shared_peak(ledger::ChipNumber chip, Kind kind) { return shared_peaks_[chip][kind]; }
 
-  const Job& Summary();
+  const Job& Summary(FreeBlocks free_blocks);
   Job ReadAll();
   uint64_t CountFailures();  // Repeats included.
 
  private:
   Job Outline(const ledger::Status& status);
   void ApplyTable(const ledger::Table& table, Job& job);
-  void Finish(const ledger::Status& status, Job& job);
+  void AddFollowed(Job& job);
 
   std::string path_;
   ledger::Reader reader_;
   JobEntry entry_;
   OwnerFiles files_;
-  Follower follower_;
+  JobFollower follower_;
   std::map<ledger::ChipNumber, PerKind<Bytes>> own_peaks_, shared_peaks_;
   std::map<ledger::ChipNumber, std::optional<uint64_t>> shared_keys_;
   std::vector<Site> sites_{1};
@@ -52,7 +56,7 @@ class TrackedJob {
   ledger::Status summary_status_;
   std::vector<PoolContent> contents_;
   Nanos contents_good_until_ = 0;  // 0 for a table that is small enough to measure each time.
-  bool contents_current_ = false;
+  bool contents_current_ = false, summary_has_free_blocks_ = false;
 };
 
 }  // namespace ttmem

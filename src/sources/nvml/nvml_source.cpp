@@ -32,7 +32,7 @@ class NvmlReader {
  public:
   NvmlSource::Reading operator()() {
     if (!std::exchange(loaded_, true)) library_ = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library_) return {};
+    if (!library_) return {.absent = true};
     int status = started_ ? kSuccess : Call("nvmlInit_v2");
     started_ = status == kSuccess;
     if (status == kDriverNotLoaded) return {};  // Many images carry the library to hosts with no GPU.
@@ -117,11 +117,24 @@ class NvmlReader {
 
 }  // namespace
 
-NvmlSource::NvmlSource(Nanos interval) : interval_(interval), sampler_(interval, NvmlReader()) {}
+NvmlSource::NvmlSource(Nanos interval) : interval_(interval), sampler_(NvmlReader()) {}
+
+void NvmlSource::Refresh() {
+  const auto take = [&] {
+    if (auto reading = sampler_.Take()) reading_ = std::move(*reading), unanswered_since_.reset();
+  };
+  take();
+  const Nanos now = Now();
+  if (reading_.absent || unanswered_since_ || now - asked_ < interval_ * 9 / 10) return;
+  unanswered_since_ = asked_ = now;
+  sampler_.Ask();
+  sampler_.Await(now + kReadingPatience);
+  take();
+}
 
 void NvmlSource::Observe(Observation& seen) {
-  if (auto reading = sampler_.Take()) reading_ = std::move(*reading);
-  if (Now() - reading_.time > interval_ + kHungAfter) {
+  Refresh();
+  if (unanswered_since_ && Now() - *unanswered_since_ > kHungAfter) {
     for (Gpu& gpu : reading_.gpus)
       gpu = {.index = gpu.index, .id = gpu.id, .name = gpu.name, .capacity_bytes = gpu.capacity_bytes};
     reading_.problem = "NVML does not answer; check that `nvidia-smi` works";

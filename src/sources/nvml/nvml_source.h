@@ -11,17 +11,21 @@ class NvmlSource : public Source {
   struct Reading {
     std::vector<Gpu> gpus;
     std::string problem;
-    Nanos time = Now();
+    bool absent = false;  // The host has no NVML, so there is no use in asking again.
   };
 
   // Loads and asks NVML on a thread of its own: its start can take seconds, and a lost GPU can hang a call.
   explicit NvmlSource(Nanos interval);
 
-  void AwaitFirstReading(Nanos deadline) { sampler_.AwaitFirst(deadline); }
+  void AwaitFirstReading(Nanos deadline) { sampler_.Await(deadline); }
   void Observe(Observation& seen) override;
 
  private:
+  void Refresh();
+
   Nanos interval_;
+  Nanos asked_ = Now();
+  std::optional<Nanos> unanswered_since_ = asked_;
   Reading reading_;
   Sampler<Reading> sampler_;
 };

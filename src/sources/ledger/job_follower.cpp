@@ -1,6 +1,7 @@
-#include "sources/ledger/follower.h"
+#include "sources/ledger/job_follower.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ttmem {
 
@@ -25,32 +26,47 @@ Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known) {
   return known;
 }
 
-double Follower::Advance() {
+JobFollower::News JobFollower::Look() {
+  looked_at_ = reader_.ReadStamp();
+  return {looked_at_.events - std::min(folded_.events, looked_at_.events),
+          looked_at_.revision != folded_.revision};
+}
+
+void JobFollower::Advance() {
   for (const ledger::PoolId id : closed_) pools_.erase(id);
   closed_.clear();
+  last_pool_ = nullptr;
   events_.clear();
   for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used;
 
   static thread_local ledger::Batch batch;  // Shared, so that each job does not keep room for a whole ring.
-  double fill = 0;
-  if (reader_.Changed()) {
+  if (std::exchange(folded_, looked_at_).events != looked_at_.events) {
     reader_.Drain(batch);
-    if (batch.events.empty()) reader_.ReadStatus();  // Or it would go on saying that it has changed.
-    fill = batch.lost > 0 ? 1 : batch.fill;
     if (batch.lost > 0) Resynchronise();
     for (const ledger::Event& event : batch.events) Fold(event);
     seen_any_ = seen_any_ || !events_.empty();
   }
   if (events_.empty()) events_.shrink_to_fit();
   active_.clear();
-  for (const auto& [id, trace] : pools_) {
+  for (auto& [id, trace] : pools_) {
+    trace.swing.high = std::max(trace.swing.high, trace.highest);
     if (trace.highest > 0) active_.push_back(&trace);
   }
-  return fill;
 }
 
-PoolTrace* Follower::FindPool(ledger::PoolId id) {
-  if (const auto found = pools_.find(id); found != pools_.end()) return &found->second;
+std::map<ledger::ChipNumber, PerKind<Swing>> JobFollower::TakeSwings() {
+  std::map<ledger::ChipNumber, PerKind<Swing>> swings;
+  for (auto& [id, trace] : pools_) {
+    const Swing swing = std::exchange(trace.swing, {trace.used, trace.used});
+    if (swing.high == 0) continue;
+    for (const ledger::ChipNumber chip : trace.chips) swings[chip][trace.kind].Add(swing);
+  }
+  return swings;
+}
+
+PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
+  if (last_pool_ != nullptr && last_pool_->pool == id - 1) return last_pool_;
+  if (const auto found = pools_.find(id); found != pools_.end()) return last_pool_ = &found->second;
   const std::optional<ledger::Pool> pool = reader_.ReadPool(id);
   if (!pool) return nullptr;
   return &(pools_[id] = {.pool = id - 1,
@@ -60,7 +76,7 @@ PoolTrace* Follower::FindPool(ledger::PoolId id) {
                          .events = &events_});
 }
 
-void Follower::Fold(const ledger::Event& event) {
+void JobFollower::Fold(const ledger::Event& event) {
   using enum ledger::EventKind;
   const auto emit = [&](EventType type, PoolId pool, Bytes address) {
     // In place: copying a temporary that was just written field by field stalls the processor.
@@ -73,6 +89,7 @@ void Follower::Fold(const ledger::Event& event) {
     const Bytes change = event.kind == kAllocate ? bytes : -std::min(bytes, trace->used);
     trace->used += change;
     trace->highest = std::max(trace->highest, trace->used);
+    trace->swing.low = std::min(trace->swing.low, trace->used);
     timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
     emit(event.kind == kAllocate ? EventType::kAllocate : EventType::kFree, trace->pool, event.address);
   } else if (event.kind == kPoolClosed) {
@@ -85,7 +102,7 @@ void Follower::Fold(const ledger::Event& event) {
   }
 }
 
-void Follower::Resynchronise() {
+void JobFollower::Resynchronise() {
   ledger::Table table = reader_.Resync();
   missed_events_ += table.skipped;
   failure_count_ = 0;
@@ -95,7 +112,7 @@ void Follower::Resynchronise() {
   // If this is our first look, the buffers' ages tell what there is to tell of the past.
   const Nanos gap = seen_any_ ? reader_.ReadStatus().last_event : reader_.identity().start;
   events_.push_back({.time = gap, .type = EventType::kGap});
-  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used = 0;
+  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used = trace.swing.low = 0;
   std::vector<std::pair<PoolId, SiteBytes>> live;
   for (const ledger::Buffer& buffer : table.buffers) {
     PoolTrace* trace = FindPool(buffer.pool);

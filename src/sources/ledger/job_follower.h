@@ -4,6 +4,7 @@
 
 #include "ledger/reader.h"
 #include "model/event.h"
+#include "sources/ledger/swing.h"
 #include "sources/ledger/timeline_builder.h"
 
 namespace ttmem {
@@ -16,19 +17,28 @@ struct PoolTrace {
   std::vector<ledger::ChipNumber> chips;
   Bytes before = 0, highest = 0, used = 0;
   const std::vector<Event>* events = nullptr;  // Of all the job's pools.
+  Swing swing;                                 // Since the last TakeSwings().
 };
 
 // The highest that the sum of some pools was during their batches, or `known` if that is higher.
 Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known);
 
 // Folds one ledger's events, at a cost that does not depend on how many buffers are live.
-class Follower {
+class JobFollower {
  public:
-  explicit Follower(ledger::Reader& reader) : reader_(reader), timeline_(reader.identity().start) {}
-  Follower(const Follower&) = delete;
+  explicit JobFollower(ledger::Reader& reader) : reader_(reader), timeline_(reader.identity().start) {}
+  JobFollower(const JobFollower&) = delete;
 
-  // Takes in what is new, and returns how full the ring had become, from 0 to 1.
-  double Advance();
+  // What has happened since the last Advance(), at the cost of one small read.
+  struct News {
+    uint64_t events = 0;
+    bool rare = false;  // Such as a failure or a new pool.
+  };
+  News Look();
+  // Takes in the events, up to those of the last Look() at least.
+  void Advance();
+  // Of each chip since the last call.
+  std::map<ledger::ChipNumber, PerKind<Swing>> TakeSwings();
 
   const std::vector<Event>& events() const { return events_; }  // Of the last Advance().
   // The pools that held anything during the last Advance().
@@ -45,7 +55,9 @@ class Follower {
   ledger::Reader& reader_;
   TimelineBuilder timeline_;
   std::map<ledger::PoolId, PoolTrace> pools_;  // Until they are closed.
+  PoolTrace* last_pool_ = nullptr;             // Most events are like the one before.
   std::vector<ledger::PoolId> closed_;
+  ledger::Stamp looked_at_, folded_;
   std::vector<const PoolTrace*> active_;
   std::vector<Event> events_;
   uint64_t missed_events_ = 0, failure_count_ = 0;
