@@ -34,7 +34,7 @@ ArrayView<layout::Slot> SlotsOf(View& view, uint32_t shard) {
 
 // Visits the events of sorted runs in time order. A tournament has no branch to mispredict, unlike a heap.
 template <typename Visit>
-void Merge(std::span<const std::vector<Event>, kShards> runs, Visit visit) {
+void Merge(std::span<const EventRun, kShards> runs, Visit visit) {
   constexpr int kLevels = std::countr_zero(kShards);
   constexpr uint64_t kEnded = std::numeric_limits<uint64_t>::max();
   std::array<std::span<const Event>, kShards> rest;
@@ -44,7 +44,7 @@ void Merge(std::span<const std::vector<Event>, kShards> runs, Visit visit) {
   };
   std::array<uint64_t, 2 * kShards> tree;  // Node N has the lower key of nodes 2N and 2N + 1.
   for (size_t shard = 0; shard < kShards; ++shard) {
-    rest[shard] = runs[shard];
+    rest[shard] = runs[shard].events();
     tree[kShards + shard] = key(shard);
   }
   for (size_t node = kShards - 1; node != 0; --node)
@@ -124,12 +124,12 @@ bool Follower::Collect(Positions& positions, Runs& runs) {
   PerShard<size_t> certain{};  // The length of each run as of the first reading.
   Nanos cutoff = std::numeric_limits<Nanos>::min();
   for (uint32_t shard = 0; shard < kShards; ++shard) {
-    std::vector<Event>& run = runs[shard];
+    EventRun& run = runs[shard];
     const size_t old_size = run.size();
-    run.resize(old_size + Ahead((*second)[shard], positions[shard]));
-    if (!ReadRun(shard, positions[shard], (*second)[shard], run.data() + old_size)) return false;
+    Event* const fresh = run.Extend(Ahead((*second)[shard], positions[shard]));
+    if (!ReadRun(shard, positions[shard], (*second)[shard], fresh)) return false;
     certain[shard] = old_size + Ahead((*first)[shard], positions[shard]);
-    if (certain[shard] > old_size) cutoff = std::max(cutoff, run[certain[shard] - 1].time);
+    if (certain[shard] > old_size) cutoff = std::max(cutoff, run.events()[certain[shard] - 1].time);
   }
 
   // A shard that has not filled the block that we read cannot have given it up.
@@ -143,9 +143,10 @@ bool Follower::Collect(Positions& positions, Runs& runs) {
   }
 
   for (uint32_t shard = 0; shard < kShards; ++shard) {
-    std::vector<Event>& run = runs[shard];
+    EventRun& run = runs[shard];
     positions[shard] = (*second)[shard].count();
-    for (; run.size() > certain[shard] && run.back().time > cutoff; --positions[shard]) run.pop_back();
+    for (; run.size() > certain[shard] && run.events().back().time > cutoff; --positions[shard])
+      run.Truncate(run.size() - 1);
   }
   return true;
 }
@@ -153,13 +154,14 @@ bool Follower::Collect(Positions& positions, Runs& runs) {
 void Follower::Drain(Batch& batch) {
   batch.events.clear();
   batch.lost = 0;
-  for (std::vector<Event>& run : runs_) run.clear();
-  if (!Collect(positions_, runs_)) {
+  static thread_local Runs runs;  // Shared by all ledgers, so that it stays in the cache.
+  for (EventRun& run : runs) run.Truncate(0);
+  if (!Collect(positions_, runs)) {
     const Heads heads = ReadHeads().value_or(Heads{});
     for (uint32_t shard = 0; shard < kShards; ++shard) batch.lost += Ahead(heads[shard], positions_[shard]);
     return;
   }
-  Merge(runs_, [&](const Event& event) {
+  Merge(runs, [&](const Event& event) {
     if (!WellFormed(event)) {
       view_.Fault("an event is malformed");
     } else if (event.kind != EventKind::kLabel) {
@@ -169,7 +171,7 @@ void Follower::Drain(Batch& batch) {
 }
 
 // Redoes on a scanned table the events that end at position `end`.
-bool Follower::Replay(uint32_t shard, const std::vector<Event>& run, uint64_t end,
+bool Follower::Replay(uint32_t shard, std::span<const Event> run, uint64_t end,
                       std::vector<layout::Slot>& slots) {
   if (!run.empty()) slots.resize(SlotsOf(view_, shard).Count());
   uint64_t position = end - run.size();
@@ -204,14 +206,14 @@ bool Follower::Scan(Positions& positions, Slots& slots) {
     Event last;
     if (head.count() != 0 && ReadRun(shard, head.count() - 1, head, &last) &&
         BlockHolds(shard, head.block(), head.count() - 1)) {
-      runs[shard].push_back(last);
+      *runs[shard].Extend(1) = last;
     }
   }
 
   bool whole = true;
   const auto keep_up = [&] {
     size_t events = 0;
-    for (const std::vector<Event>& run : runs) events += run.size();
+    for (const EventRun& run : runs) events += run.size();
     whole = whole && events < kMaxReplayedEvents && Collect(positions, runs);
   };
   uint64_t total = 0;
@@ -229,7 +231,7 @@ bool Follower::Scan(Positions& positions, Slots& slots) {
   }
   keep_up();
   for (uint32_t shard = 0; whole && shard < kShards; ++shard)
-    whole = Replay(shard, runs[shard], positions[shard], slots[shard]);
+    whole = Replay(shard, runs[shard].events(), positions[shard], slots[shard]);
   return whole;
 }
 

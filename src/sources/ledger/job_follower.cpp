@@ -43,7 +43,9 @@ void JobFollower::Advance() {
   if (std::exchange(folded_, looked_at_).events != looked_at_.events) {
     reader_.Drain(batch);
     if (batch.lost > 0) Resynchronise();
-    for (const ledger::Event& event : batch.events) Fold(event);
+    for (const ledger::Event& event : batch.events) {
+      event.kind <= ledger::EventKind::kFree ? FoldBuffer(event) : FoldOther(event);
+    }
     seen_any_ = seen_any_ || !events_.empty();
   }
   if (events_.empty()) events_.shrink_to_fit();
@@ -65,7 +67,6 @@ std::map<ledger::ChipNumber, PerKind<Swing>> JobFollower::TakeSwings() {
 }
 
 PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
-  if (last_pool_ != nullptr && last_pool_->pool == id - 1) return last_pool_;
   if (const auto found = pools_.find(id); found != pools_.end()) return last_pool_ = &found->second;
   const std::optional<ledger::Pool> pool = reader_.ReadPool(id);
   if (!pool) return nullptr;
@@ -76,29 +77,35 @@ PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
                          .events = &events_});
 }
 
-void JobFollower::Fold(const ledger::Event& event) {
+inline void JobFollower::FoldBuffer(const ledger::Event& event) {
+  PoolTrace* const trace =
+      last_pool_ != nullptr && last_pool_->pool == event.id - 1 ? last_pool_ : FindPool(event.id);
+  if (trace == nullptr) return;
+  const bool allocates = event.kind == ledger::EventKind::kAllocate;
+  const Bytes bytes = event.bytes * trace->banks;
+  const Bytes change = allocates ? bytes : -std::min(bytes, trace->used);
+  const Bytes used = trace->used += change;
+  trace->highest = std::max(trace->highest, used);
+  trace->swing.low = std::min(trace->swing.low, used);
+  timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
+  // In place: copying a temporary that was just written field by field stalls the processor.
+  events_.emplace_back() = {event.time,    allocates ? EventType::kAllocate : EventType::kFree,
+                            trace->pool,   event.site,
+                            event.address, event.bytes};
+}
+
+void JobFollower::FoldOther(const ledger::Event& event) {
   using enum ledger::EventKind;
-  const auto emit = [&](EventType type, PoolId pool, Bytes address) {
-    // In place: copying a temporary that was just written field by field stalls the processor.
-    events_.emplace_back() = {event.time, type, pool, event.site, address, event.bytes};
+  const auto emit = [&](EventType type, Bytes address) {
+    events_.push_back({event.time, type, 0, event.site, address, event.bytes});
   };
-  if (event.kind == kAllocate || event.kind == kFree) {
-    PoolTrace* trace = FindPool(event.id);
-    if (trace == nullptr) return;
-    const Bytes bytes = event.bytes * trace->banks;
-    const Bytes change = event.kind == kAllocate ? bytes : -std::min(bytes, trace->used);
-    trace->used += change;
-    trace->highest = std::max(trace->highest, trace->used);
-    trace->swing.low = std::min(trace->swing.low, trace->used);
-    timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
-    emit(event.kind == kAllocate ? EventType::kAllocate : EventType::kFree, trace->pool, event.address);
-  } else if (event.kind == kPoolClosed) {
+  if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
   } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {
-    emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, 0, event.id);
+    emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, event.id);
   } else if (event.kind == kFailure) {
     ++failure_count_;
-    emit(EventType::kFailure, 0, 0);
+    emit(EventType::kFailure, 0);
   }
 }
 

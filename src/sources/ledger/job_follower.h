@@ -49,7 +49,8 @@ class JobFollower {
 
  private:
   PoolTrace* FindPool(ledger::PoolId id);
-  void Fold(const ledger::Event& event);
+  void FoldBuffer(const ledger::Event& event);
+  void FoldOther(const ledger::Event& event);
   void Resynchronise();
 
   ledger::Reader& reader_;

@@ -1,6 +1,7 @@
 #include "sources/ledger/timeline_builder.h"
 
-#include <algorithm>
+#include <tuple>
+#include <utility>
 
 namespace ttmem {
 namespace {
@@ -20,58 +21,46 @@ void TimelineBuilder::Reach(Nanos time) {
   if (time <= start_) return;
   const auto elapsed =
       static_cast<Nanos>(std::min<uint64_t>(static_cast<uint64_t>(time) - start_, kLongestRun));
-  if (elapsed < step_ * static_cast<Nanos>(steps_)) return;
   while (elapsed / step_ >= static_cast<Nanos>(kMostSteps)) {
     step_ *= 2;
+    step_number_ = kMostSteps / 2;
     for (auto* tracks : {&pools_, &sites_}) {
       for (auto& [key, track] : *tracks) {
+        CloseSteps(track, kMostSteps);
         Halve(track.series.low, [](Bytes a, Bytes b) { return std::min(a, b); });
         Halve(track.series.high, [](Bytes a, Bytes b) { return std::max(a, b); });
+        track.steps = step_number_;
       }
     }
   }
-  steps_ = elapsed / step_ + 1;
+  step_number_ = std::max<size_t>(step_number_, elapsed / step_);
+  // The start is the ledger's word, and the sum may wrap. That only brings us here more often.
+  step_end_ = static_cast<Nanos>(start_ + step_ * (step_number_ + 1));
 }
 
-void TimelineBuilder::Extend(Track& track) const {
-  if (track.series.low.size() == steps_) return;
-  track.series.low.resize(steps_, track.now);
-  track.series.high.resize(steps_, track.now);
+// Puts the first `count` steps in the series, which has fewer.
+void TimelineBuilder::CloseSteps(Track& track, size_t count) {
+  track.series.low.push_back(std::exchange(track.low, track.now));
+  track.series.high.push_back(std::exchange(track.high, track.now));
+  track.series.low.resize(count, track.now);
+  track.series.high.resize(count, track.now);
+  track.steps = count;
 }
 
-void TimelineBuilder::Set(Track& track, Bytes value) const {
-  Extend(track);
-  track.now = value;
-  track.series.low.back() = std::min(track.series.low.back(), value);
-  track.series.high.back() = std::max(track.series.high.back(), value);
-}
-
-TimelineBuilder::Track& TimelineBuilder::SiteTrack(PoolId pool, SiteId site) {
-  const uint64_t key = uint64_t{pool} << 32;
-  if (const auto found = sites_.find(key | site); found != sites_.end()) return found->second;
-  if (sites_.size() >= kMostSites) site = 0;
-  return sites_.try_emplace(key | site, Track{{.pool = pool, .site = site}}).first->second;
-}
-
-void TimelineBuilder::Change(Nanos time, PoolId pool, SiteId site, int64_t bytes) {
-  Reach(time);
-  if (last_site_ == nullptr || last_site_->series.pool != pool || last_site_->series.site != site) {
-    last_pool_ = &pools_[pool];
-    last_pool_->series.pool = pool;
-    last_site_ = &SiteTrack(pool, site);
-  }
-  for (Track* track : {last_pool_, last_site_}) {
-    Set(*track, std::max<int64_t>(static_cast<int64_t>(track->now + bytes), 0));
-  }
+TimelineBuilder::Recent TimelineBuilder::Find(PoolId pool, SiteId site) {
+  const uint64_t key = Key(pool, site);
+  if (sites_.size() >= kMostSites && !sites_.contains(key)) site = 0;
+  return {key, &pools_.try_emplace(pool, Track{.series = {.pool = pool}}).first->second,
+          &sites_.try_emplace(Key(pool, site), Track{.series = {.pool = pool, .site = site}}).first->second};
 }
 
 void TimelineBuilder::Restate(Nanos time, const std::vector<std::pair<PoolId, SiteBytes>>& live) {
   Reach(time);
   std::unordered_map<const Track*, Bytes> values;
   for (const auto& [pool, share] : live) {
-    pools_[pool].series.pool = pool;
-    values[&pools_[pool]] += share.used_bytes;
-    values[&SiteTrack(pool, share.site)] += share.used_bytes;
+    const Recent tracks = Find(pool, share.site);
+    values[tracks.pool] += share.used_bytes;
+    values[tracks.site] += share.used_bytes;
   }
   for (auto* tracks : {&pools_, &sites_}) {
     for (auto& [key, track] : *tracks) Set(track, values[&track]);
@@ -80,11 +69,11 @@ void TimelineBuilder::Restate(Nanos time, const std::vector<std::pair<PoolId, Si
 
 Timeline TimelineBuilder::Build(Nanos end) {
   Reach(end);
-  const auto collect = [&](std::unordered_map<uint64_t, Track>& tracks) {
+  const auto collect = [&](const std::unordered_map<uint64_t, Track>& tracks) {
     std::vector<Series> all;
-    for (auto& [key, track] : tracks) {
-      Extend(track);
-      all.push_back(track.series);
+    for (auto [key, track] : tracks) {  // A copy, since the present step goes on.
+      CloseSteps(track, step_number_ + 1);
+      all.push_back(std::move(track.series));
     }
     std::sort(all.begin(), all.end(),
               [](auto& a, auto& b) { return std::tie(a.pool, a.site) < std::tie(b.pool, b.site); });
