@@ -1,5 +1,6 @@
 import pytest
 from harness.host import Host
+from harness.wheel import installed, mock_python, wheel  # noqa: F401
 
 
 @pytest.fixture

@@ -4,10 +4,11 @@ import contextlib
 import ctypes
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from ttmem import _tracker
 from ttmem._installation import Error
+from ttmem._sizes import format_bytes
 
 KINDS = ("dram", "l1", "l1_small", "trace")
 
@@ -49,6 +50,12 @@ class Measurement:
 
     def __repr__(self) -> str:
         return f"Measurement({', '.join(f'{kind}={value}' for kind, value in vars(self).items())})"
+
+    def _repr_html_(self) -> str:
+        table = "<tr><th>per chip<th>at the start<th>peak<th>left behind"
+        for kind, measured in vars(self).items():
+            table += f"<tr><th>{kind.upper()}" + "".join(f"<td>{format_bytes(n)}" for n in astuple(measured))
+        return f"<table>{table}</table>"
 
 
 @contextlib.contextmanager

@@ -3,12 +3,12 @@
 import html
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, cast
 
-from ttmem import _tracker
+from ttmem import _notebook, _tracker
 from ttmem._installation import run
-from ttmem._schema import Kind, Status
+from ttmem._schema import History, Kind, Status
 
 # A pid, a job's id or a run file. None is this process.
 Target = int | str | os.PathLike[str] | None
@@ -19,9 +19,9 @@ def status() -> Status:
     return cast(Status, json.loads(run("status", "--json")))
 
 
-def history(since: str | None = None) -> dict[str, Any]:
+def history(since: str | None = None) -> History:
     """What the daemon has recorded, as `ttmem history --json` gives it. `since` is an age, such as 2h."""
-    return dict(json.loads(run("history", "--json", *([f"--since={since}"] if since else []))))
+    return cast(History, json.loads(run("history", "--json", *([f"--since={since}"] if since else []))))
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Holder:
     used_bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Failure:
-    """An allocation or a program that the runtime refused. Printing it gives the job's explanation."""
+    """An allocation or a program that the runtime refused. It prints as its explanation."""
 
     verdict: str
     kind: Kind
@@ -51,10 +51,11 @@ class Failure:
     largest_free_bytes_per_bank: int | None
     short_by_bytes_per_bank: int | None
     holders: list[Holder]
-    data: dict[str, Any] = field(repr=False)  # All that `ttmem why --json` says of it.
-    explanation: str = field(repr=False)
+    message: str | None  # The runtime's own.
+    data: dict[str, Any]  # All that `ttmem why --json` says of it.
+    explanation: str
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.explanation
 
     def _repr_html_(self) -> str:
@@ -101,6 +102,7 @@ def last_failure(target: Target = None) -> Failure | None:
         largest_free_bytes_per_bank=last["largest_free_bytes_per_bank"],
         short_by_bytes_per_bank=last["short_by_bytes_per_bank"],
         holders=[Holder(_site(each["site"]), each["count"], each["used_bytes"]) for each in last["holders"]],
+        message=last["message"],
         data=last,
         explanation=run("why", word),
     )
@@ -108,6 +110,7 @@ def last_failure(target: Target = None) -> Failure | None:
 
 def _word(target: Target) -> str:
     if target is None:
+        _notebook.save_cells()
         return _tracker.job_id()
     word = str(target) if isinstance(target, int) else os.fspath(target)
     # A path must not be taken for a flag or a pid.

@@ -1,18 +1,21 @@
 """Measures each test's device memory, enforces limits, and explains a test that runs out."""
 
+# pytest loads this module in every run, whatever its version, and older ones lack some of the types.
+from __future__ import annotations
+
+import contextlib
 import gc
-import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 import pytest
 
 import ttmem
 from ttmem._installation import run
 from ttmem._profile import KINDS
+from ttmem._sizes import format_bytes, parse_bytes
 from ttmem._tracker import job_id
 
 LIMIT, NO_LEAKS = "device_memory_limit", "no_device_leaks"
-UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "KB": 10**3, "MB": 10**6, "GB": 10**9}
 PEAKS = "ttmem_peak_bytes"  # A user property, so that it crosses from pytest-xdist's workers.
 SHOWN_TESTS = 20
 
@@ -36,33 +39,45 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    limit, no_leaks = item.get_closest_marker(LIMIT), item.get_closest_marker(NO_LEAKS)
-    if not ttmem.is_enabled():
-        if limit or no_leaks:
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    try:
+        limits, allowed = _limits(item), _allowed_leak(item)
+    except ValueError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    if not _can_measure():
+        if limits or allowed is not None:
             pytest.fail("device memory is not tracked: use --ttmem, or `ttmem run -- pytest`", pytrace=False)
         return (yield)
 
-    if no_leaks:
+    if allowed is not None:
         gc.collect()  # Else an earlier test's garbage, freed inside this one, would hide a leak.
+    measured: dict[str, ttmem.Measured] = {}
     try:
         with ttmem.measure() as measurement:
-            yield
-            if no_leaks:
+            measured = vars(measurement)
+            result = yield
+            if allowed is not None:
                 gc.collect()
-    except RuntimeError as error:
-        _explain(item, error)
-        raise
     finally:
-        _record_peaks(item, measurement)
+        if any(each.peak_bytes for each in measured.values()):
+            item.user_properties.append((PEAKS, {kind: each.peak_bytes for kind, each in measured.items()}))
 
-    faults = [
-        *(_over_limit(limit, measurement) if limit else ()),
-        *(_leaked(no_leaks, measurement) if no_leaks else ()),
-    ]
-    if faults:
-        item.add_report_section("call", "ttmem", run("buffers", job_id()))
+    if faults := list(_faults(measured, limits, allowed)):
+        item.add_report_section("call", "ttmem", run("buffers", "--group", "site", job_id()))
         pytest.fail("; ".join(faults), pytrace=False)
+    return result
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+    """Explains running out of memory, in a test or in one of its fixtures."""
+    if call.excinfo is None or not ttmem.is_enabled():
+        return
+    messages = [str(error) for error in _chain(call.excinfo.value) if isinstance(error, RuntimeError)]
+    with contextlib.suppress(ttmem.Error):  # The test's own error matters more.
+        failure = ttmem.last_failure() if messages else None
+        if failure and failure.message and any(failure.message in message for message in messages):
+            item.add_report_section(call.when, "ttmem", str(failure))
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -79,58 +94,53 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     terminalreporter.section("peak device memory per chip")
     terminalreporter.line("".join(f"{kind.upper():>12}" for kind in KINDS))
     for peaks, test in shown:
-        terminalreporter.line("".join(f"{_format(peaks[kind]):>12}" for kind in KINDS) + f"  {test}")
+        terminalreporter.line("".join(f"{format_bytes(peaks[kind]):>12}" for kind in KINDS) + f"  {test}")
     if len(shown) < len(rows):
         terminalreporter.line(f"and {len(rows) - len(shown)} more; -v shows all")
 
 
-def _record_peaks(item: pytest.Item, measurement: ttmem.Measurement) -> None:
-    peaks = {kind: measured.peak_bytes for kind, measured in vars(measurement).items()}
-    if any(peaks.values()):
-        item.user_properties.append((PEAKS, peaks))
-
-
-def _explain(item: pytest.Item, error: RuntimeError) -> None:
+def _can_measure() -> bool:
     try:
-        failure = ttmem.last_failure()
+        job_id()
     except ttmem.Error:
-        return  # The test's own error matters more.
-    if failure and (failure.data["message"] or "") in str(error):
-        item.add_report_section("call", "ttmem", str(failure))
+        return False
+    return True
 
 
-def _over_limit(marker: pytest.Mark, measurement: ttmem.Measurement) -> list[str]:
-    if marker.args or not marker.kwargs or not set(marker.kwargs) <= set(KINDS):
-        return [f"{LIMIT} takes one or more of {', '.join(KINDS)}, as in dram='2GiB'"]
-    peaks = {kind: getattr(measurement, kind).peak_bytes for kind in marker.kwargs}
-    return [
-        f"{kind.upper()} peaked at {_format(peaks[kind])} ({peaks[kind]} bytes), over the limit of {size}"
-        for kind, size in marker.kwargs.items()
-        if peaks[kind] > _parse(size)
-    ]
+def _limits(item: pytest.Item) -> dict[str, int]:
+    """Of a test's, its class's and its module's limit for one kind, the closest counts."""
+    limits: dict[str, int] = {}
+    for marker in item.iter_markers(LIMIT):
+        if marker.args or not marker.kwargs or not set(marker.kwargs) <= set(KINDS):
+            raise ValueError(f"{LIMIT} takes one or more of {', '.join(KINDS)}, as in dram='2GiB'")
+        limits = {kind: parse_bytes(size) for kind, size in marker.kwargs.items()} | limits
+    return limits
 
 
-def _leaked(marker: pytest.Mark, measurement: ttmem.Measurement) -> list[str]:
+def _allowed_leak(item: pytest.Item) -> int | None:
+    marker = item.get_closest_marker(NO_LEAKS)
+    if marker is None:
+        return None
     if marker.args or not set(marker.kwargs) <= {"allow"}:
-        return [f"{NO_LEAKS} takes only allow, as in allow='1MiB'"]
-    return [
-        f"{_format(measured.left_bytes)} of {kind.upper()} was left behind"
-        for kind, measured in vars(measurement).items()
-        if measured.left_bytes > _parse(marker.kwargs.get("allow", 0))
-    ]
+        raise ValueError(f"{NO_LEAKS} takes only allow, as in allow='1MiB'")
+    return parse_bytes(marker.kwargs.get("allow", 0))
 
 
-def _parse(size: int | str) -> float:
-    match = re.fullmatch(rf"(\d+(?:\.\d+)?) ?({'|'.join(UNITS)})?", str(size))
-    if not match:
-        pytest.fail(
-            f"{size!r} is not a size: give bytes, or a number and one of {', '.join(UNITS)}", pytrace=False
-        )
-    return float(match[1]) * UNITS[match[2] or "B"]
+def _faults(
+    measured: dict[str, ttmem.Measured], limits: dict[str, int], allowed: int | None
+) -> Iterator[str]:
+    for kind, each in measured.items():
+        if kind in limits and each.peak_bytes > limits[kind]:
+            peak = f"{format_bytes(each.peak_bytes)} ({each.peak_bytes} bytes)"
+            yield f"{kind.upper()} peaked at {peak}, over the limit of {format_bytes(limits[kind])}"
+        if allowed is not None and each.left_bytes > allowed:
+            yield f"{format_bytes(each.left_bytes)} of {kind.upper()} was left behind"
 
 
-def _format(size: int) -> str:
-    for unit in "GiB", "MiB", "KiB":
-        if size >= UNITS[unit]:
-            return f"{size / UNITS[unit]:.1f} {unit}"
-    return f"{size} B"
+def _chain(error: BaseException | None) -> list[BaseException]:
+    """An exception, and those that it was raised from."""
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain

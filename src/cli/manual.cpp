@@ -6,18 +6,22 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/completion.h"
 
 namespace ttmem {
 namespace {
 
 using Help = std::vector<CommandHelp>;
 
-// Puts `escape` before each of `special`.
-std::string Escaped(std::string_view text, std::string_view special, std::string_view escape = "\\") {
+std::string Escaped(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
-    if (special.find(c) != std::string_view::npos) escaped += escape;
-    escaped += c;
+    if (c == '\'') {
+      escaped += "\\(aq";  // Else it is set as a curly quote, which no shell takes.
+    } else {
+      if (c == '\\' || c == '-') escaped += '\\';
+      escaped += c;
+    }
   }
   return escaped;
 }
@@ -26,129 +30,83 @@ std::string Escaped(std::string_view text, std::string_view special, std::string
 std::string Roff(std::string_view text) {
   std::string roff;
   for (const std::string_view line : Split(text, '\n')) {
-    if (!line.empty()) roff += "\\&" + Escaped(line, "\\-") + "\n";
+    if (!line.empty()) roff += "\\&" + Escaped(Trim(line)) + "\n";
   }
   return roff;
 }
 
+std::string Section(const CommandHelp& command) {
+  std::string arguments;
+  std::string flags;
+  for (const FlagHelp& flag : command.flags) {
+    if (flag.names.back() == "--help") continue;
+    if (flag.positional()) arguments += (command.takes_job() ? " \\-\\- " : " ") + flag.names.front();
+    const std::string value = flag.choices.empty() ? flag.placeholder : Join(flag.choices, "|");
+    flags += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}", Escaped(Join(flag.names, ", ")), Escaped(value),
+                         Roff(flag.help));
+  }
+  const std::string examples =
+      command.examples.empty() ? "" : ".PP\n.EX\n" + Roff(command.examples) + ".EE\n";
+  return fmt::format(".SS ttmem {} \\fR[\\fIoptions\\fR]\\fI{}\n{}{}{}", command.name, arguments,
+                     Roff(command.summary + "."), flags, examples);
+}
+
 std::string ManPage(const Help& commands) {
   std::string page = ".TH TTMEM 1 \"\" \"ttmem " TTMEM_VERSION R"("
+.nr HY 0
+.nh
+.ad l
 .SH NAME
 ttmem \- memory monitor and profiler for Tenstorrent accelerators
 .SH SYNOPSIS
 .B ttmem
 .RI [ command "] [" options ]
+.br
+.B ttmem
+.RI [ command ]
+.B \-\-help
+.br
+.B ttmem \-\-version
 .SH DESCRIPTION
 ttmem shows who holds device memory, which line of code put it there, and why it ran out.
 The default command is
 .BR status .
+.PP
+A size is bytes, or takes a unit, as in 64M or 1.5GiB; every unit is a power of 1024.
+An age or a duration is seconds, or takes a unit, as in 500ms, 10min, 2h or 1d.
 .SH COMMANDS
 )";
-  for (const CommandHelp& command : commands) {
-    page += ".SS ttmem " + command.name + "\n" + Roff(command.summary);
-    for (const FlagHelp& flag : command.flags) {
-      const std::string value = flag.choices.empty() ? flag.placeholder : Join(flag.choices, "|");
-      page += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}", Escaped(Join(flag.names, ", "), "-"),
-                          Escaped(value, "\\-"), Roff(flag.help));
-    }
-    if (!command.examples.empty()) page += ".PP\n.EX\n" + Roff(command.examples) + ".EE\n";
-  }
-  return page + R"(.SH EXIT STATUS
+  for (const CommandHelp& command : commands) page += Section(command);
+  return page + R"(.SH ENVIRONMENT
+.TP
+.BR TT_ALLOC_TRACKING_ENABLED ", " TT_TRACK_ALLOCATIONS
+1 tracks a Python that has the package ttmem, and its subprocesses.
+0 in the first switches all tracking off.
+.TP
+.B TTMEM_DIR
+Where jobs keep their ledgers; by default /dev/shm.
+.TP
+.B TTMEM_SOCKET
+The daemon's socket; by default ttmem.sock in $XDG_RUNTIME_DIR, and then in /run/ttmem.
+.TP
+.B TTMEM_STATE_DIR
+Where the history is kept; by default the XDG state folder, or /var/lib/ttmem.
+.SH FILES
+.TP
+.I /etc/ttmem/ttmem.toml
+The settings of ttmem.service.
+.SH EXIT STATUS
 0 when done, 1 on failure, 2 for wrong usage, and 3 when a job is over its budget.
 .B ttmem run
 passes on the status of its job.
 )";
 }
 
-// Where the function offers nothing, bash completes file names.
-std::string Bash(const Help& commands) {
-  std::vector<std::string> names;
-  std::string cases;
-  for (const CommandHelp& command : commands) {
-    names.push_back(command.name);
-    std::vector<std::string> options;
-    for (const FlagHelp& flag : command.flags) {
-      if (flag.positional()) continue;
-      options.insert(options.end(), flag.names.begin(), flag.names.end());
-      if (flag.placeholder.empty()) continue;
-      for (const std::string& name : flag.names) {
-        cases += fmt::format("    {}:{}:*) words='{}' ;;\n", command.name, name, Join(flag.choices, " "));
-      }
-    }
-    cases += fmt::format("    {}:*:-*) words='{}' ;;\n", command.name, Join(options, " "));
-    for (const FlagHelp& flag : command.flags) {
-      if (!flag.positional() || flag.choices.empty()) continue;
-      cases += fmt::format("    {}:*) words='{}' ;;\n", command.name, Join(flag.choices, " "));
-    }
-  }
-  return fmt::format(R"sh(_ttmem() {{
-  local words='' command=${{COMP_WORDS[1]}}
-  [[ " ${{COMP_WORDS[*]:0:COMP_CWORD}} " == *" -- "* ]] && return
-  [[ $command == -* ]] && command=status
-  case "$command:$3:$2" in
-{}  esac
-  [[ $COMP_CWORD == 1 && $2 != -* ]] && words='{}'
-  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
-}}
-complete -o default -F _ttmem ttmem
-)sh",
-                     cases, Join(names, " "));
-}
-
-std::string Zsh(const Help& commands) {
-  const auto quoted = [](const std::string& text) { return "'" + Escaped(text, "'", "'\\'") + "'"; };
-  std::string summaries;
-  std::string cases;
-  for (const CommandHelp& command : commands) {
-    summaries += "\n    " + quoted(command.name + ":" + command.summary);
-    cases += "  " + command.name + ") _arguments -S";
-    std::string rest = "_files";
-    for (const FlagHelp& flag : command.flags) {
-      const std::string values = flag.choices.empty() ? "_files" : "(" + Join(flag.choices, " ") + ")";
-      if (flag.positional()) {
-        rest = values;
-        continue;
-      }
-      const std::string value =
-          flag.placeholder.empty() ? "" : ":" + Escaped(flag.placeholder, ":") + ":" + values;
-      for (const std::string& name : flag.names) {
-        cases += " \\\n    " + quoted("*" + name + "[" + Escaped(flag.help, "\\[]") + "]" + value);
-      }
-    }
-    cases += " \\\n    '*:argument:" + rest + "' ;;\n";
-  }
-  return fmt::format(R"sh(#compdef ttmem
-if ((CURRENT == 2)); then
-  local -a subcommands=({})
-  _describe command subcommands
-  return
-fi
-shift words
-((CURRENT--))
-case $words[1] in
-{}esac
-)sh",
-                     summaries, cases);
-}
-
-std::string Fish(const Help& commands) {
-  std::string script;
-  for (const CommandHelp& command : commands) {
-    script += fmt::format("complete -c ttmem -f -n __fish_use_subcommand -a {} -d '{}'\n", command.name,
-                          Escaped(command.summary, "\\'"));
-    for (const FlagHelp& flag : command.flags) {
-      if (flag.positional() && flag.choices.empty()) continue;
-      script += fmt::format("complete -c ttmem -n '__fish_seen_subcommand_from {}'", command.name);
-      for (const std::string& name : flag.names) {
-        if (name.starts_with('-'))
-          script += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
-      }
-      if (!flag.positional() && !flag.placeholder.empty()) script += " -r";
-      if (!flag.choices.empty()) script += " -f -a '" + Join(flag.choices, " ") + "'";
-      script += " -d '" + Escaped(flag.help, "\\'") + "'\n";
-    }
-  }
-  return script;
+Help DescribeAll() {
+  Help commands;
+  for (const CommandEntry& entry : Commands()) commands.push_back(Describe(entry));
+  std::sort(commands.begin(), commands.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  return commands;
 }
 
 class Manual : public Command {
@@ -156,21 +114,25 @@ class Manual : public Command {
   void Declare(Flags& flags) override {
     flags.Choice("format", format_, {"man", "bash", "zsh", "fish"}, "The man page, or a shell's completions");
     flags.Text("-o,--output", "FILE", output_, "Write to this file, not to standard output");
-    flags.Examples("  ttmem manual | man -l -\n  source <(ttmem manual bash)\n");
+    flags.Text("--complete", "LINE", line_, "For the shells: list what may end this command line");
+    flags.Examples("  ttmem manual | man -l -\n  source <(ttmem manual bash)");
   }
 
   int Execute() override {
-    Help commands;
-    for (const CommandEntry& entry : Commands()) commands.push_back(Describe(entry));
-    std::sort(commands.begin(), commands.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
-    const auto write = format_ == "man" ? ManPage : format_ == "bash" ? Bash : format_ == "zsh" ? Zsh : Fish;
-    WriteFile(output_, write(commands));
+    if (!line_.empty()) {
+      WriteFile(output_, Completions(DescribeAll(), line_));
+    } else if (format_ == "man") {
+      WriteFile(output_, ManPage(DescribeAll()));
+    } else {
+      WriteFile(output_, CompletionScript(format_));
+    }
     return 0;
   }
 
  private:
   std::string format_ = "man";
   std::string output_ = "-";
+  std::string line_;
 };
 
 const Register<Manual> registered("manual", "Print the man page, or completions for a shell");

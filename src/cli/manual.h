@@ -1,6 +1,8 @@
 // A command's flags as plain data, from which the man page and the completions are made.
 #pragma once
 
+#include <algorithm>
+
 #include "cli/command.h"
 
 namespace ttmem {
@@ -17,6 +19,11 @@ struct FlagHelp {
 struct CommandHelp {
   std::string name, summary, examples;
   std::vector<FlagHelp> flags;
+
+  // Whether its arguments are another program's command line: see Flags::Rest.
+  bool takes_job() const {
+    return std::any_of(flags.begin(), flags.end(), [](auto& flag) { return flag.placeholder == "..."; });
+  }
 };
 
 // Defined beside the parser, in main.cpp.

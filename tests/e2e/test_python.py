@@ -4,38 +4,25 @@ import json
 import re
 
 import pytest
-from harness.host import KIB, MIB, line_of
-from harness.wheel import installed, wheel  # noqa: F401
+import yaml
+from harness.daemon import Daemon
+from harness.host import KIB, MIB, ROOT, line_of
 
 BANKS = 12
 SIZE = BANKS * MIB  # A whole number of tiles in each bank, so that it uses what it asks for.
-
-
-@pytest.fixture
-def python(host, installed):  # noqa: F811
-    """Runs Python on a mock n150, with nothing preloaded: only the package can bring in the tracker."""
-
-    def run(*arguments, env=None, **options):
-        python = installed / "python"
-        variables = [f"{name}={value}" for name, value in (env or {}).items()]
-        untracked = ["env", "-u", "LD_PRELOAD", "-u", "TTMEM_RUN_ID", "-u", "TT_ALLOC_TRACKING_ENABLED"]
-        command = installed / "ttmem", "run", "--mock", "n150", "--", *untracked, *variables, python
-        return host.execute(*command, *arguments, **options)
-
-    return run
 
 
 def told(result):
     return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
 
 
-def test_without_the_variable_nothing_is_imported(host, installed):  # noqa: F811
+def test_without_the_variable_nothing_is_imported(host, installed):
     program = "import sys; print([name for name in sys.modules if name.startswith(('ttmem', 'ctypes'))])"
     assert host.execute(installed / "python", "-c", program).stdout == "[]\n"
 
 
 @pytest.mark.parametrize("variable", ["TT_ALLOC_TRACKING_ENABLED", "TT_TRACK_ALLOCATIONS"])
-def test_one_variable_tracks_a_job_and_its_child(host, python, variable):
+def test_one_variable_tracks_a_job_and_its_child(host, mock_python, variable):
     job = host.script(f"""
         import kit, subprocess, sys
         mesh = kit.open_mesh()
@@ -46,12 +33,12 @@ def test_one_variable_tracks_a_job_and_its_child(host, python, variable):
             import ttmem
             kit.tell(status=ttmem.status())
     """)
-    (facts,) = told(python(job, env={variable: "1"}))
+    (facts,) = told(mock_python(job, env={variable: "1"}))
     used = [process["chips"][0]["memory"]["dram"]["used_bytes"] for process in facts["status"]["processes"]]
     assert sorted(used) == [SIZE, 2 * SIZE]
 
 
-def test_untracked_process_says_what_to_do(host, python):
+def test_untracked_process_says_what_to_do(host, mock_python):
     job = host.script("""
         import pytest, ttmem, ttnn
         with pytest.raises(ttmem.Error, match="ttnn was imported before"):
@@ -62,10 +49,10 @@ def test_untracked_process_says_what_to_do(host, python):
             ttmem.report("no-such.ttmem")
         print(ttmem.is_enabled())
     """)
-    assert python(job).stdout == "False\n"
+    assert mock_python(job).stdout == "False\n"
 
 
-def test_measure(host, python):
+def test_measure(host, mock_python):
     job = host.script(f"""
         import contextlib, dataclasses, threading, pytest, ttmem
         ttmem.enable()
@@ -87,13 +74,13 @@ def test_measure(host, python):
         kit.tell(**{{name: dataclasses.astuple(figures) for name, figures in
                     [("whole", whole.dram), ("block", block.dram), ("l1", block.l1)]}})
     """)
-    (facts,) = told(python(job))
+    (facts,) = told(mock_python(job))
     assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE]
     assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE]
     assert facts["l1"] == [0, 128 * KIB, 0]
 
 
-def test_scopes_failures_and_reports(host, python):
+def test_scopes_failures_and_reports(host, mock_python):
     job = host.script(f"""
         import contextlib, threading, ttmem
         ttmem.enable()
@@ -118,7 +105,7 @@ def test_scopes_failures_and_reports(host, python):
                  holders=[(each.site.scope, each.site.line, each.used_bytes) for each in failure.holders],
                  report=repr(report), page=report._repr_html_())
     """)
-    (facts,) = told(python(job))
+    (facts,) = told(mock_python(job))
     line = line_of(job, "# holds")
     assert (facts["verdict"], facts["line"]) == ("full", line_of(job, "# fails"))
     assert facts["holders"] == [
@@ -133,9 +120,7 @@ def test_scopes_failures_and_reports(host, python):
     )
 
 
-def test_history_is_the_commands(host, installed):  # noqa: F811
-    from harness.daemon import Daemon
-
+def test_history_is_the_commands(host, installed):
     Daemon(host)
     program = "import json, ttmem; print(json.dumps(sorted(ttmem.history('1h'))))"
     assert json.loads(host.execute(installed / "python", "-c", program).stdout) == sorted(
@@ -143,9 +128,37 @@ def test_history_is_the_commands(host, installed):  # noqa: F811
     )
 
 
+def test_types_promise_only_what_the_api_describes(host, installed):
+    program = """
+        import json, typing, ttmem._schema as schema
+        types = {name: each for name, each in vars(schema).items() if typing.is_typeddict(each)}
+        print(json.dumps({name: list(each.__annotations__) for name, each in types.items()}))
+    """
+    types = json.loads(host.execute(installed / "python", host.script(program)).stdout)
+    described = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())["components"]["schemas"]
+    described["ChipUsage"] = described["Usage"]
+    described["PastChip"] = described["History"]["properties"]["chips"]["items"]
+    assert "Status" in types
+    for name, fields in types.items():
+        assert set(fields) <= set(described[name]["properties"]), name
+
+
+@pytest.mark.parametrize("size", ["1000", "1023.7k", "1.5gb", "2 GB", "10Mi", "554MiB", "3 bytes"])
+def test_sizes_are_the_commands(host, installed, size):
+    program = f"from ttmem._sizes import *; print(format_bytes(n := parse_bytes({size!r})), n, sep=',')"
+    text, count = host.execute(installed / "python", "-c", program).stdout.split(",")
+    report = f"import ctypes as c; c.CDLL(None).ttmem_report_allocation(0, c.c_uint64({int(count)}), 0, 1)"
+    job = "--", installed / "python", "-c", report
+    assert text in host.ttmem("run", "--budget", f"dram={size}", *job).stderr
+    host.ttmem(
+        "run", "--budget", f"dram={size}", *job[:-1], report.replace("), 0, 1)", " + 1), 0, 1)"), status=3
+    )
+
+
 SUITE = f"""
     import kit, pytest
 
+    pytestmark = pytest.mark.device_memory_limit(dram="1G", l1="64K")
     kept = []
 
     @pytest.fixture(scope="module")
@@ -163,6 +176,10 @@ SUITE = f"""
     def test_over(alloc):
         alloc(2 * {SIZE})
 
+    @pytest.mark.device_memory_limit(dram="2G")
+    def test_over_the_modules_limit(alloc):
+        alloc({128 * KIB}, "l1")
+
     @pytest.mark.device_memory_limit(dram="plenty")
     def test_bad_size(alloc):
         pass
@@ -174,19 +191,35 @@ SUITE = f"""
     def test_runs_out(alloc):
         alloc(2000 * {SIZE})
 
+    @pytest.fixture
+    def model(alloc):
+        try:
+            alloc(1021 * {SIZE}), alloc(3 * {SIZE})
+        except RuntimeError as error:
+            raise ValueError("cannot load the model") from error
+
+    def test_fixture_runs_out(model):
+        pass
+
     def test_other_error(alloc):
         raise RuntimeError("not for want of memory")
 """
 
 
 @pytest.mark.parametrize("flags", [[], ["-n", "1"]], ids=["alone", "xdist"])
-def test_pytest_plugin(host, python, flags):
+def test_pytest_plugin(host, mock_python, flags):
     host.script(SUITE, "test_model.py")
     host.script("import ttnn", "conftest.py")
-    output = python("-m", "pytest", "--ttmem", "--strict-markers", "--tb=short", *flags, status=1).stdout
-    parts = re.split(r"^_+ (test_\w+) _+$", output.split("peak device memory")[0], flags=re.MULTILINE)
+    output = mock_python("-m", "pytest", "--ttmem", "--strict-markers", "--tb=short", *flags, status=1).stdout
+    parts = re.split(
+        r"^_+ (?:ERROR at setup of )?(test_\w+) _+$",
+        output.split("peak device memory")[0],
+        flags=re.MULTILINE,
+    )
     failed = dict(zip(parts[1::2], parts[2::2], strict=True))
-    assert "5 failed, 1 passed" in output
+    assert "6 failed, 1 passed" in output and "1 error" in output
+    assert "L1 peaked at 128 KiB" in failed["test_over_the_modules_limit"]
+    assert "Failure" in failed["test_fixture_runs_out"].split("Captured ttmem setup")[1]
     assert "DRAM peaked at 24.0 MiB (25165824 bytes), over the limit of 23.5 MiB" in failed["test_over"]
     assert "'plenty' is not a size" in failed["test_bad_size"]
     assert "12.0 MiB of DRAM was left behind" in failed["test_leaks"]
@@ -195,7 +228,7 @@ def test_pytest_plugin(host, python, flags):
     assert re.search(r"^ +24.0 MiB( +0 B){3}  test_model.py::test_over$", output, re.MULTILINE)
 
 
-def test_a_marker_never_passes_untracked(host, installed):  # noqa: F811
+def test_a_marker_never_passes_untracked(host, installed):
     source = """
         import pytest
 

@@ -12,15 +12,21 @@ import pytest
 from harness.host import BUILD, ROOT
 
 
-def make_environment(folder, requirement, python=sys.executable):
-    """Returns the bin/ of a new environment. One made from our own Python borrows ttnn and pytest."""
+def pack(kind, folder):
+    """Makes a "wheel" or a "deb" in `folder`, unless it has one, and returns its path."""
+    pattern = {"wheel": "*.whl", "deb": "*.deb"}[kind]
+    if not any(folder.glob(pattern)):
+        subprocess.run([ROOT / "tools/pack.sh", kind, BUILD, folder], check=True)
+    (made,) = folder.glob(pattern)
+    return made
+
+
+def make_environment(folder, *requirements, python=sys.executable):
+    """Returns the bin/ of a new environment."""
     subprocess.run(["uv", "venv", "--quiet", "--python", python, folder], check=True)
-    subprocess.run(
-        ["uv", "pip", "install", "--quiet", "--no-cache", "--python", folder, requirement], check=True
-    )
-    if python == sys.executable:
-        (packages,) = Path(folder).glob("lib/python*/site-packages")
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib") + "\n")
+    if requirements:
+        install = "uv", "pip", "install", "--quiet", "--no-cache", "--python", folder
+        subprocess.run([*install, *requirements], check=True)
     return Path(folder) / "bin"
 
 
@@ -31,12 +37,27 @@ def wheel(tmp_path_factory):
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # The first of the workers makes it.
-        if not any(folder.glob("*.whl")):
-            subprocess.run([ROOT / "tools/pack.sh", "wheel", BUILD, folder], check=True)
-    (made,) = folder.glob("*.whl")
-    return made
+        return pack("wheel", folder)
 
 
 @pytest.fixture(scope="session")
 def installed(wheel, tmp_path_factory):
-    return make_environment(tmp_path_factory.mktemp("environment"), wheel)
+    """The bin/ of an environment with the wheel, which borrows ttnn, pytest and Jupyter from ours."""
+    programs = make_environment(tmp_path_factory.mktemp("environment"), wheel)
+    (packages,) = programs.parent.glob("lib/python*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib") + "\n")
+    return programs
+
+
+@pytest.fixture
+def mock_python(host, installed):
+    """Runs Python on a mock n150, with nothing preloaded: only the package can bring in the tracker."""
+
+    def run(*arguments, env=None, **options):
+        python = installed / "python"
+        variables = [f"{name}={value}" for name, value in (env or {}).items()]
+        untracked = ["env", "-u", "LD_PRELOAD", "-u", "TTMEM_RUN_ID", "-u", "TT_ALLOC_TRACKING_ENABLED"]
+        command = installed / "ttmem", "run", "--mock", "n150", "--", *untracked, *variables, python
+        return host.execute(*command, *arguments, **options)
+
+    return run

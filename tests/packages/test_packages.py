@@ -1,6 +1,7 @@
 """The wheel, the .deb and `cmake --install`, each used from outside the checkout."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from harness.host import BUILD, MIB, ROOT
-from harness.pythons import find_python
-from harness.wheel import installed, make_environment, wheel  # noqa: F401
+from harness.pythons import CACHE, find_python
+from harness.wheel import make_environment, pack
 
 BASE_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
 
@@ -23,12 +24,12 @@ def check_tracks_a_job(host, *ttmem):
     assert "<script" in host.execute(*ttmem, "export", "run.ttmem", "--format", "html", "-o", "-").stdout
 
 
-def test_wheel(host, installed):  # noqa: F811
+def test_wheel(host, installed):
     check_tracks_a_job(host, installed / "ttmem")
     assert host.execute(installed / "ttmem", "--version").stdout == host.ttmem("--version").stdout
 
 
-def test_wheel_brings_its_libraries(host, installed):  # noqa: F811
+def test_wheel_brings_its_libraries(host, installed):
     prefix = installed.parent
     for program in (
         installed / "ttmem",
@@ -44,30 +45,96 @@ def test_wheel_brings_its_libraries(host, installed):  # noqa: F811
 @pytest.mark.parametrize(
     "version", ["3.10", *(pytest.param(v, marks=pytest.mark.full) for v in ("3.11", "3.13"))]
 )
-def test_wheel_on_other_pythons(host, wheel, version):  # noqa: F811
-    programs = make_environment(host.folder / "an environment", wheel, find_python(version))
+def test_wheel_on_other_pythons(host, wheel, version):
+    programs = make_environment(host.folder / "an environment", wheel, python=find_python(version))
     program = "import sys; ttmem = sys.modules['ttmem']; print(ttmem.is_enabled(), ttmem.status()['schema'])"
     result = host.execute(programs / "python", "-c", program, env={"TT_TRACK_ALLOCATIONS": "1"})
     assert (result.stdout, result.stderr) == ("True 1\n", "")
 
 
+@pytest.mark.parametrize("version", ["7.2.2", pytest.param("8.0.0", marks=pytest.mark.full)])
+def test_plugin_on_an_older_pytest(host, wheel, version):
+    programs = make_environment(host.folder / "environment", wheel, f"pytest=={version}")
+    source = """
+        import ctypes, pytest
+
+        @pytest.mark.no_device_leaks
+        def test_leaks():
+            ctypes.CDLL(None).ttmem_report_allocation(0, ctypes.c_uint64(2048), 0, ctypes.c_uint64(1))
+    """
+    host.script(source, "test_model.py")
+    output = host.execute(programs / "pytest", "--ttmem", status=1).stdout
+    assert f"pytest-{version}" in output and "2.00 KiB of DRAM was left behind" in output
+    assert "peak device memory" in output
+
+
 @pytest.mark.full
-def test_remote_extra_resolves_beside_tt_smi(wheel):  # noqa: F811
+def test_remote_extra_resolves_beside_tt_smi(wheel):
     wanted = f"ttmem[remote] @ {wheel.as_uri()}\ntt-smi==6.8.0\n"
     resolved = subprocess.check_output(["uv", "pip", "compile", "--quiet", "-"], input=wanted, text=True)
     assert "tt-umd==0.9.12" in resolved
+
+
+def clone(host):
+    """A clone of the last commit, and the variables with which its builds find what ./dev has compiled."""
+    host.execute("git", "clone", "--quiet", ROOT, "clone")
+    werror = re.search(r"TTMEM_WERROR:BOOL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    return host.folder / "clone", {
+        "TTMEM_CACHE": str(CACHE),
+        "CCACHE_DIR": str(CACHE / "ccache"),
+        "CCACHE_BASEDIR": str(host.folder),
+        "TMPDIR": str(host.folder),
+        "CMAKE_ARGS": f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTTMEM_WERROR={werror}",
+    }
 
 
 @pytest.mark.full
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("source", ["folder", "git"])
 def test_pip_builds_from_source(host, source):
-    clone = host.folder / "clone"
-    host.execute("git", "clone", "--quiet", ROOT, clone)
+    folder, env = clone(host)
     host.execute(sys.executable, "-m", "venv", "environment")
-    host.execute("environment/bin/pip", "install", clone if source == "folder" else f"git+{clone.as_uri()}")
-    shutil.rmtree(clone)
+    wanted = folder if source == "folder" else f"git+{folder.as_uri()}"
+    # The cache knows a source by its path from the build's folder.
+    host.execute("environment/bin/pip", "install", wanted, env=env | {"SKBUILD_BUILD_DIR": "build"})
+    shutil.rmtree(folder)
     check_tracks_a_job(host, "environment/bin/ttmem")
+
+
+@pytest.mark.full
+@pytest.mark.timeout(3600)
+def test_dev_makes_both_packages(host):
+    folder, env = clone(host)
+    wheel, deb = (
+        folder / host.execute(folder / "dev", kind, env=env).stdout.splitlines()[-1]
+        for kind in ("wheel", "deb")
+    )
+    programs = make_environment(host.folder / "environment", wheel)
+    host.execute("dpkg-deb", "--extract", deb, "extracted")
+    shutil.rmtree(folder)
+    check_tracks_a_job(host, programs / "ttmem")
+    check_tracks_a_job(host, "extracted/usr/bin/ttmem")
+
+
+def test_a_build_names_the_package_that_it_lacks(host):
+    env = {"CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON"}
+    result = host.execute("uv", "build", "--wheel", "--out-dir", "dist", ROOT, env=env, status=None)
+    assert result.returncode != 0
+    assert "sudo apt-get install libcli11-dev" in " ".join(result.stderr.split())
+
+
+def test_dev_stops_where_it_cannot_get_python(host):
+    (host.folder / "tools/packages").mkdir(parents=True)
+    (host.folder / "tools/packages/build.txt").touch()
+    for name in "dev", "tools/setup.sh", "tools/lint.sh":
+        shutil.copy(ROOT / name, host.folder / name)
+    host.script("#!/bin/sh\necho no Python >&2; exit 1", "tools/find-python").chmod(0o755)
+    cache = host.folder / "own-cache"
+    (cache / "uv/bin").mkdir(parents=True)
+    (cache / "uv/bin/uv").symlink_to(shutil.which("uv"))
+    result = host.execute("./dev", "demo", env={"TTMEM_CACHE": str(cache)}, status=1)
+    assert result.stderr == "no Python\n"
+    assert not (cache / "venv").exists()
 
 
 def test_outside_project(host):
@@ -100,14 +167,6 @@ def test_outside_project(host):
         assert chip["memory"]["dram"]["peak_bytes"] == peak
 
 
-@pytest.fixture(scope="module")
-def deb(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("deb")
-    subprocess.run([ROOT / "tools/pack.sh", "deb", BUILD, folder], check=True)
-    (made,) = folder.glob("*.deb")
-    return made
-
-
 # Lays a layer that only this namespace sees over the system's folders, and hides a running systemd.
 OVERLAY = """
     mount -t tmpfs none "$1"
@@ -121,7 +180,8 @@ OVERLAY = """
 """
 
 
-def test_deb(host, deb):
+def test_deb(host):
+    deb = pack("deb", host.folder)
     (host.folder / "layer").mkdir()
     system = host.start("unshare", "--mount", "sh", "-ec", OVERLAY, "sh", host.folder / "layer")
     if system.stdout.readline() != "ready\n":
