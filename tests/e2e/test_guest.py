@@ -1,5 +1,6 @@
 """The tracker as a guest in a job, on the stand-in runtime: ways in, and bad conditions."""
 
+import json
 import os
 import re
 import subprocess
@@ -156,3 +157,62 @@ def test_warning_into_a_broken_pipe_does_not_kill_the_job(host):
     status = subprocess.run([standin.JOB, *COMMANDS], env=env, stderr=writer, **quiet).returncode
     os.close(writer)
     assert status == 0
+
+
+def test_warning_into_a_log_at_its_size_limit_does_not_kill_the_job(host):
+    limit = 64 * MIB
+    with (host.folder / "log").open("a") as log:
+        log.truncate(limit)
+        command = ["prlimit", f"--fsize={limit}", standin.JOB, *COMMANDS]
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        env = host.env | standin.tracked("no_kernels")
+        assert subprocess.run(command, env=env, stderr=log, **quiet).returncode == 0
+
+
+def test_pending_cancellation_is_not_acted_on_inside_the_tracker(host):
+    commands = [f"cancelled {command}" for command in (f"open {LOCAL}", "alloc 0 32", "alloc 0 32")]
+    result = host.execute(standin.JOB, *commands, env=standin.tracked("no_kernels"))
+    assert [json.loads(line)["address"] for line in result.stdout.splitlines()] == [0, 0, 32]
+    assert "get_risc_binary" in result.stderr
+
+
+def test_buffers_on_single_cores_are_left_out_with_a_warning(host):
+    job = Job(host, env=standin.tracked() | {"TT_METAL_ALLOCATOR_MODE_HYBRID": "1"})
+    job("alloc", L1, 1024)
+    job("on-core", 4096)
+    job("on-core", 4096)
+    assert memory(host, "l1")[0]["used_bytes"] == 64 * 1024
+    assert "hybrid" in " ".join(host.json("status")["notices"])
+    assert job.process.log.read_text().count("hybrid") == 1
+
+
+def test_threads_that_allocate_fail_and_compile_at_once(host):
+    job = Job(host)
+    job("threads", 200)
+    status = host.json("status")
+    (chip,) = status["chips"]
+    assert [chip["memory"][kind]["used_bytes"] for kind in ("dram", "l1", "trace")] == [
+        200 * 32 * banks for banks in (12, 64, 12)
+    ]
+    assert chip["kernels"]["application_bytes"] == 200 * 64
+    assert [failure["count"] for failure in host.json("why", job.pid)["failures"]] == [200] * 3
+
+
+def test_child_that_leaves_its_parents_scopes_has_a_sound_ledger(host):
+    source = f"""
+        import ctypes, os
+        tracker = ctypes.CDLL({str(TRACKER)!r})
+        tracker.ttmem_scope_enter(b"a name that only the parent's ledger has" * 20)
+        tracker.ttmem_scope_enter(b"another" * 20)
+        token = tracker.ttmem_scope_enter(b"inner")
+        if os.fork() == 0:
+            tracker.ttmem_scope_leave(tracker.ttmem_scope_enter(b"of the child"))
+            tracker.ttmem_scope_leave(token)
+            tracker.ttmem_report_allocation(0, ctypes.c_uint64(64), 0, ctypes.c_uint64(1))
+            print([os.getpid()], flush=True)
+        input()
+        """
+    (child,) = host.start(sys.executable, host.script(source), env={"TT_ALLOC_TRACKING_ENABLED": "1"}).hear()
+    (buffer,) = host.json("buffers", child)["buffers"]
+    assert buffer["site"].get("scope") is None
+    assert host.json("report", child)["notices"] == []

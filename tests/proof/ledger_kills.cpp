@@ -22,8 +22,8 @@ namespace {
 
 constexpr uint32_t kThreads = 4;
 constexpr uint32_t kPlaces = 2048;  // For each thread: enough to make the tables and the file grow.
-constexpr PoolId kCommonPool =
-    kThreads + 1;  // Thread N also has pool N + 1 to itself, whose peak is predictable.
+// Thread N also has pool N + 1 to itself, whose peak is predictable.
+constexpr PoolId kCommonPool = kThreads + 1;
 constexpr uint32_t kLabels = 5000;
 
 struct Progress {

@@ -3,12 +3,16 @@
 //
 //   open HEX_ID...   alloc KIND BYTES_PER_BANK   kernel CHIP NAME BYTES   sub-device BYTES_PER_BANK
 //   close            free KIND ADDRESS           trace BYTES              clear KIND
+//   threads ROUNDS   on-core BYTES               cancelled COMMAND...
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "standin.h"
@@ -20,6 +24,26 @@ T Next(std::istream& words) {
   T value{};
   if (!(words >> value)) throw std::invalid_argument("an argument is missing");
   return value;
+}
+
+// In each round, each of DRAM, L1 and TRACE keeps 32 bytes and is refused once, and a kernel is loaded.
+void RunThreads(int rounds) {
+  std::vector<std::jthread> threads;
+  for (const int kind : {0, 1, 4}) {
+    threads.emplace_back([=] {
+      for (int round = 0; round < rounds; ++round) {
+        standin_allocate(kind, 32);
+        standin_free(kind, standin_allocate(kind, 64));
+        try {
+          standin_allocate(kind, uint64_t{1} << 40);
+        } catch (const std::runtime_error&) {
+          continue;
+        }
+        std::abort();
+      }
+    });
+  }
+  for (int round = 0; round < rounds; ++round) standin_kernel(-1, "reader", 64);
 }
 
 uint64_t Execute(const char* line) {
@@ -48,6 +72,17 @@ uint64_t Execute(const char* line) {
     standin_trace(Next<uint64_t>(words));
   } else if (command == "sub-device") {
     standin_sub_device(Next<uint64_t>(words));
+  } else if (command == "on-core") {
+    return standin_allocate_on_core(Next<uint64_t>(words));
+  } else if (command == "threads") {
+    RunThreads(Next<int>(words));
+  } else if (command == "cancelled") {  // The runtime has no cancellation point, so the command must finish.
+    uint64_t result = ~uint64_t{0};
+    std::thread([&] {
+      pthread_cancel(pthread_self());
+      result = Execute(line + sizeof "cancelled");
+    }).join();
+    return result;
   } else {
     throw std::invalid_argument("no such command");
   }

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <memory>
@@ -48,6 +49,7 @@ struct List {
 struct Banks {
   uint32_t count;
   List list;
+  List single_core;  // In hybrid mode.
 };
 
 struct Buffer {
@@ -99,6 +101,8 @@ DEFINE(BanksByList, void,
         uint64_t base, bool, const void*)) {
   banks->count = *count;
   ListCreate(&banks->list, size, base, alignment, alignment, 0);
+  if (std::getenv("TT_METAL_ALLOCATOR_MODE_HYBRID"))
+    ListCreate(&banks->single_core, size, base, alignment, alignment, 0);
 }
 DEFINE(BankCount, uint32_t, (const Banks* banks)) { return banks->count; }
 DEFINE(BufferSize, uint64_t, (const Buffer* buffer)) { return buffer->bytes_per_bank * buffer->banks.count; }
@@ -205,6 +209,10 @@ void standin_close() {
 uint64_t standin_allocate(int kind, uint64_t bytes_per_bank) {
   standin::Buffer buffer{cluster.pools.at(kind), bytes_per_bank};
   return standin::AllocateBuffer(nullptr, &buffer);
+}
+
+uint64_t standin_allocate_on_core(uint64_t bytes) {
+  return standin::ListAllocate(&cluster.pools.at(standin::kL1).single_core, bytes, true, 0).value();
 }
 
 void standin_free(int kind, uint64_t address) { standin::ListFree(&cluster.pools.at(kind).list, address); }

@@ -12,8 +12,11 @@ extern "C" {
 void standin_open(const uint64_t* unique_ids, int count);
 void standin_close();
 
+// As in tt-metal, the calls on one kind must take turns.
 // Kinds are tt-metal's buffer types, or 5 for the L1 of a sub-device. Throws if there is no room.
 uint64_t standin_allocate(int kind, uint64_t bytes_per_bank);
+// Only with TT_METAL_ALLOCATOR_MODE_HYBRID set.
+uint64_t standin_allocate_on_core(uint64_t bytes);
 void standin_free(int kind, uint64_t address);
 void standin_clear(int kind);
 

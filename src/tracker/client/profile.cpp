@@ -51,11 +51,11 @@ const char* ttmem_job_id() {
 
 uint32_t ttmem_scope_enter(const char* name) {
   ledger::Writer* writer = Ledger();
-  return writer != nullptr ? SetScope(*writer, writer->Intern(name != nullptr ? name : "")) : 0;
+  return writer != nullptr ? EnterScope(*writer, writer->Intern(name != nullptr ? name : "")) : 0;
 }
 
 void ttmem_scope_leave(uint32_t token) {
-  if (ledger::Writer* writer = ledger::Writer::Existing()) SetScope(*writer, token);
+  if (ledger::Writer* writer = ledger::Writer::Existing()) LeaveScope(*writer, token);
 }
 
 ttmem_window* ttmem_measure_begin() {

@@ -78,8 +78,8 @@ ttmem_result ReportedDevice::GetLabel(uint64_t id, const char** label) {
   if (label == nullptr) return TTMEM_INVALID_ARGUMENT;
   const auto text = writer_.Label(PoolHolding(id), id);
   if (!text) return TTMEM_NOT_FOUND;
-  *label =
-      text->empty() ? "" : text->data();  // NOLINT(bugprone-suspicious-stringview-data-usage): ends in a NUL.
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a ledger's strings end in a NUL.
+  *label = text->empty() ? "" : text->data();
   return TTMEM_OK;
 }
 

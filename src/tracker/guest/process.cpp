@@ -1,15 +1,13 @@
 #include "tracker/guest/process.h"
 
-#include <pthread.h>
 #include <strings.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <csignal>
 #include <cstdlib>
+
+#include "ledger/write/guest.h"
 
 namespace ttmem::tracker {
 namespace {
@@ -36,21 +34,6 @@ bool SaidBefore(std::string_view text) {
   return true;
 }
 
-// If stderr is a pipe that nobody reads, our line must not be what kills the job.
-void Print(std::string_view text) {
-  const auto part = [](std::string_view view) { return iovec{const_cast<char*>(view.data()), view.size()}; };
-  const std::array line = {part("ttmem: "), part(text), part("\n")};
-  sigset_t pipe, before;
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe, &before);
-  if (writev(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EPIPE) {
-    const timespec no_wait{};
-    sigtimedwait(&pipe, nullptr, &no_wait);
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
-
 }  // namespace
 
 const Settings& GetSettings() noexcept {
@@ -67,10 +50,8 @@ ledger::Writer* Ledger() noexcept {
 
 void Warn(uint32_t missing, std::string_view text) noexcept {
   if (!GetSettings().enabled) return;
-  const int saved = errno;
   if (ledger::Writer* writer = Ledger()) writer->AddNotice(missing, text);
-  if (!SaidBefore(text)) Print(text);
-  errno = saved;
+  if (!SaidBefore(text)) ledger::Warn({text});
 }
 
 }  // namespace ttmem::tracker

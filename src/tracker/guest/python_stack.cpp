@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/fd.h"
+#include "ledger/write/guest.h"
 
 namespace ttmem::tracker {
 namespace {
@@ -126,6 +127,7 @@ enum class Verdict { kUnchecked, kGood, kBad };
 
 // Follows every pointer that the fast code will follow, and checks that each leads to what it should.
 Verdict CheckLayout(const Layout& layout, Address thread, Address code_type) {
+  const ledger::Discreet discreet;
   Probe probe;
   if (!probe.ok()) return Verdict::kUnchecked;
   if (probe.Read<pthread_t>(thread, layout.thread_id) != pthread_self()) return Verdict::kBad;
@@ -200,8 +202,8 @@ const Interpreter& Python() {
 std::atomic<Verdict> verdict{Verdict::kUnchecked};
 
 void AppendUtf8(std::string& text, uint32_t point) {
-  if (point < 0x80 ||
-      (point >= 0xdc80 && point <= 0xdcff)) {  // The latter stand for a file name's raw bytes.
+  const bool raw_byte = point >= 0xdc80 && point <= 0xdcff;  // Of a file name that is not UTF-8.
+  if (point < 0x80 || raw_byte) {
     text += static_cast<char>(point);
     return;
   }

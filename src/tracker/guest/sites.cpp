@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <optional>
+#include <utility>
 
 #include "tracker/guest/native_stack.h"
 #include "tracker/guest/process.h"
@@ -44,6 +45,7 @@ constinit SiteCache cache;  // Its pages cost nothing until they are touched.
 struct Scope {
   const ledger::Writer* writer;  // The name means nothing in a forked child's ledger.
   ledger::StringId name;
+  uint32_t depth;
 };
 constinit thread_local Scope scope{};
 
@@ -89,10 +91,14 @@ ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept {
   return site;
 }
 
-ledger::StringId SetScope(ledger::Writer& writer, ledger::StringId name) noexcept {
-  const ledger::StringId former = ScopeName(writer);
-  scope = {&writer, name};
-  return former;
+ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept {
+  if (scope.writer != &writer) scope = {&writer};
+  ++scope.depth;
+  return std::exchange(scope.name, name);
+}
+
+void LeaveScope(const ledger::Writer& writer, ledger::StringId former) noexcept {
+  if (scope.writer == &writer && scope.depth > 0) scope = {&writer, former, scope.depth - 1};
 }
 
 }  // namespace ttmem::tracker

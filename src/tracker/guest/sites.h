@@ -9,8 +9,9 @@ namespace ttmem::tracker {
 // TTMEM_SITES=0. A stack that was seen before costs a walk over its frames and one look-up, with no lock.
 ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept;
 
-// Names what this thread is doing, as part of each site that it captures; 0 ends that. Returns the former
-// name.
-ledger::StringId SetScope(ledger::Writer& writer, ledger::StringId name) noexcept;
+// Names what this thread is doing, as part of each site that it captures. Returns the former name.
+ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept;
+// Does nothing for a scope that was entered before a fork: its names are in the parent's ledger.
+void LeaveScope(const ledger::Writer& writer, ledger::StringId former) noexcept;
 
 }  // namespace ttmem::tracker

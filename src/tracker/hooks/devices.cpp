@@ -42,6 +42,7 @@ bool IsMock() {
 // Asks the descriptor that the runtime already holds, so no device is touched.
 void LearnChips(void* descriptor) {
   if (!Lacks(Feature::kChips).empty()) return;
+  auto* gateway = Real<int(void*, int)>(Symbol::kGateway);
   const auto lock = LockRegistry();
   Devices& state = State();
   // With all closed, the runtime may have built another descriptor at the same address.
@@ -52,20 +53,19 @@ void LearnChips(void* descriptor) {
        Real<const std::unordered_map<int, uint64_t>&(void*)>(Symbol::kUniqueIds)(descriptor)) {
     state.chips[id].unique_id = unique_id;
   }
-  auto* gateway = Real<int(void*, int)>(Symbol::kGateway);
   for (auto& [id, chip] : state.chips) {
     if (chip.remote && gateway) chip.gateway = gateway(descriptor, static_cast<int>(id));
   }
 }
 
 // Needs the lock.
-std::shared_ptr<Group> MakeGroup(Group::Type type, const std::vector<int>& ids) {
+std::shared_ptr<Group> MakeGroup(Group::Type type, const std::vector<int>& ids, bool mock) {
   if (ids.empty()) return nullptr;  // A mesh whose chips are all on other hosts.
   std::vector<ledger::Chip> chips;
   for (const int id : ids) {
     ledger::Chip& chip = chips.emplace_back(State().chips[id]);
     chip.number = id;
-    chip.mock = IsMock();
+    chip.mock = mock;
   }
   return std::make_shared<Group>(type, std::move(chips));
 }
@@ -80,16 +80,17 @@ void CloseGroup(const std::shared_ptr<Group>& group) {
 // The scope in which an object makes its pools. If it is left by an exception, they are closed again.
 class Opening {
  public:
-  // `make` returns the group, under the lock. It is not called if the object is open, or being opened.
+  // `make(mock)` returns the group, under the lock. It is not called if the object is open, or being opened.
   template <typename Make>
   Opening(const void* object, const void* alias, Make make) noexcept : outer_(current) {
     current = this;
     if (!Tracking()) return;
     Quietly([&] {
+      const bool mock = IsMock();
       const auto lock = LockRegistry();
       group_ = FindGroup(object);
       if (group_) return;
-      group_ = make();
+      group_ = make(mock);
       if (!group_) return;
       abandoned_ = true;
       State().groups[object] = State().groups[alias] = group_;
@@ -138,9 +139,10 @@ class Closing {
   std::shared_ptr<Group> group_;
 };
 
-std::shared_ptr<Group> MakeDeviceGroup(const void* device) {
+std::shared_ptr<Group> MakeDeviceGroup(const void* device, bool mock) {
   const auto found = State().chip_of_device.find(device);
-  return found == State().chip_of_device.end() ? nullptr : MakeGroup(Group::Type::kDevice, {found->second});
+  return found == State().chip_of_device.end() ? nullptr
+                                               : MakeGroup(Group::Type::kDevice, {found->second}, mock);
 }
 
 void NoteDevice(const void* device, void* context, int id) {
@@ -151,8 +153,8 @@ void NoteDevice(const void* device, void* context, int id) {
     Quietly([&] { LearnChips(descriptor_of(cluster_of(context))); });
   Quietly([&] {
     const auto lock = LockRegistry();
-    CloseGroup(
-        FindGroup(device));  // Of an earlier Device at this address, if it was destroyed with no close.
+    // That of an earlier Device at this address, if it was destroyed with no close.
+    CloseGroup(FindGroup(device));
     State().chip_of_device[device] = id;
   });
 }
@@ -173,7 +175,7 @@ TTMEM_HOOK(DeviceCreate, void,
             size_t trace, Span remap, bool minimal, uint32_t worker_core, uint32_t reader_core,
             size_t worker_l1)) {
   NoteDevice(device, context, id);
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device); });
+  Opening opening(device, device, [&](bool mock) { return MakeDeviceGroup(device, mock); });
   TTMEM_REAL(DeviceCreate)(device, environment, context, id, queues, l1_small, trace, remap, minimal,
                            worker_core, reader_core, worker_l1);
   opening.Succeed();
@@ -183,7 +185,7 @@ TTMEM_HOOK(DeviceCreate66, void,
            (void* device, int id, uint8_t queues, size_t l1_small, size_t trace, Span remap, bool minimal,
             uint32_t worker_core, uint32_t reader_core, size_t worker_l1)) {
   NoteDevice(device, nullptr, id);
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device); });
+  Opening opening(device, device, [&](bool mock) { return MakeDeviceGroup(device, mock); });
   TTMEM_REAL(DeviceCreate66)(device, id, queues, l1_small, trace, remap, minimal, worker_core, reader_core,
                              worker_l1);
   opening.Succeed();
@@ -199,7 +201,7 @@ TTMEM_HOOK(ClusterType, uint64_t, (const void* options, void* descriptor)) {
 TTMEM_HOOK(DeviceOpen, bool,
            (void* device, uint8_t queues, size_t l1_small, size_t trace, size_t worker_l1, Span remap,
             bool minimal)) {
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device); });
+  Opening opening(device, device, [&](bool mock) { return MakeDeviceGroup(device, mock); });
   const bool result = TTMEM_REAL(DeviceOpen)(device, queues, l1_small, trace, worker_l1, remap, minimal);
   opening.Succeed();
   return result;
@@ -217,7 +219,7 @@ TTMEM_HOOK(MeshOpen, bool,
             Span remap, bool minimal)) {
   std::vector<int> ids;
   if (Tracking()) Quietly([&] { ids = Real<std::vector<int>(void*)>(Symbol::kMeshChips)(impl); });
-  Opening opening(impl, mesh, [&] { return MakeGroup(Group::Type::kMesh, ids); });
+  Opening opening(impl, mesh, [&](bool mock) { return MakeGroup(Group::Type::kMesh, ids, mock); });
   const bool result = TTMEM_REAL(MeshOpen)(impl, mesh, queues, l1_small, trace, worker_l1, remap, minimal);
   opening.Succeed();
   return result;
@@ -231,7 +233,7 @@ TTMEM_HOOK(MeshClose, bool, (void* impl, void* mesh)) {
 }
 
 TTMEM_HOOK(SubDevicesCreate, void, (void* manager, Span sub_devices, uint64_t local_l1, void* device)) {
-  Opening opening(manager, manager, [&] {
+  Opening opening(manager, manager, [&](bool) {
     const std::shared_ptr<Group> parent = FindGroup(device);
     return parent ? std::make_shared<Group>(Group::Type::kSubDevices, parent->chips()) : nullptr;
   });

@@ -12,7 +12,8 @@
 namespace ttmem::tracker {
 
 // Guards what the hooks share, apart from the path of an allocation or a free. It is never held while a
-// hooked function runs, and it is safe across fork.
+// hooked function runs, nor while a symbol is looked up: that takes the loader's lock, under which a
+// library's initializer may call a hook. It is safe across fork.
 [[nodiscard]] std::unique_lock<std::mutex> LockRegistry();
 
 // Whether to track: tracking is on, and the runtime has the hooks that buffers need. The first call warns of

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <span>
 
+#include "ledger/write/guest.h"
+
 namespace ttmem::tracker {
 namespace {
 
@@ -24,8 +26,8 @@ std::string_view DynamicStrings(const dl_phdr_info& object) {
       if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
     }
   }
-  if (start < object.dlpi_addr)
-    start += object.dlpi_addr;  // The loader leaves a read-only segment as it was.
+  // The loader leaves a read-only segment as it was.
+  if (start < object.dlpi_addr) start += object.dlpi_addr;
   return {reinterpret_cast<const char*>(start), size};
 }
 
@@ -84,6 +86,7 @@ std::array<std::atomic<void*>, kSymbols.size()> real_functions;
 void* Resolve(Symbol symbol) noexcept {
   const auto index = static_cast<size_t>(symbol);
   if (known_absent[index].load(std::memory_order_relaxed)) return nullptr;
+  const ledger::Discreet discreet;
   // A build may give the library another name.
   void* found = Lookup(kSymbols[index].mangled, kRuntime);
   if (!found) found = Lookup(kSymbols[index].mangled, "");
