@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -30,6 +31,13 @@ TEST(Units, SizesHaveThreeFiguresAndUnknownIsNotZero) {
   EXPECT_EQ(FormatBytes(1536), "1.50 KiB");
   EXPECT_EQ(FormatBytes((1 << 20) - 1), "1.00 MiB");
   EXPECT_EQ(FormatBytes(UINT64_MAX), "16.0 EiB");
+}
+
+TEST(Numbers, AreWholeAndInRange) {
+  EXPECT_EQ(ParseNumber<uint8_t>("ff", 16), 255);
+  EXPECT_EQ(ParseNumber<double>("-1.5"), -1.5);
+  for (const char* text : {"", "256", "-1", "1 ", " 1", "1x"})
+    EXPECT_FALSE(ParseNumber<uint8_t>(text)) << text;
 }
 
 TEST(Text, NothingThatSteersATerminalGetsThrough) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/subprocess.h"
 
 namespace ttmem::mock {
@@ -113,6 +115,17 @@ std::string FindRuntimeRoot(const std::vector<std::string>& command) {
   throw Error(
       "no Python on PATH has ttnn, which a mock board needs; activate its environment, or set "
       "TT_METAL_RUNTIME_ROOT to a tt-metal installation");
+}
+
+bool NeedsSlowDispatch(const std::string& runtime_root) {
+  const auto installed = ListFolder(runtime_root + "/..").value_or(std::vector<std::string>());
+  return std::any_of(installed.begin(), installed.end(), [](std::string_view name) {
+    constexpr std::string_view kPrefix = "ttnn-0.";
+    if (!name.starts_with(kPrefix) || !name.ends_with(".dist-info")) return false;
+    name.remove_prefix(kPrefix.size());
+    const int minor = ParseNumber<int>(name.substr(0, name.find('.'))).value_or(0);
+    return minor >= 67 && minor <= 72;
+  });
 }
 
 std::string CompilerRelease(const std::string& runtime_root) {

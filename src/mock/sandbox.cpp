@@ -106,11 +106,12 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
     set("TTMEM_MOCK_SFPI", CompilerRelease(runtime_root));
     set("TT_METAL_CACHE", folder_ + "/cache");  // Stand-in kernels must never reach a real chip.
   }
+  if (NeedsSlowDispatch(runtime_root)) set_default("TT_METAL_SLOW_DISPATCH_MODE", "1");
   set_default("TT_METAL_LOGS_PATH", folder_);  // Else ./generated appears.
   set_default("TT_METAL_INSPECTOR_RPC", "0");  // Else the job listens on a port,
   set_default("OMPI_MCA_btl", "self");         // and its MPI on every interface.
-  set_default("TT_METAL_SHM_TRACKING_DISABLED",
-              "1");  // Else each mock chip leaves a file in /dev/shm for ever.
+  // Else each mock chip leaves a file in /dev/shm for ever.
+  set_default("TT_METAL_SHM_TRACKING_DISABLED", "1");
 }
 
 void Sandbox::Remove() noexcept {

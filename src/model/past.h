@@ -38,6 +38,7 @@ struct PastFailure {
   uint64_t count = 1;
   bool survived = false;
   std::optional<Frame> site;
+  std::string scope;  // Of the site; empty if it has none.
 };
 
 struct Past {

@@ -4,10 +4,10 @@
 #include <grp.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "client/daemon_client.h"
@@ -22,11 +22,8 @@ constexpr Bytes kSmallestHistory = 1 << 20;
 
 uint32_t GroupId(const std::string& name) {
   if (const group* found = getgrnam(name.c_str())) return found->gr_gid;
-  uint32_t id = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), id);
-  if (error != std::errc() || end != name.data() + name.size())
-    throw Error("there is no group '" + name + "'");
-  return id;
+  if (const auto id = ParseNumber<uint32_t>(name)) return *id;
+  throw Error("there is no group '" + name + "'");
 }
 
 void ReadCount(ConfigTable& table, const std::string& key, size_t& value) {
@@ -71,6 +68,17 @@ void ReadHistory(ConfigTable& table, DaemonConfig& config) {
   });
   table.Text("keep_ended_ledgers",
              [&](const std::string& text) { config.keep_ended_ledgers = ParseDuration(text); });
+}
+
+std::string DefaultSocket() {
+  const std::vector<std::string> paths = DaemonSocketPaths();
+  if (geteuid() == 0) return paths.back();
+  const std::string& path = paths.front();
+  const bool only_the_systems = paths.size() == 1 && Env("TTMEM_SOCKET").empty();
+  if (only_the_systems && access(path.substr(0, path.rfind('/')).c_str(), W_OK) != 0) {
+    throw Error("cannot listen on " + path + ", which is root's; set XDG_RUNTIME_DIR or TTMEM_SOCKET");
+  }
+  return path;
 }
 
 void SettleTcp(DaemonConfig& config) {
@@ -135,10 +143,7 @@ std::string ReadToken(const std::string& path) {
 }
 
 void Settle(DaemonConfig& config) {
-  if (config.socket.empty()) {
-    const std::vector<std::string> paths = DaemonSocketPaths();
-    config.socket = geteuid() == 0 ? paths.back() : paths.front();
-  }
+  if (config.socket.empty()) config.socket = DefaultSocket();
   if (config.listen) SettleTcp(config);
 }
 

@@ -52,6 +52,8 @@ void StartLogging(bool verbose) {
   spdlog::set_default_logger(StructuredLogger().clone("plain"));
 }
 
+bool LogIsVerbose() { return StructuredLogger().should_log(spdlog::level::debug); }
+
 void Log(Level level, std::string_view message, std::initializer_list<LogField> fields) {
   constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::debug, spdlog::level::info,
                                                    spdlog::level::warn, spdlog::level::err};

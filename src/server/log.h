@@ -16,6 +16,8 @@ struct LogField {
 
 // Also gives this form to what other parts log through spdlog.
 void StartLogging(bool verbose);
+// For those who would spend time on fields that are not logged.
+bool LogIsVerbose();
 void Log(Level level, std::string_view message, std::initializer_list<LogField> fields = {});
 
 }  // namespace ttmem

@@ -10,7 +10,8 @@
 #include <sys/un.h>
 
 #include <cerrno>
-#include <charconv>
+
+#include "base/numbers.h"
 
 namespace ttmem {
 namespace {
@@ -27,11 +28,19 @@ void Enable(const Fd& socket, int level, int option) {
   setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
-// Makes two servers that start together take turns. Anyone can lock /tmp, so it does not wait for long.
-Fd LockFolderOf(const std::string& path) {
+// The umask is for files: it must not shut clients out.
+std::string MakeFolderOf(const std::string& path) {
   const size_t slash = path.rfind('/');
-  const std::string name = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  mkdir(name.c_str(), 0755);
+  std::string name = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  const mode_t mask = umask(0);
+  const bool exists = mkdir(name.c_str(), 0755) == 0 || errno == EEXIST;
+  umask(mask);
+  if (!exists) throw SystemError("cannot make " + name);
+  return name;
+}
+
+// Makes two servers that start together take turns. Anyone can lock /tmp, so it does not wait for long.
+Fd LockFolder(const std::string& name) {
   Fd folder(open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   for (int tries = 0; folder && tries < 100 && flock(folder.get(), LOCK_EX | LOCK_NB) != 0; ++tries) {
     usleep(10'000);
@@ -92,7 +101,7 @@ SocketFile::SocketFile(std::string path, std::optional<uint32_t> group) : path_(
     throw Error("cannot listen on " + path_ + ": the path of a socket may have at most 107 bytes");
   }
   path_.copy(address.sun_path, path_.size());
-  const Fd lock = LockFolderOf(path_);
+  const Fd lock = LockFolder(MakeFolderOf(path_));
   RemoveDeadSocket(address);
 
   socket_.Reset(socket(AF_UNIX, kSocketType, 0));
@@ -127,10 +136,10 @@ TcpAddress ParseTcpAddress(std::string_view text) {
   std::string_view host = text.substr(0, colon);
   const std::string_view port = colon == std::string_view::npos ? "" : text.substr(colon + 1);
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  TcpAddress address{std::string(host == "localhost" ? "127.0.0.1" : host)};
-  const auto [end, error] = std::from_chars(port.data(), port.data() + port.size(), address.port);
+  const auto number = ParseNumber<uint16_t>(port);
+  TcpAddress address{std::string(host == "localhost" ? "127.0.0.1" : host), number.value_or(0)};
   std::optional<sockaddr_storage> resolved = Resolve(address);
-  if (error != std::errc() || end != port.data() + port.size() || !resolved) {
+  if (!number || !resolved) {
     throw UsageError("'" + std::string(text) + "' is not an address and a port, such as 127.0.0.1:8080");
   }
   address.host = HostOf(*resolved);
@@ -157,7 +166,10 @@ std::optional<Peer> PeerOf(const Fd& connection) {
   if (getsockname(connection.get(), Generic(local), &size) != 0) return std::nullopt;
   if (local.ss_family != AF_UNIX) {
     if (getpeername(connection.get(), Generic(remote), &size) != 0) return std::nullopt;
-    return Peer{.address = HostOf(remote), .local_address = HostOf(local)};
+    // Any local user can call from any of 127.0.0.0/8, and must not get a new share of the limits with each.
+    const std::string address = HostOf(remote);
+    return Peer{.address = address.starts_with("127.") ? "127.0.0.1" : address,
+                .local_address = HostOf(local)};
   }
   ucred credentials{};
   size = sizeof credentials;

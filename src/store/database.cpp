@@ -168,6 +168,12 @@ int64_t Database::Integer(std::string_view sql) const {
   return statement.Next() ? statement.Integer(0) : 0;
 }
 
+bool Database::HasMoved() const {
+  int moved = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  return moved != 0;
+}
+
 Error Database::Damaged(std::string_view what) const {
   return Error(fmt::format("the {} {} is damaged: {}", format_.noun, path_, what));
 }

@@ -96,6 +96,8 @@ class Database {
   void Execute(const std::string& sql) const;
   // The first column of the first row; 0 if there is none.
   int64_t Integer(std::string_view sql) const;
+  // Whether the file has been removed or renamed since it was opened.
+  bool HasMoved() const;
   Error Damaged(std::string_view what) const;
 
  private:

@@ -25,7 +25,8 @@ CREATE INDEX jobs_by_end ON jobs(ended);
 CREATE INDEX jobs_by_pid ON jobs(pid);
 CREATE TABLE failures(job TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE, time INTEGER NOT NULL,
                       cause INTEGER NOT NULL, kind INTEGER NOT NULL, requested_bytes_per_bank INTEGER NOT NULL,
-                      count INTEGER NOT NULL, survived INTEGER NOT NULL, file TEXT, line INTEGER, function TEXT);
+                      count INTEGER NOT NULL, survived INTEGER NOT NULL, file TEXT, line INTEGER, function TEXT,
+                      scope TEXT NOT NULL);
 CREATE INDEX failures_by_job ON failures(job);
 CREATE INDEX failures_by_time ON failures(time))"};
 

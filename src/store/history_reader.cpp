@@ -89,7 +89,7 @@ void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
 void ReadFailures(const Database& database, const HistoryQuery& query, Past& past) {
   Statement rows(database,
                  fmt::format("SELECT {}, time, cause, kind, requested_bytes_per_bank, count, survived, "
-                             "file, line, function FROM failures JOIN jobs ON id = job "
+                             "file, line, function, scope FROM failures JOIN jobs ON id = job "
                              "WHERE time BETWEEN ?1 AND ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY time DESC",
                              kIdentityColumns));
   rows.Bind(past.since_unix, past.until_unix, query.failures_of);
@@ -104,7 +104,8 @@ void ReadFailures(const Database& database, const HistoryQuery& query, Past& pas
         .kind = ReadEnum(database, rows.Integer(kAfterIdentity + 2), Kind::kTrace),
         .requested_bytes_per_bank = static_cast<Bytes>(rows.Integer(kAfterIdentity + 3)),
         .count = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 4)),
-        .survived = rows.Integer(kAfterIdentity + 5) != 0};
+        .survived = rows.Integer(kAfterIdentity + 5) != 0,
+        .scope = std::string(rows.Text(kAfterIdentity + 9))};
     if (const auto line = rows.Get<uint32_t>(kAfterIdentity + 7)) {
       failure.site = {.file = std::string(rows.Text(kAfterIdentity + 6)),
                       .line = *line,

@@ -133,7 +133,7 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
            job.Unix(job.as_of), job.chips.size(), peaks[Kind::kDram], peaks[Kind::kL1], peaks[Kind::kL1Small],
            peaks[Kind::kTrace], failure_count, Checksum(record), record);
 
-  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Failure& failure : job.failures) {
     std::optional<std::string_view> file, function;
     std::optional<uint32_t> line;
@@ -144,7 +144,7 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
     }
     insert.Run(job.id, job.Unix(std::max(failure.time, failure.last_time)), static_cast<int>(failure.cause),
                static_cast<int>(failure.kind), failure.requested_bytes_per_bank, failure.count,
-               failure.survived, file, line, function);
+               failure.survived, file, line, function, listed(job.sites[failure.site].scope));
   }
 }
 
@@ -177,8 +177,8 @@ class HistoryWriter::Impl {
       if (!upsert_) upsert_.emplace(*database_, UpsertSampleSql());
       WriteSamples(*upsert_, samples);
     });
-    if (written) Resume();
-    if (!written) lost_samples_ += samples.size();
+    if (written) return Resume();
+    lost_samples_ += samples.size();
   }
 
   bool SaveJob(const Job& job) {
@@ -208,6 +208,7 @@ class HistoryWriter::Impl {
   template <typename Work>
   bool Transact(const Work& work) {
     try {
+      if (database_ && database_->HasMoved()) Close();  // Else we would write where nobody can read.
       if (!database_) database_ = OpenHistory(options_.path);
       database_->Execute("BEGIN IMMEDIATE");
       work();
@@ -215,13 +216,17 @@ class HistoryWriter::Impl {
       return true;
     } catch (const Error& error) {
       // Closing rolls back, and the next attempt finds a file that was mended or removed meanwhile.
-      upsert_.reset();
-      database_.reset();
+      Close();
       const bool first = trouble_.empty();
       trouble_ = std::string("history has stopped, and live figures go on: ") + error.what();
       if (first) spdlog::warn("{}", trouble_);
       return false;
     }
+  }
+
+  void Close() {
+    upsert_.reset();
+    database_.reset();
   }
 
   void Resume() {

@@ -31,7 +31,7 @@ Job MakeJob(const std::string& id, int32_t pid = 100, uint32_t uid = 1000, Nanos
   job.footprints.resize(1);
   job.footprints[0].memory[Kind::kDram].peak_bytes = 4096;
   job.pools.push_back({.chips = {0}, .capacity_bytes_per_bank = 1 << 20});
-  job.sites.push_back({{{.file = "model.py", .line = 88, .function = "prefill"}}});
+  job.sites.push_back({{{.file = "model.py", .line = 88, .function = "prefill"}}, "warm-up"});
   return job;
 }
 
@@ -391,6 +391,7 @@ TEST_F(History, FindsTheLatestJobOfEachKind) {
   EXPECT_EQ(past.jobs[0].failure_count, 3u);
   ASSERT_EQ(past.failures.size(), 1u);
   EXPECT_EQ(past.failures[0].site->line, 88u);
+  EXPECT_EQ(past.failures[0].scope, "warm-up");
 }
 
 TEST_F(History, LetsNoUserReplaceAnothersJob) {
@@ -463,6 +464,15 @@ TEST_F(History, CountsWhatItCannotWriteAndResumes) {
   writer.Report(resumed);
   EXPECT_TRUE(resumed.notices.empty());
   EXPECT_EQ(Dram(60 * kSecond, kNoon + 5 * kSecond), std::vector<Bytes>{2});
+}
+
+TEST_F(History, StartsAnewIfItsFileIsRemoved) {
+  HistoryWriter writer({path_});
+  writer.SaveJob(MakeJob("a"));
+  ASSERT_EQ(unlink(path_.c_str()), 0);
+  EXPECT_TRUE(writer.SaveJob(MakeJob("b")));
+  HistoryReader reader(path_);
+  EXPECT_TRUE(reader.JobById("b") && !reader.JobById("a"));
 }
 
 TEST_F(History, LeavesAFileThatIsNotItsOwn) {

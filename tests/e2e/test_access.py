@@ -8,6 +8,7 @@ import stat
 import sys
 
 import pytest
+from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import MIB, TTMEM, line_of, until
 from harness.reporter import DRAM, TEST_CLIENT, Reporter
@@ -201,6 +202,39 @@ def test_one_users_flood_of_queries_leaves_the_others_alone(host):
         until(lambda: daemon.request("/api/v1/status").status == 200)
 
 
+@needs_root
+def test_at_the_limit_on_all_connections_an_idle_one_gives_way_and_a_busy_one_does_not(host):
+    daemon = Daemon(host, config='limits.connections = 2\nlimits.patience = "1h"')
+    idle = daemon.connect()
+    with acting_as(ANA):
+        idle.connect()
+        streams = [daemon.events()]
+    with acting_as(BEN):
+        streams.append(daemon.events())
+    assert idle.sock.recv(1) == b""
+    late = daemon.connect()
+    late.connect()
+    assert late.sock.recv(4096).startswith(b"HTTP/1.1 503 ")
+    for stream in streams:
+        counters = next(
+            data["counters"] for _, data in stream if "http_connections_refused" in data["counters"]
+        )
+        assert (counters["http_connections_evicted"], counters["http_connections_refused"]) == (1, 1)
+    for connection in (idle, late):
+        connection.close()
+
+
+def test_another_loopback_address_gives_no_new_share_of_the_limits(host):
+    daemon = Daemon(host, "--listen", "127.0.0.1:0", config="limits.connections_per_user = 1")
+    stream = daemon.events(tcp=True)
+    second = daemon.connect(tcp=True)
+    second.source_address = ("127.0.0.2", 0)
+    second.connect()
+    assert second.sock.recv(4096).startswith(b"HTTP/1.1 503 ")
+    second.close()
+    assert next(stream)[0] == "status"
+
+
 def test_on_loopback_totals_are_open_and_detail_needs_the_token(host):
     daemon = Daemon(host, "-v", "--listen", "localhost:0", "--token-file", host.script(TOKEN + "\n", "token"))
     job = Reporter(host)
@@ -236,7 +270,7 @@ def test_a_foreign_host_header_is_refused(host):
 def test_any_other_address_needs_a_token_for_everything_and_tls_unless_waived(host):
     listen = ("--listen", "0.0.0.0:0")
     token = ("--token-file", host.script(TOKEN, "token"))
-    tls = ("--tls-certificate", "certificate.pem", "--tls-key", "key.pem")
+    tls = ("--tls-certificate", "tls.crt", "--tls-key", "tls.key")
 
     def refused(*flags, status=2):
         return host.ttmem(
@@ -246,15 +280,13 @@ def test_any_other_address_needs_a_token_for_everything_and_tls_unless_waived(ho
     assert "needs a token" in refused("--allow-plaintext")
     assert "needs TLS" in refused(*token)
     assert "16 to 1024" in refused("--token-file", host.script("short", "short"))
-    assert "cannot read certificate.pem" in refused(*token, *tls, status=1)
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 1"
-    files = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
-    host.execute("openssl", *request.split(), *files.split())
-    assert "is not the key of" in refused(*token, *tls[:3], "certificate.pem", status=1)
+    assert "cannot read tls.crt" in refused(*token, *tls, status=1)
+    make_certificate(host)
+    assert "is not the key of" in refused(*token, *tls[:3], "tls.crt", status=1)
 
     for flags, scheme in ((["--allow-plaintext"], "http:"), (tls, "https:")):
         daemon = Daemon(host, *listen, *token, *flags)
-        daemon.certificate = host.folder / "certificate.pem"
+        daemon.certificate = host.folder / "tls.crt"
         assert daemon.url.startswith(scheme)
         assert daemon.request("/healthz", tcp=True).status == 200
         for path in ("/api/v1/status", "/api/v1/events", "/api/v1/history", "/api/device/0/stats"):

@@ -1,7 +1,7 @@
 """The legacy socket of `ttmem daemon`, spoken to as the existing programs speak."""
 
 import contextlib
-import resource
+import os
 import socket
 import sys
 import threading
@@ -9,7 +9,7 @@ import threading
 import pytest
 from harness import legacy, standin
 from harness.daemon import Daemon
-from harness.host import GIB, KIB, MIB, until
+from harness.host import GIB, KIB, MIB, allow_descriptors, until
 from harness.legacy import (
     ALLOC,
     CB_ALLOC,
@@ -25,13 +25,15 @@ from harness.legacy import (
     frame,
 )
 from harness.sysfs import Driver
+from harness.users import ANA, BEN, acting_as, needs_root, run_as
 
 X, N = 0x10000, 12288
+CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc"]
 
 
 class Server(Daemon):
-    def client(self, frame_size=144):
-        return legacy.Client(self.host, self.legacy_socket, frame_size)
+    def client(self, frame_size=144, prefix=()):
+        return legacy.Client(self.host, self.legacy_socket, frame_size, prefix)
 
     def open(self):
         return legacy.connect(self.legacy_socket)
@@ -237,8 +239,8 @@ def test_dumps_go_to_the_log_and_get_no_reply(server):
             connection.sendall(frame(size, kind))
             connection.shutdown(socket.SHUT_WR)
             assert connection.recv(1) == b""
-    assert f"buffer pid={client.pid} device=2 id=0x10000 type=dram bytes={N}" in server.log()
-    assert f"kernel pid={client.pid} device=2 id=0x7 type=fabric bytes=100" in server.log()
+    assert f'msg="legacy buffer" pid={client.pid} device=2 id=0x10000 type=dram bytes={N}' in server.log()
+    assert f'msg="legacy kernel" pid={client.pid} device=2 id=0x7 type=fabric bytes=100' in server.log()
 
 
 def test_records_outlast_a_connection(server):
@@ -282,6 +284,62 @@ def test_reports_from_the_child_of_a_dead_client_are_counted_as_dropped(host, se
     until(lambda: server.counter("dropped_reports") == 1)
 
 
+@needs_root
+def test_a_client_in_a_container_is_known_by_both_its_pids_until_it_dies(server):
+    client = server.client(prefix=[*CONTAINER, *run_as(ANA)])
+    client.send(ALLOC, 0, X, N, pid=1)
+    client.query()
+    client.reconnect()
+    assert client.query()["dram"] == N
+    (process,) = server.status()["processes"]
+    assert (process["namespace_pid"], process["uid"]) == (1, ANA)
+    assert os.getpgid(process["pid"]) == client.pid != process["pid"]
+    client.process.end()
+    until(lambda: server.query()["dram"] == 0)
+
+
+@needs_root
+def test_clients_that_the_daemon_cannot_see_are_kept_apart_and_go_with_their_connections(host):
+    server = Server(host, wrapper=CONTAINER)
+    first, second = server.client(), server.client(prefix=run_as(ANA))
+    for client in (first, second):
+        client.send(ALLOC, 0, X, N)
+        client.query()
+    processes = server.status()["processes"]
+    assert {(process["pid"], process["uid"]) for process in processes} == {(None, 0), (None, ANA)}
+    assert {process["chips"][0]["memory"]["dram"]["quality"] for process in processes} == {"lossy"}
+    assert server.query()["dram"] == 2 * N
+    first.process.kill()
+    until(lambda: server.query()["dram"] == N)
+
+
+@needs_root
+def test_a_process_that_inherits_a_clients_pid_is_not_charged_for_its_connection(host):
+    server = Server(host, wrapper=CONTAINER)
+    source = f"""
+        import os, socket, subprocess, sys, time
+        connection = socket.socket(socket.AF_UNIX)
+        if (owner := os.fork()) == 0:
+            connection.connect(sys.argv[1])
+            os._exit(0)
+        os.waitpid(owner, 0)
+        connection.sendall({frame(144, QUERY)!r})
+        connection.recv(144)
+        time.sleep(2 / os.sysconf("SC_CLK_TCK"))  # The kernel dates processes no more finely.
+        with open("/proc/sys/kernel/ns_last_pid", "w") as last:
+            last.write(str(owner - 1))
+        assert subprocess.Popen(["sleep", "600"]).pid == owner
+        connection.sendall({frame(144, ALLOC, 0, X, N) + frame(144, QUERY)!r})
+        connection.recv(144)
+        print("[]", flush=True)
+        input()
+    """
+    beside = ["nsenter", f"--pid=/proc/{server.pid}/ns/pid_for_children"]
+    host.start(*beside, sys.executable, host.script(source), server.legacy_socket).hear()
+    assert server.status()["processes"] == []
+    assert server.counter("dropped_reports") == 1
+
+
 def test_bad_senders_cost_only_themselves_and_are_counted(server):
     client = server.client()
     client.send(ALLOC, 0, X, N)
@@ -311,15 +369,45 @@ def test_a_flood_of_queries_that_is_read_late_gets_every_reply(server):
         assert server.query()["type"] == legacy.RESPONSE
         assert replies.read(112 * count) == frame(112, legacy.RESPONSE, 3) * count
         sender.join()
-    assert server.counter("cached_replies") > 0
+
+
+def test_over_the_rate_limit_queries_are_answered_from_the_latest_snapshot(server):
+    """Each query follows a report, so that a fresh answer differs from the one before."""
+    batch, seen = 200, []
+    with server.open() as connection, connection.makefile("rb") as replies:
+        while len(set(seen)) == len(seen):
+            ids = range(len(seen), len(seen) + batch)
+            connection.sendall(b"".join(frame(72, ALLOC, 0, id, 1) + frame(72, QUERY) for id in ids))
+            seen += [legacy.parse(replies.read(72), 72)["dram"] for _ in ids]
+            assert len(seen) < 100_000
+    assert seen[:batch] == list(range(1, batch + 1))
+    assert seen == sorted(seen)
+    assert server.counter("cached_replies") == len(seen) - len(set(seen))
+    assert server.holding(os.getpid())["memory"]["dram"]["used_bytes"] == len(seen)
 
 
 def test_connections_are_served_up_to_the_limit_and_refused_beyond(server):
     limit = 2048
-    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, 2 * limit), most))
+    allow_descriptors(2 * limit)
     with contextlib.ExitStack() as stack:
         connections = [stack.enter_context(server.open()) for _ in range(limit + 1)]
         assert connections[-1].recv(1) == b""
         assert all(ask(each, 144)["type"] == legacy.RESPONSE for each in connections[:limit])
         assert server.counter("refused_connections") == 1
+
+
+@needs_root
+def test_the_limit_on_all_users_connections_spares_those_admitted_and_http(server):
+    limit = 4096
+    if not allow_descriptors(2 * limit):
+        pytest.skip("this machine allows too few open files")
+    with contextlib.ExitStack() as stack:
+        for uid in (ANA, BEN):
+            with acting_as(uid):
+                admitted = [stack.enter_context(server.open()) for _ in range(limit // 2)]
+        assert stack.enter_context(server.open()).recv(1) == b""
+        assert ask(admitted[-1], 144)["type"] == legacy.RESPONSE
+        assert server.counter("refused_connections") == 1
+        admitted[-1].shutdown(socket.SHUT_WR)
+        assert admitted[-1].recv(1) == b""
+        assert server.query()["type"] == legacy.RESPONSE

@@ -14,14 +14,12 @@ class Release(NamedTuple):
     requested_sizes: bool
     program_buffers: bool  # These two say whether its ops reach the hooks on a mock.
     kernels: bool
-    env: dict | None = None
 
 
-SLOW = {"TT_METAL_SLOW_DISPATCH_MODE": "1"}  # Without it, these releases crash on a mock, tracked or not.
 RELEASES = [
     Release("0.66.0", "3.10", False, True, False),
-    Release("0.68.0", "3.10", False, False, False, SLOW),
-    Release("0.72.0", "3.12", False, False, False, SLOW),
+    Release("0.68.0", "3.10", False, False, False),
+    Release("0.72.0", "3.12", False, False, False),
     Release("0.75.0", "3.12", False, True, True),
     Release("0.78.0", "3.12", False, True, True),
     Release("0.80.0", "3.12", True, True, True),
@@ -41,7 +39,7 @@ pytestmark = pytest.mark.parametrize(
 
 def test_totals_are_exact_and_chips_are_known(host, release):
     python = python_with_ttnn(release.version, release.python)
-    chips = follow_churn(host, python, "t3000", 2, 4, seed=1, env=release.env)
+    chips = follow_churn(host, python, "t3000", 2, 4, seed=1)
     assert {(chip["arch"], chip["board"]) for chip in chips} == {("wormhole_b0", "n300")}
     assert sum(chip["remote"] for chip in chips) == 4
 
@@ -60,7 +58,7 @@ def test_sites_failures_and_programs(host, release):
         """
     )
     python = python_with_ttnn(release.version, release.python)
-    pid = host.start(TTMEM, "run", "--mock", "n150", "--", python, script, env=release.env).hear()["pid"]
+    pid = host.start(TTMEM, "run", "--mock", "n150", "--", python, script).hear()["pid"]
 
     (buffer,) = host.json("buffers", pid)["buffers"]
     assert buffer["site"]["line"] == line_of(script, "# held")

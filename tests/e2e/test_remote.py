@@ -1,10 +1,9 @@
 """Remote telemetry: the real tt-umd wheel, in ttmem's helper, against the stand-in n300 of tests/n300."""
 
-import fcntl
 import importlib.util
 import os
 import shutil
-import subprocess
+import signal
 import sys
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness.daemon import Daemon
 from harness.host import BUILD, ROOT, until
+from harness.pythons import python_with_umd
 from harness.sysfs import Driver
 from harness.watch import Watch
 
@@ -23,22 +23,6 @@ READING = {
     "aiclk_mhz": 501,
     "voltage_volts": 0.8,
 }
-
-
-def umd_python(release):
-    cache = Path(os.environ.get("TTMEM_CACHE", Path.home() / ".cache/ttmem"))
-    folder = cache / f"tt-umd-{release}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with (cache / f"tt-umd-{release}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "installed").exists() or not (folder / "bin/python").exists():
-            uv = shutil.which("uv") or cache / "uv/bin/uv"
-            subprocess.run([uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder], check=True)
-            subprocess.run(
-                [uv, "pip", "install", "--quiet", "--python", folder, f"tt-umd=={release}"], check=True
-            )
-            (folder / "installed").touch()
-    return folder / "bin/python"
 
 
 class Boards:
@@ -56,7 +40,7 @@ class Boards:
             ttnn / "tt_metal/soc_descriptors/wormhole_b0_80_arch.yaml", self.folder / "soc_descriptor.yaml"
         )
         host.env |= {
-            "TTMEM_UMD_PYTHON": str(umd_python(release)),
+            "TTMEM_UMD_PYTHON": str(python_with_umd(release)),
             "PYTHONPATH": str(ROOT / "tests/n300"),
             "STANDIN_FOLDER": str(self.folder),
         }
@@ -190,6 +174,19 @@ def test_without_umd_one_line_names_the_remedy(host, python):
     (notice,) = status["notices"]
     assert f"{python} -m pip install tt-umd" in notice
     assert [chip["telemetry"]["state"] for chip in status["chips"]] == 4 * ["ok"] + 4 * ["unavailable"]
+
+
+def test_the_daemon_opens_nothing_without_its_flag_and_takes_its_helper_with_it(host):
+    boards = Boards(host)
+    daemon = Daemon(host)
+    assert daemon.status()["chips"][1]["telemetry"]["state"] == "unavailable"
+    daemon.stop()
+    assert boards.starts() == []
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        daemon = Daemon(host, "--remote")
+        Watch(host).until_telemetry(1, **READING)
+        daemon.stop(how)
+        until(lambda: has_ended(boards.starts()[-1][0]))
 
 
 def test_the_daemon_reads_remote_chips_if_configured_and_keeps_their_history(host):

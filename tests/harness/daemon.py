@@ -37,15 +37,17 @@ class Answer:
 class Daemon:
     """Ready when the constructor returns. Its sockets are in the host's folder, and it ends with the host.
 
-    `config` is TOML text, `wrapper` a command that the daemon is run under, and `program` another ttmem."""
+    `config` is TOML text, `wrapper` a command that the daemon is run under, and `program` another ttmem.
+    Only a test with a /tmp of its own may turn `legacy_socket` off, and so leave that at its default."""
 
-    def __init__(self, host, *flags, config=None, env=None, wrapper=(), program=TTMEM):
+    def __init__(self, host, *flags, config=None, env=None, wrapper=(), program=TTMEM, legacy_socket=True):
         self.host = host
         self.legacy_socket = host.folder / "legacy.sock"
         if config is not None:
             flags = (*flags, "--config", host.script(config, "ttmem.toml"))
-        command = [*wrapper, program, "daemon", "--legacy-socket", self.legacy_socket, *flags]
-        self.process = host.start(*command, env=env)
+        if legacy_socket:
+            flags = ("--legacy-socket", self.legacy_socket, *flags)
+        self.process = host.start(*wrapper, program, "daemon", *flags, env=env)
         self.pid = self.process.pid
         url = re.search(r" url=(\S+)", until(self._ready_line))
         self.url = url and url[1]  # With --listen; port 0 takes a free one.
@@ -57,7 +59,7 @@ class Daemon:
         return found and found[0]
 
     def log(self):
-        return self.process.log.read_text(errors="replace")
+        return self.process.errors()
 
     def connect(self, tcp=False):
         if not tcp:

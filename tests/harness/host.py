@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -28,8 +29,26 @@ def until(condition, timeout=60):
     return value
 
 
-class Child(subprocess.Popen):
-    """A process in a group of its own, which tells the test things as JSON lines and waits for an answer."""
+def allow_descriptors(count):
+    """Raises this process's limit on open files. False if it cannot go that high."""
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, min(count, most)), most))
+    return count <= most
+
+
+class Child:
+    """A process in a group of its own, which tells the test things as JSON lines and waits for an answer.
+
+    It has the attributes of its Popen too: `pid`, `stdout`, `wait()` and the rest."""
+
+    def __init__(self, command, log, **options):
+        self.log = log
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with log.open("w") as stderr:
+            self._popen = subprocess.Popen(command, stderr=stderr, start_new_session=True, **pipes, **options)
+
+    def __getattr__(self, name):
+        return getattr(self._popen, name)
 
     def hear(self):
         for line in self.stdout:
@@ -112,12 +131,7 @@ class Host:
     def start(self, *command, env=None, **options):
         """Starts a command, which is killed with its descendants at the end of the test."""
         log = self.folder / f"child{len(self.children)}.log"
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with log.open("w") as stderr:
-            options = self._options(env) | options
-            child = Child(list(map(str, command)), stderr=stderr, start_new_session=True, **pipes, **options)
-        del child.errors  # Popen's attribute, of no more use, would hide the method.
-        child.log = log
+        child = Child(list(map(str, command)), log, **self._options(env) | options)
         self.children.append(child)
         return child
 

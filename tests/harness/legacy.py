@@ -59,9 +59,9 @@ def ask(connection, frame_size, kind=QUERY, device=0):
 class Client:
     """A process of its own on one connection. A reply to it shows that all it sent before was applied."""
 
-    def __init__(self, host, path, frame_size=144):
+    def __init__(self, host, path, frame_size=144, prefix=()):
         self.frame_size = frame_size
-        self.process = host.start(sys.executable, "-S", "-c", RELAY, path)
+        self.process = host.start(*prefix, sys.executable, "-S", "-c", RELAY, path)
         self.pid = self.process.pid
         self.process.hear()
 

@@ -19,10 +19,10 @@ def assert_exact(status, truth, count):
                 assert chip["memory"][kind]["quality"] == "exact"
 
 
-def follow_churn(host, python, board, rows, columns, seed, env=None):
+def follow_churn(host, python, board, rows, columns, seed):
     """Runs the random workload, checks each of its checkpoints, and returns the chips at the last."""
     churn = ROOT / "tests/jobs/churn.py"
-    job = host.start(TTMEM, "run", "--mock", board, "--", python, churn, rows, columns, seed, env=env)
+    job = host.start(TTMEM, "run", "--mock", board, "--", python, churn, rows, columns, seed)
     kinds_seen = set()
     while True:
         said = job.hear()

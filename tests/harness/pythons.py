@@ -1,4 +1,4 @@
-"""Other Pythons and other releases of ttnn, kept under $TTMEM_CACHE between runs."""
+"""Other Pythons and other releases of ttnn and tt-umd, kept under $TTMEM_CACHE between runs."""
 
 import contextlib
 import fcntl
@@ -33,12 +33,19 @@ def find_python(version):
 
 
 def python_with_ttnn(release, version):
-    folder = CACHE / "releases" / f"{release}-{version}"
+    return _python_with(f"ttnn=={release}", version, CACHE / "releases" / f"{release}-{version}")
+
+
+def python_with_umd(release):
+    return _python_with(f"tt-umd=={release}", "3.12", CACHE / f"tt-umd-{release}-3.12")
+
+
+def _python_with(requirement, version, folder):
     python, done = folder / "bin/python", folder / "complete"
-    with _locked(f"ttnn{folder.name}"):
+    with _locked(folder.name):
         if not (done.exists() and python.exists()):
             shutil.rmtree(folder, ignore_errors=True)
             _run("uv", "venv", "--quiet", "--python", find_python(version), folder)
-            _run("uv", "pip", "install", "--quiet", "--python", python, f"ttnn=={release}")
+            _run("uv", "pip", "install", "--quiet", "--python", python, requirement)
             done.touch()
     return python

@@ -1,8 +1,8 @@
 #include "server/http/message.h"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "views/status_json.h"
 
@@ -16,10 +16,9 @@ std::string Decode(std::string_view text, char plus) {
       decoded += text[at] == '+' ? plus : text[at];
       continue;
     }
-    const std::string digits(text.substr(at + 1, 2));
-    const char* end = digits.data() + digits.size();
-    uint8_t byte = 0;
-    if (digits.size() != 2 || std::from_chars(digits.data(), end, byte, 16).ptr != end || byte == 0) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    const uint8_t byte = ParseNumber<uint8_t>(digits, 16).value_or(0);
+    if (digits.size() != 2 || byte == 0) {
       throw HttpError(400, "the URL has a bad escape: %" + Printable(digits));
     }
     decoded += static_cast<char>(byte);

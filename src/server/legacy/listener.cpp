@@ -9,8 +9,9 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "server/access.h"
+#include "server/legacy/legacy_log.h"
 #include "sources/identity/identity.h"
-#include "sources/legacy/legacy_source.h"
 
 namespace ttmem {
 namespace {
@@ -24,20 +25,22 @@ using namespace std::chrono_literals;
 constexpr size_t kMaxConnections = 4096, kMaxConnectionsPerUser = 2048, kMaxProcesses = 4096;
 constexpr size_t kReadBytes = 64 << 10;
 constexpr int kReadsPerTurn = 8, kAcceptsPerTurn = 64;  // Then the rest of the loop has its turn.
-// Each user may have 100 fresh snapshots a second, and save up 1000.
-constexpr Nanos kSnapshotEvery = 10 * kMillisecond, kSavedSnapshots = 1000;
+constexpr double kSnapshotsPerSecond = 200;             // Fresh ones, for each user.
 // How long a connection's first query may pause at a possible frame size before it is taken to be whole.
 // A later query that is shorter than the frames before it is far more likely to be unfinished.
 constexpr auto kFirstQueryPause = 10ms, kLaterQueryPause = 2000ms;
 constexpr auto kAcceptRetry = 100ms;
 
+// The clock by which the kernel dates a process's start.
+uint64_t NowInTicks() { return ReadClock(CLOCK_BOOTTIME) / (kSecond / sysconf(_SC_CLK_TCK)); }
+
 // The process at the other end of one or more connections. Clients never say goodbye and may reconnect, so
-// its records last until it dies. If we cannot watch it, as in another pid namespace, they last as long as
-// the connection.
-struct Peer {
-  Peer(io_context& loop, std::shared_ptr<legacy::LegacySource> records)
+// its records last until it dies. If we cannot watch it, as in a pid namespace outside ours, they last as
+// long as the connection.
+struct Sender {
+  Sender(io_context& loop, std::shared_ptr<legacy::LegacySource> records)
       : source(std::move(records)), death(loop) {}
-  ~Peer() { Release(); }
+  ~Sender() { Release(); }
 
   void Release() {
     if (client) source->Leave(*client);
@@ -56,7 +59,8 @@ struct Connection {
   Descriptor socket;
   steady_timer pause;
   ucred credentials;
-  std::shared_ptr<Peer> peer;  // From its first report on.
+  uint64_t accepted_ticks = NowInTicks();
+  std::shared_ptr<Sender> sender;  // From its first report on.
   legacy::Decoder decoder;
   uint64_t bytes_read = 0;
   std::string unsent;  // Replies. Nothing is read while there are any, so one read bounds them.
@@ -88,7 +92,7 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
       } else if (errno == EAGAIN) {
         break;
       } else if (errno != EINTR && errno != ECONNABORTED) {
-        source_->LogAnomaly(std::nullopt, "cannot accept a connection; raise the limit on open files");
+        log_.Anomaly(std::nullopt, "cannot accept a connection; raise the limit on open files");
         retry_.expires_after(kAcceptRetry);
         return retry_.async_wait(Then([this] { Accept(); }));
       }
@@ -117,18 +121,18 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
     ucred peer{};
     socklen_t length = sizeof peer;
     if (getsockopt(accepted.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0 ||
-        connections_.size() >= kMaxConnections || users_[peer.uid].connections >= kMaxConnectionsPerUser) {
+        connections_.size() >= kMaxConnections || connections_by_uid_[peer.uid] >= kMaxConnectionsPerUser) {
       ++source_->counters().refused_connections;
-      return source_->LogAnomaly(peer.pid, "connection over the limit");
+      return log_.Anomaly(peer.pid, "connection over the limit");
     }
-    ++users_[peer.uid].connections;
+    ++connections_by_uid_[peer.uid];
     const auto connection = std::make_shared<Connection>(loop_, std::move(accepted), peer);
     connections_[connection.get()] = connection;
     Serve(connection);
   }
 
   void Close(const ConnectionPtr& connection) {
-    --users_[connection->credentials.uid].connections;
+    --connections_by_uid_[connection->credentials.uid];
     connections_.erase(connection.get());
   }
 
@@ -175,9 +179,8 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
 
   void RefuseStream(const ConnectionPtr& connection) {
     ++source_->counters().malformed_streams;
-    source_->LogAnomaly(connection->credentials.pid,
-                        "closed a connection that sent something other than frames");
-    if (connection->peer && connection->peer->client) (*connection->peer->client)->lossy = true;
+    log_.Anomaly(connection->credentials.pid, "closed a connection that sent something other than frames");
+    if (connection->sender && connection->sender->client) (*connection->sender->client)->lossy = true;
     Send(*connection);
     Close(connection);
   }
@@ -197,81 +200,86 @@ class LegacyListener::Impl : public std::enable_shared_from_this<Impl> {
   void Dispatch(Connection& connection) {
     source_->counters().frames += requests_.size();
     uint64_t unowned = 0;
+    bool refreshed = false;  // Queries that come together, with no report between them, share a snapshot.
     for (const legacy::Request& request : requests_) {
       if (request.is_query()) {
-        connection.unsent += legacy::MakeReply(request, SnapshotFor(connection.credentials.uid));
-      } else if (!source_->Dump(request)) {
-        legacy::Client* client = ClientOf(connection);
-        if (client != nullptr) source_->Apply(*client, request);
-        unowned += client == nullptr;
+        if (!std::exchange(refreshed, true)) RefreshSnapshot(connection.credentials.uid);
+        connection.unsent += legacy::MakeReply(request, snapshot_);
+      } else if (request.is_dump()) {
+        log_.Dump(request, *source_);
+      } else if (legacy::Client* client = ClientOf(connection)) {
+        log_.Report(*client, request, source_->Apply(*client, request));
+        refreshed = false;
+      } else {
+        ++unowned;
       }
     }
     requests_.clear();
     // The last words of a dead process are no loss. Those of a child that kept its connection are.
     if (unowned > 0 && !HasHungUp(connection.socket.native_handle())) {
       source_->counters().dropped_reports += unowned;
-      source_->LogAnomaly(connection.credentials.pid, "reports on the connection of a process that has died");
+      log_.Anomaly(connection.credentials.pid, "reports on the connection of a process that has died");
     }
   }
 
-  const Snapshot& SnapshotFor(uint32_t uid) {
-    const Nanos now = Now();
-    Nanos& next = users_[uid].next_snapshot;
-    if (snapshot_ && next > now + kSavedSnapshots * kSnapshotEvery) {
+  void RefreshSnapshot(uint32_t uid) {
+    const std::string user = std::to_string(uid);
+    if (!limiter_.Allow(user, Now())) {
       ++source_->counters().cached_replies;
-    } else {
-      next = std::max(next, now) + kSnapshotEvery;
-      snapshot_ = monitor_.TakeSnapshot();
+      return;
     }
-    return *snapshot_;
+    const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    snapshot_ = monitor_.TakeSnapshot();
+    limiter_.Charge(user, ReadClock(CLOCK_THREAD_CPUTIME_ID) - start);
   }
 
   // Null if the process has died.
   legacy::Client* ClientOf(Connection& connection) {
-    if (!connection.peer) connection.peer = FindPeer(connection.credentials);
-    return connection.peer->client ? &**connection.peer->client : nullptr;
+    if (!connection.sender) connection.sender = FindSender(connection);
+    return connection.sender->client ? &**connection.sender->client : nullptr;
   }
 
-  std::shared_ptr<Peer> FindPeer(const ucred& credentials) {
-    const int32_t pid = credentials.pid;
+  std::shared_ptr<Sender> FindSender(const Connection& connection) {
+    const int32_t pid = connection.credentials.pid;
+    const uint32_t uid = connection.credentials.uid;
     const auto start = pid > 0 ? StartTicks(pid) : std::nullopt;
-    const PeerKey key = {pid, credentials.uid, start};
-    if (const auto known = peers_.find(key); known != peers_.end()) return known->second;
+    auto sender = std::make_shared<Sender>(loop_, source_);
+    if (start > connection.accepted_ticks) return sender;  // It has died, and another process has its pid.
+    const SenderKey key = {pid, uid, start};
+    if (const auto known = senders_.find(key); known != senders_.end()) return known->second;
 
-    auto peer = std::make_shared<Peer>(loop_, source_);
-    if (pid > 0 && peers_.size() < kMaxProcesses) {
+    if (pid > 0 && senders_.size() < kMaxProcesses) {
       const int pidfd = static_cast<int>(syscall(SYS_pidfd_open, pid, 0));
-      if (pidfd < 0 && errno == ESRCH) return peer;
+      if (pidfd < 0 && errno == ESRCH) return sender;
       if (pidfd >= 0) {
-        peer->death.assign(pidfd);
-        peer->death.async_wait(Descriptor::wait_read,
-                               Then([this, key] { peers_.extract(key).mapped()->Release(); }));
-        peers_[key] = peer;
+        sender->death.assign(pidfd);
+        sender->death.async_wait(Descriptor::wait_read,
+                                 Then([this, key] { senders_.extract(key).mapped()->Release(); }));
+        senders_[key] = sender;
       }
     }
     Identity identity = pid > 0 ? Identify(pid) : Identity{};
-    identity.uid = credentials.uid;
-    identity.user = UserName(credentials.uid);
-    peer->client = source_->Join(std::move(identity), start && *start < listening_since_ticks_);
-    return peer;
+    identity.uid = uid;
+    identity.user = UserName(uid);
+    const bool may_predate_us = !start || *start < listening_since_ticks_;
+    sender->client = source_->Join(std::move(identity), may_predate_us);
+    return sender;
   }
 
-  struct User {
-    size_t connections = 0;
-    Nanos next_snapshot = 0;  // When the snapshots that it has had will have been earned.
-  };
-  using PeerKey = std::tuple<int32_t, uint32_t, std::optional<uint64_t>>;  // Pid, uid and start.
+  using SenderKey = std::tuple<int32_t, uint32_t, std::optional<uint64_t>>;  // Pid, uid and start.
 
   io_context& loop_;
   Monitor& monitor_;
   Descriptor acceptor_;
   steady_timer retry_;
   const std::shared_ptr<legacy::LegacySource> source_ = std::make_shared<legacy::LegacySource>();
-  const uint64_t listening_since_ticks_ = ReadClock(CLOCK_BOOTTIME) / (kSecond / sysconf(_SC_CLK_TCK));
+  const uint64_t listening_since_ticks_ = NowInTicks();
   std::map<const Connection*, ConnectionPtr> connections_;
-  std::map<PeerKey, std::shared_ptr<Peer>> peers_;
-  std::map<uint32_t, User> users_;
-  std::optional<Snapshot> snapshot_;
+  std::map<SenderKey, std::shared_ptr<Sender>> senders_;
+  std::map<uint32_t, size_t> connections_by_uid_;
+  RateLimiter limiter_{kSnapshotsPerSecond};
+  Snapshot snapshot_;  // The latest. A user's first query always renews it.
+  LegacyLog log_;
   std::array<char, kReadBytes> buffer_{};
   std::vector<legacy::Request> requests_;  // Empty between turns.
 };

@@ -4,12 +4,12 @@
 #include <pwd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <mutex>
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "sources/identity/cgroup.h"
 
@@ -21,13 +21,6 @@ constexpr size_t kLongestCommand = 4096, kLongestVariable = 253, kLargestFile = 
 std::string ReadAt(const Fd& folder, const char* name, size_t limit = kLargestFile) {
   const Fd file(openat(folder.get(), name, O_RDONLY | O_CLOEXEC));
   return file ? ReadAll(file.get(), limit).value_or("") : "";
-}
-
-template <typename T>
-std::optional<T> Number(std::string_view text) {
-  T value{};
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) return std::nullopt;
-  return value;
 }
 
 // The rest of the first entry that begins with `key`.
@@ -76,10 +69,11 @@ Identity IdentifyFrom(const std::string& process_folder, const std::string& pod_
   if (!folder) return identity;
 
   const std::string status = ReadAt(folder, "status");
-  identity.uid = Number<uint32_t>(Lookup(status, '\n', "Uid:"));
+  const std::string_view uids = Lookup(status, '\n', "Uid:");
+  identity.uid = ParseNumber<uint32_t>(uids.substr(0, uids.find('\t')));
   if (identity.uid) identity.user = UserName(*identity.uid);
   if (const auto pids = Split(Lookup(status, '\n', "NSpid:"), '\t'); pids.size() > 1) {
-    identity.namespace_pid = Number<int32_t>(pids.back());
+    identity.namespace_pid = ParseNumber<int32_t>(pids.back());
   }
   identity.command = Command(folder);
 
@@ -102,7 +96,7 @@ std::optional<uint64_t> StartTicks(int32_t pid) {
   // The second field is the program's name in brackets, and may itself hold brackets and spaces.
   const auto fields = Split(Trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
   constexpr size_t kStartTime = 22 - 3;
-  return fields.size() > kStartTime ? Number<uint64_t>(fields[kStartTime]) : std::nullopt;
+  return fields.size() > kStartTime ? ParseNumber<uint64_t>(fields[kStartTime]) : std::nullopt;
 }
 
 std::string UserName(uint32_t uid) {

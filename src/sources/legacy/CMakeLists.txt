@@ -1,1 +1,1 @@
-ttmem_library(legacy USES ttmem_identity ttmem_model spdlog::spdlog)
+ttmem_library(legacy USES ttmem_model)

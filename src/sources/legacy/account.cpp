@@ -33,9 +33,18 @@ size_t Account::Hash::operator()(uint64_t id) const noexcept {
 }
 
 Outcome Account::Apply(const Request& report, bool has_room) {
-  const bool adds = report.type == Type::kAllocate || report.type == Type::kCircularAllocate ||
-                    report.type == Type::kKernelLoad;
-  return adds ? Add(report, has_room && record_count_ < kMaxRecordsPerClient) : Remove(report);
+  switch (report.type) {
+    case Type::kAllocate:
+    case Type::kCircularAllocate:
+    case Type::kKernelLoad:
+      return Add(report, has_room && record_count_ < kMaxRecordsPerClient);
+    case Type::kFree:
+    case Type::kCircularFree:
+    case Type::kKernelUnload:
+      return Remove(report);
+    default:
+      return Outcome::kInvalid;
+  }
 }
 
 Outcome Account::Add(const Request& report, bool has_room) {

@@ -40,7 +40,8 @@ class Account {
     Footprint footprint;
   };
 
-  // Takes one of the six kinds of report. `has_room` is false if the server can take no new record.
+  // Anything but the six kinds of report is invalid. `has_room` is false if the server can take no new
+  // record.
   Outcome Apply(const Request& report, bool has_room = true);
 
   const std::map<int32_t, Device>& devices() const { return devices_; }

@@ -1,4 +1,4 @@
-// The processes that report over the legacy socket. It does no I/O but logging: the listener feeds it.
+// The processes that report over the legacy socket. It does no I/O: the listener feeds it.
 #pragma once
 
 #include <list>
@@ -8,7 +8,9 @@
 
 namespace ttmem::legacy {
 
-constexpr size_t kMaxRecords = 4'000'000;  // Of all clients.
+struct RecordLimits {
+  size_t per_user = 2'000'000, in_all = 4'000'000;
+};
 
 struct Counters {
   uint64_t frames = 0;
@@ -23,7 +25,8 @@ struct Counters {
 
 struct Client {
   Identity identity;
-  bool lossy = false;  // It began before we listened, and replays nothing; or a report of its was dropped.
+  bool lossy =
+      false;  // It may have begun before we listened, and replays nothing; or a report of its was dropped.
   Account account;
 };
 
@@ -31,26 +34,24 @@ class LegacySource : public Source {
  public:
   using Handle = std::list<Client>::iterator;
 
+  explicit LegacySource(RecordLimits limits = {}) : limits_(limits) {}
+
   Handle Join(Identity identity, bool lossy);
   // Releases all that the client held.
   void Leave(Handle client);
-  // If the request is for a dump, logs the live buffers or kernels of all clients and returns true.
-  bool Dump(const Request& request);
-  // Takes any request but a query or a dump.
-  void Apply(Client& client, const Request& request);
+  Outcome Apply(Client& client, const Request& report);
 
+  const std::list<Client>& clients() const { return clients_; }
   Counters& counters() { return counters_; }
-  // Logs at most one line in 10 s, however many anomalies there are.
-  void LogAnomaly(std::optional<int32_t> pid, std::string_view what, const Request* request = nullptr);
 
   void Observe(Observation& seen) override;
 
  private:
+  RecordLimits limits_;
   std::list<Client> clients_;
   size_t record_count_ = 0;
+  std::map<std::optional<uint32_t>, size_t> records_by_uid_;
   Counters counters_;
-  Nanos next_anomaly_log_ = 0, next_dump_ = 0, next_kernel_dump_ = 0;
-  uint64_t unlogged_anomalies_ = 0;
 };
 
 }  // namespace ttmem::legacy

@@ -119,5 +119,18 @@ TEST(LegacySource, CountsWhatItDropsAndMarksTheSenderLossy) {
   EXPECT_EQ(dram(1).quality, Quality::kApproximate);
 }
 
+TEST(LegacySource, OneUsersProcessesLeaveRoomForOthers) {
+  LegacySource source({.per_user = 2, .in_all = 3});
+  const auto first = source.Join({.uid = 1}, false), second = source.Join({.uid = 1}, false),
+             other = source.Join({.uid = 2}, false);
+  for (const uint64_t id : {1, 2}) EXPECT_EQ(source.Apply(*first, Allocate(0, id, 1)), Outcome::kApplied);
+  EXPECT_EQ(source.Apply(*second, Allocate(0, 1, 1)), Outcome::kOverLimit);
+  EXPECT_EQ(source.Apply(*other, Allocate(0, 1, 1)), Outcome::kApplied);
+  EXPECT_EQ(source.Apply(*other, Allocate(0, 2, 1)), Outcome::kOverLimit);
+  source.Leave(first);
+  EXPECT_EQ(source.Apply(*second, Allocate(0, 1, 1)), Outcome::kApplied);
+  EXPECT_EQ(source.Apply(*other, Allocate(0, 2, 1)), Outcome::kApplied);
+}
+
 }  // namespace
 }  // namespace ttmem::legacy

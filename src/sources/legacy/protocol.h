@@ -36,6 +36,7 @@ struct Request {
   size_t frame_bytes = 0;  // Of a query only: the size of its reply.
 
   bool is_query() const { return type == Type::kQuery || type == Type::kDeviceQuery; }
+  bool is_dump() const { return type == Type::kDumpBuffers || type == Type::kDumpKernels; }
 };
 
 // Cuts the bytes of one connection into requests, wherever its reads happen to end.
