@@ -1,5 +1,7 @@
 """Times timed_job.py on a mock board in several modes, side by side."""
 
+import operator
+import os
 import statistics
 import sys
 from functools import partial
@@ -32,6 +34,8 @@ def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float
                 for mode in MODES
             }
             pids = {mode: job.hear()["pid"] for mode, job in jobs.items()}  # The first round only warms up.
+            for pid in pids.values():  # They take turns, and so meet the same core in the same state.
+                os.sched_setaffinity(pid, {max(os.sched_getaffinity(0))})
             mapped = Path(f"/proc/{pids['counters']}/maps").read_text()
             made = {path for path in counter_files() - before if str(path) in mapped}
             if "tt_device_" not in mapped or len(list(host.ledgers.glob("ttmem.*"))) != 1:
@@ -42,7 +46,12 @@ def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float
     finally:
         for path in made:  # tt-metal never removes them, and these describe chips that do not exist.
             path.unlink(missing_ok=True)
-    return {mode: statistics.median(times) for mode, times in samples.items()}
+    # A round is held against the plain one beside it, which takes out the machine's drift.
+    plain = samples["plain"]
+    return {
+        mode: statistics.median(plain) * statistics.median(map(operator.truediv, times, plain))
+        for mode, times in samples.items()
+    }
 
 
 def seconds_each(board: str, work: str, count: int, quick: bool) -> list[dict[str, float]]:
@@ -50,4 +59,4 @@ def seconds_each(board: str, work: str, count: int, quick: bool) -> list[dict[st
 
     Each trial has fresh processes, since two that run the same code differ by their layout in memory.
     """
-    return [one_trial(board, work, count, 5 if quick else 40) for _ in range(1 if quick else 5)]
+    return [one_trial(board, work, count, 5 if quick else 100) for _ in range(1 if quick else 7)]

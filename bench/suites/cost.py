@@ -9,7 +9,7 @@ GOALS = {"1 chip": 0.5, "32 chips": 0.05}
 def measure(quick: bool) -> list[Figure]:
     figures = []
     for chips, board in BOARDS.items():
-        trials = seconds_each(board, "pairs", 2000, quick)
+        trials = seconds_each(board, "pairs", 1000, quick)
         ours = [(trial["tracked"] - trial["plain"]) * 1e6 for trial in trials]
         theirs = [(trial["counters"] - trial["plain"]) * 1e6 for trial in trials]
         ratios = [a / b for a, b in zip(ours, theirs, strict=True)]

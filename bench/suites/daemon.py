@@ -7,11 +7,12 @@ from pathlib import Path
 
 from figures import Figure
 from harness.daemon import Daemon
-from harness.host import Host
-from harness.reporter import DRAM, Reporter
+from harness.host import BUILD, Child, Host
 from harness.sysfs import Driver
 
 UNLIMITED = "limits.queries_per_second = 1000000"
+RATE = 100_000
+SETTLING_SECONDS = 5  # The daemon rests once nothing has moved for four.
 
 
 def cpu_seconds(pid: int) -> float:
@@ -33,25 +34,42 @@ def peak_megabytes(pid: int) -> float:
     return int(kilobytes) * 1024 / 1e6
 
 
+def start_jobs(host: Host, count: int, chips: int, buffers: int) -> list[Child]:
+    jobs = [host.start(BUILD / "bin/daemon_job", number % chips, buffers // count) for number in range(count)]
+    for job in jobs:
+        job.hear()
+    return jobs
+
+
+def keep_busy(jobs: list[Child]) -> None:
+    for job in jobs:
+        job.resume(f"{10**9} {RATE // len(jobs)}")
+    time.sleep(1)
+
+
 def cost(seconds: float) -> list[Figure]:
     with Host() as host:
         Driver(host.sysroot, "t3000")
         daemon = Daemon(host)
+        time.sleep(SETTLING_SECONDS)
         idle = cpu_percent(daemon.pid, seconds)
-        jobs = [Reporter(host) for _ in range(8)]
-        for chip, job in enumerate(jobs):
-            job("fill", chip, 4096, DRAM, 1, 1000)
-        time.sleep(1)
+        jobs = start_jobs(host, 8, 8, 8000)
+        time.sleep(SETTLING_SECONDS)
         resting = cpu_percent(daemon.pid, seconds)
-        for chip, job in enumerate(jobs):
-            job.child.resume(f"churn {chip} 4096 {10**9} {100_000 // len(jobs)}")
-        time.sleep(1)
+        jobs[0].resume("1200000 600000")
+        jobs[0].hear()
+        keep_busy(jobs)
         busy = cpu_percent(daemon.pid, seconds)
+        daemon.status()  # From here on, it keeps the pools' ranges for the next query.
+        asked = cpu_percent(daemon.pid, seconds)
+        missed = daemon.status()["counters"]["events_missed"]
         return [
             Figure("CPU with 8 chips and no job", idle, "% core", at_most=0.1),
             Figure("CPU with 8 idle jobs", resting, "% core", at_most=0.1),
             Figure("CPU with 8 jobs making 100,000 events a second", busy, "% core", at_most=1),
+            Figure("  between queries", asked, "% core", at_most=1),
             Figure("peak resident memory under that load", [peak_megabytes(daemon.pid)], "MB", at_most=50),
+            Figure("events missed, with a burst of 600,000 a second from rest", [missed], "", at_most=0),
         ]
 
 
@@ -69,18 +87,18 @@ def status_p99_ms(daemon: Daemon, queries: int) -> float:
     return statistics.quantiles(times, n=100)[98]
 
 
-def at_scale(buffers: int, queries: int, seconds: float) -> tuple[list[float], list[float]]:
-    """The status query's p99 and the steady CPU, with 32 chips and 64 processes."""
+def at_scale(buffers: int, queries: int, seconds: float) -> dict[str, list[float]]:
+    """With 32 chips and 64 processes: the status query's p99, and when all are busy, that and the CPU."""
     with Host() as host:
         Driver(host.sysroot, "galaxy")
         daemon = Daemon(host, config=UNLIMITED)
-        for number in range(64):
-            Reporter(host)("fill", number % 32, 4096, DRAM, 1, buffers // 64)
+        jobs = start_jobs(host, 64, 32, buffers)
         chips = daemon.status()["chips"]
         assert [chip["memory"]["dram"]["used_bytes"] for chip in chips] == [buffers // 64 * 2 * 4096] * 32
-        time.sleep(1)
-        steady = cpu_percent(daemon.pid, seconds)
-        return [status_p99_ms(daemon, queries) for _ in range(3)], steady
+        p99 = [status_p99_ms(daemon, queries) for _ in range(3)]
+        keep_busy(jobs)
+        cpu = cpu_percent(daemon.pid, seconds)
+        return {"p99": p99, "cpu": cpu, "busy p99": [status_p99_ms(daemon, queries) for _ in range(3)]}
 
 
 def death_ms(rounds: int) -> list[float]:
@@ -90,11 +108,10 @@ def death_ms(rounds: int) -> list[float]:
         events = daemon.events()
         samples = []
         for _ in range(rounds):
-            job = Reporter(host)
-            job("fill", 0, 4096, DRAM, 1, 1000)
+            (job,) = start_jobs(host, 1, 1, 1000)
             assert daemon.status()["processes"]
             start = time.perf_counter()
-            job.child.kill()
+            job.kill()
             next(data for name, data in events if name == "job_ended")
             assert not daemon.status()["processes"]
             samples.append(1000 * (time.perf_counter() - start))
@@ -103,12 +120,19 @@ def death_ms(rounds: int) -> list[float]:
 
 def measure(quick: bool) -> list[Figure]:
     seconds, queries, many = (0.5, 100, 64_000) if quick else (4, 1000, 1_000_000)
-    _, steady_with_few = at_scale(10_000, 100, seconds)
-    p99, steady = at_scale(many, queries, seconds)
+    small, large = at_scale(10_000, queries, seconds), at_scale(many, queries, seconds)
+
+    def growth(figure: str, goal: float) -> Figure:
+        ratios = [sample / statistics.median(small[figure]) for sample in large[figure]]
+        return Figure("  over that with 10,000 buffers", ratios, "x", at_most=goal)
+
+    scale = f"32 chips, 64 processes, {many:,} buffers"
     return [
         *cost(seconds),
-        Figure(f"status query at p99: 32 chips, 64 processes, {many:,} buffers", p99, "ms", at_most=5),
-        Figure("steady CPU with 32 chips, 64 processes, 10,000 buffers", steady_with_few, "% core"),
-        Figure(f"steady CPU with 32 chips, 64 processes, {many:,} buffers", steady, "% core"),
+        Figure(f"status query at p99: {scale}", large["p99"], "ms", at_most=5),
+        Figure("the same while they make 100,000 events a second", large["busy p99"], "ms"),
+        growth("busy p99", many / 10_000),
+        Figure("steady CPU then", large["cpu"], "% core"),
+        growth("cpu", 1.1),
         Figure("a killed process is gone, slowest of 20", [max(death_ms(20))], "ms", at_most=100),
     ]

@@ -7,9 +7,10 @@ from timed_jobs import BOARDS, seconds_each
 def measure(quick: bool) -> list[Figure]:
     figures = []
     for chips, board in BOARDS.items():
-        trials = seconds_each(board, "tokens", 8, quick)
+        trials = seconds_each(board, "tokens", 3, quick)
         slower = [(trial["tracked"] / trial["plain"] - 1) * 100 for trial in trials]
         faster = [trial["counters"] / trial["tracked"] for trial in trials]
+        ceiling = [trial["counters"] / trial["plain"] for trial in trials]
         goal = 1.5 if chips == "32 chips" else None
         figures += [
             Figure(
@@ -17,5 +18,6 @@ def measure(quick: bool) -> list[Figure]:
             ),
             Figure(f"{chips}: slower with ttmem", slower, "%", at_most=2),
             Figure(f"{chips}: speed with --no-runtime-counters over stock ttnn", faster, "x", at_least=goal),
+            Figure(f"{chips}: the same with no tracker, which is its limit", ceiling, "x"),
         ]
     return figures

@@ -53,7 +53,8 @@ void Sampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<By
     latest_.emplace_back(chip.id, now);
     for (const Kind kind : kKinds) {
       std::optional<Bytes>& used = now.used_bytes[kind];
-      if (used && place < crests.size()) used = std::max(*used, crests[place][kind]);
+      // The first crests may be of any age.
+      if (used && latest_unix_ && place < crests.size()) used = std::max(*used, crests[place][kind]);
     }
     Raise(At(snapshot, chip), now);
   }

@@ -463,7 +463,7 @@ TEST_F(History, CountsWhatItCannotWriteAndResumes) {
   writer.Record(SnapshotAt(kNoon + 5 * kSecond, 2));
   writer.Report(resumed);
   EXPECT_TRUE(resumed.notices.empty());
-  EXPECT_EQ(Dram(60 * kSecond, kNoon + 5 * kSecond), std::vector<Bytes>{2});
+  EXPECT_EQ(Dram(60 * kSecond, kNoon + 5 * kSecond), (std::vector<Bytes>{1, 1, 1, 1, 2}));
 }
 
 TEST_F(History, StartsAnewIfItsFileIsRemoved) {

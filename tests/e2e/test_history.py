@@ -12,6 +12,7 @@ import pytest
 from harness import standin
 from harness.daemon import Daemon
 from harness.host import MIB, TTMEM, Host, until
+from harness.reporter import DRAM, Reporter
 from harness.sysfs import Driver
 
 
@@ -44,6 +45,16 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     assert all(part in text for part in (standin.LOCAL, "█", ended["job"], "killed", "out_of_memory"))
     assert host.json("why", ended["job"])["failures"][0]["verdict"] == "too_large"
     assert host.json("report", job.pid)["chips"][0]["memory"]["dram"]["peak_bytes"] == peak
+
+
+def test_a_spike_below_an_old_peak_is_kept(host):
+    job = Reporter(host)
+    job("alloc", 0, 9 * MIB, DRAM, 1)
+    job("free", 0, 1)
+    job("alloc", 0, MIB, DRAM, 2)
+    Daemon(host)
+    job("churn", 0, 4 * MIB, 2, 0)
+    assert until(lambda: set(dram_samples(host.json("history", "--since", "10m"))) - {MIB}) == {5 * MIB}
 
 
 def test_telemetry_is_on_disk_when_the_daemon_is_killed(host):

@@ -54,7 +54,7 @@ class DriverSource : public Source {
 
   DriverOptions options_;
   std::string version_, problem_;
-  Nanos scan_time_ = 0;
+  Nanos scan_time_ = 0, observed_time_ = 0;
   // By PCI address, which survives a reset where the device number may not.
   std::map<std::string, std::unique_ptr<Device>> devices_;
   std::map<int32_t, KnownProcess> processes_;

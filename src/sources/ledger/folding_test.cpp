@@ -4,6 +4,7 @@
 #include <random>
 
 #include "sources/ledger/job_follower.h"
+#include "sources/ledger/pace.h"
 
 namespace ttmem {
 namespace {
@@ -33,6 +34,50 @@ TEST(PeakOfSum, EqualsBruteForce) {
     }
     EXPECT_EQ(PeakOfSum({pools.data(), &pools[1], &pools[2]}, 0), peak) << seed;
   }
+}
+
+TEST(Swing, OfASumIsNeverAboveTheTruthAndExactIfOnePartMoves) {
+  Swing sum = {10, 10};
+  sum.Add({2, 50});
+  EXPECT_EQ(sum.high, 60U);
+  sum.Add({1, 30});  // Perhaps at its highest while the other was at its lowest.
+  EXPECT_EQ(sum.low, 13U);
+  EXPECT_EQ(sum.high, 61U);
+}
+
+TEST(UsedRanges, EqualsBruteForce) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    std::mt19937 random(seed);
+    UsedRanges ranges;
+    std::array<bool, 80> used{};
+    for (int step = 0; step < 200; ++step) {
+      const Bytes address = random() % 70, size = random() % 10, base = random() % 8,
+                  capacity = random() % 72;
+      const bool marks = random() % 2 == 0;
+      ranges.Mark(address, size, marks);
+      std::fill_n(used.begin() + address, size, marks);
+      Bytes largest = 0, run = 0;
+      for (Bytes at = base; at < base + capacity; ++at)
+        largest = std::max(largest, run = used[at] ? 0 : run + 1);
+      ASSERT_EQ(ranges.LargestFree(base, capacity), largest) << seed;
+      size_t count = 0;
+      for (size_t at = 0; at < used.size(); ++at) count += used[at] && (at == 0 || !used[at - 1]);
+      ASSERT_EQ(ranges.size(), count) << seed;
+    }
+  }
+}
+
+TEST(PollPace, QuickensAsARingFillsAndSlowsAtRest) {
+  PollPace pace(/*cautious=*/false);
+  Nanos now = 100 * kSecond;
+  const auto settle = [&](double rings_a_second) {
+    Nanos interval = kMillisecond;
+    for (int i = 0; i < 40; ++i) interval = pace.Next(now += interval, rings_a_second * Seconds(interval));
+    return Seconds(interval);
+  };
+  EXPECT_NEAR(settle(5), 0.02, 1e-6);
+  EXPECT_NEAR(settle(0.1), 0.1, 1e-6);
+  EXPECT_NEAR(settle(0), 0.15, 1e-6);
 }
 
 TEST(TimelineBuilder, KeepsEachStepsExtremesAsItCoarsens) {

@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace ttmem {
+namespace {
+
+constexpr size_t kMostRanges = 2048;            // In a pool. An event may move them all.
+constexpr Nanos kRangesKeptFor = 90 * kSecond;  // Outlasts the pause between scrapes.
+
+}  // namespace
 
 Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known) {
   Bytes total = 0, bound = 0;
@@ -42,6 +48,7 @@ void JobFollower::Advance() {
   static thread_local ledger::Batch batch;  // Shared, so that each job does not keep room for a whole ring.
   if (std::exchange(folded_, looked_at_).events != looked_at_.events) {
     reader_.Drain(batch);
+    if (ranges_asked_ && (batch.lost > 0 || Now() - *ranges_asked_ > kRangesKeptFor)) DropRanges();
     if (batch.lost > 0) Resynchronise();
     for (const ledger::Event& event : batch.events) {
       event.kind <= ledger::EventKind::kFree ? FoldBuffer(event) : FoldOther(event);
@@ -66,6 +73,41 @@ std::map<ledger::ChipNumber, PerKind<Swing>> JobFollower::TakeSwings() {
   return swings;
 }
 
+void JobFollower::Mark(PoolTrace& trace, Bytes address, Bytes size, bool used) {
+  if (!trace.opaque) trace.ranges.Mark(address, size, used);
+  if (trace.ranges.size() > kMostRanges) DropRanges();
+}
+
+void JobFollower::DropRanges() {
+  ranges_asked_.reset();
+  for (auto& [id, trace] : pools_) trace.ranges = {};
+}
+
+// The table is newer than the events that were folded. Those in between are marked twice, which does no harm,
+// and a pool that has had none before them is still empty.
+void JobFollower::KeepRanges(const ledger::Table& table) {
+  DropRanges();
+  if (table.consistent) ranges_asked_ = Now();
+  for (auto buffer = table.buffers.begin(); ranges_asked_ && buffer != table.buffers.end(); ++buffer) {
+    const auto trace = pools_.find(buffer->pool);
+    if (trace != pools_.end()) Mark(trace->second, buffer->address, buffer->bytes_per_bank, true);
+  }
+}
+
+std::optional<std::vector<PoolContent>> JobFollower::Contents(const std::vector<Pool>& pools) {
+  if (!ranges_asked_) return std::nullopt;
+  ranges_asked_ = Now();
+  std::vector<PoolContent> contents;
+  for (const Pool& pool : pools) {
+    PoolContent& content = contents.emplace_back(PoolContent{0, pool.capacity_bytes_per_bank});
+    if (const auto found = pools_.find(contents.size()); found != pools_.end()) {
+      const PoolTrace& trace = found->second;
+      content = {trace.used / pool.banks, trace.ranges.LargestFree(pool.base, pool.capacity_bytes_per_bank)};
+    }
+  }
+  return contents;
+}
+
 PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
   if (const auto found = pools_.find(id); found != pools_.end()) return last_pool_ = &found->second;
   const std::optional<ledger::Pool> pool = reader_.ReadPool(id);
@@ -74,7 +116,8 @@ PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
                          .kind = static_cast<Kind>(pool->shape.kind),
                          .banks = pool->shape.banks,
                          .chips = reader_.ReadGroup(pool->shape.group).value_or(ledger::Group()).chips,
-                         .events = &events_});
+                         .events = &events_,
+                         .opaque = pool->shape.opaque});
 }
 
 inline void JobFollower::FoldBuffer(const ledger::Event& event) {
@@ -87,6 +130,7 @@ inline void JobFollower::FoldBuffer(const ledger::Event& event) {
   const Bytes used = trace->used += change;
   trace->highest = std::max(trace->highest, used);
   trace->swing.low = std::min(trace->swing.low, used);
+  if (ranges_asked_) Mark(*trace, event.address, event.bytes, allocates);
   timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
   // In place: copying a temporary that was just written field by field stalls the processor.
   events_.emplace_back() = {event.time,    allocates ? EventType::kAllocate : EventType::kFree,

@@ -4,8 +4,10 @@
 
 #include "ledger/reader.h"
 #include "model/event.h"
+#include "sources/ledger/read_job.h"
 #include "sources/ledger/swing.h"
 #include "sources/ledger/timeline_builder.h"
+#include "sources/ledger/used_ranges.h"
 
 namespace ttmem {
 
@@ -18,6 +20,8 @@ struct PoolTrace {
   Bytes before = 0, highest = 0, used = 0;
   const std::vector<Event>* events = nullptr;  // Of all the job's pools.
   Swing swing;                                 // Since the last TakeSwings().
+  bool opaque = false;
+  UsedRanges ranges;  // Only while the follower keeps them.
 };
 
 // The highest that the sum of some pools was during their batches, or `known` if that is higher.
@@ -40,6 +44,12 @@ class JobFollower {
   // Of each chip since the last call.
   std::map<ledger::ChipNumber, PerKind<Swing>> TakeSwings();
 
+  // Keeps each pool's ranges from here on, for as long as they are asked for and few, so that a query need
+  // not read the table. They are right after the next Advance().
+  void KeepRanges(const ledger::Table& table);
+  // One entry for each pool, as of the last Advance(); nothing if no ranges are kept.
+  std::optional<std::vector<PoolContent>> Contents(const std::vector<Pool>& pools);
+
   const std::vector<Event>& events() const { return events_; }  // Of the last Advance().
   // The pools that held anything during the last Advance().
   const std::vector<const PoolTrace*>& active() const { return active_; }
@@ -52,6 +62,8 @@ class JobFollower {
   void FoldBuffer(const ledger::Event& event);
   void FoldOther(const ledger::Event& event);
   void Resynchronise();
+  void Mark(PoolTrace& trace, Bytes address, Bytes size, bool used);
+  void DropRanges();
 
   ledger::Reader& reader_;
   TimelineBuilder timeline_;
@@ -62,6 +74,7 @@ class JobFollower {
   std::vector<const PoolTrace*> active_;
   std::vector<Event> events_;
   uint64_t missed_events_ = 0, failure_count_ = 0;
+  std::optional<Nanos> ranges_asked_;  // When they last were, if they are kept.
   bool seen_any_ = false;
 };
 

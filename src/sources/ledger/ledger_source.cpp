@@ -152,7 +152,7 @@ class LedgerSource::Impl {
     try {
       ledger::Reader reader = ledger::Reader::Open(path);
       if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return Skip();
-      auto job = std::make_unique<TrackedJob>(name, path, std::move(reader));
+      auto job = std::make_unique<TrackedJob>(name, path, std::move(reader), options.follow);
       jobs[name].job = std::move(job);
       milestone = true;
       return std::nullopt;

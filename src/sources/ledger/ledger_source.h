@@ -17,11 +17,12 @@ struct LedgerOptions {
 };
 
 enum class Detail : uint8_t {
-  kSummary,  // No sites, buffers, kernels, failures or timeline: cheap whatever the job's size.
+  kSummary,  // No sites, buffers, kernels, failures or timeline. With `follow`, as of the last poll.
   kFull,
 };
 
-// Finding a pool's largest free block takes a pass over its buffers. If that is skipped, it may be unknown.
+// Finding a pool's largest free block takes a pass over its buffers, or work for each event from then on. If
+// that is skipped, it may be unknown.
 enum class FreeBlocks : uint8_t { kMeasure, kSkip };
 
 struct JobEntry {

@@ -48,14 +48,25 @@ OwnerFiles FilesOf(const ledger::Reader& reader, const JobEntry& entry) {
   return {reader.owner(), file.st_gid, std::move(root), reader.identity().cwd};
 }
 
+// The buffers have the last word: a writer that was stopped inside an event has yet to add it to its
+// counters.
+void ApplyContents(const std::vector<PoolContent>& contents, Job& job) {
+  for (PoolId id = 0; id < job.pools.size(); ++id) {
+    Pool& pool = job.pools[id];
+    pool.used_bytes = contents[id].used_bytes_per_bank * pool.banks;
+    pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
+  }
+}
+
 }  // namespace
 
-TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader)
+TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed)
     : path_(std::move(path)),
       reader_(std::move(reader)),
       entry_(Describe(std::move(id), reader_)),
       files_(FilesOf(reader_, entry_)),
-      follower_(reader_) {}
+      follower_(reader_),
+      followed_(followed) {}
 
 bool TrackedJob::Alive() {
   if (entry_.running && !reader_.Alive()) {
@@ -69,6 +80,7 @@ bool TrackedJob::Alive() {
 void TrackedJob::Advance() {
   follower_.Advance();
   if (follower_.events().empty()) return;
+  contents_current_ = false;
   entry_.failure_count = follower_.failure_count();
   PerKind<size_t> pools;
   for (const PoolTrace* trace : follower_.active()) ++pools[trace->kind];
@@ -125,16 +137,21 @@ Job TrackedJob::Outline(const ledger::Status& status) {
   return job;
 }
 
-// The table has the last word: a writer that was stopped inside an event has yet to add it to its counters.
-void TrackedJob::ApplyTable(const ledger::Table& table, Job& job) {
-  contents_ = MeasurePools(job, table);
-  contents_good_until_ = table.buffers.size() > kMostBuffersMeasuredEachTime ? Now() + kLargeTableAge : 0;
-  if (!table.consistent) return;
-  for (PoolId id = 0; id < job.pools.size(); ++id) {
-    Pool& pool = job.pools[id];
-    pool.used_bytes = contents_[id].used_bytes_per_bank * pool.banks;
-    pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
+// Brings `contents_` up to date, unless that takes a pass over a large table that had one lately.
+bool TrackedJob::Measure() {
+  const bool follows = followed_ && entry_.running;
+  if (auto contents = follows ? follower_.Contents(summary_->pools) : std::nullopt) {
+    contents_ = std::move(*contents);
+    ApplyContents(contents_, *summary_);
+    return true;
   }
+  if (Now() < contents_good_until_ && contents_.size() == summary_->pools.size()) return false;
+  const ledger::Table table = reader_.CopyTable();
+  contents_ = MeasurePools(*summary_, table);
+  contents_good_until_ = table.buffers.size() > kMostBuffersMeasuredEachTime ? Now() + kLargeTableAge : 0;
+  if (table.consistent) ApplyContents(contents_, *summary_);
+  if (follows) follower_.KeepRanges(table);
+  return true;
 }
 
 // What the events tell, and the ledger's records do not.
@@ -159,9 +176,7 @@ const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
     contents_current_ = false;
   }
   const size_t pools = summary_->pools.size();
-  const bool measures = free_blocks == FreeBlocks::kMeasure && !contents_current_ &&
-                        (Now() > contents_good_until_ || contents_.size() != pools);
-  if (measures) ApplyTable(reader_.CopyTable(), *summary_);
+  const bool measures = free_blocks == FreeBlocks::kMeasure && !contents_current_ && Measure();
   contents_current_ = contents_current_ || measures;
   const bool has_free_blocks = contents_current_ || free_blocks == FreeBlocks::kMeasure;
   if (std::exchange(summary_has_free_blocks_, has_free_blocks) != has_free_blocks || moved || measures) {
@@ -186,7 +201,8 @@ Job TrackedJob::ReadAll() {
   const ledger::Table table = reader_.CopyTable();
   const ledger::Status status = reader_.ReadStatus();
   Job job = Outline(status);
-  ApplyTable(table, job);
+  const std::vector<PoolContent> contents = MeasurePools(job, table);
+  if (table.consistent) ApplyContents(contents, job);
   ReadDetail(reader_, status, table, job);
   job.timeline = follower_.BuildTimeline(job.as_of);
   for (auto* all : {&job.timeline.pools, &job.timeline.sites}) {
@@ -197,9 +213,8 @@ Job TrackedJob::ReadAll() {
   while (sites_.size() <= last_site) sites_.push_back(resolver.Resolve(reader_.ReadSite(sites_.size())));
   job.sites = sites_;
   ForgetStraySites(job);
-  job.footprints = SumFootprints(job, contents_, status.missing);
+  job.footprints = SumFootprints(job, contents, status.missing);
   AddFollowed(job);
-  contents_current_ = false;  // They are no longer those of the summary's moment.
   return job;
 }
 

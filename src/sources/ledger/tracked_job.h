@@ -10,7 +10,8 @@ namespace ttmem {
 // One open ledger, with what has been learnt from it so far.
 class TrackedJob {
  public:
-  TrackedJob(std::string id, std::string path, ledger::Reader reader);
+  // A job that is `followed` has an Advance() before each Summary().
+  TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed);
 
   const std::string& path() const { return path_; }
   const JobEntry& entry() const { return entry_; }
@@ -38,7 +39,7 @@ class TrackedJob {
 
  private:
   Job Outline(const ledger::Status& status);
-  void ApplyTable(const ledger::Table& table, Job& job);
+  bool Measure();
   void AddFollowed(Job& job);
 
   std::string path_;
@@ -46,6 +47,7 @@ class TrackedJob {
   JobEntry entry_;
   OwnerFiles files_;
   JobFollower follower_;
+  bool followed_;
   std::map<ledger::ChipNumber, PerKind<Bytes>> own_peaks_, shared_peaks_;
   std::map<ledger::ChipNumber, std::optional<uint64_t>> shared_keys_;
   std::vector<Site> sites_{1};

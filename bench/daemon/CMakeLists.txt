@@ -1,0 +1,2 @@
+add_executable(daemon_job daemon_job.cpp)
+target_link_libraries(daemon_job PRIVATE ttmem_ledger_writer)
