@@ -1,9 +1,11 @@
 """The daemon answers from the events that it has folded. A command without it reads the table."""
 
 import random
+import time
 
 from harness import standin
 from harness.daemon import Daemon
+from harness.host import MIB, until
 
 
 def assert_same_dram(host, daemon):
@@ -18,7 +20,7 @@ def assert_same_dram(host, daemon):
 def test_the_largest_free_block_follows_every_change(host):
     daemon = Daemon(host)
     job = standin.Job(host)
-    capacity = daemon.status()["chips"][0]["memory"]["dram"]["capacity_bytes"]
+    capacity = daemon.status()["chips"][0]["memory"]["dram"]["largest_free_bytes_per_bank"]
     choices, live, seen = random.Random(1), [], set()
     for step in range(40):
         for _ in range(choices.randrange(1, 6)):
@@ -35,3 +37,14 @@ def test_the_largest_free_block_follows_every_change(host):
             live.clear()
         seen.add(assert_same_dram(host, daemon))
     assert len(seen) > 10
+
+
+def test_a_killed_job_ends_when_it_was_last_seen_alive(host):
+    daemon = Daemon(host)
+    job = standin.Job(host)
+    job("alloc", standin.DRAM, MIB)
+    quiet_since = time.time()
+    until(lambda: daemon.status()["time"] > quiet_since + 0.5)
+    job.process.kill()
+    (ended,) = until(lambda: host.json("history")["jobs"])
+    assert quiet_since + 0.4 < ended["ended"] < time.time()

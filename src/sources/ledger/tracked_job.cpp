@@ -69,8 +69,12 @@ TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader, 
       followed_(followed) {}
 
 bool TrackedJob::Alive() {
-  if (entry_.running && !reader_.Alive()) {
-    entry_.running = false;
+  if (!entry_.running) return false;
+  const Nanos now = Now();
+  entry_.running = reader_.Alive();
+  if (entry_.running) {
+    seen_alive_ = now;
+  } else {
     summary_.reset();
     contents_good_until_ = 0;
   }
@@ -132,7 +136,9 @@ Job TrackedJob::Outline(const ledger::Status& status) {
   if (!entry_.running) job.state = status.exit_time ? JobState::kExited : JobState::kKilled;
   job.started = claimed.start;
   job.started_unix = claimed.start_unix;
-  job.as_of = std::max(job.started, entry_.running ? Now() : status.exit_time.value_or(status.last_event));
+  // A killed job lived at least until its last sign of life.
+  const Nanos end = status.exit_time.value_or(std::max(status.last_event, seen_alive_));
+  job.as_of = std::max(job.started, entry_.running ? Now() : end);
   ReadOutline(reader_, status, job);
   return job;
 }

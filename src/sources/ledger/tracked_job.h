@@ -48,6 +48,7 @@ class TrackedJob {
   OwnerFiles files_;
   JobFollower follower_;
   bool followed_;
+  Nanos seen_alive_ = 0;
   std::map<ledger::ChipNumber, PerKind<Bytes>> own_peaks_, shared_peaks_;
   std::map<ledger::ChipNumber, std::optional<uint64_t>> shared_keys_;
   std::vector<Site> sites_{1};
