@@ -58,9 +58,6 @@ class Failure:
     def __repr__(self) -> str:
         return self.explanation
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self.explanation)}</pre>"
-
 
 @dataclass(frozen=True, repr=False)
 class Report:

@@ -32,16 +32,16 @@ def test_notebook(host, mock_python):
 
     assert "dram=Measured(start_bytes=0, peak_bytes=25165824," in measurement.data["text/plain"]
     assert "Out of Memory" in error.evalue
-    assert "Failure (too" in failure.data["text/plain"]
+    assert "cache = alloc(13 * kit.GIB)" in failure.data["text/plain"]
+    assert not list(host.folder.glob("ipykernel_*"))
     with chromium() as browser:
         page = browser.new_page()
         page.set_default_timeout(120_000)
         errors = []
         page.on("pageerror", errors.append)
-        page.set_content("".join(each.data["text/html"] for each in (measurement, failure, report)))
+        page.set_content("".join(each.data["text/html"] for each in (measurement, report)))
         assert page.get_by_role("row", name="DRAM").inner_text().split("\t") == ["DRAM", "0 B"] + 2 * [
             "24.0 MiB"
         ]
-        assert "cache = alloc(13 * kit.GIB)" in page.locator("pre").inner_text()
         expect(page.frame_locator("iframe").locator("body")).to_contain_text("<prefill>", timeout=120_000)
         assert errors == []

@@ -101,7 +101,6 @@ def test_scopes_failures_and_reports(host, mock_python):
             alloc(1020 * {SIZE})  # fails
         failure, report = ttmem.last_failure(), ttmem.report()
         kit.tell(verdict=failure.verdict, line=failure.site.line, why=str(failure),
-                 why_html=failure._repr_html_(),
                  holders=[(each.site.scope, each.site.line, each.used_bytes) for each in failure.holders],
                  report=repr(report), page=report._repr_html_())
     """)
@@ -114,7 +113,6 @@ def test_scopes_failures_and_reports(host, mock_python):
         [None, line, 2 * SIZE],
     ]
     assert "prefill/<attention>" in facts["why"] and "prefill/<attention>" in facts["report"]
-    assert "prefill/&lt;attention&gt;" in facts["why_html"]
     assert re.fullmatch(
         r'<iframe [^<>]*srcdoc="&lt;!doctype html[^<>"]*"></iframe>', facts["page"], re.IGNORECASE
     )
