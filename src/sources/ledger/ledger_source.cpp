@@ -1,40 +1,20 @@
 #include "sources/ledger/ledger_source.h"
 
 #include <fmt/core.h>
-#include <sys/inotify.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "sources/ledger/ledger_finder.h"
 #include "sources/ledger/pace.h"
 #include "sources/ledger/tracked_job.h"
 
 namespace ttmem {
 namespace {
-
-constexpr Nanos kScanEvery =
-    4 * kSecond;  // For what inotify cannot see, such as a folder that is made later.
-constexpr Nanos kLockLag = 5 * kMillisecond;
-constexpr size_t kMostSkipsNamed = 5;
-
-// Empties an inotify queue, and says whether any of it may concern a ledger. Others use /dev/shm heavily.
-bool ReadHints(int notices) {
-  alignas(inotify_event) char buffer[4096];
-  bool concerned = false;
-  for (ssize_t size = 0; (size = read(notices, buffer, sizeof buffer)) > 0;) {
-    for (const char* next = buffer; next < buffer + size;) {
-      const auto* hint = reinterpret_cast<const inotify_event*>(next);
-      const std::string_view name = hint->len > 0 ? hint->name : "";  // An overflow has none.
-      concerned = concerned || name.empty() || name.find(ledger::kFilePrefix) != name.npos;
-      next += sizeof *hint + hint->len;
-    }
-  }
-  return concerned;
-}
 
 // Raises the peaks of the chips that several jobs have pools on, from the batches that they have just read.
 void RaiseSharedPeaks(const std::vector<TrackedJob*>& jobs) {
@@ -67,37 +47,18 @@ void RaiseSharedPeaks(const std::vector<TrackedJob*>& jobs) {
 
 }  // namespace
 
-class LedgerSource::Impl {
- public:
+struct LedgerSource::Impl {
   struct Entry {
     std::unique_ptr<TrackedJob> job;
     bool end_told = false;
     uint64_t backlog = 0;  // The events that the last poll left in its ring.
   };
 
-  explicit Impl(LedgerOptions chosen)
-      : options(std::move(chosen)), pace(/*cautious=*/!options.run_id.empty()) {
-    if (options.folder.empty()) options.folder = LedgerFolder();
-    if (options.follow) notices.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  }
-
-  // Whether a folder may have changed, or a job ended, since the last call.
-  bool Stirred() {
-    const bool stirred = notices && ReadHints(notices.get());
-    // The kernel tells of a close just before it lets go of the lock, so each hint counts twice.
-    const Nanos now = Now();
-    if (!stirred && notices && now < next_scan) return false;
-    milestone = milestone || stirred;
-    next_scan = now + (stirred ? kLockLag : kScanEvery);
-    return true;
-  }
-
-  void Scan() {
-    std::map<std::string, Skip> still_skipped;
-    folder_problem.clear();
-    ScanFolder(options.folder, still_skipped);
-    for (const std::string& folder : extra_folders) ScanFolder(folder, still_skipped);
-    skipped = std::move(still_skipped);
+  bool Open(const std::string& id, const std::string& path) {
+    ledger::Reader reader = ledger::Reader::Open(path);
+    if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return false;
+    jobs[id] = {std::make_unique<TrackedJob>(id, path, std::move(reader), options.follow)};
+    return milestone = true;
   }
 
   TrackedJob& Find(const std::string& id) {
@@ -106,71 +67,21 @@ class LedgerSource::Impl {
     return *found->second.job;
   }
 
-  struct Skip {
-    std::string reason;  // Empty for a ledger that is of no interest.
-    bool denied = false;
-    timespec changed{};
-  };
-
   LedgerOptions options;
-  Fd notices;
-  std::vector<std::string> extra_folders;
+  LedgerFinder finder{options.folder.empty() ? LedgerFolder() : options.folder, options.follow};
+  PollPace pace{/*cautious=*/!options.run_id.empty()};
   std::map<std::string, Entry> jobs;
-  std::map<std::string, Skip> skipped;  // By id.
-  std::string folder_problem;
-  PollPace pace;
-  Nanos next_scan = 0;
   uint64_t activity = 0;
   bool milestone = false;
-
- private:
-  void ScanFolder(const std::string& folder, std::map<std::string, Skip>& still_skipped) {
-    if (notices) inotify_add_watch(notices.get(), folder.c_str(), IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE);
-    const auto names = ListFolder(folder);
-    if (!names && folder == options.folder)
-      folder_problem = SystemError("cannot read TTMEM_DIR, " + folder).what();
-    for (const std::string& name : names.value_or(std::vector<std::string>())) {
-      if (!name.starts_with(ledger::kFilePrefix) || jobs.contains(name)) continue;
-      const std::string path = folder + "/" + name;
-      struct stat file{};
-      if (lstat(path.c_str(), &file) != 0) continue;
-      const auto earlier = skipped.find(name);
-      const auto settled = [&](const Skip& skip) {
-        return (skip.reason.empty() && !skip.denied) ||
-               std::memcmp(&skip.changed, &file.st_ctim, sizeof(timespec)) == 0;
-      };
-      if (earlier != skipped.end() && settled(earlier->second)) {
-        still_skipped.insert(*earlier);
-      } else if (std::optional<Skip> skip = Open(name, path)) {
-        skip->changed = file.st_ctim;
-        still_skipped[name] = *skip;
-      }
-    }
-  }
-
-  std::optional<Skip> Open(const std::string& name, const std::string& path) {
-    try {
-      ledger::Reader reader = ledger::Reader::Open(path);
-      if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return Skip();
-      auto job = std::make_unique<TrackedJob>(name, path, std::move(reader), options.follow);
-      jobs[name].job = std::move(job);
-      milestone = true;
-      return std::nullopt;
-    } catch (const Error& error) {
-      if (access(path.c_str(), R_OK) != 0 && errno == EACCES) return Skip{.denied = true};
-      return Skip{.reason = error.what()};
-    }
-  }
 };
 
-LedgerSource::LedgerSource(LedgerOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+LedgerSource::LedgerSource(LedgerOptions options) : impl_(new Impl{std::move(options)}) {}
 LedgerSource::~LedgerSource() = default;
 
-int LedgerSource::fd() const { return impl_->notices.get(); }
+int LedgerSource::fd() const { return impl_->finder.fd(); }
 
 void LedgerSource::SetExtraFolders(std::vector<std::string> folders) {
-  if (folders != impl_->extra_folders) impl_->next_scan = 0;
-  impl_->extra_folders = std::move(folders);
+  impl_->finder.SetExtraFolders(std::move(folders));
 }
 
 uint64_t LedgerSource::activity() const { return impl_->activity; }
@@ -180,8 +91,9 @@ Nanos LedgerSource::Glance() { return Poll(/*lazily=*/!on_events); }
 
 Nanos LedgerSource::Poll(bool lazily) {
   Impl& state = *impl_;
-  const bool stirred = state.Stirred();
-  if (stirred) state.Scan();
+  if (state.finder.TakeHints()) state.milestone = true;
+  const bool scans = Now() >= state.finder.next_scan();
+  if (scans) state.finder.Scan(std::bind_front(&Impl::Open, &state));
 
   std::vector<std::string> ended;
   double backlog = 0, growth = 0;  // Of the fullest ring, and of the one that has filled most.
@@ -190,7 +102,7 @@ Nanos LedgerSource::Poll(bool lazily) {
     if (entry.end_told) continue;
     TrackedJob& job = *entry.job;
     // Before the events are read, so that an ended job's last ones are among them.
-    if (!(stirred ? job.Alive() : job.entry().running)) ended.push_back(id);
+    if (!(scans ? job.Alive() : job.entry().running)) ended.push_back(id);
     if (!state.options.follow) continue;
     follows_any = true;
     const JobFollower::News news = job.Look();
@@ -213,8 +125,9 @@ Nanos LedgerSource::Poll(bool lazily) {
   }
 
   const Nanos now = Now(), interval = state.pace.Next(now, growth);
-  if (!state.notices) return state.options.follow ? interval : kSecond;
-  return std::clamp<Nanos>(state.next_scan - now, 0, follows_any ? interval : kScanEvery);
+  if (fd() < 0) return state.options.follow ? interval : kSecond;
+  const Nanos until_scan = std::max<Nanos>(state.finder.next_scan() - now, 0);
+  return follows_any ? std::min(interval, until_scan) : until_scan;
 }
 
 // Of all jobs at once, so that their batches cover the same time.
@@ -244,7 +157,7 @@ void LedgerSource::Observe(Observation& seen, FreeBlocks free_blocks) {
   for (auto& [id, entry] : impl_->jobs) {
     TrackedJob& job = *entry.job;
     if (!job.Alive()) continue;
-    if (!impl_->options.follow && job.HasOverlappingPools()) job.Look(), job.Advance();
+    if (!impl_->options.follow && job.HasOverlappingPools()) job.CatchUp();
     const Job& summary = job.Summary(free_blocks);
     if (!job.damage().empty()) {
       ++seen.counters["ledgers_damaged"];
@@ -254,18 +167,7 @@ void LedgerSource::Observe(Observation& seen, FreeBlocks free_blocks) {
     ObserveJob(summary, seen);
     seen.processes.back().failure_count = job.CountFailures();
   }
-  if (!impl_->folder_problem.empty()) seen.notices.push_back(impl_->folder_problem);
-  size_t denied = 0;
-  for (const auto& [id, skip] : impl_->skipped) {
-    denied += skip.denied;
-    if (!skip.reason.empty() && ++seen.counters["ledgers_skipped"] <= kMostSkipsNamed) {
-      seen.notices.push_back("skipped " + skip.reason);
-    }
-  }
-  if (denied > 0) {
-    seen.notices.push_back(Counted(denied, "ledger") +
-                           " of other users cannot be read; run 'ttmem daemon' as root to show them to all");
-  }
+  impl_->finder.Report(seen);
 }
 
 std::vector<JobEntry> LedgerSource::List() const {
@@ -281,8 +183,7 @@ std::vector<JobEntry> LedgerSource::List() const {
 Job LedgerSource::Read(const std::string& job_id, Detail detail) {
   TrackedJob& job = impl_->Find(job_id);
   job.Alive();
-  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools()))
-    job.Look(), job.Advance();
+  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools())) job.CatchUp();
   Job result = detail == Detail::kFull ? job.ReadAll() : job.Summary(FreeBlocks::kMeasure);
   if (!job.damage().empty()) throw Error(fmt::format("{} is damaged: {}", job.path(), job.damage()));
   if (detail == Detail::kSummary) {
@@ -296,7 +197,7 @@ void LedgerSource::Forget(const std::string& job_id, bool remove_file) {
   const auto found = impl_->jobs.find(job_id);
   if (found == impl_->jobs.end()) return;
   if (remove_file) unlink(found->second.job->path().c_str());
-  impl_->skipped[job_id] = {};
+  impl_->finder.Forget(job_id);
   impl_->jobs.erase(found);
 }
 

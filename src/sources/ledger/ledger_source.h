@@ -1,4 +1,4 @@
-// Finds the ledgers in a folder, follows their events, and turns them into Jobs.
+// Follows the events of the ledgers in a folder, and turns them into Jobs.
 #pragma once
 
 #include <memory>
@@ -67,7 +67,7 @@ class LedgerSource : public Source {
   void Forget(const std::string& job_id, bool remove_file);
 
  private:
-  class Impl;
+  struct Impl;
   Nanos Poll(bool lazily);
   void FoldEvents();
 

@@ -23,6 +23,10 @@ class TrackedJob {
   JobFollower::News Look() { return follower_.Look(); }
   // Folds the events, up to those of the last Look() at least.
   void Advance();
+  void CatchUp() {
+    Look();
+    Advance();
+  }
   uint64_t ring_capacity() const { return reader_.ring_capacity(); }
   // For each chip of the last Summary(), since the last call.
   std::vector<PerKind<Swing>> TakeSwings();
