@@ -58,8 +58,8 @@ class HistoryWriter {
   // Takes only the peaks of a snapshot's processes. For a job that has just ended, perhaps unseen by
   // Record().
   void RecordPeaks(const Snapshot& snapshot);
-  // Writes a job at once, in place of what was saved of it before: call it when a job fails, and when it
-  // ends. False if it is worth trying again later.
+  // Writes a job at once, in place of what was saved of it while it ran: call it when a job fails, and when
+  // it ends. False if it is worth trying again later.
   bool SaveJob(const Job& job);
   // Writes the samples that wait, so that a reader sees them.
   void Flush();

@@ -116,6 +116,13 @@ bool IsAnothersId(const Database& database, const Job& job) {
       .Next();
 }
 
+// A daemon that restarts finds the ledger again, and can no longer ask /proc whose it was.
+bool IsSavedAsEnded(const Database& database, const Job& job) {
+  return Statement(database, "SELECT 1 FROM jobs WHERE id = ? AND state != ?")
+      .Bind(job.id, static_cast<int>(JobState::kRunning))
+      .Next();
+}
+
 void WriteJob(const Database& database, const Job& job, const std::string& record) {
   PerKind<std::optional<Bytes>> peaks;
   for (const Footprint& footprint : job.footprints) {
@@ -187,7 +194,7 @@ class HistoryWriter::Impl {
     bool refused = false;
     const bool committed = Transact([&] {
       refused = record.size() > limit || IsAnothersId(*database_, job);
-      if (refused) return;
+      if (refused || IsSavedAsEnded(*database_, job)) return;
       Statement(*database_, "DELETE FROM jobs WHERE id = ?").Run(job.id);
       MakeRoom(*database_, options_.max_bytes, record.size());
       WriteJob(*database_, job, record);

@@ -101,6 +101,18 @@ def test_an_ended_ledger_is_removed_once_the_history_has_it(host):
     assert used(daemon.status()) == {running.pid: MIB}
 
 
+def test_a_restart_keeps_what_was_known_of_a_job_that_has_just_ended(host):
+    daemon = Daemon(host)
+    job = Reporter(host, env={"TT_ALLOC_TRACKING_ENABLED": "1", "SLURM_JOB_ID": "77"})
+    job("alloc", 0, MIB, DRAM, 1)
+    until(lambda: "job started" in daemon.log())
+    job.child.end()
+    (before,) = until(lambda: daemon.get("/api/v1/history")["jobs"])
+    assert before["slurm_job"] == "77"
+    daemon.stop()
+    assert Daemon(host).get("/api/v1/history")["jobs"] == [before]
+
+
 def test_ledgers_that_shrink_or_lie_cost_only_their_owner(host):
     daemon = Daemon(host, config="limits.queries_per_second = 100000")
     victim = Reporter(host)

@@ -1,4 +1,4 @@
-"""Where the daemon listens when nothing says so. All of it happens under a /tmp and a /run of the test's own."""
+"""Where the daemon listens when nothing says so, under a /tmp and a /run of the test's own."""
 
 import json
 import os

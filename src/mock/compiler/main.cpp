@@ -2,23 +2,19 @@
 // and loads them all the same. Each object file is empty, and each link gives the same small executable.
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <string_view>
 
 #include "mock/compiler/kernel_image.h"
 
 namespace {
 
-bool Write(const char* path, const void* data, size_t size) {
+bool Write(const char* path, std::initializer_list<std::string_view> parts) {
   FILE* file = std::fopen(path, "w");
-  const bool written = file != nullptr && std::fwrite(data, 1, size, file) == size;
-  if (file != nullptr && std::fclose(file) == 0 && written) return true;
-  std::perror(path);
-  return false;
-}
-
-bool WriteMakeRule(const char* path, const char* target, const char* source) {
-  FILE* file = std::fopen(path, "w");
-  const bool written = file != nullptr && std::fprintf(file, "%s: %s\n", target, source) > 0;
+  bool written = file != nullptr;
+  for (const std::string_view part : parts) {
+    written = written && std::fwrite(part.data(), 1, part.size(), file) == part.size();
+  }
   if (file != nullptr && std::fclose(file) == 0 && written) return true;
   std::perror(path);
   return false;
@@ -46,7 +42,8 @@ int main(int argc, char** argv) {
     std::fputs("ttmem's stand-in compiler: no output file\n", stderr);
     return 2;
   }
-  if (dependencies != nullptr && !WriteMakeRule(dependencies, output, argv[0])) return 1;
+  if (dependencies != nullptr && !Write(dependencies, {output, ": ", argv[0], "\n"})) return 1;
   const auto image = ttmem::mock::KernelImage();
-  return Write(output, image.data(), links ? image.size() : 0) ? 0 : 1;
+  const std::string_view content(reinterpret_cast<const char*>(image.data()), links ? image.size() : 0);
+  return Write(output, {content}) ? 0 : 1;
 }

@@ -9,7 +9,7 @@ namespace ttmem::legacy {
 
 constexpr size_t kMaxRecordsPerClient = 1'000'000;
 constexpr size_t kMaxDevicesPerClient = 256;
-constexpr int32_t kMaxDevice = 65535;
+constexpr int32_t kMaxDevice = 1023;  // Each number can become a chip in everyone's status and history.
 constexpr Bytes kMaxRecordBytes = Bytes{1} << 40;  // So that no sum can overflow.
 
 enum class Outcome : uint8_t {
