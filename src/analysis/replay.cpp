@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "analysis/failures.h"
 #include "base/error.h"
@@ -72,6 +73,19 @@ std::vector<Buffer> ReleasedAtTheEnd(const Run& run, size_t job, Nanos age) {
   std::vector<Buffer> all;
   for (const std::vector<Buffer>& of_pool : released) all.insert(all.end(), of_pool.begin(), of_pool.end());
   return all;
+}
+
+void KeepLatestFailure(Run& run) {
+  Job* owner = nullptr;
+  Failure latest;
+  for (Job& job : run.jobs) {
+    for (Failure& failure : std::exchange(job.failures, {})) {
+      if (owner != nullptr && LatestTime(failure) < LatestTime(latest)) continue;
+      owner = &job;
+      latest = std::move(failure);
+    }
+  }
+  if (owner != nullptr) owner->failures.push_back(std::move(latest));
 }
 
 void RewindToFailure(Run& run) {

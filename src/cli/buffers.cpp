@@ -12,15 +12,17 @@ class Buffers : public Command {
     source_.Declare(flags);
     flags.Choice("-g,--group", group_, {"none", "site", "stack"},
                  "Add buffers up by their line, or by their whole stack");
-    flags.Choice("-s,--sort", sort_, {"size", "age", "address"}, "The order of ungrouped buffers");
+    flags.Choice("-s,--sort", sort_, {"size", "age", "address"},
+                 "The order of ungrouped buffers (default size)");
     flags.Text("-f,--filter", "TEXT", filter_,
                "Only those with this text or glob in their label, scope or stack");
-    flags.Text("--min-size", "SIZE", min_size_, "Only those that use at least this on a chip");
-    flags.Text("--older-than", "AGE", older_than_, "Only those of at least this age");
+    flags.Text("--min-size", "SIZE", min_size_, "Only those that use at least this on a chip, such as 64M");
+    flags.Text("--older-than", "AGE", older_than_, "Only those of at least this age, such as 30s or 2h");
     output_.Declare(flags);
     flags.Examples(
-        "ttmem buffers 4242 --group site\nttmem buffers 4242 --kind l1 --sort address\nttmem buffers "
-        "train.ttmem --at peak --min-size 64M");
+        "ttmem buffers 4242 --group site\n"
+        "ttmem buffers 4242 --kind l1 --sort address\n"
+        "ttmem buffers train.ttmem --at peak --min-size 64M");
   }
 
   int Execute() override {

@@ -32,10 +32,15 @@ class Flags {
             const std::string& help);
   // Everything after "--", or from the first word that is no option.
   void Rest(std::vector<std::string>& words, const std::string& help);
+  // One on each line.
   void Examples(const std::string& text);
-  void Parse(std::vector<std::string> words);
+
+  // Throws a UsageError. False if the words ask for help.
+  bool Parse(std::vector<std::string> words);
 
  private:
+  void TakeRest(std::vector<std::string>& words) const;
+
   CLI::App& app_;
   std::vector<std::string>* rest_ = nullptr;
 };
@@ -65,5 +70,9 @@ struct Register {
 void Print(std::string_view text);
 // Writes "ttmem: message" to standard error, made safe for a terminal.
 void Warn(std::string_view message);
+// In columns; 0 if `fd` is no terminal.
+size_t TerminalWidth(int fd);
+// Whether both paths exist, and lead to one file.
+bool SameFile(const std::string& a, const std::string& b);
 
 }  // namespace ttmem

@@ -17,12 +17,12 @@ class DaemonCommand : public Command {
                "Serve TCP with TLS, with this PEM certificate");
     flags.Text("--tls-key", "FILE", tls_.key, "The certificate's key");
     flags.Switch("--allow-plaintext", allow_plaintext_, "Serve other hosts without TLS");
-    flags.Switch("--remote", remote_, "Read the telemetry of remote chips, which opens devices");
+    flags.Switch("--remote", remote_, "Read remote chips' telemetry through tt-umd, which opens the devices");
     flags.Switch("-v,--verbose", verbose_, "Log each allocation, free and request");
     flags.Examples(
-        "  ttmem daemon\n"
-        "  ttmem daemon --listen 127.0.0.1:8080\n"
-        "  ttmem daemon --config /etc/ttmem/ttmem.toml");
+        "ttmem daemon\n"
+        "ttmem daemon --listen 127.0.0.1:8080\n"
+        "ttmem daemon --config /etc/ttmem/ttmem.toml");
   }
 
   int Execute() override {

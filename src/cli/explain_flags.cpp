@@ -1,45 +1,73 @@
 #include "cli/explain_flags.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "analysis/replay.h"
+#include "cli/progress_line.h"
 
 namespace ttmem {
 
 void OutputFlags::Declare(Flags& flags) {
   flags.Switch("--json", json_, "Print JSON");
   flags.Switch("--stacks", stacks_, "Show each site's whole stack");
-  flags.List("--skip-frames", "GLOB", skip_frames_,
-             "Look past frames whose file or function matches; may be repeated");
-  flags.Number("-n,--rows", rows_, 1, std::numeric_limits<int32_t>::max(), "The most rows in a table");
+  DeclareSkipFrames(flags, grouping_);
+  flags.Number("-n,--rows", rows_, 1, std::numeric_limits<int32_t>::max(),
+               "The most rows in a table (default " + std::to_string(rows_) + ")");
   flags.Switch("--all", all_, "Show all rows");
 }
 
 ExplainOptions OutputFlags::options() const {
-  return {.grouping = {.skip_frames = skip_frames_},
+  return {.grouping = grouping_,
           .stacks = stacks_,
-          .rows = all_ ? kAllRows : static_cast<size_t>(rows_)};
+          .rows = all_ ? kAllRows : static_cast<size_t>(rows_),
+          .width = TerminalWidth(STDOUT_FILENO)};
 }
 
 void DeclareTarget(Flags& flags, std::string& target) {
   flags.Text("target", "PID|RUN", target, "A process or a run file; by default your latest job");
 }
 
-void BufferFlags::Declare(Flags& flags) {
-  DeclareTarget(flags, target_);
-  flags.Text("-k,--kind", "KIND", kind_, "Only dram, l1, l1_small or trace");
-  flags.Choice("--at", at_, {"end", "peak", "failure"},
-               "Now or at the job's end, at each pool's peak (of a run file), or at the latest failure");
+void DeclareSkipFrames(Flags& flags, Grouping& grouping) {
+  flags.List("--skip-frames", "GLOB", grouping.skip_frames,
+             "Look past frames whose file or function matches; may be repeated");
 }
 
-std::optional<Kind> BufferFlags::kind() const {
-  return kind_.empty() ? std::nullopt : std::optional(ParseKind(kind_));
+void KindFlag::Declare(Flags& flags) {
+  flags.Text("-k,--kind", "KIND", name_, "Only dram, l1, l1_small or trace");
+}
+
+std::optional<Kind> KindFlag::Read() const {
+  return name_.empty() ? std::nullopt : std::optional(ParseKind(name_));
+}
+
+void BudgetFlags::Declare(Flags& flags) {
+  flags.List("--budget", "KIND=SIZE", texts_,
+             "Exit with 3 if this kind's peak on a chip is higher; may be repeated");
+}
+
+std::vector<Budget> BudgetFlags::Read() const {
+  std::vector<Budget> budgets(texts_.size());
+  std::transform(texts_.begin(), texts_.end(), budgets.begin(), ParseBudget);
+  return budgets;
+}
+
+void BufferFlags::Declare(Flags& flags) {
+  DeclareTarget(flags, target_);
+  kind_.Declare(flags);
+  flags.Choice("--at", at_, {"end", "peak", "failure"},
+               "Now or at the job's end (the default), at each pool's peak (of a run file), or at the latest "
+               "failure");
 }
 
 Run BufferFlags::Load() const {
   Run run = LoadTarget(target_, at_ == "failure" ? DefaultTarget::kLatestFailure : DefaultTarget::kLatestJob);
   if (at_ == "failure") RewindToFailure(run);
-  if (at_ == "peak") RewindToPeaks(run);
+  if (at_ == "peak") {
+    const ProgressLine progress(run, "finding the peaks", kPassesToPeaks);
+    RewindToPeaks(run);
+  }
   return run;
 }
 
@@ -48,7 +76,7 @@ std::string BufferFlags::NoneText(const Run& run) const {
   const auto runs = [](const Job& job) { return job.state == JobState::kRunning; };
   if (std::any_of(run.jobs.begin(), run.jobs.end(), holds)) return "No live buffer matches.\n";
   if (at_ != "end" || std::any_of(run.jobs.begin(), run.jobs.end(), runs)) return "No buffer is live.\n";
-  return "No buffer was live when the job ended. Try --at peak or --at failure.\n";
+  return "No buffer was live when the job ended. Try --at peak on a run file, or --at failure.\n";
 }
 
 }  // namespace ttmem

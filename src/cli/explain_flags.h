@@ -1,6 +1,7 @@
 // The arguments that the commands which explain a job have in common.
 #pragma once
 
+#include "analysis/peaks.h"
 #include "cli/command.h"
 #include "cli/target.h"
 #include "views/explain/options.h"
@@ -18,22 +19,44 @@ class OutputFlags {
  private:
   bool json_ = false, all_ = false, stacks_ = false;
   int64_t rows_;
-  std::vector<std::string> skip_frames_;
+  Grouping grouping_;
 };
 
 void DeclareTarget(Flags& flags, std::string& target);
+void DeclareSkipFrames(Flags& flags, Grouping& grouping);
+
+class KindFlag {
+ public:
+  void Declare(Flags& flags);
+  // None for all kinds. Throws a UsageError.
+  std::optional<Kind> Read() const;
+
+ private:
+  std::string name_;
+};
+
+class BudgetFlags {
+ public:
+  void Declare(Flags& flags);
+  // Throws a UsageError.
+  std::vector<Budget> Read() const;
+
+ private:
+  std::vector<std::string> texts_;
+};
 
 // Which buffers `buffers` and `map` look at.
 class BufferFlags {
  public:
   void Declare(Flags& flags);
-  std::optional<Kind> kind() const;
+  std::optional<Kind> kind() const { return kind_.Read(); }
   Run Load() const;
   // What to say when there are none.
   std::string NoneText(const Run& run) const;
 
  private:
-  std::string target_, kind_, at_ = "end";
+  std::string target_, at_ = "end";
+  KindFlag kind_;
 };
 
 }  // namespace ttmem

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/files.h"
-#include "cli/command.h"
-#include "cli/target.h"
+#include "cli/explain_flags.h"
+#include "cli/progress_line.h"
 #include "views/export/labels.h"
 
 namespace ttmem {
@@ -20,11 +20,12 @@ struct Format {
   std::string_view name, extension;
   void (*write)(const Run&, const ExportOptions&, const Sink&);
   bool readable;  // Fit to be shown on a terminal.
+  size_t passes;  // How often it reads the events.
 };
-constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false},
-                               {"perfetto", ".pftrace", WritePerfetto, false},
-                               {"folded", ".folded", WriteFolded, true},
-                               {"csv", ".csv", WriteCsv, true}};
+constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false, 2},
+                               {"perfetto", ".pftrace", WritePerfetto, false, 1},
+                               {"folded", ".folded", WriteFolded, true, 0},
+                               {"csv", ".csv", WriteCsv, true, 1}};
 
 // Buffered. A regular file is written under another name first, so that a failed export replaces nothing.
 class Output {
@@ -71,48 +72,21 @@ class Output {
   Fd file_;
 };
 
-// One line on standard error, which appears only if the work takes long and is wiped when it ends.
-class ProgressLine {
- public:
-  ~ProgressLine() {
-    if (shown_) WriteAll(STDERR_FILENO, "\r\x1b[K");
-  }
-
-  void Show(double done) {
-    if (Now() < next_) return;
-    next_ = Now() + kInterval;
-    shown_ = true;
-    WriteAll(STDERR_FILENO, fmt::format("\rttmem: exporting, {:.0f}%", 100 * done));
-  }
-
- private:
-  static constexpr Nanos kInterval = 250 * kMillisecond;
-  Nanos next_ = Now() + kInterval;
-  bool shown_ = false;
-};
-
-bool SameFile(const std::string& a, const std::string& b) {
-  struct stat first{}, second{};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 class Export final : public Command {
  public:
   void Declare(Flags& flags) override {
     std::vector<std::string> names;
     for (const Format& format : kFormats) names.emplace_back(format.name);
-    flags.Text("target", "PID|RUN", target_, "A process or a run file; by default your latest job");
+    DeclareTarget(flags, target_);
     flags.Choice("-f,--format", format_, names,
                  "By default, what the output's name ends in: .html, .pftrace, .folded or .csv");
     flags.Text("-o,--output", "FILE", path_, "Write here, not to standard output");
-    flags.Text("--kind", "KIND", kind_, "Only dram, l1, l1_small or trace");
-    flags.List("--skip-frames", "GLOB", options_.grouping.skip_frames,
-               "Name sites by the caller of these files or functions");
+    kind_.Declare(flags);
+    DeclareSkipFrames(flags, options_.grouping);
     flags.Examples(
-        "  ttmem export train.ttmem -o train.html\n"
-        "  ttmem export train.ttmem --format perfetto -o train.pftrace\n"
-        "  ttmem export 4242 --format folded --kind dram | flamegraph.pl > peak.svg");
+        "ttmem export train.ttmem -o train.html\n"
+        "ttmem export train.ttmem --format perfetto -o train.pftrace\n"
+        "ttmem export 4242 --format folded --kind dram | flamegraph.pl > peak.svg");
   }
 
   int Execute() override {
@@ -122,15 +96,15 @@ class Export final : public Command {
       throw UsageError(fmt::format("{} is not for a terminal; add -o FILE{}", format.name, format.extension));
     }
     if (SameFile(target_, path_)) throw UsageError(path_ + " is the run file itself; give -o another name");
-    if (!kind_.empty()) options_.kind = ParseKind(kind_);
+    options_.kind = kind_.Read();
 
-    const Run run = LoadTarget(target_);
+    Run run = LoadTarget(target_);
     // The page shows its caveats itself, and peaks do not depend on events.
     if (format.write == WriteCsv || format.write == WritePerfetto) {
       for (const std::string& caveat : ExportCaveats(run)) Warn(caveat);
     }
-    ProgressLine progress;
-    if (isatty(STDERR_FILENO) && !to_terminal) options_.progress = [&](double done) { progress.Show(done); };
+    std::optional<ProgressLine> progress;
+    if (!to_terminal) progress.emplace(run, "exporting", format.passes);
     Output output(path_);
     format.write(run, options_, [&](std::string_view text) { output.Append(text); });
     output.Finish();
@@ -145,7 +119,8 @@ class Export final : public Command {
     throw UsageError("which format? Add --format html, perfetto, folded or csv");
   }
 
-  std::string target_, format_, path_ = "-", kind_;
+  std::string target_, format_, path_ = "-";
+  KindFlag kind_;
   ExportOptions options_;
 };
 

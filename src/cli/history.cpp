@@ -18,10 +18,10 @@ class History : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Text("--since", "AGE", since_, "How far back to look: 10m, 6h, 30d (default 24h)");
-    flags.Text("-d,--chip", "ID", chip_, "Show the samples of this chip alone");
-    flags.Number("--limit", limit_, 1, 1000, "List at most this many jobs, and failures (default 50)");
+    flags.Text("-d,--chip", "ID", chip_, "Only the samples of the chip with this id");
+    flags.Number("-n,--rows", rows_, 1, 1000, "List at most this many jobs, and failures (default 50)");
     flags.Switch("--json", json_, "Print JSON, with every sample");
-    flags.Examples("  ttmem history --since 7d\n  ttmem history --since 15m --json");
+    flags.Examples("ttmem history --since 7d\nttmem history --since 15m --json");
   }
 
   int Execute() override {
@@ -41,19 +41,19 @@ class History : public Command {
     std::string why_not;
     if (const auto daemon = DaemonClient::Connect(&why_not)) {
       return Json::parse(daemon->Get(fmt::format("/api/v1/history?since={}&limit={}{}", UrlEncode(since_),
-                                                 limit_, chip_.empty() ? "" : "&chip=" + UrlEncode(chip_))));
+                                                 rows_, chip_.empty() ? "" : "&chip=" + UrlEncode(chip_))));
     }
     if (!why_not.empty()) Warn(why_not);
     const std::string path = HistoryPath();
     if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) {
-      throw Error("there is no history in " + path + " yet; `ttmem daemon` records it");
+      throw Error("there is no history in " + path + " yet; 'ttmem daemon' records it");
     }
     return HistoryJson(
-        HistoryReader(path).Query({.period = period, .chip = chip_, .limit = static_cast<uint32_t>(limit_)}));
+        HistoryReader(path).Query({.period = period, .chip = chip_, .limit = static_cast<uint32_t>(rows_)}));
   }
 
   std::string since_ = "24h", chip_;
-  int64_t limit_ = 50;
+  int64_t rows_ = 50;
   bool json_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/explain_flags.h"
+#include "cli/progress_line.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 
@@ -12,7 +13,8 @@ class Leaks : public Command {
  public:
   void Declare(Flags& flags) override {
     DeclareTarget(flags, target_);
-    flags.Text("--older-than", "AGE", older_than_, "Also list the sites whose buffers have lived this long");
+    flags.Text("--older-than", "AGE", older_than_,
+               "Also list the sites whose buffers have lived this long, such as 30s or 2h");
     output_.Declare(flags);
     flags.Examples("ttmem leaks serve.ttmem\nttmem leaks 4242 --older-than 10min");
   }
@@ -22,8 +24,12 @@ class Leaks : public Command {
     if (!older_than_.empty()) age = ParseDuration(older_than_);
     const ExplainOptions options = output_.options();
 
-    const Run run = LoadTarget(target_);
-    const std::vector<Leak> leaks = FindLeaks(run, options.grouping, age);
+    Run run = LoadTarget(target_);
+    std::vector<Leak> leaks;
+    {
+      const ProgressLine progress(run, "finding old buffers", 1);
+      leaks = FindLeaks(run, options.grouping, age);
+    }
     if (output_.json()) {
       Print(Dump(LeaksJson(leaks, options)));
     } else {

@@ -1,12 +1,16 @@
 // Parses the command line, and runs the command that it names.
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/endpoint_flags.h"
-#include "cli/manual.h"
+#include "cli/help.h"
 #include "client/daemon_client.h"
 
 namespace ttmem {
@@ -36,6 +40,29 @@ size_t LeadingHostFlags(const std::vector<std::string>& words) {
   return std::min(count, words.size());
 }
 
+const CommandEntry* FindCommand(const std::string& name) {
+  const auto entry =
+      std::find_if(Commands().begin(), Commands().end(), [&](auto& each) { return each.name == name; });
+  return entry != Commands().end() ? &*entry : nullptr;
+}
+
+// The option in `word` that takes the next word as its value, as in "--output" and "-qo". Null if none does.
+const CLI::Option* OptionAwaitingValue(const CLI::App& app, const std::string& word) {
+  const auto with_value = [&](const std::string& name) {
+    const CLI::Option* option = app.get_option_no_throw(name);
+    return option != nullptr && option->get_items_expected_min() > 0 ? option : nullptr;
+  };
+  if (word.starts_with("--")) return with_value(word);
+  for (size_t i = 1; i < word.size(); ++i) {
+    if (const CLI::Option* option = with_value({'-', word[i]}))
+      return i + 1 == word.size() ? option : nullptr;
+  }
+  return nullptr;
+}
+
+// How the name of a Choice's type begins. Its values follow, between bars.
+constexpr std::string_view kChoiceMark = "one of ";
+
 }  // namespace
 
 void Flags::Switch(const std::string& names, bool& value, const std::string& help) {
@@ -44,17 +71,29 @@ void Flags::Switch(const std::string& names, bool& value, const std::string& hel
 
 void Flags::Text(const std::string& names, const std::string& placeholder, std::string& value,
                  const std::string& help, bool required) {
-  app_.add_option(names, value, help)->type_name(placeholder)->required(required);
+  app_.add_option(names, value, required ? help + std::string(kRequiredNote) : help)
+      ->type_name(placeholder)
+      ->required(required);
 }
 
 void Flags::Number(const std::string& names, int64_t& value, int64_t lowest, int64_t highest,
                    const std::string& help) {
-  app_.add_option(names, value, help)->type_name("N")->check(CLI::Range(lowest, highest).description(""));
+  const auto check = [lowest, highest](const std::string& text) {
+    int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc() && *end == '\0' && lowest <= number && number <= highest) return std::string();
+    return fmt::format("'{}' is not a whole number from {} to {}", text, lowest, highest);
+  };
+  app_.add_option(names, value, help)->type_name("N")->check(check);
 }
 
 void Flags::Choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
                    const std::string& help) {
-  app_.add_option(names, value, help)->type_name("")->check(CLI::IsMember(choices));
+  const auto check = [choices](const std::string& text) {
+    if (std::find(choices.begin(), choices.end(), text) != choices.end()) return std::string();
+    return fmt::format("'{}' is not one of {}", text, Join(choices, ", "));
+  };
+  app_.add_option(names, value, help)->type_name(std::string(kChoiceMark) + Join(choices, "|"))->check(check);
 }
 
 void Flags::List(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
@@ -68,20 +107,41 @@ void Flags::Rest(std::vector<std::string>& words, const std::string& help) {
   rest_ = &words;
 }
 
-void Flags::Examples(const std::string& text) { app_.footer("Examples:\n" + text); }
+void Flags::Examples(const std::string& text) {
+  std::string footer = "Examples:\n";
+  for (const std::string_view line : Split(Trim(text), '\n')) footer += fmt::format("  {}\n", Trim(line));
+  app_.footer(footer);
+}
 
-void Flags::Parse(std::vector<std::string> words) {
-  if (rest_ != nullptr) {
-    auto word = words.begin();
-    for (; word != words.end() && word->starts_with('-') && *word != "--"; ++word) {
-      const CLI::Option* option = app_.get_option_no_throw(*word);
-      if (option != nullptr && option->get_items_expected_min() > 0 && word + 1 != words.end()) ++word;
-    }
-    rest_->assign(word + (word != words.end() && *word == "--"), words.end());
-    words.erase(word, words.end());
+void Flags::TakeRest(std::vector<std::string>& words) const {
+  auto word = words.begin();
+  for (; word != words.end() && word->starts_with('-') && *word != "--"; ++word) {
+    const CLI::Option* option = OptionAwaitingValue(app_, *word);
+    if (option == nullptr) continue;
+    // Otherwise "--json -- python" would write a file called "--".
+    if (++word == words.end() || word->starts_with("--"))
+      throw UsageError(fmt::format("{} needs a value, {}", option->get_name(), option->get_type_name()));
   }
+  rest_->assign(word + (word != words.end() && *word == "--"), words.end());
+  words.erase(word, words.end());
+}
+
+bool Flags::Parse(std::vector<std::string> words) {
+  if (rest_ != nullptr) TakeRest(words);
   std::reverse(words.begin(), words.end());
-  app_.parse(words);
+  try {
+    app_.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return false;
+  } catch (const CLI::ExtrasError&) {
+    const std::string word = app_.remaining().at(0);
+    if (word.starts_with('-')) throw UsageError("there is no option " + word);
+    throw UsageError(fmt::format("'{}' was not expected{}", word,
+                                 FindCommand(word) != nullptr ? ": a command comes before its options" : ""));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  return true;
 }
 
 CommandHelp Describe(const CommandEntry& entry) {
@@ -98,9 +158,9 @@ CommandHelp Describe(const CommandEntry& entry) {
     for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
     if (flag.names.empty()) flag.names.push_back(option->get_name());
     if (option->get_items_expected_min() > 0) flag.placeholder = option->get_type_name();
-    if (flag.placeholder.starts_with(":{")) {  // How CLI11 names the type of a Choice.
-      const std::string choices = flag.placeholder.substr(2, flag.placeholder.size() - 3);
-      for (const std::string_view choice : Split(choices, ',')) flag.choices.emplace_back(choice);
+    if (flag.placeholder.starts_with(kChoiceMark)) {
+      const std::string choices = flag.placeholder.substr(kChoiceMark.size());
+      for (const std::string_view choice : Split(choices, '|')) flag.choices.emplace_back(choice);
       flag.placeholder = "CHOICE";
     }
   }
@@ -109,23 +169,17 @@ CommandHelp Describe(const CommandEntry& entry) {
 
 namespace {
 
-std::string Overview() {
-  std::string text =
-      "ttmem shows who holds the memory of Tenstorrent accelerators, which line allocated it, and why it ran "
-      "out.\n"
-      "\nUsage: ttmem [--host URL] [COMMAND] [OPTIONS]\n\nCommands (the default is status):\n";
-  std::sort(Commands().begin(), Commands().end(),
-            [](const auto& a, const auto& b) { return a.name < b.name; });
-  for (const CommandEntry& entry : Commands()) {
-    text += "  " + entry.name + std::string(10 - entry.name.size(), ' ') + entry.summary + "\n";
-  }
-  return text + "\n'ttmem COMMAND --help' gives a command's options, with examples.\n";
+size_t HelpWidth() {
+  constexpr size_t kNarrowest = 60, kWidest = 110;
+  const size_t width = TerminalWidth(STDOUT_FILENO);
+  return width == 0 ? kWidest : std::clamp(width, kNarrowest, kWidest);
 }
 
 int Main(std::vector<std::string> words) {
+  if (words.size() > 1 && words.front() == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words.front();
-  if (first == "-h" || first == "--help" || first == "help") return Print(Overview()), 0;
-  if (first == "--version") return Print("ttmem " TTMEM_VERSION "\n"), 0;
+  if (first == "-h" || first == "--help" || first == "help") return Print(OverviewText(HelpWidth())), 0;
+  if (first == "-V" || first == "--version") return Print("ttmem " TTMEM_VERSION "\n"), 0;
 
   std::string name = "status";
   const auto word = words.begin() + static_cast<ptrdiff_t>(LeadingHostFlags(words));
@@ -134,10 +188,8 @@ int Main(std::vector<std::string> words) {
     name = *word;
     words.erase(word);
   }
-  const auto entry =
-      std::find_if(Commands().begin(), Commands().end(), [&](auto& each) { return each.name == name; });
-  if (entry == Commands().end())
-    throw UsageError("'" + name + "' is not a command; 'ttmem --help' lists them");
+  const CommandEntry* entry = FindCommand(name);
+  if (entry == nullptr) throw UsageError("'" + name + "' is not a command; 'ttmem --help' lists them");
   if (host_first && !TakesHost(name))
     throw UsageError("'ttmem " + name + "' cannot work through --host; run it on that host");
 
@@ -147,10 +199,8 @@ int Main(std::vector<std::string> words) {
   EndpointFlags host;
   Declare(name, *command, host, flags);
   try {
-    flags.Parse(std::move(words));
-  } catch (const CLI::CallForHelp&) {
-    return Print(app.help()), 0;
-  } catch (const CLI::ParseError& error) {
+    if (!flags.Parse(std::move(words))) return Print(HelpText(Describe(*entry), HelpWidth())), 0;
+  } catch (const UsageError& error) {
     throw UsageError(error.what() + ("; see 'ttmem " + name + " --help'"));
   }
   RemoteDaemon() = host.Read();

@@ -11,16 +11,13 @@ class Report : public Command {
  public:
   void Declare(Flags& flags) override {
     DeclareTarget(flags, target_);
-    flags.List("--budget", "KIND=SIZE", budgets_,
-               "Exit with 3 if this kind's peak on a chip is higher; may be repeated");
+    budgets_.Declare(flags);
     output_.Declare(flags);
     flags.Examples("ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB");
   }
 
   int Execute() override {
-    std::vector<Budget> budgets;
-    budgets.reserve(budgets_.size());
-    for (const std::string& text : budgets_) budgets.push_back(ParseBudget(text));
+    const std::vector<Budget> budgets = budgets_.Read();
     const ExplainOptions options = output_.options();
 
     const Run run = LoadTarget(target_);
@@ -37,7 +34,7 @@ class Report : public Command {
 
  private:
   std::string target_;
-  std::vector<std::string> budgets_;
+  BudgetFlags budgets_;
   OutputFlags output_;
 };
 

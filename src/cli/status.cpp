@@ -6,8 +6,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "cli/command.h"
-#include "monitor/live.h"
+#include "cli/watch_flags.h"
 #include "views/query/csv_query.h"
 #include "views/query/details.h"
 #include "views/status_json.h"
@@ -49,15 +48,21 @@ void KeepChips(const std::vector<std::string>& names, Snapshot& snapshot) {
   std::erase_if(snapshot.processes, [](const Process& process) { return process.chips.empty(); });
 }
 
+// A busy job would overrun its ledger's ring between two refreshes.
+void FollowJobs(Live& live, Nanos until) {
+  while (Now() < until) {
+    const Nanos rest = live.Poll();
+    std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(rest, until - Now())));
+  }
+}
+
 class Status : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Switch("--json", json_, "Write JSON; with --watch, one line for each refresh");
+    flags.Switch("--json", json_, "Print JSON; with --watch, one line for each refresh");
     flags.Switch("-w,--watch", watch_, "Refresh until interrupted");
-    flags.Number("-r,--refresh", refresh_ms_, 10, 86'400'000,
-                 "Milliseconds between refreshes (default 1000)");
+    watching_.Declare(flags);
     flags.List("-d,--chip", "CHIP", chips_, "Only this chip, by index, id or PCI address; may be repeated");
-    flags.Switch("--remote", remote_, "Read remote chips' telemetry through tt-umd, which opens the devices");
     flags.Switch("-L,--list", list_, "One line for each chip");
     flags.Switch("-q,--details", details_, "All that is known of each chip");
     flags.Text("--query-chip", "FIELDS", chip_fields_,
@@ -66,8 +71,8 @@ class Status : public Command {
                "These fields of each process on each chip, as CSV");
     flags.Text("--format", "FORMAT", format_, "For a query: csv[,noheader][,nounits]");
     flags.Examples(
-        "  ttmem\n  ttmem -w -r 500 -d 0\n  ttmem --json\n"
-        "  ttmem --query-chip=index,dram.used,temperature --format=csv,noheader");
+        "ttmem\nttmem -w -r 500 -d 0\nttmem --json\n"
+        "ttmem --query-chip=index,dram.used,temperature --format=csv,noheader");
   }
 
   int Execute() override {
@@ -83,7 +88,9 @@ class Status : public Command {
       query_.emplace(subject, fields, format_.empty() ? "csv" : format_);
     }
 
-    Live live({.once = !watch_, .remote = remote_, .interval = refresh_ms_ * kMillisecond});
+    Live::Options options = watching_.Read();
+    options.once = !watch_;
+    Live live(options);
     const bool redraw = watch_ && !json_ && !query && isatty(STDOUT_FILENO) != 0;
     for (bool first = true;; first = false) {
       Snapshot snapshot = live.TakeSnapshot();
@@ -93,7 +100,7 @@ class Status : public Command {
       Print((redraw ? "\x1b[H\x1b[2J" : "") + Render(snapshot));
       if (first && (query_ || list_)) std::for_each(snapshot.notices.begin(), snapshot.notices.end(), Warn);
       if (!watch_) return 0;
-      std::this_thread::sleep_for(std::chrono::milliseconds(refresh_ms_));
+      FollowJobs(live, Now() + options.interval);
     }
   }
 
@@ -102,11 +109,11 @@ class Status : public Command {
     if (query_) return query_->Rows(snapshot);
     if (json_) return Dump(StatusJson(snapshot), watch_ ? -1 : 2);
     if (list_) return ListText(snapshot);
-    return details_ ? DetailsText(snapshot) : StatusText(snapshot);
+    return details_ ? DetailsText(snapshot) : StatusText(snapshot, TerminalWidth(STDOUT_FILENO));
   }
 
-  bool json_ = false, list_ = false, details_ = false, watch_ = false, remote_ = false;
-  int64_t refresh_ms_ = 1000;
+  bool json_ = false, list_ = false, details_ = false, watch_ = false;
+  WatchFlags watching_;
   std::vector<std::string> chips_;
   std::string chip_fields_, process_fields_, format_;
   std::optional<CsvQuery> query_;

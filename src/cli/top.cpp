@@ -1,7 +1,8 @@
 #include "views/top/top.h"
 
-#include "cli/command.h"
-#include "monitor/live.h"
+#include <algorithm>
+
+#include "cli/watch_flags.h"
 #include "views/top/terminal.h"
 
 namespace ttmem {
@@ -10,31 +11,34 @@ namespace {
 class TopCommand final : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Number("-r,--refresh", refresh_ms_, 20, 3'600'000, "Milliseconds between refreshes (1000)");
-    flags.Switch("--remote", options_.remote, "Read remote chips' telemetry; this opens the devices");
-    flags.Examples("  ttmem top\n  ttmem top -r 250");
+    watching_.Declare(flags);
+    flags.Examples("ttmem top\nttmem top -r 250");
   }
 
   int Execute() override {
+    const Live::Options options = watching_.Read();
     top::Terminal terminal;
-    options_.interval = refresh_ms_ * kMillisecond;
-    Live live(options_);
+    Live live(options);
     top::Top view([&](const std::string& job_id) { return live.ReadJob(job_id); });
+    bool changed = false;
     for (Nanos next_refresh = 0; terminal.stop_signal() == 0;) {
+      const top::Size size = terminal.size();
       if (Now() >= next_refresh) {
-        view.Update(live.TakeSnapshot());
-        next_refresh = Now() + options_.interval;
+        view.Update(live.TakeSnapshot(), size.width);
+        next_refresh = Now() + options.interval;
+        changed = true;
       }
-      terminal.Draw(view.Render(terminal.size()));
-      const std::optional<top::Key> key = terminal.ReadKey(next_refresh);
+      if (changed) terminal.Draw(view.Render(size));
+      const Nanos rest = live.Poll();  // A busy job would overrun its ledger's ring between two refreshes.
+      const std::optional<top::Key> key = terminal.ReadKey(std::min(next_refresh, Now() + rest));
       if (key && !view.Press(*key)) return 0;
+      changed = key.has_value();
     }
     return 128 + terminal.stop_signal();
   }
 
  private:
-  int64_t refresh_ms_ = 1000;
-  Live::Options options_;
+  WatchFlags watching_;
 };
 
 const Register<TopCommand> registered("top", "Watch chips, processes and buffers on the full screen");

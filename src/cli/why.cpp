@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "analysis/replay.h"
 #include "cli/explain_flags.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
@@ -12,12 +13,14 @@ class Why : public Command {
   void Declare(Flags& flags) override {
     flags.Text("target", "PID|RUN", target_,
                "A process or a run file; by default your latest job that had a failure");
+    flags.Switch("--last", last_, "Only the latest failure");
     output_.Declare(flags);
     flags.Examples("ttmem why\nttmem why 4242 --stacks\nttmem why train.ttmem --skip-frames '*/utils.py'");
   }
 
   int Execute() override {
-    const Run run = LoadTarget(target_, DefaultTarget::kLatestFailure);
+    Run run = LoadTarget(target_, DefaultTarget::kLatestFailure);
+    if (last_) KeepLatestFailure(run);
     if (output_.json()) {
       Print(Dump(FailuresJson(run, output_.options())));
     } else {
@@ -29,6 +32,7 @@ class Why : public Command {
 
  private:
   std::string target_;
+  bool last_ = false;
   OutputFlags output_;
 };
 

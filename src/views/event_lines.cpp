@@ -8,6 +8,8 @@
 #include "base/units.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
+#include "views/or_null.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -37,7 +39,7 @@ std::string EventLines::Line(const Job& job, const Event& event, const Kernel* k
   if (json_) {
     Json json;
     json["seconds"] = seconds;
-    json["pid"] = job.identity.pid ? Json(*job.identity.pid) : Json();
+    json["pid"] = OrNull(job.identity.pid);
     json["event"] = name;
     if (pool != nullptr) {
       json["kind"] = Name(pool->kind);
@@ -54,8 +56,8 @@ std::string EventLines::Line(const Job& job, const Event& event, const Kernel* k
   if (pool != nullptr) kind = Title(pool->kind), what = fmt::format("{:#x}", event.address);
   if (kernel != nullptr) kind = Name(kernel->type), what = Printable(kernel->name);
   const bool gap = event.type == EventType::kGap;
-  return Row(fmt::format("{:.6f}", seconds), job.identity.pid ? std::to_string(*job.identity.pid) : "N/A",
-             name, kind, pool != nullptr || of_kernel ? FormatBytes(bytes) : "", what,
+  return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind,
+             pool != nullptr || of_kernel ? FormatBytes(bytes) : "", what,
              gap ? "events were missed; what is live follows" : Printable(SiteName(site, options_.grouping)));
 }
 

@@ -9,48 +9,33 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/table.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
 
 constexpr size_t kCommandWidth = 48;
 
-std::string OrUnknown(const std::string& text) { return text.empty() ? "N/A" : text; }
-std::string PidText(const Identity& identity) { return identity.pid ? std::to_string(*identity.pid) : "N/A"; }
-std::string PowerText(std::optional<double> watts) { return watts ? fmt::format("{:.0f} W", *watts) : "N/A"; }
-bool IsOld(const Telemetry& telemetry) {
-  return telemetry.state != TelemetryState::kOk && telemetry.state != TelemetryState::kSuspect;
-}
+std::string PowerText(std::optional<double> watts) { return Quantity(watts, " W"); }
 std::string UsedOfCapacity(const Usage& usage) {
   return UsedText(usage) + " / " + FormatBytes(usage.capacity_bytes);
 }
 
-// "0-3,6" of sorted numbers.
-std::string Ranges(const std::vector<int32_t>& numbers) {
-  std::vector<std::string> ranges;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    ranges.push_back(std::to_string(numbers[first]));
-    if (last > first) ranges.back() += fmt::format("-{}", numbers[last]);
-  }
-  return Join(ranges, ",");
-}
-
-std::string ChipTable(const Snapshot& snapshot) {
-  Table table({">Chip", "Id", "Board", ">Temp", ">Power", ">DRAM used / capacity", ">Peak",
-               ">Largest free/bank", ">L1 used / capacity"});
+std::string ChipTable(const Snapshot& snapshot, size_t width) {
+  Table table({">Chip", "Id", "Board", ">Temp", ">Power", ">DRAM used / capacity", "?>Peak",
+               "?>Largest free/bank", "?>L1 used / capacity"});
   for (const size_t place : DisplayOrder(snapshot)) {
     const Chip& chip = snapshot.chips[place];
     const Usage& dram = chip.footprint.memory[Kind::kDram];
     table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(),
                OrUnknown(chip.board) + (chip.mock ? " (mock)" : ""), TemperatureText(chip.telemetry),
                PowerText(chip.telemetry.power_watts) +
-                   (chip.telemetry.power_watts && IsOld(chip.telemetry) ? "*" : ""),
+                   (chip.telemetry.power_watts && !IsCurrent(chip.telemetry) ? "*" : ""),
                UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
                FormatBytes(dram.largest_free_bytes_per_bank),
                UsedOfCapacity(chip.footprint.memory[Kind::kL1])});
   }
-  return table.empty() ? "No Tenstorrent chips are visible.\n" : table.Render();
+  return table.empty() ? "No Tenstorrent chips are visible.\n" : table.Render(0, width);
 }
 
 std::string CommandText(const Identity& who) {
@@ -59,15 +44,13 @@ std::string CommandText(const Identity& who) {
   if (!who.container.empty()) place = "[" + who.container.substr(0, 12) + "] ";
   if (!who.pod.empty()) place = fmt::format("[{}/{}] ", who.pod_namespace, who.pod);
   if (!who.slurm_job.empty()) place = fmt::format("[job {}] ", who.slurm_job);
-  // The interpreter's folder would crowd out the script's name.
-  const size_t name = who.command.rfind('/', who.command.find(' ')) + 1;
-  return Shorten(place + OrUnknown(who.command.substr(name)), kCommandWidth);
+  return Shorten(place + OrUnknown(CommandWithoutFolder(who.command)), kCommandWidth);
 }
 
 // A process has one row for each set of chips on which its figures are the same.
-std::string ProcessTable(const Snapshot& snapshot) {
+std::string ProcessTable(const Snapshot& snapshot, size_t width) {
   Table table(
-      {">PID", "User", "Chips", ">DRAM", ">Peak", ">L1", ">L1_SMALL", ">TRACE", "Quality", "Command"});
+      {">PID", "User", "Chips", ">DRAM", "?>Peak", ">L1", "?>L1_SMALL", "?>TRACE", "?Quality", "~Command"});
   for (const Process& process : snapshot.processes) {
     std::map<std::vector<std::string>, std::vector<int32_t>> alike;
     for (const Holding& holding : process.chips) {
@@ -86,29 +69,28 @@ std::string ProcessTable(const Snapshot& snapshot) {
     }
     for (auto& [chips, cells] : rows) {
       const Identity& who = process.identity;
-      cells.insert(cells.begin(), {PidText(who), OrUnknown(who.user), OrUnknown(Ranges(chips))});
+      cells.insert(cells.begin(), {PidText(who), OrUnknown(who.user), OrUnknown(NumberRanges(chips))});
       cells.push_back(CommandText(who));
       table.Add(cells);
     }
   }
-  return table.empty() ? "No process holds a chip.\n" : table.Render();
+  return table.empty() ? "No process holds a chip.\n" : table.Render(0, width);
 }
 
-std::string GpuTables(const std::vector<Gpu>& gpus) {
+std::string GpuTables(const std::vector<Gpu>& gpus, size_t width) {
   Table devices({">GPU", "Name", ">Temp", ">Power", ">Memory used / capacity"});
-  Table processes({">PID", "User", "GPU", ">Memory", "Command"});
+  Table processes({">PID", "User", "GPU", ">Memory", "~Command"});
   for (const Gpu& gpu : gpus) {
-    const auto& celsius = gpu.temperature_celsius;
-    devices.Add({std::to_string(gpu.index), OrUnknown(gpu.name),
-                 celsius ? fmt::format("{:.0f}°C", *celsius) : "N/A", PowerText(gpu.power_watts),
+    devices.Add({std::to_string(gpu.index), OrUnknown(gpu.name), Quantity(gpu.temperature_celsius, "°C"),
+                 PowerText(gpu.power_watts),
                  FormatBytes(gpu.used_bytes) + " / " + FormatBytes(gpu.capacity_bytes)});
     for (const auto& [who, used_bytes] : gpu.processes) {
       processes.Add({PidText(who), OrUnknown(who.user), std::to_string(gpu.index), FormatBytes(used_bytes),
                      CommandText(who)});
     }
   }
-  return (devices.empty() ? "" : "\n" + devices.Render()) +
-         (processes.empty() ? "" : "\n" + processes.Render());
+  return (devices.empty() ? "" : "\n" + devices.Render(0, width)) +
+         (processes.empty() ? "" : "\n" + processes.Render(0, width));
 }
 
 // The chips of a mesh fill up together, and share a line.
@@ -119,7 +101,7 @@ std::string Forecasts(const Snapshot& snapshot) {
   std::string text;
   for (const auto& [forecast, chips] : alike) {
     text += fmt::format("{} {}: {} at this rate; 'ttmem leaks' shows what grows.\n",
-                        chips.size() == 1 ? "Chip" : "Chips", Ranges(chips), forecast);
+                        chips.size() == 1 ? "Chip" : "Chips", NumberRanges(chips), forecast);
   }
   return text;
 }
@@ -151,7 +133,7 @@ std::string TemperatureText(const Telemetry& telemetry) {
   std::vector<std::string> parts;
   if (telemetry.temperature_celsius) {
     parts.push_back(fmt::format("{:.0f}°C", *telemetry.temperature_celsius));
-    if (IsOld(telemetry)) parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
+    if (!IsCurrent(telemetry)) parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
   }
   if (state == kEthBusy) parts.emplace_back("ETH busy");
   if (state == kOffline || state == kSuspect) parts.emplace_back(Name(state));
@@ -187,11 +169,12 @@ std::vector<size_t> DisplayOrder(const Snapshot& snapshot) {
   return order;
 }
 
-std::string StatusText(const Snapshot& snapshot) {
+std::string StatusText(const Snapshot& snapshot, size_t width) {
   std::string text =
       Printable(fmt::format("ttmem on {}   driver {}   {}", snapshot.host, OrUnknown(snapshot.driver_version),
                             FormatTime(snapshot.unix_time)));
-  text += "\n\n" + ChipTable(snapshot) + "\n" + ProcessTable(snapshot) + GpuTables(snapshot.gpus);
+  text += "\n\n" + ChipTable(snapshot, width) + "\n" + ProcessTable(snapshot, width) +
+          GpuTables(snapshot.gpus, width);
   std::string notes = Forecasts(snapshot) + Legend(snapshot);
   for (const std::string& notice : snapshot.notices) notes += Printable(notice) + "\n";
   return notes.empty() ? text : text + "\n" + notes;

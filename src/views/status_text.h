@@ -5,7 +5,8 @@
 namespace ttmem {
 
 // The tables of chips, processes and GPUs, then what could not be seen.
-std::string StatusText(const Snapshot& snapshot);
+// Its tables are fitted to `width` columns, unless that is 0.
+std::string StatusText(const Snapshot& snapshot, size_t width = 0);
 
 // Used bytes with the mark of their quality: "1.50 GiB", "~1.50 GiB" (approximate), "1.50 GiB+" (incomplete).
 std::string UsedText(const Usage& usage);

@@ -8,7 +8,7 @@ from harness.sysfs import Driver
 
 def test_a_sound_host_with_the_real_runtime(host):
     Driver(host.sysroot, "t3000")
-    text = host.ttmem("doctor", "--python", sys.executable).stdout
+    text = host.ttmem("doctor", "--", sys.executable).stdout
     assert "tt-kmd 2.7.0" in text and "4 on PCIe, 4 remote" in text
     assert "buffers, buffers outside a mesh, chip identities, failures, program buffers, kernels" in text
     assert "warning" not in text and "FAILED" not in text

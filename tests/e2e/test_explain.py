@@ -1,11 +1,16 @@
 """buffers, map, report, leaks and diff, on the real runtime."""
 
+import contextlib
+import os
+import pty
 import re
+import subprocess
+import termios
 import textwrap
 
 import pytest
 from harness import standin
-from harness.host import KIB, MIB, Host, line_of
+from harness.host import KIB, MIB, TTMEM, Host, line_of
 
 HOLDER = """
     import kit, ttnn
@@ -133,6 +138,37 @@ def test_budget_names_the_sites(holder):
     budgets = holder.json("report", "--budget", "l1=1M", "--budget", "dram=8G", status=3)["budgets"]
     assert [budget["over"] for budget in budgets] == [True, False]
     assert by_line(budgets[0]["holders"]) == {holder.line("near"): (1, 6400 * KIB)}
+
+
+def on_terminal(host, columns, *arguments):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    shown = b""
+    with subprocess.Popen([TTMEM, *map(str, arguments)], env=host.env, stdout=theirs) as command:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # This is how a terminal ends.
+            while block := os.read(ours, 4096):
+                shown += block
+    os.close(ours)
+    assert command.returncode == 0
+    return shown.decode().splitlines()
+
+
+def test_output_fits_the_terminal(holder):
+    host, pid = holder.host, holder.facts["pid"]
+    for arguments, kept in [
+        (["status"], "120 MiB"),
+        (["buffers", pid], f"job.py:{holder.line('helper')}"),
+        (["map", pid], "0x40000000"),
+        (["leaks", pid, "--older-than", "0"], "120 MiB"),
+        (["report", pid], "HEADROOM"),
+        (["buffers", "--help"], "--at end|peak|failure"),
+        (["--help"], "doctor"),
+    ]:
+        lines = on_terminal(host, 80, *arguments)
+        assert [line for line in lines if len(line) > 80 and not line.endswith((".", ":"))] == []
+        assert any(kept in line for line in lines), arguments
+    assert "SOURCE" in on_terminal(host, 160, "buffers", pid)[0]
 
 
 def test_old_buffers_of_a_running_job(holder):

@@ -55,6 +55,23 @@ def test_every_command_runs(host):
         assert result.returncode == 0, f"{command}\n{result.stderr}"
 
 
+def test_every_flag_that_is_mentioned_exists(host):
+    names = re.findall(r"^  (\w+) ", host.ttmem("--help").stdout, re.MULTILINE)
+    known = {
+        name: set(re.findall(r"(?<= )--?[\w-]*", host.ttmem("help", name).stdout.split("Examples:")[0]))
+        for name in names
+    }
+    mentions = [
+        (page.name, name, flag)
+        for page in PAGES
+        for name, rest in re.findall(r"(?:^|`|\$ )ttmem (\w+)([^`|#\n]*)", page.read_text(), re.MULTILINE)
+        if name in known
+        for flag in re.findall(r"(?<= )--?[\w-]*", rest.split(" -- ")[0] + (" --" if " -- " in rest else ""))
+    ]
+    assert len(mentions) > 30
+    assert [(page, name, flag) for page, name, flag in mentions if flag not in known[name]] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

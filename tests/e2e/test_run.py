@@ -19,6 +19,7 @@ def test_streams_arguments_and_status_are_the_jobs_own(host):
 
 def test_the_dashes_may_be_left_out(host):
     assert host.ttmem("run", "--json", "out.json", "echo", "-n", "--mock").stdout == "--mock"
+    assert host.ttmem("run", "-qo", "run.ttmem", "echo", "ran").stdout == "ran\n"
 
 
 def test_descriptors_and_signal_state_are_as_without_ttmem(host):
@@ -45,6 +46,34 @@ def test_a_signal_to_ttmem_reaches_the_job(host, number):
     job.send_signal(number)
     assert job.wait() == 128 + number
     assert f"ended by signal {number}" in job.errors()
+
+
+@pytest.mark.parametrize("leaves_the_group", [False, True])
+def test_a_signal_to_the_process_group_reaches_the_job_once(host, leaves_the_group):
+    script = host.script(f"""
+        import json, os, signal
+        if {leaves_the_group}:
+            os.setpgid(0, 0)
+        numbers = [signal.SIGUSR1, signal.SIGUSR2]
+        signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+        print("[]", flush=True)
+        for _ in range(4):
+            print(json.dumps([signal.sigwait(numbers)]), flush=True)
+    """)
+    job = host.start(TTMEM, "run", "--", sys.executable, script)
+    job.hear()
+    # A second SIGUSR1 would be passed on before the SIGUSR2 that follows it.
+    for send, number in [
+        (os.kill, signal.SIGUSR2),
+        (os.killpg, signal.SIGUSR1),
+        (os.kill, signal.SIGUSR2),
+        (os.kill, signal.SIGUSR1),
+    ]:
+        send(job.pid, number)
+        assert job.hear() == [number]
+    assert job.wait() == 0
+    with pytest.raises(ProcessLookupError):
+        os.killpg(job.pid, 0)  # Nothing of ours is left.
 
 
 def test_the_job_has_the_terminal_and_gets_ctrl_c_once(host):
@@ -79,7 +108,16 @@ def test_the_job_has_the_terminal_and_gets_ctrl_c_once(host):
         (["run", "--budget", "dram=lots", "--", "true"], 2, "lots"),
         (["run", "--json", "/no/such/folder/x", "--", "echo", "ran"], 1, "cannot write /no/such/folder/x"),
         (["run", "--frobnicate", "--", "true"], 2, "--frobnicate"),
+        (["run", "--json", "--", "echo", "ran"], 2, "--json needs a value, FILE"),
+        (["run", "--json", ".", "--", "echo", "ran"], 1, "it is a folder"),
+        (["run", "-o", "x", "--json", "./x", "--", "echo", "ran"], 2, "the same file"),
+        (["run", "-o", "-", "--", "echo", "ran"], 2, "give -o a file"),
+        (["run", "--native", "--no-sites", "--", "echo", "ran"], 2, "only one of"),
         (["frobnicate"], 2, "not a command"),
+        (["--json", "why"], 2, "a command comes before its options"),
+        (["buffers", "--sort", "big"], 2, "'big' is not one of size, age, address"),
+        (["buffers", "-n", "few"], 2, "'few' is not a whole number"),
+        (["-w", "-r", "5"], 2, "from 10 ms to a day"),
         (["report", "999999999"], 1, "999999999"),
         (["status", "-d", "3"], 1, "no chip '3'"),
     ],

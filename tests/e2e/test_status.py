@@ -70,3 +70,25 @@ def test_watching_goes_on_until_the_pipe_closes(host):
     watch.stdout.close()
     watch.wait()
     assert watch.errors() == ""
+
+
+def test_watching_follows_a_busy_job_between_refreshes(host):
+    source = """
+        import kit, time
+        alloc = kit.allocator(kit.open_mesh())
+        kit.pause()
+        for _ in range(800):  # More events than a ledger keeps.
+            for _ in range(100):
+                alloc(24576)
+            time.sleep(0.002)
+        held = alloc(3 * kit.MIB)
+        kit.pause()
+    """
+    job = host.start(*host.mock_job(source))
+    job.hear()
+    watch = host.start(TTMEM, "-w", "-r", "4s", "--json")
+    watch.hear()
+    job.resume()
+    while (status := watch.hear())["chips"][0]["memory"]["dram"]["used_bytes"] != 3 * MIB:
+        pass
+    assert status["counters"]["events_missed"] == 0

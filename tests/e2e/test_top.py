@@ -79,7 +79,7 @@ def test_it_reads_through_the_daemon(host):
     terminal.enter("env", f"TTMEM_DIR={host.sysroot}", *TOP)  # Alone, it would find no ledger there.
     terminal.wait(standin.LOCAL, standin.REMOTE)
     terminal.press("End", "Enter")
-    terminal.wait("Hole/bank", that=lambda screen: selected(screen).startswith(f">{second.pid} "))
+    terminal.wait("Largest free/bank", that=lambda screen: selected(screen).startswith(f">{second.pid} "))
     terminal.press("Enter", "Enter")
     terminal.wait("1 buffer", "Per bank", "8.00 KiB")
 

@@ -1,15 +1,12 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "base/error.h"
-#include "base/fd.h"
 #include "base/files.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/doctor/checks.h"
@@ -56,29 +53,9 @@ void CheckHolders(const Snapshot& snapshot, Findings& findings) {
   }
 }
 
-// Empty if there is none. It reads the package's metadata only, and so runs none of UMD.
-std::string UmdVersion(std::string python) {
-  std::string option = "-c";
-  std::string code =
-      "import sys; del sys.path[0]; import importlib.metadata as m; print(m.version('tt-umd'))";
-  char* arguments[] = {python.data(), option.data(), code.data(), nullptr};
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) throw SystemError("cannot make a pipe");
-  const Fd output(ends[0]);
-  Fd write_end(ends[1]);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, write_end.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, python.c_str(), &actions, nullptr, arguments, environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return "";
-  write_end.Reset();
-  const std::string text = ReadAll(output.get(), 256).value_or("");
-  int status = 0;
-  waitpid(child, &status, 0);
-  return status == 0 ? std::string(Trim(text)) : "";
+// It reads the package's metadata only, and so runs none of UMD.
+std::optional<std::string> UmdVersion(const std::string& python) {
+  return AskPython(python, "import importlib.metadata as m; print(m.version('tt-umd'))");
 }
 
 }  // namespace
@@ -109,14 +86,15 @@ void CheckHardware(const Snapshot& snapshot, Findings& findings) {
 void CheckUmd(const Snapshot& snapshot, Findings& findings) {
   const auto real_remote = [](const Chip& chip) { return chip.remote && !chip.mock; };
   if (std::none_of(snapshot.chips.begin(), snapshot.chips.end(), real_remote)) return;
-  const std::string python = UmdPython(""), version = UmdVersion(python);
-  if (version.empty()) {
+  const std::string python = UmdPython("");
+  const std::optional<std::string> version = UmdVersion(python);
+  if (!version) {
     findings.push_back({kNote, "Remote chips",
                         fmt::format("--remote needs tt-umd, which {} does not have", python),
                         fmt::format("run `{} -m pip install tt-umd`, or set TTMEM_UMD_PYTHON", python)});
   } else {
     findings.push_back(
-        {kOk, "Remote chips", fmt::format("--remote will use tt-umd {} of {}", version, python)});
+        {kOk, "Remote chips", fmt::format("--remote will use tt-umd {} of {}", *version, python)});
   }
 }
 

@@ -8,11 +8,15 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "base/error.h"
 
 namespace ttmem {
 namespace {
+
+// Service managers and schedulers signal the processes of a job one by one, within this time.
+constexpr std::chrono::milliseconds kSignalSpread{20};
 
 sigset_t Watched() {
   sigset_t set;
@@ -24,7 +28,7 @@ sigset_t Watched() {
 }
 
 // A terminal signals its whole foreground group, but tells only a session's leader of a hang-up.
-bool ReachedJobToo(const signalfd_siginfo& signal) {
+bool FromTerminalToGroup(const signalfd_siginfo& signal) {
   return signal.ssi_code == SI_KERNEL && !(signal.ssi_signo == SIGHUP && getsid(0) == getpid());
 }
 
@@ -59,7 +63,10 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
   }
   to_parent.Reset();
   std::signal(SIGPIPE, SIG_IGN);  // A closed stderr must not replace the job's status.
-  if (read(from_child.get(), &failure, sizeof failure) <= 0) return;
+  if (read(from_child.get(), &failure, sizeof failure) <= 0) {
+    witness_.emplace();
+    return;
+  }
   waitpid(pid_, nullptr, 0);
   if (failure == ENOENT) throw Error(command[0] + ": command not found", 127);
   errno = failure;
@@ -71,19 +78,33 @@ std::optional<int> Child::Wait(Nanos timeout, int also) {
   const timespec limit{timeout / kSecond, timeout % kSecond};
   ppoll(waiting, 2, &limit, nullptr);
   if (waiting[0].revents == 0) return std::nullopt;
-  signalfd_siginfo signal{};
-  while (read(signals_.get(), &signal, sizeof signal) > 0) {
-    const bool from_job = static_cast<pid_t>(signal.ssi_pid) == pid_;
-    if (signal.ssi_signo != SIGCHLD && !from_job && !ReachedJobToo(signal))
-      kill(pid_, static_cast<int>(signal.ssi_signo));
-  }
+  PassOnSignals();
   int status = 0;
   if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
+  witness_.reset();
   const sigset_t watched = Watched();
   sigprocmask(SIG_UNBLOCK, &watched, nullptr);  // So that Ctrl-C can end a long report.
   if (WIFEXITED(status)) return WEXITSTATUS(status);
   fatal_signal_ = WTERMSIG(status);
   return 128 + fatal_signal_;
+}
+
+void Child::PassOnSignals() {
+  std::vector<signalfd_siginfo> received;
+  for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
+    if (signal.ssi_signo != SIGCHLD) received.push_back(signal);
+  }
+  if (received.empty()) return;
+  std::this_thread::sleep_for(kSignalSpread);
+  const uint64_t witnessed = witnessed_ | (witness_ ? witness_->TakeSignals() : 0);
+  witnessed_ = witnessed & PendingSignals(getpid());  // These came during the pause.
+
+  const bool in_our_group = getpgid(pid_) == getpgrp();
+  for (const signalfd_siginfo& signal : received) {
+    const bool to_group = (witnessed >> (signal.ssi_signo - 1) & 1) != 0 || FromTerminalToGroup(signal);
+    if (!(to_group && in_our_group) && static_cast<pid_t>(signal.ssi_pid) != pid_)
+      kill(pid_, static_cast<int>(signal.ssi_signo));
+  }
 }
 
 }  // namespace ttmem

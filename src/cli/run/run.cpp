@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -9,9 +10,9 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/explain_flags.h"
 #include "cli/run/child.h"
-#include "cli/run/recorder.h"
+#include "cli/run/run_recorder.h"
 #include "mock/sandbox.h"
 #include "monitor/monitor.h"
 #include "views/explain/json.h"
@@ -43,7 +44,10 @@ void Preload(std::string path, std::map<std::string, std::string>& environment) 
 
 // Better to hear of a bad path now than after hours of work.
 void RequireWritable(const std::string& path) {
-  if (path == "-" || access(path.c_str(), W_OK) == 0) return;
+  if (path == "-") return;
+  if (struct stat info{}; stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode))
+    throw Error("cannot write " + path + ": it is a folder");
+  if (access(path.c_str(), W_OK) == 0) return;
   if (!Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)))
     throw SystemError("cannot write " + path);
   unlink(path.c_str());
@@ -67,31 +71,28 @@ class RunCommand : public Command {
                "Run with no hardware, on a cluster descriptor or one of: " + Join(mock::BoardNames(), ", "));
     flags.Text("-o,--output", "RUN", run_file_, "Record the run in this file");
     flags.Text("--json", "FILE", json_file_, "Write the report as JSON; - is standard output");
-    flags.List("--budget", "KIND=SIZE", budgets_,
-               "Exit with 3 if a chip's peak is above this; may be repeated");
-    flags.List("--skip-frames", "GLOB", options_.grouping.skip_frames,
-               "Look past these files or functions for a site");
+    budgets_.Declare(flags);
+    DeclareSkipFrames(flags, options_.grouping);
     flags.Switch("--native", native_, "Record native stacks as well as Python ones, which is slower");
     flags.Switch("--no-sites", no_sites_, "Record no stacks");
     flags.Switch("--no-runtime-counters", no_counters_,
                  "Turn off tt-metal's own counters, which are slow on many chips");
     flags.Switch("-q,--quiet", quiet_, "Leave out the summary");
-    flags.Rest(command_, "The job and its arguments, after --");
+    flags.Rest(command_, "The job and its arguments");
     flags.Examples(
-        "  ttmem run -- python model.py\n"
-        "  ttmem run --mock t3000 -o model.ttmem -- python model.py\n"
-        "  ttmem run --budget dram=8GiB -- pytest tests");
+        "ttmem run -- python model.py\n"
+        "ttmem run --mock t3000 -o model.ttmem -- python model.py\n"
+        "ttmem run --budget dram=8GiB -- pytest tests");
   }
 
   int Execute() override {
-    if (command_.empty()) throw UsageError("name the job to run: ttmem run [OPTIONS] -- COMMAND...");
-    std::vector<Budget> budgets;
-    budgets.reserve(budgets_.size());
-    for (const std::string& text : budgets_) budgets.push_back(ParseBudget(text));
+    RefuseContradictions();
+    const std::vector<Budget> budgets = budgets_.Read();
     if (!json_file_.empty()) RequireWritable(json_file_);
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
     if (!run_file_.empty()) recorder_.emplace(run_file_, Join(command_, " "));
+    if (SameFile(run_file_, json_file_)) throw UsageError("-o and --json name the same file");
 
     std::random_device random;
     const std::string run_id = fmt::format("{:08x}{:08x}", random(), random());
@@ -99,6 +100,7 @@ class RunCommand : public Command {
     const Run run = Follow(child, run_id);
     const std::vector<BudgetResult> results = CheckBudgets(run, budgets);
 
+    options_.width = TerminalWidth(STDERR_FILENO);
     Summarise(run, child.fatal_signal());
     Tell(BudgetsText(results, options_));
     const bool saved = Save(run, results);
@@ -109,6 +111,12 @@ class RunCommand : public Command {
   }
 
  private:
+  void RefuseContradictions() const {
+    if (command_.empty()) throw UsageError("name the job to run: ttmem run [OPTIONS] -- COMMAND...");
+    if (run_file_ == "-") throw UsageError("a run cannot be recorded on standard output; give -o a file");
+    if (native_ && no_sites_) throw UsageError("give only one of --native and --no-sites");
+  }
+
   std::map<std::string, std::string> Environment(const std::string& run_id,
                                                  const std::optional<mock::Sandbox>& sandbox) const {
     std::map<std::string, std::string> environment;
@@ -190,10 +198,11 @@ class RunCommand : public Command {
   }
 
   std::string board_, run_file_, json_file_;
-  std::vector<std::string> budgets_, command_;
+  BudgetFlags budgets_;
+  std::vector<std::string> command_;
   bool native_ = false, no_sites_ = false, no_counters_ = false, quiet_ = false;
   ExplainOptions options_;
-  std::optional<Recorder> recorder_;
+  std::optional<RunRecorder> recorder_;
 };
 
 const Register<RunCommand> registered("run", "Run a job, track it, and report on its memory");

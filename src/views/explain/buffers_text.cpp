@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "views/explain/parts.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -25,13 +26,13 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
   const std::span<const LiveBuffer> shown = all.first(std::min(all.size(), options.rows));
   const bool labels = std::any_of(shown.begin(), shown.end(),
                                   [](const LiveBuffer& live) { return !live.buffer->label.empty(); });
-  std::vector<std::string> headings{">PID", "KIND", ">ADDRESS", ">USED", ">REQUESTED", ">PER BANK", ">AGE"};
-  if (labels) headings.emplace_back("LABEL");
+  std::vector<std::string> headings{"?>PID",       "KIND",       ">ADDRESS", ">USED",
+                                    "?>REQUESTED", "?>PER BANK", ">AGE"};
+  if (labels) headings.emplace_back("~LABEL");
   SiteTable table(std::move(headings), options);
   for (const LiveBuffer& live : shown) {
     const Buffer& buffer = *live.buffer;
-    const std::optional<int32_t> pid = live.job->identity.pid;
-    std::vector<std::string> cells{pid ? std::to_string(*pid) : "N/A",
+    std::vector<std::string> cells{PidText(live.job->identity),
                                    std::string(Title(live.pool().kind)),
                                    Address(buffer.address),
                                    FormatBytes(live.used_bytes()),

@@ -42,7 +42,7 @@ std::string PeakChangeText(const PeakChange& change, const ExplainOptions& optio
 
 std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& options) {
   if (leaks.empty()) return "";
-  SiteTable table({"REASON", "PROCESS", "KIND", ">HELD", ">BUFFERS", ">RATE", ">OLDEST"}, options);
+  SiteTable table({"REASON", "?PROCESS", "KIND", ">HELD", "?>BUFFERS", ">RATE", "?>OLDEST"}, options);
   const size_t shown = std::min(leaks.size(), options.rows);
   for (const Leak& leak : std::span(leaks).first(shown)) {
     const std::string rate =

@@ -8,11 +8,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
 
-constexpr size_t kSourceWidth = 60, kFunctionWidth = 48, kPictureWidth = 72;
+constexpr size_t kSourceWidth = 60;  // Where no terminal sets the limit.
+constexpr size_t kFunctionWidth = 48, kMostCells = 72, kFewestCells = 20;
 constexpr size_t kLetters = 26;
 
 std::string FrameName(std::string_view file, const Frame& frame) {
@@ -22,7 +24,7 @@ std::string FrameName(std::string_view file, const Frame& frame) {
 }
 
 std::vector<std::string> WithSiteHeadings(std::vector<std::string> headings) {
-  headings.insert(headings.end(), {"SITE", "SOURCE"});
+  headings.insert(headings.end(), {"SITE", "?~SOURCE"});
   return headings;
 }
 
@@ -33,8 +35,8 @@ char Letter(size_t rank, const ExplainOptions& options) {
 // Divides a range into the cells of a picture.
 class Scale {
  public:
-  explicit Scale(Range range)
-      : range_(range), cell_(std::max<Bytes>(1, (range.size() - 1) / kPictureWidth + 1)) {}
+  Scale(Range range, size_t most_cells)
+      : range_(range), cell_(std::max<Bytes>(1, (range.size() - 1) / most_cells + 1)) {}
 
   size_t cells() const { return (range_.size() - 1) / cell_ + 1; }
   Bytes cell_bytes() const { return cell_; }
@@ -103,7 +105,8 @@ void SiteTable::Add(std::vector<std::string> cells, const Site* site) {
   if (site != nullptr) {
     cells.push_back(SiteName(*site, options_.grouping));
     if (const Frame* frame = UserFrame(*site, options_.grouping.skip_frames)) {
-      cells.push_back(Shorten(Printable(Trim(frame->source)), kSourceWidth));
+      const size_t width = options_.width != 0 ? options_.width : kSourceWidth;
+      cells.push_back(Shorten(Printable(Trim(frame->source)), width));
     }
   }
   table_.Add(std::move(cells));
@@ -111,7 +114,7 @@ void SiteTable::Add(std::vector<std::string> cells, const Site* site) {
 }
 
 std::string SiteTable::Render(int indent) const {
-  std::string table = table_.Render(indent);
+  std::string table = table_.Render(indent, options_.width);
   if (!options_.stacks) return table;
   std::string text;
   const std::vector<std::string_view> lines = Split(table, '\n');
@@ -146,10 +149,12 @@ std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions
 std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent) {
   const Range range = AddressRange(picture.pool);
   if (range.size() == 0) return "";
-  const Scale scale(range);
-  const std::string cells = DrawCells(picture, scale, options), margin(indent, ' '),
-                    begin = Address(range.begin);
-  std::string text = fmt::format("{}{} |{}| {}\n", margin, begin, cells, Address(range.end));
+  const std::string margin(indent, ' '), begin = Address(range.begin), end = Address(range.end);
+  const size_t frame = fmt::formatted_size("{}{} || {}", margin, begin, end);
+  const size_t room = options.width == 0 ? kMostCells : options.width - std::min(options.width, frame);
+  const Scale scale(range, std::clamp(room, kFewestCells, kMostCells));
+  const std::string cells = DrawCells(picture, scale, options);
+  std::string text = fmt::format("{}{} |{}| {}\n", margin, begin, cells, end);
 
   std::string marks;
   scale.Cover(picture.marked, [&](size_t cell, Bytes) {
@@ -161,24 +166,20 @@ std::string PictureText(const Picture& picture, const ExplainOptions& options, i
   const auto drawn = [&](const char* characters) {
     return cells.find_first_of(characters) != std::string::npos;
   };
-  text += fmt::format("{}One character is {} per bank: . free, lower case under half full", margin,
-                      FormatBytes(scale.cell_bytes()));
-  if (drawn("#+")) text += ", # and + other sites";
-  if (drawn("=")) text += ", = program buffers";
-  if (!marks.empty()) text += ", ^ " + picture.mark;
-  return text + '\n';
+  std::vector<std::string> keys{". free", "lower case under half full"};
+  if (drawn("#+")) keys.emplace_back("# and + other sites");
+  if (drawn("=")) keys.emplace_back("= program buffers");
+  if (!marks.empty()) keys.push_back("^ " + picture.mark);
+  const std::string size = fmt::format("One character is {} per bank:", FormatBytes(scale.cell_bytes()));
+  const std::string legend = Join(keys, ", ");
+  const bool fits = options.width == 0 || margin.size() + size.size() + legend.size() < options.width;
+  return text + margin + size + (fits ? " " : '\n' + margin) + legend + '\n';
 }
 
 std::string ChipRanges(std::vector<int32_t> numbers) {
   if (numbers.empty()) return "no known chip";
-  std::sort(numbers.begin(), numbers.end());
-  std::vector<std::string> ranges;
-  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && int64_t{numbers[last + 1]} - numbers[last] <= 1) ++last;
-    ranges.push_back(first == last ? std::to_string(numbers[first])
-                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
-  }
-  return (numbers.size() == 1 ? "chip " : "chips ") + Join(ranges, ", ");
+  const char* noun = numbers.size() == 1 ? "chip " : "chips ";
+  return noun + NumberRanges(std::move(numbers));
 }
 
 std::string ChipsName(const Job& job, const std::vector<uint32_t>& chips) {
@@ -219,7 +220,7 @@ std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& opti
   const L1Layout layout = DescribeL1(job, pool);
   if (layout.programs == nullptr) return "";
   const ProgramExtent& extent = *layout.programs;
-  SiteTable table({"PROGRAM BUFFERS", ">PER CORE", ">END", ">HEADROOM"}, options);
+  SiteTable table({"PROGRAM BUFFERS", ">PER CORE", "?>END", ">HEADROOM"}, options);
   const auto add = [&](const char* which, Range range, int64_t headroom, SiteId site) {
     const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
     table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &job.sites[site]);

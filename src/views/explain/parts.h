@@ -43,7 +43,7 @@ std::string PictureText(const Picture& picture, const ExplainOptions& options, i
 std::string PoolName(const Job& job, const Pool& pool);
 std::string ProcessName(const Job& job);
 std::string ChipsName(const Job& job, const std::vector<uint32_t>& chips);
-// "chip 3", "chips 0-3, 6".
+// "chip 3", "chips 0-3,6".
 std::string ChipRanges(std::vector<int32_t> numbers);
 // "1.50 GiB of 12.0 GiB (13%)", with the quality if it is not exact.
 std::string ShareText(std::optional<Bytes> bytes, std::optional<Bytes> capacity,

@@ -7,19 +7,50 @@
 #include "base/units.h"
 #include "views/explain/parts.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
 
 constexpr size_t kSummaryRows = 3;
+constexpr size_t kCommandWidth = 80, kPidsWidth = 40;
+
+struct ChipUse {
+  int32_t number = 0;
+  std::vector<std::string> pids;
+};
+
+// For each chip of the run, who opened it. Its number is the first opener's own, as in the rest of a report.
+std::vector<ChipUse> ChipUses(const Run& run) {
+  std::vector<ChipUse> uses;
+  uses.reserve(run.snapshot.chips.size());
+  for (const Chip& chip : run.snapshot.chips) uses.push_back({.number = chip.index});
+  for (const Job& job : run.jobs) {
+    for (const Process& process : run.snapshot.processes) {
+      if (process.job_id != job.id) continue;
+      for (const Holding& holding : process.chips) {
+        ChipUse& use = uses[holding.chip];
+        const auto own = std::find_if(job.chips.begin(), job.chips.end(), [&](const JobChip& chip) {
+          return IsChip(chip, run.snapshot.chips[holding.chip]);
+        });
+        if (use.pids.empty() && own != job.chips.end()) use.number = own->logical_id;
+        use.pids.push_back(PidText(job.identity));
+      }
+    }
+  }
+  return uses;
+}
 
 // Chips with the same figures share a row. A kind that was never used or reserved has no column.
-std::string ChipPeaks(const Snapshot& snapshot) {
+std::string ChipPeaks(const Run& run, const ExplainOptions& options) {
+  const Snapshot& snapshot = run.snapshot;
+  const bool several = run.jobs.size() > 1;
   const auto any_chip = [&](const auto& test) {
     return std::any_of(snapshot.chips.begin(), snapshot.chips.end(),
                        [&](const Chip& chip) { return test(chip.footprint); });
   };
-  std::vector<std::string> headings{"PEAK ON EACH OF", "BOARD"};
+  std::vector<std::string> headings{"PEAK ON EACH OF", "?BOARD"};
+  if (several) headings.emplace_back("~PID");
   std::vector<Kind> kinds;
   for (const Kind kind : kKinds) {
     const bool matters = any_chip([&](const Footprint& footprint) {
@@ -32,13 +63,16 @@ std::string ChipPeaks(const Snapshot& snapshot) {
   }
   const bool programs =
       any_chip([](const Footprint& f) { return f.program_buffers.peak_bytes_per_core.value_or(0) > 0; });
-  if (programs) headings.emplace_back("PROGRAM BUFFERS");
+  if (programs) headings.emplace_back("?PROGRAM BUFFERS");
 
   std::vector<std::vector<std::string>> rows;
   std::map<std::vector<std::string>, std::vector<int32_t>> chips_of_row;
-  for (const Chip& chip : snapshot.chips) {
-    const std::string board = chip.board.empty() ? "N/A" : chip.board;
+  const std::vector<ChipUse> uses = ChipUses(run);
+  for (size_t place = 0; place < uses.size(); ++place) {
+    const Chip& chip = snapshot.chips[place];
+    const std::string board = OrUnknown(chip.board);
     std::vector<std::string> row{"", chip.mock ? board + " (mock)" : board};
+    if (several) row.push_back(Shorten(Join(uses[place].pids, ","), kPidsWidth));
     for (const Kind kind : kinds) {
       const Usage& usage = chip.footprint.memory[kind];
       row.push_back(ShareText(usage.peak_bytes, usage.capacity_bytes, usage.quality));
@@ -46,14 +80,14 @@ std::string ChipPeaks(const Snapshot& snapshot) {
     const std::optional<Bytes> per_core = chip.footprint.program_buffers.peak_bytes_per_core;
     if (programs) row.push_back(FormatBytes(per_core) + (per_core ? " per core" : ""));
     if (!chips_of_row.contains(row)) rows.push_back(row);
-    chips_of_row[row].push_back(chip.index);
+    chips_of_row[row].push_back(uses[place].number);
   }
   Table table(std::move(headings));
   for (std::vector<std::string>& row : rows) {
     row.front() = ChipRanges(chips_of_row[row]);
     table.Add(std::move(row));
   }
-  return table.empty() ? "No chip was opened by a tracked process.\n" : table.Render();
+  return table.empty() ? "No chip was opened by a tracked process.\n" : table.Render(0, options.width);
 }
 
 std::string PeakHolders(const Peak& peak, const ExplainOptions& options) {
@@ -83,20 +117,15 @@ std::string FailureCounts(const Run& run) {
   return parts.empty() ? "" : fmt::format("\nFailures: {}; see 'ttmem why'.\n", Join(parts, ", "));
 }
 
-std::string Ending(const Job& job) {
-  if (job.state == JobState::kRunning) return "running";
-  return job.state == JobState::kKilled ? "killed" : "exited";
-}
-
-std::string Processes(const Run& run) {
-  Table table({">PID", "USER", "STATE", "STARTED", ">FOR", "COMMAND"});
+std::string Processes(const Run& run, const ExplainOptions& options) {
+  Table table({">PID", "USER", "STATE", "?STARTED", ">FOR", "~COMMAND"});
   for (const Job& job : run.jobs) {
-    table.Add({job.identity.pid ? std::to_string(*job.identity.pid) : "N/A", job.identity.user, Ending(job),
-               FormatTime(job.started_unix), FormatDuration(job.as_of - job.started),
-               Shorten(Printable(job.identity.command), 80)});
+    table.Add({PidText(job.identity), job.identity.user, StateName(job.state), FormatTime(job.started_unix),
+               FormatDuration(job.as_of - job.started),
+               Shorten(Printable(CommandWithoutFolder(job.identity.command)), kCommandWidth)});
   }
   const std::string status = run.exit_status ? fmt::format("Exit status {}.\n", *run.exit_status) : "";
-  return table.empty() ? status : table.Render() + status + '\n';
+  return table.empty() ? status : table.Render(0, options.width) + status + '\n';
 }
 
 // The peaks above are those of the busiest chip. With submeshes or several processes there are more.
@@ -176,7 +205,7 @@ std::vector<KernelRow> KernelRows(const Job& job, bool baseline, const Grouping&
 std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options) {
   const std::vector<KernelRow> rows = KernelRows(job, baseline, options.grouping);
   if (rows.empty()) return "";
-  SiteTable table({"TYPE", "NAME", ">SIZE", ">BINARIES", "ON", "LOADED"}, options);
+  SiteTable table({baseline ? "TYPE" : "?TYPE", "~NAME", ">SIZE", "?>BINARIES", "?ON", "?LOADED"}, options);
   const size_t shown = std::min(rows.size(), options.rows);
   for (const auto& [kernel, loaded, binaries, bytes] : std::span(rows).first(shown)) {
     table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(bytes), std::to_string(binaries),
@@ -224,12 +253,12 @@ std::string CaveatsText(const Run& run) {
 std::string SummaryText(const Run& run, const ExplainOptions& options) {
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kSummaryRows);
-  return ChipPeaks(run.snapshot) + Peaks(run, brief) + FailureCounts(run) + CaveatsText(run);
+  return ChipPeaks(run, options) + Peaks(run, brief) + FailureCounts(run) + CaveatsText(run);
 }
 
 std::string ReportText(const Run& run, const ExplainOptions& options) {
   std::string text =
-      Processes(run) + ChipPeaks(run.snapshot) + Peaks(run, options) + OtherPools(run, options);
+      Processes(run, options) + ChipPeaks(run, options) + Peaks(run, options) + OtherPools(run, options);
   for (const Job& job : run.jobs)
     text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options);
   return text + FailureCounts(run) + CaveatsText(run);

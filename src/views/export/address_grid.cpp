@@ -90,7 +90,7 @@ std::map<PoolId, AddressGrid> DrawAddressGrids(const Run& run, size_t job, const
   std::map<PoolId, AddressGrid> grids;
   if (pools.empty()) return grids;
   Survey survey(run.jobs[job]);
-  VisitEvents(run, job, PartOf(options, 0, 2), [&](std::span<const Event> events) {
+  VisitEvents(run, job, [&](std::span<const Event> events) {
     for (const Event& event : events) {
       if (event.type == EventType::kAllocate) survey.Add(event);
     }
@@ -99,7 +99,7 @@ std::map<PoolId, AddressGrid> DrawAddressGrids(const Run& run, size_t job, const
     if (auto grid = survey.EmptyGrid(pool, columns, rows)) grids[pool] = std::move(*grid);
   }
   Painter painter(run.jobs[job], grids);
-  Replay(run, job, PartOf(options, 1, 2), painter);
+  Replay(run, job, options, painter);
   return grids;
 }
 

@@ -8,13 +8,10 @@ namespace ttmem {
 
 // Takes the output piece by piece, and may throw.
 using Sink = std::function<void(std::string_view)>;
-// Told now and then which share of the work is done, from 0 to 1.
-using ProgressFn = std::function<void(double)>;
 
 struct ExportOptions {
   std::optional<Kind> kind;  // Only pools of this kind.
   Grouping grouping;
-  ProgressFn progress;
 
   bool Wants(Kind other) const { return !kind || kind == other; }
 };
@@ -24,7 +21,7 @@ void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink);
 // The JSON inside that page, which the dashboard shows too.
 void WriteReportData(const Run& run, const ExportOptions& options, const Sink& sink);
 void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sink);
-// What each pool held at its peak: "pool;outer;inner bytes".
+// What each pool held at its peak: "pool;[scope];outer;inner bytes".
 void WriteFolded(const Run& run, const ExportOptions& options, const Sink& sink);
 // One row for each event.
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink);

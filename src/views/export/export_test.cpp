@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "analysis/progress.h"
 #include "base/error.h"
 #include "views/export/address_grid.h"
 
@@ -37,13 +38,23 @@ TEST(Export, TotalsStayRightAcrossGapsAndLostEvents) {
                                                    {4, EventType::kAllocate, 0, 0, 128, 5},
                                                    {5, EventType::kPoolEmpty}}));
   EXPECT_EQ(csv.substr(csv.find('\n') + 1),
-            "0.000000001,7,allocate,dram,0,64,10,20,20,,,\n"
-            "0.000000003,7,free,dram,0,64,10,20,0,,,\n"
-            "0.000000003,7,allocate,dram,0,64,20,40,40,,,\n"
-            "0.000000004,7,free,dram,0,64,20,40,0,,,\n"
-            "0.000000004,7,gap,,,,,,,,,\n"
-            "0.000000004,7,allocate,dram,0,128,5,10,10,,,\n"
-            "0.000000005,7,free,dram,0,128,5,10,0,,,\n");
+            "0.000000001,7,allocate,dram,0,64,10,20,20,,,,\n"
+            "0.000000003,7,free,dram,0,64,10,20,0,,,,\n"
+            "0.000000003,7,allocate,dram,0,64,20,40,40,,,,\n"
+            "0.000000004,7,free,dram,0,64,20,40,0,,,,\n"
+            "0.000000004,7,gap,,,,,,,,,,\n"
+            "0.000000004,7,allocate,dram,0,128,5,10,10,,,,\n"
+            "0.000000005,7,free,dram,0,128,5,10,0,,,,\n");
+}
+
+TEST(Export, ProgressRisesAcrossThePassesOfAPage) {
+  auto run = RunOf({{50, EventType::kAllocate, 0, 0, 64, 10}});
+  std::vector<double> shares;
+  ReportProgress(run, 2, [&](double done) { shares.push_back(done); });
+  Written(WriteHtml, run);
+  ASSERT_EQ(shares.size(), 2U);
+  EXPECT_NEAR(shares[0], 0.25, 1e-6);
+  EXPECT_NEAR(shares[1], 0.75, 1e-6);
 }
 
 TEST(Export, AnEventThatNamesNothingIsAnError) {

@@ -13,6 +13,7 @@
 #include "views/export/labels.h"
 #include "views/export/replay.h"
 #include "views/status_json.h"
+#include "views/words.h"
 #include "web/assets.h"
 
 namespace ttmem {
@@ -307,14 +308,12 @@ void WriteReportData(const Run& run, const ExportOptions& options, const Sink& s
     JobPage page(job, options, sites);
     Json failures = Json::array(), pools = Json::array();
     for (const Explanation& why : choice.failures) failures.push_back(page.FailureJson(why));
-    const auto grids = DrawAddressGrids(run, index, choice.pools, columns, rows,
-                                        PartOf(options, jobs.size(), chosen.size()));
+    const auto grids = DrawAddressGrids(run, index, choice.pools, columns, rows, options);
     for (const PoolId pool : choice.pools) {
       pools.push_back(page.PoolJson(pool, grids.contains(pool) ? &grids.at(pool) : nullptr));
     }
-    constexpr const char* kStates[] = {"running", "exited", "killed"};
     jobs.push_back({{"title", JobLabel(job)},
-                    {"state", kStates[static_cast<size_t>(std::min(job.state, JobState::kKilled))]},
+                    {"state", StateName(job.state)},
                     {"started", FormatTime(job.started_unix)},
                     {"seconds", Seconds(job.as_of - job.started)},
                     {"pools", std::move(pools)},

@@ -7,11 +7,12 @@
 #include "base/text.h"
 #include "views/explain/parts.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 
 std::string JobLabel(const Job& job) {
-  const std::string command = Shorten(Printable(job.identity.command), 80);
+  const std::string command = Shorten(Printable(CommandWithoutFolder(job.identity.command)), 80);
   return job.identity.pid ? fmt::format("{} {}", *job.identity.pid, command) : command;
 }
 

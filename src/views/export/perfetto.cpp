@@ -229,7 +229,7 @@ void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sin
   Trace trace(sink);
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     JobTracks tracks(run, job, options, trace);
-    Replay(run, job, PartOf(options, job, run.jobs.size()), tracks);
+    Replay(run, job, options, tracks);
   }
 }
 

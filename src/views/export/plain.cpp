@@ -18,11 +18,11 @@ class CsvRows final : public ReplayListener {
         sink_(sink),
         pid_(job.identity.pid ? std::to_string(*job.identity.pid) : "") {
     for (const Site& site : job.sites) {
-      const Frame* frame = UserFrame(site, options.grouping.skip_frames);
-      sites_.push_back(frame == nullptr ? ",,"
-                                        : fmt::format("{},{},{}", CsvField(frame->file),
-                                                      frame->line > 0 ? std::to_string(frame->line) : "",
-                                                      CsvField(frame->function)));
+      const Frame* shown = UserFrame(site, options.grouping.skip_frames);
+      const Frame frame = shown != nullptr ? *shown : Frame{};
+      sites_.push_back(fmt::format("{},{},{},{}", CsvField(frame.file),
+                                   frame.line > 0 ? std::to_string(frame.line) : "", CsvField(frame.function),
+                                   CsvField(site.scope)));
     }
   }
 
@@ -72,7 +72,7 @@ class CsvRows final : public ReplayListener {
   const Nanos origin_;
   const Sink& sink_;
   const std::string pid_;
-  std::vector<std::string> sites_;  // The last three fields of a row.
+  std::vector<std::string> sites_;  // The last four fields of a row.
   fmt::memory_buffer row_;
 };
 
@@ -89,16 +89,19 @@ std::string FoldedStack(const Site& site) {
     const Frame& frame = site.frames[depth];
     stack += ";" + FoldedFrame(Trim(fmt::format("{} ({})", frame.function, PlaceLabel(frame))));
   }
-  return stack.empty() ? ";(unknown)" : stack;
+  const std::string scope = site.scope.empty() ? "" : ";[" + FoldedFrame(site.scope) + ']';
+  return scope + (stack.empty() ? ";(unknown)" : stack);
 }
 
 }  // namespace
 
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink) {
-  sink("seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function\n");
+  sink(
+      "seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function,"
+      "scope\n");
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink);
-    Replay(run, job, PartOf(options, job, run.jobs.size()), rows);
+    Replay(run, job, options, rows);
   }
 }
 

@@ -90,9 +90,8 @@ std::vector<Event> EventsOfLiveBuffers(const Job& job) {
 
 }  // namespace
 
-void VisitEvents(const Run& run, size_t job, const ExportOptions& options, const EventVisitor& visit) {
+void VisitEvents(const Run& run, size_t job, const EventVisitor& visit) {
   const Job& whose = run.jobs[job];
-  const double span = std::max(Seconds(whose.as_of) - Seconds(whose.started), 1e-9);
   const EventVisitor checked = [&](std::span<const Event> events) {
     for (const Event& event : events) {
       if (event.site >= whose.sites.size() || (InPool(event) && event.pool >= whose.pools.size())) {
@@ -100,8 +99,6 @@ void VisitEvents(const Run& run, size_t job, const ExportOptions& options, const
       }
     }
     visit(events);
-    if (!options.progress || events.empty()) return;
-    options.progress(std::clamp((Seconds(events.back().time) - Seconds(whose.started)) / span, 0.0, 1.0));
   };
   if (run.read_events) {
     run.read_events(job, checked);
@@ -112,18 +109,10 @@ void VisitEvents(const Run& run, size_t job, const ExportOptions& options, const
 
 void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener) {
   Replayer replayer(run.jobs[job], options, listener);
-  VisitEvents(run, job, options, [&](std::span<const Event> events) {
+  VisitEvents(run, job, [&](std::span<const Event> events) {
     for (const Event& event : events) replayer.Apply(event);
   });
   replayer.Finish();
-}
-
-ExportOptions PartOf(const ExportOptions& options, size_t step, size_t steps) {
-  ExportOptions part = options;
-  if (options.progress) {
-    part.progress = [whole = options.progress, step, steps](double done) { whole((step + done) / steps); };
-  }
-  return part;
 }
 
 }  // namespace ttmem

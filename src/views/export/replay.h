@@ -21,13 +21,10 @@ class ReplayListener {
   virtual void Noted(const Event& /*event*/) {}  // A kernel, a failure or a gap.
 };
 
-// Streams the events of run.jobs[job], checked, and tells the progress. If the run has no events, the buffers
+// Streams the events of run.jobs[job], checked. If the run has no events, the buffers
 // that are live stand in for them.
-void VisitEvents(const Run& run, size_t job, const ExportOptions& options, const EventVisitor& visit);
+void VisitEvents(const Run& run, size_t job, const EventVisitor& visit);
 // Replays those events, for the pools that `options` wants.
 void Replay(const Run& run, size_t job, const ExportOptions& options, ReplayListener& listener);
-
-// The same options, for step `step` of `steps` equal parts of the work.
-ExportOptions PartOf(const ExportOptions& options, size_t step, size_t steps);
 
 }  // namespace ttmem

@@ -63,6 +63,7 @@ Json FailureJson(const PastFailure& failure) {
   site["file"] = failure.site ? Json(failure.site->file) : Json();
   site["line"] = failure.site && failure.site->line > 0 ? Json(failure.site->line) : Json();
   site["function"] = failure.site ? Json(failure.site->function) : Json();
+  if (!failure.scope.empty()) site["scope"] = failure.scope;
   return json;
 }
 

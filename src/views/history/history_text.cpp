@@ -25,7 +25,7 @@ std::string Text(const Json& value) {
 }
 
 std::string Reading(const Json& value, std::string_view unit) {
-  return value.is_null() ? "N/A" : fmt::format("{:.0f} {}", value.get<double>(), unit);
+  return value.is_null() ? "N/A" : fmt::format("{:.0f}{}", value.get<double>(), unit);
 }
 
 // Null, which orders below every number, if no sample has the field.
@@ -70,8 +70,8 @@ std::string ChipsText(const Json& history) {
     const Json& samples = chip.at("samples");
     table.Add({Text(chip.at("id")), BytesText(Highest(samples, "used_bytes", "dram")),
                BytesText(Highest(samples, "used_bytes", "l1")),
-               Reading(Highest(samples, "temperature_celsius"), "C"),
-               Reading(Highest(samples, "power_watts"), "W"), DramChart(samples, history)});
+               Reading(Highest(samples, "temperature_celsius"), "°C"),
+               Reading(Highest(samples, "power_watts"), " W"), DramChart(samples, history)});
   }
   return table.empty() ? "No chip was sampled.\n" : "Highest readings\n" + table.Render(2);
 }
@@ -89,11 +89,12 @@ std::string JobsText(const Json& history) {
   }
   if (table.empty()) return "No job ended.\n";
   return "Ended jobs\n" + table.Render(2) +
-         (history.at("more_jobs") ? "  There are more: raise --limit.\n" : "");
+         (history.at("more_jobs") ? "  There are more: raise --rows.\n" : "");
 }
 
 std::string SiteText(const Json& site) {
-  return Text(site.at("file")) + (site.at("line").is_null() ? "" : ":" + Text(site.at("line")));
+  return Text(site.at("file")) + (site.at("line").is_null() ? "" : ":" + Text(site.at("line"))) +
+         (site.contains("scope") ? " [" + Text(site.at("scope")) + "]" : "");
 }
 
 std::string FailuresText(const Json& history) {
@@ -105,8 +106,8 @@ std::string FailuresText(const Json& history) {
                SiteText(failure.at("site"))});
   }
   if (table.empty()) return "";
-  return "\nFailures (`ttmem why JOB` explains them)\n" + table.Render(2) +
-         (history.at("more_failures") ? "  There are more: raise --limit.\n" : "");
+  return "\nFailures ('ttmem why JOB' explains them)\n" + table.Render(2) +
+         (history.at("more_failures") ? "  There are more: raise --rows.\n" : "");
 }
 
 }  // namespace

@@ -6,15 +6,10 @@
 #include "base/units.h"
 #include "views/status_text.h"
 #include "views/table.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
-
-std::string OrUnknown(const std::string& text) { return text.empty() ? "N/A" : text; }
-
-std::string Quantity(std::optional<double> value, std::string_view unit = "", int digits = 0) {
-  return value ? fmt::format("{:.{}f}{}", *value, digits, unit) : "N/A";
-}
 
 std::string Rate(std::optional<double> bytes_per_second) {
   return bytes_per_second ? FormatBytes(static_cast<Bytes>(*bytes_per_second)) + "/s" : "N/A";
@@ -103,7 +98,7 @@ std::string HolderTable(const Snapshot& snapshot, size_t chip) {
       if (place != chip) continue;
       const char* const more = mappings && !mappings->complete ? "+" : "";
       const Identity& who = process.identity;
-      table.Add({Quantity(who.pid), OrUnknown(who.user), UsedText(footprint.memory[Kind::kDram]),
+      table.Add({PidText(who), OrUnknown(who.user), UsedText(footprint.memory[Kind::kDram]),
                  UsedText(footprint.memory[Kind::kL1]),
                  mappings ? FormatBytes(mappings->pinned_bytes) + more : "N/A",
                  mappings ? FormatBytes(mappings->dma_buffer_bytes) + more : "N/A",
@@ -117,7 +112,7 @@ std::string HolderTable(const Snapshot& snapshot, size_t chip) {
 std::string GpuDetails(const Gpu& gpu) {
   Table table({">PID", "User", ">Memory", "Command"});
   for (const auto& [who, used] : gpu.processes)
-    table.Add({Quantity(who.pid), OrUnknown(who.user), FormatBytes(used), OrUnknown(who.command)});
+    table.Add({PidText(who), OrUnknown(who.user), FormatBytes(used), OrUnknown(who.command)});
   return Heading(gpu) + Fact("Temperature", Quantity(gpu.temperature_celsius, "°C")) +
          Fact("Power", Quantity(gpu.power_watts, " W")) +
          Fact("Memory", FormatBytes(gpu.used_bytes) + " / " + FormatBytes(gpu.capacity_bytes)) +

@@ -12,20 +12,20 @@ namespace ttmem::top {
 
 constexpr size_t kKeptJobs = 16;
 
-void FailureLog::Update(const Snapshot& snapshot, const JobReader& read) {
+void FailureLog::Update(const Snapshot& snapshot, const JobReader& read, int width) {
   std::map<std::string, uint64_t> live;
   for (const Process& process : snapshot.processes) {
     if (process.job_id.empty()) continue;
     live[process.job_id] = process.failure_count;
-    if (process.failure_count != counts_[process.job_id]) Read(process.job_id, read);
+    if (process.failure_count != counts_[process.job_id]) Read(process.job_id, read, width);
   }
   for (const auto& [job_id, count] : counts_) {
-    if (!live.contains(job_id)) Read(job_id, read);
+    if (!live.contains(job_id)) Read(job_id, read, width);
   }
   counts_ = std::move(live);
 }
 
-void FailureLog::Read(const std::string& job_id, const JobReader& read) {
+void FailureLog::Read(const std::string& job_id, const JobReader& read, int width) {
   Run run;
   try {
     run.jobs.push_back(read(job_id));
@@ -40,7 +40,7 @@ void FailureLog::Read(const std::string& job_id, const JobReader& read) {
   if (count == (known != entries_.end() ? known->count : 0)) return;
 
   if (known != entries_.end()) entries_.erase(known);
-  entries_.push_front({job_id, WhyText(run), count});
+  entries_.push_front({job_id, WhyText(run, {.width = static_cast<size_t>(width)}), count});
   if (entries_.size() > kKeptJobs) entries_.pop_back();
   if (job.failures.empty()) return;
   const Failure& latest =

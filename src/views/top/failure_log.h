@@ -14,7 +14,7 @@ class FailureLog {
  public:
   // Reads the jobs whose count of failures has changed, and those that have ended: a failure is often a
   // job's last act, and falls between two snapshots.
-  void Update(const Snapshot& snapshot, const JobReader& read);
+  void Update(const Snapshot& snapshot, const JobReader& read, int width);
 
   // One line about the latest failure, until Acknowledge().
   const std::string& news() const { return news_; }
@@ -27,7 +27,7 @@ class FailureLog {
     std::string job_id, text;
     uint64_t count = 0;
   };
-  void Read(const std::string& job_id, const JobReader& read);
+  void Read(const std::string& job_id, const JobReader& read, int width);
 
   std::map<std::string, uint64_t> counts_;  // Of the live jobs.
   std::deque<Entry> entries_;

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "views/status_text.h"
+#include "views/words.h"
 
 namespace ttmem::top {
 namespace {
@@ -19,21 +20,12 @@ std::optional<double> Share(const Usage& usage) {
   return static_cast<double>(*usage.used_bytes) / *usage.capacity_bytes;
 }
 
-std::string Reading(std::optional<double> value, std::string_view unit) {
-  return value ? fmt::format("{:.0f}{}", *value, unit) : "N/A";
-}
-
 Cell UsedCell(const Usage& usage) { return {UsedText(usage), usage.used_bytes}; }
 Cell BarCell(const Usage& usage) { return {Share(usage) ? "" : "N/A", Share(usage), Share(usage)}; }
 
-// The last good values of a chip that has stopped answering are not news.
-bool Current(const Telemetry& telemetry) {
-  return telemetry.state == TelemetryState::kOk || telemetry.state == TelemetryState::kSuspect;
-}
-
 std::string BriefTemperature(const Telemetry& telemetry) {
-  const bool old = telemetry.temperature_celsius && !Current(telemetry);
-  return Reading(telemetry.temperature_celsius, old ? "°C*" : "°C");
+  const bool old = telemetry.temperature_celsius && !IsCurrent(telemetry);
+  return Quantity(telemetry.temperature_celsius, old ? "°C*" : "°C");
 }
 
 }  // namespace
@@ -48,8 +40,8 @@ void ChipHistory::Record(const Snapshot& snapshot) {
     const std::string key = ChipKey(snapshot, chip);
     Trail& trail = present[key] = std::move(trails_[key]);
     for (const Kind kind : kKinds) add(trail.used_bytes[kind], chip.footprint.memory[kind].used_bytes);
-    add(trail.celsius, Current(chip.telemetry) ? chip.telemetry.temperature_celsius : std::nullopt);
-    add(trail.watts, Current(chip.telemetry) ? chip.telemetry.power_watts : std::nullopt);
+    add(trail.celsius, IsCurrent(chip.telemetry) ? chip.telemetry.temperature_celsius : std::nullopt);
+    add(trail.watts, IsCurrent(chip.telemetry) ? chip.telemetry.power_watts : std::nullopt);
   }
   trails_ = std::move(present);
 }
@@ -72,9 +64,9 @@ Lines ChipHistory::Charts(const Snapshot& snapshot, const Chip& chip, Kind kind,
              Colour::kGreen, [](double top) { return FormatBytes(static_cast<Bytes>(top)); }),
        chart("Temp " + TemperatureText(telemetry), trail.celsius,
              telemetry.temperature_limit_celsius.value_or(100), Colour::kYellow,
-             [](double top) { return Reading(top, "°C"); }),
-       chart("Power " + Reading(telemetry.power_watts, " W"), trail.watts, telemetry.power_limit_watts,
-             Colour::kMagenta, [](double top) { return Reading(top, " W"); })},
+             [](double top) { return Quantity(top, "°C"); }),
+       chart("Power " + Quantity(telemetry.power_watts, " W"), trail.watts, telemetry.power_limit_watts,
+             Colour::kMagenta, [](double top) { return Quantity(top, " W"); })},
       size.width / 3);
 }
 
@@ -125,7 +117,7 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
                     {"Board", 10},
                     {title, 9, Column::kStretch},
                     {"Used", 11, Column::kRight},
-                    {"Total", 10, Column::kRight},
+                    {"Capacity", 10, Column::kRight},
                     {"Temp", 5, Column::kRight},
                     {"Power", 6, Column::kRight},
                     {"Ps", 3, Column::kRight}};
@@ -143,7 +135,7 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
     const Chip& chip = snapshot.chips[place];
     const Usage& usage = chip.footprint.memory[kind];
     const Telemetry& telemetry = chip.telemetry;
-    const Colour health = Current(telemetry) || telemetry.state == TelemetryState::kUnavailable
+    const Colour health = IsCurrent(telemetry) || telemetry.state == TelemetryState::kUnavailable
                               ? Colour::kDefault
                               : Colour::kYellow;
     const Cell index{fmt::format("{}{}", chip.index,
@@ -155,8 +147,8 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
     const Cell celsius{
         .text = BriefTemperature(telemetry), .value = telemetry.temperature_celsius, .colour = health};
     const Cell watts{
-        .text = Reading(telemetry.power_watts, " W"), .value = telemetry.power_watts, .colour = health};
-    const std::string board = (chip.mock ? "mock " : "") + (chip.board.empty() ? "N/A" : chip.board);
+        .text = Quantity(telemetry.power_watts, " W"), .value = telemetry.power_watts, .colour = health};
+    const std::string board = (chip.mock ? "mock " : "") + OrUnknown(chip.board);
     Row& row = list.rows.emplace_back(
         Row{ChipKey(snapshot, chip), {}, fmt::format("{} {}{}", chip.name(), board, keywords[place])});
     if (brief) {
@@ -184,14 +176,14 @@ List ProcessList(const Snapshot& snapshot, const Chip& chip) {
       const Identity& who = process.identity;
       const bool tracked = !process.job_id.empty();
       list.rows.push_back({ProcessKey(process),
-                           {{who.pid ? std::to_string(*who.pid) : "N/A", who.pid},
+                           {{PidText(who), who.pid},
                             {who.user},
                             UsedCell(holding.footprint.memory[Kind::kDram]),
                             UsedCell(holding.footprint.memory[Kind::kL1]),
                             {.text = tracked ? std::to_string(process.failure_count) : "N/A",
                              .value = process.failure_count,
                              .colour = process.failure_count > 0 ? Colour::kRed : Colour::kDefault},
-                            {who.command}}});
+                            {CommandWithoutFolder(who.command)}}});
     }
   }
   return list;
@@ -202,8 +194,8 @@ Lines ChipSummary(const Chip& chip, int width) {
                         {"", 8, Column::kStretch},
                         {"Used", 11, Column::kRight},
                         {"Peak", 10, Column::kRight},
-                        {"Total", 10, Column::kRight},
-                        {"Hole/bank", 10, Column::kRight}}};
+                        {"Capacity", 10, Column::kRight},
+                        {"Largest free/bank", 18, Column::kRight}}};
   for (const Kind kind : kKinds) {
     const Usage& usage = chip.footprint.memory[kind];
     if (kind > Kind::kL1 && usage.capacity_bytes.value_or(0) + usage.used_bytes.value_or(0) == 0) continue;

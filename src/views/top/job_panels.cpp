@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "views/address_cells.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem::top {
 namespace {
@@ -45,10 +46,7 @@ Cell BytesCell(std::optional<Bytes> bytes) { return {FormatBytes(bytes), bytes};
 }  // namespace
 
 std::vector<PoolId> PoolsOn(const Job& job, const Chip& chip) {
-  const auto is_it = [&](uint32_t index) {
-    const JobChip& own = job.chips[index];
-    return own.unique_id && chip.id == fmt::format("{:x}", *own.unique_id);
-  };
+  const auto is_it = [&](uint32_t index) { return IsChip(job.chips[index], chip); };
   std::vector<PoolId> all, here;
   for (PoolId id = 0; id < job.pools.size(); ++id) {
     const Pool& pool = job.pools[id];
@@ -142,12 +140,10 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
   for (const PoolId id : drawn) {
     const Range range = AddressRange(job.pools[id]);
     const std::span<const Buffer> buffers = LiveBuffers(job, id);
-    const std::vector<Range> holes = Holes(range, buffers);
-    Bytes largest = 0;
-    for (const Range& hole : holes) largest = std::max(largest, hole.size());
+    const FreeSpace space = MeasureFreeSpace(range, buffers);
     lines.push_back({Bold(Title(job.pools[id].kind)),
                      Dim(fmt::format(" {:#x} to {:#x}; {}, the largest {} per bank", range.begin, range.end,
-                                     Counted(holes.size(), "hole"), FormatBytes(largest)))});
+                                     Counted(space.holes, "hole"), FormatBytes(space.largest)))});
 
     const std::vector<bool> chosen = SitesOf(job, id, site_key);
     const std::vector<const Buffer*> cells =

@@ -76,6 +76,8 @@ std::optional<Key> Translate(int code) {
       return kHome;
     case KEY_END:
       return kEnd;
+    case KEY_RESIZE:
+      return kResize;
     case KEY_ENTER:
     case '\r':
       return kEnter;

@@ -18,7 +18,7 @@ class Terminal {
 
   Size size() const;
   void Draw(const Lines& lines);
-  // Waits until `deadline` at most. May return early with no key, as after a resize.
+  // Waits until `deadline` at most, and may return early with no key. A resize comes as kResize.
   std::optional<Key> ReadKey(Nanos deadline);
   // The signal that has asked the program to end, or 0. Losing the terminal counts as SIGHUP.
   int stop_signal() const;

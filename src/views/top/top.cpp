@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "views/top/job_panels.h"
+#include "views/words.h"
 
 namespace ttmem::top {
 namespace {
@@ -34,10 +35,10 @@ int Height(const Lines& lines) { return static_cast<int>(lines.size()); }
 
 }  // namespace
 
-void Top::Update(Snapshot snapshot) {
+void Top::Update(Snapshot snapshot, int width) {
   snapshot_ = std::move(snapshot);
   history_.Record(snapshot_);
-  failures_.Update(snapshot_, read_job_);
+  failures_.Update(snapshot_, read_job_, width);
   if (FindChip(snapshot_, states_[kChips].selected()) == nullptr) {
     level_ = kChips;
   } else if (FindProcess(snapshot_, states_[kProcesses].selected()) == nullptr) {
@@ -270,10 +271,8 @@ Line Top::Heading(int width) const {
     const Chip& chip = *FindChip(snapshot_, states_[kChips].selected());
     path = fmt::format("{}chip {} {}", chip.mock ? "mock " : "", chip.index, chip.name());
   }
-  if (level_ >= kSites) {
-    const std::optional<int32_t> pid = FindProcess(snapshot_, states_[kProcesses].selected())->identity.pid;
-    path += " > pid " + (pid ? std::to_string(*pid) : "N/A");
-  }
+  if (level_ >= kSites)
+    path += " > pid " + PidText(FindProcess(snapshot_, states_[kProcesses].selected())->identity);
   if (level_ == kBuffers) path += " > " + states_[kSites].selected();
   const std::string moment = FormatTime(snapshot_.unix_time);
   const std::string clock = moment.substr(moment.rfind(' '));

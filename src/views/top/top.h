@@ -11,7 +11,8 @@ class Top {
  public:
   explicit Top(JobReader read_job) : read_job_(std::move(read_job)) {}
 
-  void Update(Snapshot snapshot);
+  // New failures are laid out for `width` columns.
+  void Update(Snapshot snapshot, int width);
   Lines Render(Size size);
   // Acts on what was last rendered. False if the user has quit.
   bool Press(Key key);

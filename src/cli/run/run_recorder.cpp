@@ -1,4 +1,4 @@
-#include "cli/run/recorder.h"
+#include "cli/run/run_recorder.h"
 
 #include <algorithm>
 #include <utility>
@@ -14,13 +14,13 @@ constexpr int kRestPerWork = 20;
 
 }  // namespace
 
-void Recorder::AddEvents(const std::string& job_id, std::span<const Event> events) {
+void RunRecorder::AddEvents(const std::string& job_id, std::span<const Event> events) {
   changed_.insert(job_id);
   Queue([this, job_id, copy = std::vector(events.begin(), events.end())] { writer_.AddEvents(job_id, copy); },
         events.size());
 }
 
-void Recorder::Checkpoint(LedgerSource& ledgers) {
+void RunRecorder::Checkpoint(LedgerSource& ledgers) {
   const Nanos start = Now();
   if (changed_.empty() || start < next_checkpoint_) return;
   for (const std::string& id : std::exchange(changed_, {})) {
@@ -34,14 +34,14 @@ void Recorder::Checkpoint(LedgerSource& ledgers) {
   next_checkpoint_ = start + std::max(kSecond, (Now() - start) * kRestPerWork);
 }
 
-void Recorder::Finish(const Run& run) {
+void RunRecorder::Finish(const Run& run) {
   Stop();
   if (!problem_.empty()) throw Error(problem_);
   for (const Job& job : run.jobs) writer_.SaveJob(job);
   writer_.Finish(run.exit_status);
 }
 
-void Recorder::Queue(Task task, size_t events) {
+void RunRecorder::Queue(Task task, size_t events) {
   if (!worker_.joinable()) worker_ = std::thread([this] { Work(); });
   std::unique_lock lock(mutex_);
   stirred_.wait(lock, [&] { return queued_events_ < kMostQueuedEvents || !problem_.empty(); });
@@ -51,7 +51,7 @@ void Recorder::Queue(Task task, size_t events) {
   stirred_.notify_all();
 }
 
-void Recorder::Work() {
+void RunRecorder::Work() {
   std::unique_lock lock(mutex_);
   while (problem_.empty()) {
     stirred_.wait(lock, [&] { return !tasks_.empty() || stopping_; });
@@ -71,7 +71,7 @@ void Recorder::Work() {
   }
 }
 
-void Recorder::Stop() {
+void RunRecorder::Stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;

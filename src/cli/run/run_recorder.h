@@ -12,10 +12,10 @@ namespace ttmem {
 
 // Keeps a run file up to date. The writing has a thread of its own, so that a slow disk cannot make the
 // reader miss events. If it fails, the job goes on, and Finish() says why.
-class Recorder {
+class RunRecorder {
  public:
-  Recorder(const std::string& path, const std::string& command) : writer_(path, command) {}
-  ~Recorder() { Stop(); }
+  RunRecorder(const std::string& path, const std::string& command) : writer_(path, command) {}
+  ~RunRecorder() { Stop(); }
 
   void AddEvents(const std::string& job_id, std::span<const Event> events);
   // Saves the jobs that have changed, if that is due.

@@ -1,0 +1,26 @@
+// How all views name chips, processes and readings.
+#pragma once
+
+#include "model/job.h"
+#include "model/snapshot.h"
+
+namespace ttmem {
+
+// The text, or "N/A" if it is empty.
+std::string OrUnknown(const std::string& text);
+// "42°C", "12 W" or "N/A". The unit brings its own space.
+std::string Quantity(std::optional<double> value, std::string_view unit = "", int digits = 0);
+// "running", "exited" or "killed".
+std::string StateName(JobState state);
+// False if these are the last good values of a chip that has stopped answering.
+bool IsCurrent(const Telemetry& telemetry);
+// "0-3,6"
+std::string NumberRanges(std::vector<int32_t> numbers);
+// "4242", or "N/A".
+std::string PidText(const Identity& identity);
+// "python serve.py": the interpreter's folder would crowd out the script's name.
+std::string CommandWithoutFolder(const std::string& command);
+// Whether the chip that a job describes has this chip's id.
+bool IsChip(const JobChip& own, const Chip& chip);
+
+}  // namespace ttmem
