@@ -1,6 +1,7 @@
 #include "analysis/forecast.h"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 namespace ttmem {
@@ -10,6 +11,11 @@ namespace {
 constexpr size_t kParts = 5, kShortestPart = 3;
 // Growth is steady if no part rises more than this many times faster or slower than the average.
 constexpr double kUnevenness = 2;
+constexpr size_t kFewestStairs = 3;
+constexpr double kStairPlay = 0.25;
+// The latest warning that leaves 30 s after a rule's usual hold, if the estimate is a fifth too long.
+constexpr double kLastCallSeconds = 45;
+constexpr double kFullerThanAnyLoad = 0.95;
 
 using Steps = std::span<const Bytes>;
 
@@ -19,7 +25,6 @@ struct Trend {
 };
 
 Bytes Lowest(Steps steps) { return *std::min_element(steps.begin(), steps.end()); }
-Bytes Highest(Steps steps) { return *std::max_element(steps.begin(), steps.end()); }
 
 // False once the wait for a new crest is far longer than any before it: what was being loaded is now held.
 bool StillRising(Steps high) {
@@ -75,33 +80,106 @@ bool Retraces(Steps low, Steps high, const Trend& trend) {
   return as_high && FindTrend(low.first(end), high.first(end));
 }
 
-}  // namespace
+// A new crest, and the step in which it was reached.
+struct Stair {
+  size_t step = 0;
+  Bytes crest = 0, rise = 0;
+};
 
-std::optional<Forecast> ForecastExhaustion(const Series& used, Nanos step, Bytes capacity) {
-  const std::optional<Trend> trend = FindTrend(used.low, used.high);
-  if (!trend || Retraces(used.low, used.high, *trend)) return std::nullopt;
+// New crests in successive steps make one stair, since a sample may fall in the middle of it.
+std::vector<Stair> FindStairs(Steps high) {
+  std::vector<Stair> stairs;
+  for (size_t i = 1, top = 0; i < high.size(); ++i) {
+    if (high[i] <= high[top]) continue;
+    if (stairs.empty() || stairs.back().step + 1 < i) stairs.emplace_back();
+    stairs.back() = {.step = i, .crest = high[i], .rise = stairs.back().rise + high[i] - high[top]};
+    top = i;
+  }
+  return stairs;
+}
+
+bool Alike(double a, double b, double slack) {
+  return std::abs(a - b) <= std::max(a, b) * kStairPlay + slack;
+}
+
+// How many of the last stairs have about the same rise and the same wait, each with a higher trough after it.
+size_t EvenStairs(const std::vector<Stair>& stairs, Steps low) {
+  const auto wait = [&](size_t i) { return static_cast<double>(stairs[i].step - stairs[i - 1].step); };
+  const auto trough_after = [&](size_t i) {
+    const size_t end = i + 1 < stairs.size() ? stairs[i + 1].step : low.size();
+    const size_t begin = std::min(stairs[i].step + 1, end - 1);
+    return begin + 1 == low.size() ? stairs[i].crest : Lowest(low.subspan(begin, end - begin));
+  };
+  const size_t last = stairs.size() - 1;
+  size_t first = last;
+  while (first > 0 && Alike(wait(first), wait(last), 1) && trough_after(first - 1) < trough_after(first) &&
+         Alike(static_cast<double>(stairs[first - 1].rise), static_cast<double>(stairs[last].rise), 0)) {
+    --first;
+  }
+  return last - first + 1;
+}
+
+// A job that grows in large stairs fails at the first that does not fit, which may be long after a line
+// through them meets the capacity.
+std::optional<Forecast> ByStairs(Steps low, Steps high, Nanos step, Bytes capacity) {
+  const std::vector<Stair> stairs = FindStairs(high);
+  const size_t count = stairs.size() < kFewestStairs ? 0 : EvenStairs(stairs, low);
+  if (count < kFewestStairs) return std::nullopt;
+  const Stair &first = stairs[stairs.size() - count], &last = stairs.back();
+  const double wait = static_cast<double>(last.step - first.step) / static_cast<double>(count - 1);
+  const double span = wait * static_cast<double>(count);
+  const auto waited = static_cast<double>(low.size() - 1 - last.step);
+  if (wait < kShortestPart || span < kParts * kShortestPart || waited > 2 * wait) return std::nullopt;
+
+  const Bytes rise = (last.crest - first.crest) / (count - 1);
+  const Bytes fitting = (capacity - std::min(capacity, last.crest)) / rise;
+  const double steps_left = static_cast<double>(fitting) * wait + std::max(wait - waited, 0.0);
+  return Forecast{.exhausted_in_seconds = steps_left * Seconds(step),
+                  .span = step * static_cast<Nanos>(span)};
+}
+
+std::optional<Forecast> BySlope(Steps low, Steps high, Nanos step, Bytes capacity) {
+  const std::optional<Trend> trend = FindTrend(low, high);
+  if (!trend || Retraces(low, high, *trend)) return std::nullopt;
 
   // It is a crest that will not fit, so the recent ones are carried forward along the trend.
   double crest = 0;
   for (size_t age = 0; age < 2 * trend->part; ++age) {
-    const auto then = static_cast<double>(used.high[used.high.size() - 1 - age]);
+    const auto then = static_cast<double>(high[high.size() - 1 - age]);
     crest = std::max(crest, then + trend->bytes_per_step * static_cast<double>(age));
   }
-  const double rate = trend->bytes_per_step / Seconds(step);
-  return Forecast{.exhausted_in_seconds = std::max(static_cast<double>(capacity) - crest, 0.0) / rate,
-                  .bytes_per_second = rate,
+  const double steps_left = std::max(static_cast<double>(capacity) - crest, 0.0) / trend->bytes_per_step;
+  return Forecast{.exhausted_in_seconds = steps_left * Seconds(step),
                   .span = step * static_cast<Nanos>(trend->part * kParts)};
 }
 
-bool Climbs(const Job& job, Kind kind, Nanos span) {
-  const Timeline& timeline = job.timeline;
-  return std::any_of(timeline.pools.begin(), timeline.pools.end(), [&](const Series& series) {
-    if (job.pools[series.pool].kind != kind || series.low.size() < 2 || timeline.step <= 0) return false;
-    const size_t half = std::clamp<size_t>(span / timeline.step / 2, 1, series.low.size() / 2);
-    const Steps low = Steps(series.low).last(2 * half), high = Steps(series.high).last(2 * half);
-    return Lowest(low.last(half)) > Lowest(low.first(half)) ||
-           Highest(high.last(half)) > Highest(high.first(half));
-  });
+std::optional<Forecast> Extrapolate(Steps low, Steps high, Nanos step, Bytes capacity) {
+  if (low.empty()) return std::nullopt;
+  if (const auto forecast = ByStairs(low, high, step, capacity)) return forecast;
+  const size_t settled = low.size() - 1;  // The last step may have seen only part of a stair.
+  if (const auto forecast = ByStairs(low.first(settled), high.first(settled), step, capacity))
+    return forecast;
+  return BySlope(low, high, step, capacity);
+}
+
+}  // namespace
+
+std::optional<Forecast> ForecastExhaustion(const Series& used, Nanos step, Bytes capacity,
+                                           const ClimbJudge& judge) {
+  const std::optional<Forecast> forecast = Extrapolate(used.low, used.high, step, capacity);
+  const Climb climb = forecast ? judge(forecast->span) : Climb::kNone;
+  if (climb == Climb::kNone) return std::nullopt;
+  if (climb == Climb::kLeak) return forecast;
+  // A leak that follows a load must not have to wait until the load has left the window.
+  for (auto steps = static_cast<size_t>(forecast->span / step / 2); climb == Climb::kLoad && steps > 0;
+       steps /= 2) {
+    const auto recent =
+        Extrapolate(Steps(used.low).last(steps), Steps(used.high).last(steps), step, capacity);
+    if (recent && judge(recent->span) == Climb::kLeak) return recent;
+  }
+  const bool last_call = climb == Climb::kUnclear && forecast->exhausted_in_seconds <= kLastCallSeconds;
+  const double fullness = static_cast<double>(used.low.back()) / static_cast<double>(capacity);
+  return last_call || fullness >= kFullerThanAnyLoad ? forecast : std::nullopt;
 }
 
 }  // namespace ttmem

@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
+
+#include "analysis/sample_job.h"
 
 namespace ttmem {
 namespace {
@@ -17,8 +20,10 @@ Series Sampled(const Shape& shape, int until) {
   return series;
 }
 
+Climb Leaking(Nanos) { return Climb::kLeak; }
+
 std::optional<Forecast> At(const Shape& shape, int second) {
-  return ForecastExhaustion(Sampled(shape, second), kSecond, kCapacity);
+  return ForecastExhaustion(Sampled(shape, second), kSecond, kCapacity, Leaking);
 }
 
 void ExpectWarnedFrom(int first, const Shape& shape) {
@@ -50,11 +55,25 @@ TEST(Forecast, LeakThatBeginsLate) {
 }
 
 // Memory is full at second 300, and the stair of second 310 is the first that does not fit.
-TEST(Forecast, LeakInStairsIsForecastToWhenItIsFull) {
-  for (int second = 75; second < 300; ++second) {
-    const auto forecast = At([](int t) { return 400 * (t / 10); }, second);
-    ASSERT_NEAR(forecast.value_or(Forecast()).exhausted_in_seconds, 300 - second, 0.5) << "at " << second;
+TEST(Forecast, LeakInStairs) {
+  ExpectWarnedFrom(30, [](int t) { return 400 * (t / 10); });
+}
+
+TEST(Forecast, LeakInLargeStairsRunsOutAtTheFirstThatDoesNotFit) {
+  for (const int wait : {20, 37, 90}) {
+    for (const int rise : {1000, 1500, 1999, 2000, 2400}) {
+      SCOPED_TRACE(std::to_string(rise) + " MiB each " + std::to_string(wait) + " s");
+      ExpectWarnedFrom(3 * wait, [=](int t) { return rise * (t / wait); });
+    }
   }
+}
+
+TEST(Forecast, LeakInLargeStairsAfterWeightsAndUnderASawtooth) {
+  ExpectWarnedFrom(100, [](int t) { return 500 * std::min(t, 6) + 1000 * (t / 30) + 700 * (t % 2); });
+}
+
+TEST(Forecast, IsWithdrawnWhenStairsEnd) {
+  ExpectQuietFrom(145, [](int t) { return 1000 * std::min(t / 20, 5); });
 }
 
 TEST(Forecast, LeakUnderASawtoothRunsOutAtACrest) {
@@ -87,16 +106,113 @@ TEST(Forecast, SlowSawtoothOnceItsFirstToothHasFallen) {
   }
 }
 
-TEST(Forecast, NothingKnown) { EXPECT_FALSE(ForecastExhaustion({}, kSecond, kCapacity)); }
+TEST(Forecast, NothingKnown) { EXPECT_FALSE(ForecastExhaustion({}, kSecond, kCapacity, Leaking)); }
 
-TEST(Climbs, TellsALeakFromASawtoothThatSamplesMistake) {
-  Job job;
-  job.pools.emplace_back();
+// Plays a job second by second, and keeps its timeline as a reader of its ledger would.
+class Play {
+ public:
+  // A line in `function` that holds `held(t)` MiB, and `temporary` more for a moment in each second.
+  struct Line {
+    std::string function;
+    Shape held;
+    Shape temporary = [](int) { return 0; };
+  };
+
+  explicit Play(std::vector<Line> lines, int buffer_mib = 25) : lines_(std::move(lines)) {
+    job_.timeline = {.step = kSecond, .pools = {{}}};
+    for (const Line& line : lines_) {
+      const SiteId site = AddSite(job_, {{.file = "model.py", .function = line.function}});
+      job_.timeline.sites.push_back({.site = site});
+      job_.buffers.push_back({.site = site, .bytes_per_bank = buffer_mib * kMiB / 2});
+    }
+  }
+
+  // The first second before `end` that shows a forecast.
+  std::optional<int> FirstWarning(int end) {
+    Series& total = job_.timeline.pools[0];
+    for (int second = 0; second < end; ++second) {
+      total.low.push_back(0);
+      total.high.push_back(0);
+      for (size_t i = 0; i < lines_.size(); ++i) {
+        Series& site = job_.timeline.sites[i];
+        total.low.back() += site.low.emplace_back(lines_[i].held(second) * kMiB);
+        total.high.back() += site.high.emplace_back(site.low.back() + lines_[i].temporary(second) * kMiB);
+      }
+      const auto judge = [&](Nanos span) { return JudgeClimb(job_, Kind::kDram, span); };
+      if (ForecastExhaustion(total, kSecond, kCapacity, judge)) return second;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::vector<Line> lines_;
+  Job job_ = SampleJob();
+};
+
+Shape Ramp(int from, int to, int mib) {
+  return [=](int t) { return mib * (std::clamp(t, from, to) - from) / (to - from); };
+}
+
+Shape During(int from, int to, int mib) {
+  return [=](int t) { return t >= from && t < to ? mib : 0; };
+}
+
+Play::Line Working(int from, int to, int mib = 500) {
+  return {"forward", During(0, 0, 0), During(from, to, mib)};
+}
+
+TEST(LoadOrLeak, ALoaderMayTakeMinutesAndFillTheChip) {
+  for (const char* name : {"load_weights", "Attention.__init__", "from_pretrained", "llama::LoadLayer"}) {
+    for (const int seconds : {20, 60, 400}) {
+      Play play({{name, Ramp(0, seconds, 11'000), During(0, seconds, 300)}, Working(seconds, 500)});
+      EXPECT_EQ(play.FirstWarning(500), std::nullopt) << name << " for " << seconds << " s";
+    }
+  }
+}
+
+TEST(LoadOrLeak, ALoadByAnotherNameThatConvertsEachWeight) {
+  Play play({{"main", Ramp(0, 300, 9000)}, Working(0, 300, 50), Working(300, 500)});
+  EXPECT_EQ(play.FirstWarning(500), std::nullopt);
+}
+
+TEST(LoadOrLeak, ASecondModelAfterTheFirstHasWorked) {
+  Play play({{"load", Ramp(0, 20, 2000)}, Working(20, 60), {"load", Ramp(60, 200, 8000)}});
+  EXPECT_EQ(play.FirstWarning(300), std::nullopt);
+}
+
+TEST(LoadOrLeak, ALeakBesideWorkIsShownAtOnceWhateverItsName) {
+  for (const char* name : {"decode", "Request.__init__", "load_batch"}) {
+    EXPECT_EQ(Play({{name, Ramp(0, 1000, 10'000)}, Working(0, 1000)}).FirstWarning(1000), 14) << name;
+  }
+}
+
+TEST(LoadOrLeak, ALeakAfterALoad) {
+  Play play({{"load", Ramp(0, 100, 6000)}, {"decode", Ramp(100, 700, 6000)}, Working(100, 700)});
+  EXPECT_NEAR(play.FirstWarning(700).value_or(0), 115, 5);
+}
+
+TEST(LoadOrLeak, ALeakThatFreesNothingInAJobThatHasWorked) {
+  EXPECT_NEAR(Play({Working(0, 50), {"main", Ramp(50, 650, 12'000)}}).FirstWarning(650).value_or(0), 65, 5);
+}
+
+TEST(LoadOrLeak, ALeakThatNeverFreedAnythingIsShownInItsLast45Seconds) {
+  for (const char* name : {"main", "run_workload", "upload", "initial_state"}) {
+    EXPECT_NEAR(Play({{name, Ramp(0, 300, 12'000)}}).FirstWarning(300).value_or(0), 255, 1) << name;
+  }
+}
+
+TEST(LoadOrLeak, ALoaderThatDoesNotStop) {
+  EXPECT_NEAR(Play({{"load", Ramp(0, 1000, 12'000)}}).FirstWarning(1000).value_or(0), 950, 1);
+  EXPECT_NEAR(Play({{"load", Ramp(0, 12'000, 12'000)}}).FirstWarning(2000).value_or(0), 1800, 1);
+}
+
+TEST(JudgeClimb, TellsALeakFromASawtoothThatSamplesMistake) {
+  Job job = SampleJob();
   job.timeline = {.step = kSecond, .pools = {{.low = {1, 1, 1, 1}, .high = {9, 9, 9, 9}}}};
-  EXPECT_FALSE(Climbs(job, Kind::kDram, 15 * kSecond));
+  EXPECT_EQ(JudgeClimb(job, Kind::kDram, 15 * kSecond), Climb::kNone);
   job.timeline.pools[0].low = {1, 2, 3, 4};
-  EXPECT_TRUE(Climbs(job, Kind::kDram, 15 * kSecond));
-  EXPECT_FALSE(Climbs(job, Kind::kL1, 15 * kSecond));
+  EXPECT_NE(JudgeClimb(job, Kind::kDram, 15 * kSecond), Climb::kNone);
+  EXPECT_EQ(JudgeClimb(job, Kind::kL1, 15 * kSecond), Climb::kNone);
 }
 
 }  // namespace

@@ -1,18 +1,18 @@
 #include "monitor/forecaster.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/forecast.h"
 #include "base/error.h"
 
 namespace ttmem {
 namespace {
 
 constexpr int64_t kKeptSteps = 600;
-constexpr Nanos kEstimatePause = 500 * kMillisecond;
+constexpr Nanos kEstimatePause = 500 * kMillisecond, kEstimatePauseAtRest = 10 * kSecond;
 // A job's timeline is read no more often than this, nor for more than this share of the time.
-constexpr Nanos kCheckPause = 3 * kSecond;
-constexpr Nanos kCheckShare = 200;
+constexpr Nanos kJudgementPause = 3 * kSecond;
+constexpr Nanos kJudgementShare = 200;
 
 // A chip starts afresh when its oldest holder leaves. That also keeps the mock chips of two jobs apart.
 std::string TrailKey(const Chip& chip, const std::vector<const Process*>& holders) {
@@ -24,7 +24,7 @@ std::string TrailKey(const Chip& chip, const std::vector<const Process*>& holder
 
 }  // namespace
 
-void Forecaster::Track::Add(Nanos now, Bytes low, Bytes high) {
+void Forecaster::Track::Add(Nanos now, Bytes before, Bytes low, Bytes high) {
   const int64_t passed = used.low.empty() ? 1 : std::min(now / step - last_step, kKeptSteps);
   last_step = now / step;
   if (passed == 0) {
@@ -33,53 +33,69 @@ void Forecaster::Track::Add(Nanos now, Bytes low, Bytes high) {
     return;
   }
   for (auto [steps, value] : {std::pair(&used.low, low), std::pair(&used.high, high)}) {
-    steps->insert(steps->end(), passed, value);  // It also stands for the steps that had no sample.
+    steps->insert(steps->end(), passed - 1, before);
+    steps->push_back(value);
     if (std::ssize(*steps) > kKeptSteps) steps->erase(steps->begin(), steps->end() - kKeptSteps);
   }
 }
 
 void Forecaster::Trail::Add(Nanos now, const Usage& usage) {
-  const Bytes used = usage.used_bytes.value_or(0);
+  const Bytes level = usage.used_bytes.value_or(0);
   // A new peak is a crest that came and went between two samples.
   const Bytes crest = peak && usage.peak_bytes > peak ? usage.peak_bytes.value_or(0) : 0;
+  for (Track& track : tracks) track.Add(now, used.value_or(level), level, std::max(level, crest));
+  if (used && (used != level || crest > 0)) moved = now;
+  used = level;
   peak = usage.peak_bytes;
-  for (Track& track : tracks) track.Add(now, used, std::max(used, crest));
 }
 
-bool Forecaster::Confirm(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers) {
-  if (process.source != "ledger") return process.source != "driver";  // Samples are all there is.
-  const auto [entry, is_new] = checks_.try_emplace({process.job_id, kind});
-  Check& check = entry->second;
-  if (!is_new) return check.climbs;
+bool Forecaster::Trail::Due(Nanos now) const {
+  if (!moved) return false;
+  return now >= estimated + (trending || *moved > estimated ? kEstimatePause : kEstimatePauseAtRest);
+}
+
+Climb Forecaster::Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers) {
+  if (process.source == "driver") return Climb::kNone;
+  if (process.source != "ledger") return span < kLongestLoad ? Climb::kUnclear : Climb::kLeak;  // No sites.
+  const auto [entry, is_new] = judgements_.try_emplace({process.job_id, kind, std::ilogb(Seconds(span))});
+  Judgement& judgement = entry->second;
+  if (!is_new) return judgement.climb;
   const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
   try {
-    check.climbs = Climbs(ledgers.Read(process.job_id), kind, span);
+    judgement.climb = JudgeClimb(ledgers.Read(process.job_id), kind, span);
   } catch (const Error&) {
-    check.climbs = false;  // The next snapshot names the damaged ledger.
+    judgement.climb = Climb::kNone;  // The next snapshot names the damaged ledger.
   }
-  check.good_until =
-      Now() + std::max(kCheckPause, (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kCheckShare);
-  return check.climbs;
+  const Nanos cost = ReadClock(CLOCK_THREAD_CPUTIME_ID) - start;
+  judgement.good_until = Now() + std::max(kJudgementPause, cost * kJudgementShare);
+  return judgement.climb;
+}
+
+void Forecaster::Estimate(Trail& trail, Kind kind, Bytes capacity, const std::vector<const Process*>& holders,
+                          LedgerSource& ledgers) {
+  trail.trending = false;
+  trail.exhausted_in_seconds.reset();
+  const auto judge = [&](Nanos span) {
+    trail.trending = true;
+    Climb worst = Climb::kNone;
+    for (const Process* holder : holders) worst = std::max(worst, Judge(*holder, kind, span, ledgers));
+    return worst;
+  };
+  for (const Track& track : trail.tracks) {
+    if (const auto forecast = ForecastExhaustion(track.used, track.step, capacity, judge)) {
+      trail.exhausted_in_seconds = forecast->exhausted_in_seconds;
+      return;
+    }
+  }
 }
 
 void Forecaster::Update(Snapshot& snapshot, LedgerSource& ledgers) {
   const Nanos now = Now();
-  std::erase_if(checks_, [&](const auto& entry) { return entry.second.good_until < now; });
+  std::erase_if(judgements_, [&](const auto& entry) { return entry.second.good_until < now; });
   std::vector<std::vector<const Process*>> holders(snapshot.chips.size());
   for (const Process& process : snapshot.processes) {
     for (const Holding& holding : process.chips) holders[holding.chip].push_back(&process);
   }
-  const auto estimate = [&](const Trail& trail, size_t chip, Kind kind,
-                            Bytes capacity) -> std::optional<double> {
-    for (const Track& track : trail.tracks) {
-      const auto forecast = ForecastExhaustion(track.used, track.step, capacity);
-      if (!forecast) continue;
-      for (const Process* holder : holders[chip]) {
-        if (Confirm(*holder, kind, forecast->span, ledgers)) return forecast->exhausted_in_seconds;
-      }
-    }
-    return std::nullopt;
-  };
 
   std::map<std::string, PerKind<Trail>> present;
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
@@ -94,9 +110,9 @@ void Forecaster::Update(Snapshot& snapshot, LedgerSource& ledgers) {
       if (!usage.used_bytes || capacity == 0) continue;
       Trail& trail = trails[kind];
       trail.Add(now, usage);
-      if (now >= trail.next_estimate) {
-        trail.next_estimate = now + kEstimatePause;
-        trail.exhausted_in_seconds = estimate(trail, place, kind, capacity);
+      if (trail.Due(now)) {
+        trail.estimated = now;
+        Estimate(trail, kind, capacity, holders[place], ledgers);
       }
       chip.exhausted_in_seconds[kind] = trail.exhausted_in_seconds;
     }

@@ -1,6 +1,7 @@
 // Remembers each chip's use from snapshot to snapshot, and writes the forecast into them.
 #pragma once
 
+#include "analysis/forecast.h"
 #include "sources/ledger/ledger_source.h"
 
 namespace ttmem {
@@ -16,27 +17,33 @@ class Forecaster {
     int64_t last_step = 0;
     Series used;
 
-    void Add(Nanos now, Bytes low, Bytes high);
+    // The steps that had no sample stay at `before`.
+    void Add(Nanos now, Bytes before, Bytes low, Bytes high);
   };
 
   struct Trail {
     std::array<Track, 2> tracks{{{.step = kSecond}, {.step = 30 * kSecond}}};
-    std::optional<Bytes> peak;
-    Nanos next_estimate = 0;
+    std::optional<Bytes> used, peak;
+    std::optional<Nanos> moved;
+    Nanos estimated = 0;
+    bool trending = false;  // Also while it is taken for a load.
     std::optional<double> exhausted_in_seconds;
 
     void Add(Nanos now, const Usage& usage);
+    bool Due(Nanos now) const;
   };
 
-  struct Check {
-    bool climbs = false;
+  struct Judgement {
+    Climb climb = Climb::kNone;
     Nanos good_until = 0;
   };
 
-  bool Confirm(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers);
+  void Estimate(Trail& trail, Kind kind, Bytes capacity, const std::vector<const Process*>& holders,
+                LedgerSource& ledgers);
+  Climb Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers);
 
   std::map<std::string, PerKind<Trail>> trails_;
-  std::map<std::pair<std::string, Kind>, Check> checks_;  // By job.
+  std::map<std::tuple<std::string, Kind, int>, Judgement> judgements_;  // By job, kind and log2 of the span.
 };
 
 }  // namespace ttmem

@@ -1,11 +1,12 @@
 """The forecast, the rules, and their commands and webhooks."""
 
+import contextlib
 import json
 import socket
 import sys
-import time
 
 import pytest
+from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, TTMEM, Host, line_of, until
 from harness.receiver import HANG, Receiver
@@ -84,67 +85,115 @@ def test_a_hot_chip_and_one_that_leaves(host, hook):
     hook.await_alert("temperature", "resolved")
 
 
+PACED = """
+    import time, kit
+    alloc = kit.allocator(kit.open_mesh())
+    kept = []
+
+    def paced(count, per_second):
+        start = time.monotonic()
+        for step in range(count):
+            time.sleep(max(start + step / per_second - time.monotonic(), 0))
+            yield step
+"""
+WARNINGS = ("forecast", "leak")
+
+
 @pytest.fixture
-def other_hosts():
-    with Host() as first, Host() as second:
-        yield first, second
+def watched(hook):
+    """Starts a ttnn job on a host of its own, whose daemon calls the hook at a forecast, leak or failure."""
+    with contextlib.ExitStack() as hosts:
+
+        def start(source, **settings):
+            host = hosts.enter_context(Host())
+            rules = [rule("forecast", within="1d", webhook=hook.url, **settings)]
+            rules += [rule("leak", webhook=hook.url, **settings), rule("failure", webhook=hook.url)]
+            return Daemon(host, config="".join(rules)), host.start(*host.mock_job(PACED + source))
+
+        yield start
 
 
-def test_a_leak_is_forecast_but_not_weights_or_a_sawtooth(host, other_hosts, hook):
-    config = rule("forecast", within="1h", hold="0s", webhook=hook.url)
-    daemon = Daemon(host, config=config + rule("leak", above="100M", hold="0s", webhook=hook.url))
-    others = [Daemon(other, config=config) for other in other_hosts]
-    leaking, holding, sawing = (Job(each) for each in (host, *other_hosts))
-    terminal = Tmux(host)
+def forecast(daemon):
+    return daemon.status()["chips"][0]["memory"]["dram"]["exhausted_in_seconds"]
+
+
+def test_a_leak_is_forecast_but_not_weights_or_a_sawtooth(watched, hook):
+    weights = """
+    def load_weights():
+        for layer in paced(100, 4):
+            staged = alloc(200 * kit.MIB)
+            kept.append(alloc(100 * kit.MIB))
+            del staged
+
+    load_weights()
+    for token in paced(32, 4):
+        alloc(kit.GIB)
+    kit.pause()
+    """
+    # Its period is just short of two samples', so that they see a slow climb.
+    sawtooth = """
+    for step in paced(330, 10):
+        kept.append(alloc(400 * kit.MIB))
+        if len(kept) == 19:
+            kept.clear()
+    kit.pause()
+    """
+    leak = """
+    kit.tell()
+    for step in paced(10_000, 4):
+        activations = alloc(256 * kit.MIB)
+        kept.append(alloc(16 * kit.MIB))  # the leak
+        del activations
+    """
+    quiet = [watched(source, hold="0s") for source in (weights, sawtooth)]
+    daemon, job = watched(leak, hold="0s")
+    pid = job.hear()["pid"]
+    terminal = Tmux(daemon.host)
     terminal.enter(TTMEM, "top", "-r", "500")
-    for _ in range(30):
-        holding("alloc", DRAM, 30 * MIB)
-    start, ticks, tooth = time.monotonic(), 0, []
-    while ticks < 200 or not (hook.alerts(alert="forecast") and hook.alerts(alert="leak")):
-        ticks += 1
-        assert ticks < 900
-        time.sleep(max(start + ticks / 10 - time.monotonic(), 0))  # The jobs' pace.
-        leaking("alloc", DRAM, MIB)
-        # Its period is just short of two samples', so that they see a slow climb.
-        tooth.append(sawing("alloc", DRAM, 40 * MIB)["address"])
-        if len(tooth) == 19:
-            while tooth:
-                sawing("free", DRAM, tooth.pop())
-
-    def forecast(of):
-        return of.status()["chips"][0]["memory"]["dram"]["exhausted_in_seconds"]
-
-    assert forecast(daemon) == pytest.approx((GIB // MIB - ticks) / 10, rel=0.2)
-    assert "DRAM runs out in about" in host.ttmem("status").stdout
+    until(lambda: all(hook.alerts(alert=name) for name in WARNINGS), timeout=150)
+    assert hook.await_alert("leak")["site"]["line"] == line_of(daemon.host.folder / "job.py", "the leak")
+    until(lambda: "DRAM runs out in about" in daemon.host.ttmem("status").stdout)
     terminal.wait("Chip 0: DRAM runs out in about")
-    assert [(forecast(other), counters(other)["alerts_fired"]) for other in others] == [(None, 0)] * 2
-    assert {alert["processes"][0]["pid"] for alert in hook.alerts()} == {leaking.pid}
+    for other, finished in quiet:
+        finished.hear()
+        assert (forecast(other), counters(other)["alerts_fired"]) == (None, 0)
+    assert {alert["processes"][0]["pid"] for alert in hook.alerts()} == {pid}
+    job.end()
     hook.await_alert("forecast", "resolved")
 
 
 @pytest.mark.full
-def test_a_real_leaking_job_is_warned_of_in_time(host, hook):
-    config = rule("forecast", webhook=hook.url) + rule("leak", webhook=hook.url)
-    Daemon(host, config=config + rule("failure", webhook=hook.url))
-    source = """
-        import time, kit
-        alloc = kit.allocator(kit.open_mesh())
-        kept, start = [alloc(2 * kit.GIB)], time.monotonic()
-        try:
-            while True:
-                activations = alloc(kit.GIB)
-                kept.append(alloc(32 * kit.MIB))  # the leak
-                del activations
-                time.sleep(max(start + len(kept) / 4 - time.monotonic(), 0))
-        except RuntimeError:
-            kit.pause(failed=time.time())
+def test_real_leaks_are_warned_of_in_time_and_a_long_load_is_not(watched, hook):
+    loops = [
+        # Beside other work; in steps of a sixth of the chip; and with nothing ever freed.
+        "for _ in paced(999, 4): alloc(kit.GIB), kept.append(alloc(32 * kit.MIB))",
+        "for _ in paced(999, 1 / 25): kept.append(alloc(2100 * kit.MIB))",
+        "for _ in paced(999, 4): kept.append(alloc(32 * kit.MIB))",
+    ]
+    until_it_fails = """
+    try:
+        {}
+    except RuntimeError:
+        kit.pause(failed=time.time())
     """
-    failed = host.start(*host.mock_job(source)).hear()["failed"]
-    (warning,) = hook.alerts(alert="forecast", state="firing")
-    assert failed - warning["time"] >= 30
-    assert warning["value"] == pytest.approx(failed - warning["time"], rel=0.2)
-    assert hook.await_alert("leak")["site"]["line"] == line_of(host.folder / "job.py", "the leak")
+    unnamed_load = """
+    for _ in paced(120, 1):
+        kept.append(alloc(64 * kit.MIB))
+    time.sleep(15)
+    kit.pause()
+    """
+    loader, loading = watched(unnamed_load)
+    for _, job in [watched(until_it_fails.format(loop)) for loop in loops]:
+        told = job.hear()
+        alerts = hook.alerts(alert="forecast", state="firing")
+        (warning,) = [alert for alert in alerts if alert["processes"][0]["pid"] == told["pid"]]
+        notice = told["failed"] - warning["time"]
+        print(f"warned {notice:.1f} s ahead, with an estimate of {warning['value']:.1f} s")
+        assert notice >= 30
+        assert warning["value"] == pytest.approx(notice, rel=0.2)
     assert hook.await_alert("failure")["kind"] == "dram"
+    loading.hear()
+    assert counters(loader)["alerts_fired"] == 0
 
 
 def test_a_command_gets_json_on_its_input_and_no_shell(host):
@@ -209,3 +258,17 @@ def test_bad_receivers_are_counted_and_logged_and_delay_nothing(host, hook):
 def test_a_bad_rule_is_refused_with_its_line(host, text, message):
     flags = ["--legacy-socket", host.folder / "legacy.sock", "--config", host.script(text, "bad.toml")]
     assert f"bad.toml:{message}" in host.ttmem("daemon", *flags, status=2).stderr
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_https_deliveries_go_only_to_a_trusted_receiver(host, trusted):
+    make_certificate(host)
+    with Receiver(certificates=host.folder) as receiver:
+        trust = {"ca_file": str(host.folder / "tls.crt")} if trusted else {}
+        otlp = f'[otlp]\nendpoint = "{receiver.url}"\n' + "".join(f'{k} = "{v}"\n' for k, v in trust.items())
+        daemon = Daemon(host, config=otlp + rule("failure", webhook=receiver.url + "/hook", **trust))
+        Job(host)("alloc", DRAM, 2 * GIB)
+        outcome = "delivered" if trusted else "attempts_failed"
+        until(lambda: all(counters(daemon)[f"{sender}_{outcome}"] for sender in ("alerts", "otlp_metrics")))
+        assert {call.path for call in receiver.calls} == ({"/hook", "/v1/metrics"} if trusted else set())
+        assert ("has a bad certificate" in daemon.log()) != trusted

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import ssl
 import threading
 import time
 from dataclasses import dataclass
@@ -43,9 +44,13 @@ class Handler(BaseHTTPRequestHandler):
 class Receiver(ThreadingHTTPServer):
     """An answer is HANG, DISCONNECT or (status, headers, body): first those of `script`, then `otherwise`."""
 
-    def __init__(self):
+    def __init__(self, certificates=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{self.server_port}"
+        if certificates:  # The folder of tls.crt and tls.key.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificates / "tls.crt", certificates / "tls.key")
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         self.calls, self.script, self.otherwise = [], [], (200, {}, b"")
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()

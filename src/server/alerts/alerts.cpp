@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "server/log.h"
+#include "views/or_null.h"
 #include "views/status_json.h"
 
 namespace ttmem {
@@ -34,17 +35,32 @@ std::string Message(const AlertRule& rule, const Reading& reading, bool firing, 
   json["threshold"] = rule.threshold;
   json["kind"] = subject.kind ? Json(Name(*subject.kind)) : Json();
   json["chip"] = subject.chip ? ChipJson(*subject.chip) : Json();
-  json["job"] = subject.job_id.empty() ? Json() : Json(subject.job_id);
+  json["job"] = OrNull(subject.job_id);
   json["verdict"] = subject.verdict.empty() ? Json() : Json(subject.verdict);
   Json& site = json["site"];
   if (subject.site) {
     site["file"] = subject.site->file;
     site["line"] = subject.site->line;
     site["function"] = subject.site->function;
+    if (!subject.scope.empty()) site["scope"] = subject.scope;
   }
   Json& processes = json["processes"] = Json::array();
   for (const Identity& identity : subject.processes) processes.push_back(IdentityJson(identity));
   return Dump(json, -1);
+}
+
+// The kinds that have a forecast on any of the job's chips.
+PerKind<bool> RunningOut(const Snapshot& snapshot, const std::string& job_id) {
+  PerKind<bool> running_out;
+  for (const Process& process : snapshot.processes) {
+    if (process.job_id != job_id) continue;
+    for (const Holding& holding : process.chips) {
+      for (const Kind kind : kKinds) {
+        if (snapshot.chips[holding.chip].exhausted_in_seconds[kind]) running_out[kind] = true;
+      }
+    }
+  }
+  return running_out;
 }
 
 std::vector<std::unique_ptr<Outbox>> OpenOutboxes(const AlertRule& rule) {
@@ -115,7 +131,7 @@ void Alerts::ScanForLeaks(const Snapshot& snapshot) {
   if (Now() < scan.time + kScanPause) return;
   const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
   try {
-    scan.readings = ReadLeaks(ledgers_.Read(job_id));
+    scan.readings = ReadLeaks(ledgers_.Read(job_id), RunningOut(snapshot, job_id));
   } catch (const Error& error) {
     Log(Level::kWarning, "cannot search a job for leaks", {{"job", job_id}, {"error", error.what()}});
   }

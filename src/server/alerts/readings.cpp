@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/climb.h"
 #include "analysis/failures.h"
 #include "analysis/leaks.h"
 #include "base/text.h"
@@ -35,10 +36,13 @@ std::optional<double> HealthValue(Condition condition, const Telemetry& telemetr
 }
 
 Reading AtSite(const Job& job, const Site& site, Kind kind, double value, std::string_view verdict = {}) {
-  Reading reading{
-      .key = fmt::format("{}/{}/{}", job.id, Name(kind), verdict),
-      .value = value,
-      .subject = {.kind = kind, .processes = {job.identity}, .job_id = job.id, .verdict = verdict}};
+  Reading reading{.key = fmt::format("{}/{}/{}", job.id, Name(kind), verdict),
+                  .value = value,
+                  .subject = {.kind = kind,
+                              .processes = {job.identity},
+                              .job_id = job.id,
+                              .scope = site.scope,
+                              .verdict = verdict}};
   if (const Frame* frame = UserFrame(site)) {
     reading.key += fmt::format("/{}:{}/{}", frame->file, frame->line, frame->function);
     reading.subject.site = *frame;
@@ -50,6 +54,7 @@ std::string JobText(const Subject& subject) {
   const std::optional<int32_t> pid = subject.processes.empty() ? std::nullopt : subject.processes[0].pid;
   std::string text = pid ? fmt::format("pid {}", *pid) : subject.job_id;
   if (subject.site) text += fmt::format(" at {}:{}", Printable(subject.site->file), subject.site->line);
+  if (!subject.scope.empty()) text += " [" + Printable(subject.scope) + "]";
   return text;
 }
 
@@ -91,11 +96,13 @@ std::vector<Reading> ReadFailures(const Job& job) {
   return readings;
 }
 
-std::vector<Reading> ReadLeaks(Job job) {
+std::vector<Reading> ReadLeaks(Job job, const PerKind<bool>& running_out) {
   Run run;
   run.jobs.push_back(std::move(job));
   std::vector<Reading> readings;
   for (const Leak& leak : FindLeaks(run)) {
+    const Nanos half_its_life = (leak.job->as_of - leak.job->started) / 2;
+    if (!running_out[leak.kind] && JudgeClimb(*leak.job, leak.kind, half_its_life) != Climb::kLeak) continue;
     readings.push_back(
         AtSite(*leak.job, *leak.holder.site, leak.kind, static_cast<double>(leak.holder.used_bytes)));
   }

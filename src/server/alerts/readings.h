@@ -14,6 +14,7 @@ struct Subject {
   std::vector<Identity> processes;  // The chip's holders, or the job.
   std::string job_id;
   std::optional<Frame> site;
+  std::string scope;
   std::string_view verdict;
 };
 
@@ -26,7 +27,8 @@ struct Reading {
 // For all conditions but failure and leak.
 std::vector<Reading> ReadChips(Condition condition, const Snapshot& snapshot);
 std::vector<Reading> ReadFailures(const Job& job);
-std::vector<Reading> ReadLeaks(Job job);
+// Leaves out what may be a load, unless that kind of memory is forecast to run out.
+std::vector<Reading> ReadLeaks(Job job, const PerKind<bool>& running_out);
 
 // One line for people, such as "DRAM of chip 0 is 93% full".
 std::string Summary(Condition condition, const Reading& reading);
