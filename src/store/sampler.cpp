@@ -58,6 +58,12 @@ void Sampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<By
     }
     Raise(At(snapshot, chip), now);
   }
+  for (const Gpu& gpu : snapshot.gpus) {
+    Sample now{.temperature_celsius = gpu.temperature_celsius, .power_watts = gpu.power_watts};
+    now.used_bytes[Kind::kDram] = gpu.used_bytes;
+    const std::string& id = latest_.emplace_back("gpu" + std::to_string(gpu.index), now).first;
+    Raise(samples_[{snapshot.unix_time / kSecond, id}], now);
+  }
   AddPeaks(snapshot);
   latest_unix_ = snapshot.unix_time;
   std::erase_if(

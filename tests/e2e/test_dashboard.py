@@ -23,6 +23,8 @@ JOB = """
     with contextlib.suppress(RuntimeError):
         alloc(64 * kit.GIB)  # the failure
     kit.pause()
+    late = alloc(kit.MIB)  # the latecomer
+    kit.pause()
 """
 
 expect.set_options(timeout=60_000)
@@ -61,6 +63,8 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         script = host.folder / "job.py"
         failures = page.locator("section").filter(has=page.get_by_role("heading", name="Failures"))
         expect(failures).to_contain_text(f"job.py:{line_of(script, 'the failure')} ")
+        expect(page.locator(".tile.bad")).to_contain_text("1 too large")
+        assert page.locator(".note").filter(has_text="failures").count() == 0
 
         page.locator("a.device").first.press("Enter")
         processes = page.locator("section").filter(has_text="Processes on chip")
@@ -82,6 +86,15 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         whole = shown.inner_text()
         page.get_by_role("button", name="In use").press("Enter")
         expect(shown).not_to_have_text(whole)
+
+        zoomed = shown.inner_text()
+        page.locator(".failure > summary").press("Enter")
+        job.resume()
+        job.hear()
+        expect(page.locator("a.site")).to_have_count(3)
+        expect(shown).to_have_text(zoomed)
+        expect(page.locator(".failure > summary")).to_be_focused()
+        expect(page.locator(".failure")).not_to_have_attribute("open", "")
 
         assert TOKEN not in page.url
         page.reload()
@@ -177,8 +190,8 @@ def test_a_forecast_and_a_lossy_figure_stand_out(host, browser):
     page = browser.new_page()
     page.route("**/api/v1/status", lambda route: route.fulfill(json=status))
     page.goto(daemon.url)
-    expect(page.locator(".forecast")).to_have_text("full in about 3 min 20 s")
-    expect(page.locator(".amount.lossy")).to_have_text("≥ 9 GiB")
+    expect(page.locator(".forecast")).to_have_text("runs out in about 3 min 20 s")
+    expect(page.locator(".device .amount.lossy")).to_have_text("≥ 9 GiB")
     page.close()
 
 

@@ -1,7 +1,8 @@
 """NVIDIA GPUs, through the stand-in NVML of tests/nvml."""
 
 import pytest
-from harness.host import BUILD, GIB
+from harness.daemon import Daemon
+from harness.host import BUILD, GIB, until
 from harness.sysfs import Driver
 
 
@@ -35,6 +36,13 @@ def test_gpus_are_listed_beside_the_chips(host, holder):
 @pytest.mark.parametrize("view", ["status", "-L", "-q"])
 def test_gpus_are_in_every_text_view(host, holder, view):
     assert "Stand-in GPU B" in host.ttmem(view).stdout
+
+
+def test_the_daemon_keeps_their_history(host, holder):
+    daemon = Daemon(host)
+    (gpu,) = until(lambda: daemon.get("/api/v1/history?chip=gpu0")["chips"])
+    sample = gpu["samples"][-1]
+    assert (sample["used_bytes"]["dram"], sample["temperature_celsius"]) == (3 * GIB, 61)
 
 
 def test_a_broken_nvml_is_named_and_a_host_with_no_gpu_is_quiet(host, holder):

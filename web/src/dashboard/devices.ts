@@ -12,7 +12,7 @@ function usageRow(title: string, usage: Omit<Usage, "peak_bytes">): HTMLElement 
     el("span.muted", title),
     el("span.number", amount(usage.used_bytes, usage.quality), capacity),
     meter(usage),
-    left !== null && el("span.forecast", `full in about ${duration(Math.max(1, Math.round(left)))}`),
+    left !== null && el("span.forecast", `runs out in about ${duration(Math.max(1, Math.round(left)))}`),
   );
 }
 
@@ -44,20 +44,21 @@ function chipCard(chip: Chip, place: number): HTMLElement {
 
 function gpuCard(gpu: Gpu, place: number): HTMLElement {
   return el(
-    "div.device",
+    "div.device.gpu",
     el("div.ends", el("strong", swatch(deviceColour(place)), `GPU ${gpu.index}`), el("span.muted", gpu.name)),
     usageRow("Memory", { ...gpu, quality: "exact" }),
     el("div.ends", el("span.sensors", sensors(gpu))),
   );
 }
 
-/** A card for each GPU and each PCIe chip, with the chips that are reached through it below. */
+/** A card for each PCIe chip, with the chips that are reached through it below; then the GPUs, in pairs. */
 export function deviceCards({ chips, gpus }: Status): HTMLElement[] {
   const card = (chip: Chip) => chipCard(chip, chips.indexOf(chip));
   const gateways = chips.filter((chip) => !chips.some((other) => other !== chip && other.id === chip.gateway));
+  const gpuCards = gpus.map((gpu, i) => gpuCard(gpu, chips.length + i));
   const groups = [
     ...gateways.map((gateway) => [gateway, ...chips.filter((chip) => chip.gateway === gateway.id)].map(card)),
-    ...gpus.map((gpu, i) => [gpuCard(gpu, chips.length + i)]),
+    ...[...Array(Math.ceil(gpus.length / 2)).keys()].map((pair) => gpuCards.slice(2 * pair, 2 * pair + 2)),
   ];
   return groups.length ? groups.map((cards) => el("div.board", ...cards)) : [el("p.card", "No chip was found.")];
 }

@@ -4,6 +4,7 @@ import { get } from "./api";
 import { type History, type Identity, type Kind, KINDS, type Process, type Status } from "./data";
 import { deviceCards } from "./devices";
 import { chosen, hashWith, link, marked } from "./route";
+import { notes, summaryTiles } from "./summary";
 import { type Line, measures, Samples, Trend } from "./trends";
 import { amount, clock, deviceColour, owner, patch, placeLabel, section, type View } from "./widgets";
 
@@ -69,6 +70,7 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
   const who = (each: Identity) => [command(each), String(each.pid ?? "N/A"), owner(each)];
   const rows = processes
     .filter((process) => !chip || heldBy(process).length)
+    .sort((a, b) => Number(!a.job) - Number(!b.job))
     .map((process) => [
       ...who(process),
       process.chips.length > 8 ? counted(process.chips.length, "chip") : process.chips.map(({ index }) => index).join(", "),
@@ -79,11 +81,13 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
   for (const gpu of chip ? [] : gpus) {
     rows.push(...gpu.processes.map((each) => [...who(each), `GPU ${gpu.index}`, bytes(each.used_bytes), "", ""]));
   }
-  return section(
+  const part = section(
     chip ? `Processes on chip ${chip.index}` : "Processes",
     `${run === undefined ? "In use" : "Peak"} on ${chip ? "this" : "the fullest"} chip.`,
     rows.length ? table(["Command", ">PID", "Owner", "Chips", ">DRAM", ">L1", ""], rows) : el("p.muted", "None."),
   );
+  part.classList.add("processes");
+  return part;
 }
 
 function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTMLElement[] {
@@ -102,12 +106,6 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
   ].filter((part) => part !== false);
 }
 
-function notes({ notices, counters }: Status): HTMLElement[] {
-  const counts = Object.entries(counters).filter(([, count]) => count > 0);
-  const losses = counts.map(([name, count]) => `${name.replaceAll("_", " ")}: ${count}`).join(" · ");
-  return [...notices, losses].filter(Boolean).map((text) => el("p.note.muted", text));
-}
-
 function linesOf({ chips, gpus }: Status): Line[] {
   const all = [
     ...chips.map(({ id, index }) => ({ id, title: `Chip ${index}` })),
@@ -119,12 +117,13 @@ function linesOf({ chips, gpus }: Status): Line[] {
 
 /** The whole host: charts, devices, processes, and what failed or ended. */
 export class HostView implements View {
+  private readonly summary = el("div.summary");
   private readonly controls = el("nav.controls");
   private readonly charts = el("div.trends");
   private readonly overTime = el("section.card", this.controls, this.charts);
   private readonly devices = el("div.devices");
   private readonly tables = el("div.stack");
-  readonly root = el("div.stack", this.overTime, this.devices, this.tables);
+  readonly root = el("div.stack", this.summary, this.overTime, this.devices, this.tables);
 
   private trends: Trend[] = [];
   private samples = new Samples();
@@ -141,9 +140,11 @@ export class HostView implements View {
     patch(this.devices, deviceCards(status));
     patch(this.tables, [processTable(status), ...(this.history ? pastTables(this.history) : []), ...notes(status)]);
     if (status.run !== undefined) {
+      this.summary.remove();
       this.overTime.remove();
       return;
     }
+    patch(this.summary, summaryTiles(status));
     patch(this.controls, controls(status.time));
     this.draw(status);
     this.loadHistory(status).catch(this.onError);

@@ -1,30 +1,35 @@
-import type uPlot from "uplot";
 import { addressMap } from "../report/address_map";
 import type { Job, Pool, Report } from "../report/data";
 import { failureCard } from "../report/failure";
 import { Sites } from "../report/sites";
 import { timeline } from "../report/timeline";
-import { ChartGroup } from "../shared/chart";
+import { ChartGroup, type Zoom } from "../shared/chart";
 import { button, el, figure, swatch, table } from "../shared/dom";
 import { flameGraph } from "../shared/flame";
-import { NEUTRAL } from "../shared/theme";
+import { Colours, NEUTRAL } from "../shared/theme";
 import { address, bytes, counted, duration } from "../shared/units";
 import { get } from "./api";
 import type { JobPage, LivePool, Place } from "./data";
-import { liveMap } from "./live_map";
+import { type LiveMap, liveMap } from "./live_map";
+import { rememberPlace } from "./place";
 import { chosen, link, marked } from "./route";
 import { meter, owner, placeLabel, placeName, section, shortName, type View } from "./widgets";
 
 const MOST_ROWS = 200;
+/** A job is read no more often than this, nor for more than one part in so many of the time. */
+const RELOAD_MS = 1500;
+const RELOAD_SHARE = 10;
 
-function poolTab(pool: Pool, current: boolean): HTMLElement {
+function poolTab(pool: Pool, live: LivePool | undefined, current: boolean): HTMLElement {
+  const used = live?.holders.reduce((sum, { used_bytes }) => sum + used_bytes, 0) ?? 0;
   const tab = link(
     "pool",
     { pool: String(pool.id), site: null },
-    el("span", el("strong", pool.kind), " ", el("span.muted", pool.chips)),
+    el("span", el("strong", pool.kind), " ", el("span.muted", `${pool.chips} · ${bytes(used)} live`)),
     el("span", el("strong.peak", bytes(pool.peak)), el("span.muted", ` peak of ${bytes(pool.capacity)}`)),
     meter({ used_bytes: pool.peak, capacity_bytes: pool.capacity, quality: "exact" }),
   );
+  tab.dataset.key = `pool ${pool.id}`;
   return marked(tab, current);
 }
 
@@ -72,29 +77,39 @@ function bufferTable(pool: LivePool, site: string): HTMLElement {
   return part;
 }
 
-/** One job as it was when last read: the report's parts, with its live sites, buffers and leaks. */
+/** One job, read again while it runs: the report's parts, with its live sites, buffers and leaks. */
 export class JobView implements View {
   readonly root = el("div.stack");
   private readonly charts = new ChartGroup();
-  private map?: uPlot;
+  private readonly colours = new Colours();
+  private map?: LiveMap;
+  private peak?: { key: string; part: HTMLElement };
   private page?: JobPage;
   private drawn = "";
+  private drawnPool?: number;
+  private nextLoad = 0;
+  private paused = false;
   private closed = false;
 
   constructor(
     private readonly id: string,
     private readonly onError: (error: unknown) => void,
-  ) {
-    this.load();
-  }
+  ) {}
 
   update(): void {
     if (this.page && this.drawn !== location.hash) this.draw(this.page);
+    if (performance.now() >= this.nextLoad && !this.held()) this.load().catch(this.onError);
   }
 
   close(): void {
     this.closed = true;
     this.clearCharts();
+  }
+
+  /** A redraw would spoil a click, a selection or a reading under the pointer. */
+  private held(): boolean {
+    const selecting = getSelection()?.isCollapsed === false;
+    return !!this.page && (this.paused || selecting || this.root.querySelector(":active, .u-over:hover") !== null);
   }
 
   private clearCharts(): void {
@@ -103,55 +118,70 @@ export class JobView implements View {
     this.map = undefined;
   }
 
-  private load(): void {
-    get<JobPage>(`model/v1/dashboard/${encodeURIComponent(this.id)}`).then((page) => {
-      if (!this.closed) this.draw((this.page = page));
-    }, this.onError);
+  private async load(): Promise<void> {
+    const began = performance.now();
+    let again = this.page !== undefined; // A job that was never there is not asked for twice.
+    this.nextLoad = Infinity;
+    try {
+      const page = await get<JobPage>(`model/v1/dashboard/${encodeURIComponent(this.id)}`);
+      if (this.closed || this.held()) return;
+      again = page.report.jobs[0]?.state === "running";
+      this.draw((this.page = page));
+    } finally {
+      if (again) this.nextLoad = began + Math.max(RELOAD_MS, (performance.now() - began) * RELOAD_SHARE);
+    }
   }
 
   private draw(page: JobPage): void {
     const [job] = page.report.jobs;
     if (!job) return;
-    const focusable = () => [...this.root.querySelectorAll<HTMLElement>("a, button")];
-    const [focused, scrolled] = [focusable().findIndex((each) => each === document.activeElement), scrollY];
+    const wanted = chosen("pool") ?? String(this.drawnPool ?? job.failures.at(-1)?.pool);
+    const pool = job.pools.find(({ id }) => String(id) === wanted) ?? job.pools[0];
+    const restorePlace = rememberPlace(this.root);
+    const [timeZoom, mapZoom] = pool?.id === this.drawnPool ? [this.charts.zoom, this.map?.zoom()] : [];
     this.drawn = location.hash;
+    this.drawnPool = pool?.id;
     this.clearCharts();
 
-    const wanted = chosen("pool") ?? String(job.failures.at(-1)?.pool);
-    const pool = job.pools.find(({ id }) => String(id) === wanted) ?? job.pools[0];
-    const sites = new Sites(page.report);
+    const sites = new Sites(page.report, this.colours);
     for (const holder of sites.merge(pool?.at_peak ?? [])) sites.colour(holder.site);
-    const live = page.pools.find(({ id }) => id === pool?.id);
+    const liveOf = (wanted?: Pool) => page.pools.find(({ id }) => id === wanted?.id);
+    const live = liveOf(pool);
     this.root.replaceChildren(
       this.header(page, job),
       ...job.failures.map((each, i, all) => failureCard(each, sites, i === all.length - 1)),
-      el("nav.pools", ...job.pools.map((each) => poolTab(each, each === pool))),
-      ...(live ? this.liveSections(live, coloursLike(page.report, sites)) : []),
+      el("nav.pools", ...job.pools.map((each) => poolTab(each, liveOf(each), each === pool))),
+      ...(live ? this.liveSections(live, coloursLike(page.report, sites), mapZoom) : []),
       leakTable(page),
       ...(pool ? this.pastSections(job, pool, sites) : []),
     );
-    focusable()[focused]?.focus({ preventScroll: true });
-    scrollTo(0, scrolled);
+    this.charts.zoom = timeZoom;
+    restorePlace();
   }
 
   private header({ identity, report }: JobPage, job: Job): HTMLElement {
-    const refresh = job.state === "running" && button("pill", this.load.bind(this), "Refresh");
+    const toggle = () => {
+      this.paused = !this.paused;
+      pause.setAttribute("aria-pressed", String(this.paused));
+    };
+    const pause: HTMLElement = button("pill", toggle, "Pause");
+    pause.setAttribute("aria-pressed", String(this.paused));
     return el(
       "section.card",
-      el("div.title", el("h2.command", identity.command ?? "N/A"), refresh),
+      el("div.title", el("h2.command", identity.command ?? "N/A"), job.state === "running" && pause),
       el(
         "div.row",
         figure("PID", String(identity.pid ?? "N/A")),
         figure("Owner", owner(identity)),
         figure("State", job.state),
         figure("Started", job.started),
-        figure("Shown as of", `${duration(job.seconds)} later`),
+        figure(job.state === "running" ? "Running for" : "Ran for", duration(Math.max(1, Math.round(job.seconds)))),
       ),
       ...report.notes.map((note) => el("p.note.sentence", note)),
     );
   }
 
-  private liveSections(pool: LivePool, colourOf: (place: Place) => string): HTMLElement[] {
+  private liveSections(pool: LivePool, colourOf: (place: Place) => string, zoom: Zoom): HTMLElement[] {
     const site = chosen("site");
     const rows = pool.holders.slice(0, MOST_ROWS).map(({ site: place, count, used_bytes }) => {
       const current = placeName(place) === site;
@@ -162,10 +192,9 @@ export class JobView implements View {
     const some = pool.holders.length > rows.length ? `The largest ${rows.length} of ${pool.holders.length}. ` : "";
     const parts = [section("Sites", `${some}Choose one to list its buffers.`, table(["Site", ">Buffers", ">Used"], rows))];
     if (pool.range) {
-      const { root, plot } = liveMap(pool, pool.range, site, colourOf);
+      this.map = liveMap(pool, pool.range, site, colourOf, zoom);
       const drawn = pool.count > pool.buffers.length ? ` Only the largest ${pool.buffers.length} buffers are drawn.` : "";
-      this.map = plot;
-      parts.push(section("Address map", `The same in every bank. Drag to zoom.${drawn}`, root));
+      parts.push(section("Address map", `The same in every bank. Drag to zoom.${drawn}`, this.map.root));
     }
     return site === null ? parts : [...parts, bufferTable(pool, site)];
   }
@@ -173,15 +202,15 @@ export class JobView implements View {
   private pastSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
     const marks = job.failures.filter((failure) => failure.pool === pool.id).map((failure) => failure.time);
     const stacks = pool.at_peak.map(({ site, bytes }) => ({ frames: sites.stack(site), bytes, colour: sites.colour(site) }));
+    const key = `${pool.id} ${pool.peak_time}`;
+    if (this.peak?.key !== key) {
+      const when = `${bytes(pool.peak)} at ${duration(pool.peak_time)}.`;
+      this.peak = { key, part: section("At the peak", when, flameGraph(pool.kind, stacks), sites.table(pool.at_peak)) };
+    }
     return [
       section("Timeline", "Drag to zoom, double-click to go back.", timeline(pool, marks, sites, this.charts)),
       ...(pool.grid ? [section("Addresses over time", "", addressMap(pool, pool.grid, marks, sites, this.charts))] : []),
-      section(
-        "At the peak",
-        `${bytes(pool.peak)} at ${duration(pool.peak_time)}.`,
-        flameGraph(pool.kind, stacks),
-        sites.table(pool.at_peak),
-      ),
+      this.peak.part, // Kept while the peak stands, with the flame graph's zoom.
     ];
   }
 }

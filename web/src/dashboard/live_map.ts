@@ -1,5 +1,5 @@
 import type uPlot from "uplot";
-import { BYTES_AXIS } from "../shared/chart";
+import { BYTES_AXIS, type Zoom, zoomOf } from "../shared/chart";
 import { button, el, swatch } from "../shared/dom";
 import { address, bytes } from "../shared/units";
 import type { LivePool, Place } from "./data";
@@ -8,13 +8,20 @@ import { placeLabel, placeName } from "./widgets";
 
 const NARROWEST_BYTES = 256;
 
+export interface LiveMap {
+  root: HTMLElement;
+  zoom(): Zoom;
+  destroy(): void;
+}
+
 /** The pool's live buffers along its addresses. With a `site`, the others are faint. */
 export function liveMap(
   pool: LivePool,
   [low, high]: [number, number],
   site: string | null,
   colourOf: (place: Place) => string,
-): { root: HTMLElement; plot: uPlot } {
+  zoom: Zoom,
+): LiveMap {
   const styles = pool.sites.map((place) => colourOf(place) + (site === null || placeName(place) === site ? "" : "40"));
   const [area, shown, readout] = [el("div.live-map"), el("code.shown.muted"), el("span")];
   const bounds = ({ scales }: uPlot) => [scales.x?.min ?? low, scales.x?.max ?? high] as const;
@@ -80,5 +87,10 @@ export function liveMap(
     move("Lower", -0.5, -0.5),
     move("Higher", 0.5, 0.5),
   ];
-  return { root: el("div", area, el("div.row", el("span.group", ...buttons), shown, readout)), plot };
+  if (zoom) show(zoom.min, zoom.max);
+  return {
+    root: el("div", area, el("div.row", el("span.group", ...buttons), shown, readout)),
+    zoom: () => zoomOf(plot, low, high),
+    destroy: plot.destroy.bind(plot),
+  };
 }

@@ -52,7 +52,7 @@ export function meter({ used_bytes, capacity_bytes, quality }: Omit<Usage, "peak
 }
 
 export function reading(value: number | null, unit: string): string {
-  return value === null ? `N/A ${unit}` : `${value.toFixed(0)} ${unit}`;
+  return value === null ? "N/A" : `${value.toFixed(0)} ${unit}`;
 }
 
 export function placeName({ file, line, function: name, scope }: Place): string {

@@ -12,9 +12,10 @@ function describe(frame: Frame): string {
 
 /** Names and colours call sites. Stacks that end at one line of the user's code get the same of both. */
 export class Sites {
-  private readonly colours = new Colours();
-
-  constructor(private readonly report: Report) {}
+  constructor(
+    private readonly report: Report,
+    private readonly colours = new Colours(),
+  ) {}
 
   name(site: number): string {
     const scope = this.report.sites[site]?.scope;
@@ -25,11 +26,12 @@ export class Sites {
     return this.colours.of(this.name(site));
   }
 
-  /** Outermost first, without the runtime's own frames unless there are no others. */
+  /** The scope, then the frames from the outermost, without the runtime's own frames unless there are no others. */
   stack(site: number): string[] {
     const all = (this.report.sites[site]?.stack ?? []).map((id) => this.report.frames[id] ?? UNKNOWN);
     const own = all.filter((frame) => !frame.runtime);
-    return all.length ? (own.length ? own : all).map(describe) : [this.name(site)];
+    const scope = this.report.sites[site]?.scope;
+    return [...(scope ? [`[${scope}]`] : []), ...(own.length ? own : all.length ? all : [UNKNOWN]).map(describe)];
   }
 
   label(site: number): HTMLElement {

@@ -23,9 +23,18 @@ export const BYTES_AXIS: uPlot.Axis = {
   values: (_, ticks) => ticks.map(bytes),
 };
 
+export type Zoom = { min: number; max: number } | undefined;
+
+/** The part of the x axis that is shown, unless that is all of it. */
+export function zoomOf({ scales }: uPlot, from: number, to: number): Zoom {
+  const { min = from, max = to } = scales.x ?? {};
+  return min > from || max < to ? { min, max } : undefined;
+}
+
 /** Charts over one span of time, which share their cursor and their zoom, and follow their parents' width. */
 export class ChartGroup {
   private readonly plots: uPlot[] = [];
+  private whole: [number, number] = [0, 0];
   private readonly resizer = new ResizeObserver(() => {
     for (const plot of this.plots) {
       plot.setSize({ width: plot.root.parentElement?.clientWidth ?? plot.width, height: plot.height });
@@ -65,8 +74,18 @@ export class ChartGroup {
         ],
       },
     };
+    this.whole = [Math.max(chart.from, chart.data[0][0] ?? 0), Math.min(chart.to, chart.data[0].at(-1) ?? 0)];
     this.plots.push(new uPlot(options, chart.data, parent));
     this.resizer.observe(parent);
+  }
+
+  get zoom(): Zoom {
+    const last = this.plots.at(-1);
+    return last && zoomOf(last, ...this.whole);
+  }
+
+  set zoom(zoom: Zoom) {
+    if (zoom) for (const plot of this.plots) plot.setScale("x", zoom);
   }
 
   clear(): void {

@@ -1,0 +1,71 @@
+import { el } from "../shared/dom";
+import { bytes, counted } from "../shared/units";
+import type { Status } from "./data";
+import { amount, reading } from "./widgets";
+
+const FAILURES = "failures_";
+/** Counters of things that went as they should. */
+const ROUTINE = /^alerts_fired$|_delivered$/;
+
+function tile(label: string, value: Node | string, detail: string, classes = ""): HTMLElement {
+  return el(`div.tile${classes}`, el("span.muted", label), el("strong", value), el("span.detail.muted", detail));
+}
+
+function known(values: (number | null)[]): number[] {
+  return values.filter((value) => value !== null);
+}
+
+function sum(values: (number | null)[]): number | null {
+  return known(values).length ? known(values).reduce((a, b) => a + b) : null;
+}
+
+function words(name: string): string {
+  return name.replaceAll("_", " ");
+}
+
+function memoryTile({ chips }: Status): HTMLElement {
+  const all = chips.map(({ memory }) => memory.dram);
+  const qualities = all.map(({ quality, used_bytes }) => (used_bytes === null ? "lossy" : quality));
+  const used = sum(all.map(({ used_bytes }) => used_bytes));
+  const worst = ["lossy", "approximate"].find((quality) => qualities.includes(quality)) ?? "exact";
+  const capacity = sum(all.map(({ capacity_bytes }) => capacity_bytes));
+  return tile("DRAM in use", amount(used, used === null ? "untracked" : worst), `of ${bytes(capacity)}`);
+}
+
+function sensorTiles({ chips }: Status): HTMLElement[] {
+  const answering = chips.filter(({ telemetry }) => telemetry.state === "ok");
+  const degrees = known(answering.map(({ telemetry }) => telemetry.temperature_celsius));
+  const watts = known(answering.map(({ telemetry }) => telemetry.power_watts));
+  const hottest = answering.find(({ telemetry }) => telemetry.temperature_celsius === Math.max(...degrees));
+  return [
+    tile("Hottest", reading(hottest?.telemetry.temperature_celsius ?? null, "°C"), hottest ? `chip ${hottest.index}` : ""),
+    tile("Power", reading(sum(watts), "W"), `from ${counted(watts.length, "chip")}`),
+  ];
+}
+
+/** A daemon counts all failures since it started. Without one, only those of the live processes are known. */
+function failureTile({ counters, processes }: Status): HTMLElement {
+  const verdicts = Object.entries(counters).filter(([name]) => name.startsWith(FAILURES));
+  const counts = verdicts.length ? verdicts.map(([, count]) => count) : processes.map((each) => each.failure_count);
+  const total = sum(counts) ?? 0;
+  const seen = verdicts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${words(name.slice(FAILURES.length))}`);
+  const detail = seen.join(", ") || (verdicts.length ? "since the daemon started" : "of the live processes");
+  return tile("Failures", String(total), detail, total > 0 ? ".bad" : "");
+}
+
+/** The Tenstorrent chips of a host, in five figures. */
+export function summaryTiles(status: Status): HTMLElement[] {
+  const { chips, processes } = status;
+  const held = new Set(processes.flatMap((process) => process.chips.map(({ index }) => index)));
+  const holders = `${processes.length} ${processes.length === 1 ? "process" : "processes"}`;
+  return [tile("Chips held", `${held.size} of ${chips.length}`, holders), memoryTile(status), ...sensorTiles(status), failureTile(status)];
+}
+
+/** What could not be seen, and what was lost or refused. */
+export function notes({ notices, counters }: Status): HTMLElement[] {
+  const losses = Object.entries(counters)
+    .filter(([name, count]) => count > 0 && !name.startsWith(FAILURES) && !ROUTINE.test(name))
+    .map(([name, count]) => `${words(name)} ${count.toLocaleString("en")}`);
+  const lines = losses.length ? [...notices, `lost or refused: ${losses.join(" · ")}`] : notices;
+  return lines.map((text) => el("p.note.muted", el("span.sentence", text)));
+}
