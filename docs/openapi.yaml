@@ -122,13 +122,43 @@ paths:
           description: Oldest first.
           content: {application/json: {schema: {$ref: "#/components/schemas/Failures"}}}
         4XX: *refusal
+  /api/v1/allocations:
+    get:
+      summary: The allocations, frees and kernel loads of one job or of all, as `ttmem events` prints them.
+      description: |
+        A request without `feed` opens one. It has a named job from as far back as its ledger goes, and otherwise
+        what is new. Ask for each further page with `feed` alone: at once if `more`, or else within 100 ms to keep up
+        with the busiest job. A reader that is late gets a `gap`, and then what is live. A feed is closed after a
+        minute without a request, or when its user opens a ninth.
+      tags: [detail]
+      parameters:
+        - *job
+        - *pid
+        - *kind
+        - {name: skip_frames, in: query, description: "Globs to look past for a site, one a line.", schema: {type: string}}
+        - {name: format, in: query, description: Objects or lines of text., schema: {enum: [json, text], default: json}}
+        - {name: feed, in: query, description: From the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: Up to 4,096 events. Those of one job are in order of time.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  schema: *version
+                  feed: {type: [string, "null"], description: Null after the last event of a job that has ended.}
+                  more: {type: boolean}
+                  events: {type: array, items: {oneOf: [{$ref: "#/components/schemas/Allocation"}, {type: string}]}}
+        4XX: *refusal
+        "503": *refusal
   /api/v1/history:
     get:
       summary: Usage over time, ended jobs, and the failures that the caller may see.
       parameters:
         - {name: since, in: query, description: The length of the period., schema: {type: string, default: 1h}}
         - {name: before, in: query, description: How long ago the period ends., schema: {type: string, default: 0s}}
-        - {name: chip, in: query, description: A chip's id., schema: {type: string}}
+        - {name: chip, in: query, description: "A chip's id, or gpu0 for the first GPU.", schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 10000, default: 100}}
       responses:
         "200":
@@ -181,7 +211,7 @@ components:
     Refusal:
       description: |
         400 a wrong request; 401 no token, or a wrong one; 403 another user's job, or a foreign Host header;
-        404 no such job, chip or path; 429 too many queries; 431 too large a request.
+        404 no such job, chip or path; 429 too many queries; 431 too large a request; 503 too many feeds.
       content:
         application/json:
           schema: {type: object, properties: {error: &text {type: string}}}
@@ -326,6 +356,19 @@ components:
         <<: *frame
         scope: {type: [string, "null"], x-optional: true}
         stack: {type: array, items: {$ref: "#/components/schemas/Frame"}, x-optional: true}
+    Allocation:
+      type: object
+      properties:
+        seconds: {type: number, description: Since the job started.}
+        pid: *integer_or_null
+        event: {enum: [allocate, free, pool_empty, kernel_load, kernel_unload, failure, gap]}
+        kind: {$ref: "#/components/schemas/Kind", x-optional: true}
+        address: &integer_or_absent {type: integer, x-optional: true}
+        bytes_per_bank: *integer_or_absent
+        used_bytes: *integer_or_absent
+        kernel: {type: [string, "null"], x-optional: true}
+        kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
+        site: {$ref: "#/components/schemas/Site"}
     Holder:
       type: object
       properties: &holder {site: &site {$ref: "#/components/schemas/Site"}, count: *integer, used_bytes: *integer}

@@ -14,7 +14,7 @@ class FleetCommand : public Command {
   void Declare(Flags& flags) override {
     prometheus_.Declare(flags, "--prometheus", "The Prometheus that scrapes the daemons", /*required=*/true);
     flags.Text("--since", "AGE", since_, "How far back to look for failures: 10m, 6h (default 1h)");
-    flags.Number("--limit", limit_, 1, 1000, "List at most this many users, and failures (default 20)");
+    flags.Number("-n,--rows", limit_, 1, 1000, "List at most this many users, and failures (default 20)");
     flags.Switch("--json", json_, "Print JSON, with the ids of the free chips");
     flags.Examples(
         "  ttmem fleet --prometheus http://localhost:9090\n"

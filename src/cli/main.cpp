@@ -18,8 +18,9 @@ namespace {
 
 // These learn all that they show from a daemon if there is one, so any daemon will do.
 bool TakesHost(std::string_view command) {
-  constexpr std::array<std::string_view, 10> kCommands = {"buffers", "diff",   "export", "history", "leaks",
-                                                          "map",     "report", "status", "top",     "why"};
+  constexpr std::array<std::string_view, 12> kCommands = {"buffers", "diff",  "events", "export",
+                                                          "history", "leaks", "map",    "report",
+                                                          "status",  "top",   "wait",   "why"};
   return std::find(kCommands.begin(), kCommands.end(), command) != kCommands.end();
 }
 

@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
-#include <charconv>
-
 #include "base/error.h"
+#include "base/numbers.h"
 #include "client/daemon_client.h"
 #include "monitor/monitor.h"
 #include "store/history.h"
@@ -14,9 +13,8 @@ namespace ttmem {
 namespace {
 
 std::optional<int32_t> AsPid(const std::string& text) {
-  int32_t pid = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), pid);
-  return error == std::errc() && *end == '\0' && pid > 0 ? std::optional(pid) : std::nullopt;
+  const std::optional<int32_t> pid = ParseNumber<int32_t>(text);
+  return pid > 0 ? pid : std::nullopt;
 }
 
 Nanos LastFailure(const Job& job) {

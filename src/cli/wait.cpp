@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "client/daemon_client.h"
 #include "monitor/live.h"
 
 namespace ttmem {
@@ -35,6 +36,9 @@ struct Slot {
 std::string NameForUmd(const Slot& slot) {
   return std::cmp_equal(slot.place, slot.device) ? std::to_string(slot.device) : slot.pci_address;
 }
+
+// Ours says nothing of another host.
+std::string VisibleDevices() { return RemoteDaemon() ? "" : Env(kVisibleDevices); }
 
 bool IsVisible(const Slot& slot, std::string_view visible) {
   const auto names = Split(visible, ',');
@@ -77,7 +81,7 @@ std::vector<Slot> FindSlots(const Snapshot& snapshot) {
     }
     slots.push_back(std::move(slot));
   }
-  const std::string visible = Env(kVisibleDevices);
+  const std::string visible = VisibleDevices();
   std::erase_if(slots, [&](const Slot& slot) { return !IsVisible(slot, visible); });
   return slots;
 }
@@ -112,13 +116,12 @@ struct Claims {
   int64_t chips = 0;
 };
 
-// Claims free chips until it has `wanted`, or there are no more.
+// Claims free chips until it has `wanted`, or there are no more. Those of another host can only be named.
 Claims Claim(const std::vector<Slot>& slots, int64_t wanted) {
   Claims claims;
   for (const Slot& slot : slots) {
-    Fd lock = slot.free && claims.chips < wanted ? TryClaim(slot.pci_address) : Fd();
-    if (!lock) continue;
-    claims.locks.push_back(std::move(lock));
+    if (!slot.free || claims.chips >= wanted) continue;
+    if (!RemoteDaemon() && !claims.locks.emplace_back(TryClaim(slot.pci_address))) continue;
     claims.names.push_back(NameForUmd(slot));
     claims.chips += slot.chips;
   }
@@ -136,6 +139,9 @@ class Wait : public Command {
   }
 
   int Execute() override {
+    if (RemoteDaemon() && !command_.empty()) {
+      throw UsageError("with --host, 'ttmem wait' only names the free chips; start a command on that host");
+    }
     const Claims claims = AwaitChips(timeout_.empty() ? INT64_MAX : ParseDuration(timeout_));
     const std::string devices = Join(claims.names, ",");
     if (command_.empty()) {
@@ -163,7 +169,7 @@ class Wait : public Command {
       if (first) RefuseIfHopeless(snapshot, slots);
       int64_t free = 0;
       {
-        const Fd turn = TakeTurn();
+        const Fd turn = RemoteDaemon() ? Fd() : TakeTurn();
         Claims claims = Claim(slots, wanted_);
         if (claims.chips >= wanted_) return claims;
         free = claims.chips;
@@ -188,7 +194,8 @@ class Wait : public Command {
     if (total >= wanted_ || std::any_of(snapshot.chips.begin(), snapshot.chips.end(), unidentified)) return;
     if (snapshot.chips.empty() && !snapshot.notices.empty()) throw Error(snapshot.notices.front());
     throw Error(fmt::format("cannot wait for {}: {} only {}", Counted(wanted_, "chip"),
-                            Env(kVisibleDevices).empty() ? "this host has" : "TT_VISIBLE_DEVICES allows",
+                            VisibleDevices().empty() ? (RemoteDaemon() ? "that host has" : "this host has")
+                                                     : "TT_VISIBLE_DEVICES allows",
                             total));
   }
 

@@ -57,7 +57,8 @@ Run OneJobOf(const Run& run, const std::string& id) {
 class Web : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("run", "RUN", target_, "A run file, a pid or a job's id; by default, this host as it is now");
+    flags.Text("target", "PID|RUN", target_,
+               "A run file, a pid or a job's id; by default, this host as it is now");
     flags.Text("--listen", "ADDR:PORT", listen_, "A loopback address (default 127.0.0.1:8080)");
     flags.Examples(
         "  ttmem web\n"

@@ -87,7 +87,7 @@ std::vector<std::string> DaemonSocketPaths() {
 }
 
 std::optional<DaemonClient> DaemonClient::Connect(std::string* why_not) {
-  if (RemoteDaemon()) return DaemonClient("");
+  if (RemoteDaemon()) return Remote();
   for (const std::string& path : DaemonSocketPaths()) {
     if (access(path.c_str(), F_OK) != 0) continue;
     try {

@@ -20,6 +20,8 @@ class DaemonClient {
   // None if no daemon answers. If a socket is there all the same, `why_not` is given the cause.
   // A remote daemon is not probed: the first call says what is wrong with it.
   static std::optional<DaemonClient> Connect(std::string* why_not = nullptr);
+  // Needs a RemoteDaemon().
+  static DaemonClient Remote() { return DaemonClient(""); }
 
   Snapshot ReadSnapshot() const;
   // These find a job that is running, has ended, or is only in the history.

@@ -1,19 +1,10 @@
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "client/http.h"
 
 namespace ttmem {
-namespace {
-
-bool IsPort(std::string_view text) {
-  uint16_t port = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
-  return error == std::errc() && end == text.data() + text.size() && port != 0;
-}
-
-}  // namespace
 
 // The messages do not repeat the URL, which may hold a secret.
 Url ParseUrl(std::string_view text) {
@@ -41,7 +32,8 @@ Url ParseUrl(std::string_view text) {
   url.host = host;
   url.port = url.tls ? "443" : "80";
   if (colon != std::string_view::npos) url.port = authority.substr(colon + 1);
-  if (!IsPort(url.port)) throw UsageError("the port of a URL must be from 1 to 65535");
+  if (ParseNumber<uint16_t>(url.port).value_or(0) == 0)
+    throw UsageError("the port of a URL must be from 1 to 65535");
   return url;
 }
 

@@ -8,6 +8,7 @@
 #include "views/explain/json.h"
 #include "views/history/history.h"
 #include "views/metrics/prometheus.h"
+#include "views/or_null.h"
 
 namespace ttmem {
 namespace {
@@ -29,24 +30,20 @@ Json DeviceStatsJson(const Snapshot& snapshot, const std::string& index) {
     Json json;
     json["device_id"] = chip.index;
     for (const Kind kind : kKinds) {
-      const std::optional<Bytes>& used = chip.footprint.memory[kind].used_bytes;
-      json[std::string(Name(kind)) + "_allocated"] = used ? Json(*used) : Json();
+      json[std::string(Name(kind)) + "_allocated"] = OrNull(chip.footprint.memory[kind].used_bytes);
     }
     return json;
   }
   throw HttpError(404, "no chip has the index " + Printable(index));
 }
 
-std::optional<Kind> KindOf(const Call& call) {
-  return call.Text("kind").empty() ? std::nullopt : std::optional(ParseKind(call.Text("kind")));
-}
-
 ExplainOptions OptionsOf(const Call& call) { return {.stacks = call.Switch("stacks")}; }
 
 BufferQuery BufferQueryOf(const Call& call) {
   using Order = BufferQuery::Order;
-  BufferQuery query{
-      .kind = KindOf(call), .min_age = call.Duration("min_age").value_or(0), .match = call.Text("match")};
+  BufferQuery query{.kind = call.MemoryKind(),
+                    .min_age = call.Duration("min_age").value_or(0),
+                    .match = call.Text("match")};
   if (!call.Text("min_size").empty()) query.min_used_bytes = ParseBytes(call.Text("min_size"));
   const std::string order = call.Text("sort");
   if (order == "age") {
@@ -67,7 +64,7 @@ Run RunOf(Job job) {
 
 // The job that the query names, or else all that `list` gives.
 Run RunOf(const Call& call, JobFinder& jobs, std::vector<Job> (JobFinder::*list)(const Viewer&)) {
-  const std::string name = call.Text(call.query.contains("job") ? "job" : "pid");
+  const std::string name = call.JobName();
   return name.empty() ? MakeRun((jobs.*list)(call.viewer)) : RunOf(jobs.Find(call.viewer, name));
 }
 
@@ -100,7 +97,7 @@ void AddJobRoutes(Router& router, JobFinder& jobs) {
     return JsonResponse(BuffersJson(SelectBuffers(run, query), OptionsOf(call), limit));
   });
   router.Add("/api/v1/map", [&](const Call& call) {
-    return JsonResponse(MapJson(RunOf(call, jobs, &JobFinder::Running), KindOf(call), OptionsOf(call)));
+    return JsonResponse(MapJson(RunOf(call, jobs, &JobFinder::Running), call.MemoryKind(), OptionsOf(call)));
   });
   router.Add("/api/v1/leaks", [&](const Call& call) {
     const Run run = RunOf(call, jobs, &JobFinder::Running);
@@ -119,6 +116,10 @@ void AddJobRoutes(Router& router, JobFinder& jobs) {
   router.Add("/model/v1/latest-failure", [&](const Call& call) {
     return Response{.body = Encode(jobs.Latest(call.viewer, /*with_failure=*/true))};
   });
+}
+
+void AddAllocationRoute(Router& router, AllocationFeeds& feeds) {
+  router.Add("/api/v1/allocations", [&](const Call& call) { return feeds.NextPage(call); });
 }
 
 void AddHistoryRoutes(Router& router, Recorder& recorder) {

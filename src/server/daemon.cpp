@@ -63,6 +63,7 @@ class Daemon {
     if (!config_.otlp.endpoint.url.empty()) recorder_.Add(otlp_.emplace(config_.otlp));
     AddStatusRoutes(router_, [this] { return TakeSnapshot(FreeBlocks::kMeasure); }, events_);
     AddJobRoutes(router_, jobs_);
+    AddAllocationRoute(router_, feeds_);
     AddHistoryRoutes(router_, recorder_);
     AddDashboardRoutes(router_, jobs_);
     Listen();
@@ -135,18 +136,21 @@ class Daemon {
     const auto fragmentation = [](const AlertRule& rule) {
       return rule.condition == Condition::kFragmentation;
     };
-    return events_.watched() || otlp_ || std::ranges::any_of(config_.alerts, fragmentation);
+    return events_.watched() || std::ranges::any_of(config_.alerts, fragmentation);
   }
 
   void Sample() {
     clock_.Begin(Now());
-    const Snapshot snapshot = TakeSnapshot(WantsFreeBlocks() ? FreeBlocks::kMeasure : FreeBlocks::kSkip);
+    const bool push = otlp_ && otlp_->MetricsDue();
+    const Snapshot snapshot =
+        TakeSnapshot(push || WantsFreeBlocks() ? FreeBlocks::kMeasure : FreeBlocks::kSkip);
     clock_.Note(snapshot);
     recorder_.history().Record(snapshot, monitor_.TakeCrests(snapshot));
     recorder_.FollowJobs();
     events_.Publish(snapshot);
+    feeds_.Expire();
     alerts_.OnSample(snapshot);
-    if (otlp_) otlp_->OnSample(snapshot);
+    if (otlp_) otlp_->OnSample(snapshot, push);
   }
 
   DaemonConfig config_;
@@ -161,6 +165,7 @@ class Daemon {
   std::unique_ptr<SocketFile> legacy_socket_;
   Monitor monitor_;
   JobFinder jobs_{monitor_};
+  AllocationFeeds feeds_{jobs_, private_folders_};
   JobLog job_log_;
   EventStream events_;
   FailureCounts failures_;

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "server/log.h"
@@ -30,12 +30,11 @@ std::string Call::Text(const std::string& name) const {
 uint64_t Call::Number(const std::string& name, uint64_t fallback, uint64_t highest) const {
   const std::string text = Text(name);
   if (text.empty()) return fallback;
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || number > highest) {
+  const std::optional<uint64_t> number = ParseNumber<uint64_t>(text);
+  if (!number || *number > highest) {
     throw HttpError(400, fmt::format("{} must be a whole number from 0 to {}", name, highest));
   }
-  return number;
+  return *number;
 }
 
 std::optional<Nanos> Call::Duration(const std::string& name) const {
@@ -53,6 +52,12 @@ bool Call::Switch(const std::string& name) const {
   if (text == "false" || text == "0" || text.empty()) return false;
   throw HttpError(400, name + " must be true or false");
 }
+
+std::optional<Kind> Call::MemoryKind() const {
+  return Text("kind").empty() ? std::nullopt : std::optional(ParseKind(Text("kind")));
+}
+
+std::string Call::JobName() const { return Text(query.contains("job") ? "job" : "pid"); }
 
 Response JsonResponse(const Json& json) { return {.body = Dump(json, -1)}; }
 
@@ -112,9 +117,15 @@ Response Router::Limited(const std::string& user, const std::function<Response()
   if (!limiter_.Allow(user, Now()))
     throw HttpError(429, "too many queries from " + user + "; ask less often");
   const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
-  Response response = work();
-  limiter_.Charge(user, ReadClock(CLOCK_THREAD_CPUTIME_ID) - start);
-  return response;
+  const auto charge = [&] { limiter_.Charge(user, ReadClock(CLOCK_THREAD_CPUTIME_ID) - start); };
+  try {
+    Response response = work();
+    charge();
+    return response;
+  } catch (...) {
+    charge();  // A refusal can come after a search of the history.
+    throw;
+  }
 }
 
 }  // namespace ttmem

@@ -17,6 +17,8 @@ struct Call {
   uint64_t Number(const std::string& name, uint64_t fallback, uint64_t highest) const;
   std::optional<Nanos> Duration(const std::string& name) const;
   bool Switch(const std::string& name) const;
+  std::optional<Kind> MemoryKind() const;
+  std::string JobName() const;  // A pid or a job's id; empty if absent.
 };
 
 Response JsonResponse(const Json& json);

@@ -13,6 +13,7 @@ from harness.daemon import Daemon
 from harness.host import MIB, ROOT, line_of, until
 from harness.reporter import DRAM, L1, L1_SMALL, TRACE, Reporter
 from harness.sysfs import Driver
+from harness.users import BEN, acting_as, needs_root
 
 SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 
@@ -136,6 +137,11 @@ def test_every_answer_about_a_ttnn_job_is_right_and_as_documented(host):
         line("the failure"),
     )
 
+    page = ask(daemon, f"/api/v1/allocations?job={pid}&kind=dram")
+    assert line("the weights") in [event["site"]["line"] for event in page["events"]]
+    assert ask(daemon, f"/api/v1/allocations?feed={page['feed']}")["events"] == []
+    assert "job.py:" in "".join(ask(daemon, f"/api/v1/allocations?job={pid}&format=text")["events"])
+
     job.end()
     happened = []
     for name, data in events:
@@ -150,6 +156,25 @@ def test_every_answer_about_a_ttnn_job_is_right_and_as_documented(host):
     assert ask(daemon, "/api/v1/history?since=10min&before=1h")["jobs"] == []
     assert len(ask(daemon, f"/api/v1/failures?job={job_id}")["failures"]) == 1
     assert ask(daemon, "/api/v1/buffers")["buffers"] == []
+
+
+@needs_root
+def test_a_feed_of_allocations_is_its_readers_own(host):
+    daemon = Daemon(host)
+
+    def open_feed():
+        return "/api/v1/allocations?feed=" + daemon.get("/api/v1/allocations")["feed"]
+
+    roots = open_feed()
+    with acting_as(BEN):
+        bens = [open_feed() for _ in range(9)]
+    job = Reporter(host)
+    job("alloc", 0, MIB, DRAM, MIB)
+    (event,) = until(lambda: ask(daemon, roots)["events"])
+    with acting_as(BEN):
+        assert daemon.get(bens[-1])["events"] == []
+        assert [daemon.request(feed).status for feed in (roots, bens[0], bens[1])] == [404, 404, 200]
+        assert daemon.request(f"/api/v1/allocations?job={event['pid']}").status == 403
 
 
 def test_device_stats_go_by_index_and_unknown_is_null(host):
@@ -181,6 +206,8 @@ def test_a_wrong_query_is_told_what_is_wrong(host):
         ("/api/v1/buffers?sort=colour", 400, "sort must be"),
         ("/api/v1/buffers?match=%zz", 400, "bad escape"),
         ("/api/v1/leaks?stacks=%ff", 400, "stacks must be true or false"),
+        ("/api/v1/allocations?format=xml", 400, "format must be"),
+        ("/api/v1/allocations?feed=1", 404, "this feed of events is closed"),
         ("/api/v1/history?since=soon", 400, "since: "),
     ]:
         assert message in ask(daemon, target, status)["error"]

@@ -9,8 +9,10 @@ import pytest
 import yaml
 from harness.certificate import make_certificate
 from harness.daemon import Daemon
-from harness.host import GIB, MIB, ROOT, Host
-from harness.standin import DRAM, Job
+from harness.host import GIB, MIB, ROOT, TTMEM, Host
+from harness.standin import DRAM, L1, Job
+from harness.sysfs import Driver
+from harness.tmux import Tmux
 
 TOKEN = "0123456789abcdef"
 
@@ -52,6 +54,10 @@ def test_read_commands_give_what_the_host_itself_gives(host, far):
     host.ttmem(*there, "export", job.pid, "-o", "report.html")
     assert "standin_job" in (host.folder / "report.html").read_text()
 
+    terminal = Tmux(host)
+    terminal.enter(TTMEM, "top", *there)
+    terminal.wait(str(job.pid))
+
     near = Job(host)
     assert "no tracked job has had pid" in host.ttmem(*there, "report", near.pid, status=1).stderr
 
@@ -60,6 +66,46 @@ def test_read_commands_give_what_the_host_itself_gives(host, far):
     daemon.kill()
     lost = next(status for status in map(json.loads, watch.stdout) if "unreachable" in str(status["notices"]))
     assert lost["chips"] == []
+
+
+def test_events_are_those_that_the_host_itself_gives(host, far):
+    daemon = Daemon(far, "--listen", "127.0.0.1:0", "--token-file", "token")
+    there = ("--host", daemon.url, "--token-file", far.folder / "token")
+    job = Job(far)
+    job("alloc", DRAM, 5 * MIB)
+    of_one = host.start(TTMEM, *there, "events", job.pid, "--json")
+    assert of_one.hear()["used_bytes"] == 12 * 5 * MIB
+    of_all = host.start(TTMEM, *there, "events", "--kind", "l1")
+    assert of_all.stdout.readline().split()[:2] == ["Seconds", "PID"]
+
+    other = Job(far)
+    other("alloc", DRAM, MIB)
+    other("alloc", L1, 2048)
+    assert of_all.stdout.readline().split()[1:4] == [str(other.pid), "allocate", "L1"]
+    for _ in range(2500):  # More than a page of events.
+        job("free", DRAM, job("alloc", DRAM, MIB)["address"])
+    job.process.finish()
+    assert sum('"event":"allocate"' in line for line in of_one.stdout) == 2500
+    assert of_one.wait() == 0
+    for flags in ((), ("--json",), ("--kind", "l1"), ("--skip-frames", "main", "--skip-frames", "*job.cpp")):
+        assert (
+            host.ttmem(*there, "events", job.pid, *flags).stdout
+            == far.ttmem("events", job.pid, *flags).stdout
+        )
+
+    daemon.stop()
+    assert of_all.wait() == 1
+    assert daemon.url.removeprefix("http://") in of_all.errors()
+
+
+def test_wait_names_the_chips_that_are_free_there(host, far):
+    driver = Driver(far.sysroot, "t3000")
+    for device in (0, 1, 3):
+        driver[device].hold(far.start("sleep", 600).pid)
+    there = ("--host", Daemon(far, "--listen", "127.0.0.1:0").url)
+    assert host.ttmem(*there, "wait", env={"TT_VISIBLE_DEVICES": "0"}).stdout == "2\n"
+    assert "(2 free)" in host.ttmem(*there, "wait", "-n", 3, "-t", "10ms", status=1).stderr
+    assert list(host.ledgers.iterdir()) == []
 
 
 def test_each_obstacle_is_named(host, far):
@@ -75,9 +121,11 @@ def test_each_obstacle_is_named(host, far):
     assert "cannot read PEM certificates" in refusal(daemon.url, "--ca-file", "missing")
     assert "token is wrong" in refusal(daemon.url, *trust, "--token-file", host.script("x" * 16, "token"))
     assert "needs a token" in refusal(daemon.url, *trust, "why")
+    assert "needs a token" in refusal(daemon.url, *trust, "events")
     assert "https://" in refusal(daemon.url.replace("https", "http"))
     assert "answered 404" in refusal(daemon.url + "/elsewhere", *trust)
-    assert "cannot work through --host" in refusal(daemon.url, "wait", status=2)
+    assert "cannot work through --host" in refusal(daemon.url, "doctor", status=2)
+    assert "only names the free chips" in refusal(daemon.url, "wait", "--", "true", status=2)
     assert "--remote" in refusal(daemon.url, "--remote", status=2)
     for url in ("", "127.0.0.1:1", "http://", "http://127.0.0.1:99999", "http://a:b@127.0.0.1", "http://a b"):
         assert "URL" in refusal(url, status=2)

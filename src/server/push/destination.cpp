@@ -1,20 +1,16 @@
 #include "server/push/destination.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <charconv>
 #include <csignal>
-#include <cstring>
+#include <ctime>
 #include <thread>
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/files.h"
+#include "base/subprocess.h"
 #include "base/units.h"
 #include "client/http.h"
 #include "server/push/protobuf.h"
@@ -80,35 +76,6 @@ Delivery JudgeCollector(const HttpAnswer& answer) {
                       FindProtoField(partial_success, 2).bytes.substr(0, 200))};
 }
 
-// In a process group of its own, with none of the daemon's descriptors or signal settings.
-pid_t Spawn(const std::vector<std::string>& command, int input) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::vector<char*> arguments(command.size() + 1);
-  std::transform(command.begin(), command.end(), arguments.begin(),
-                 [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  errno = error;
-  if (error != 0) throw SystemError("cannot run " + command[0]);
-  return child;
-}
-
 }  // namespace
 
 Delivery CallWebhook(const PushTarget& endpoint, const Attempt& attempt) {
@@ -121,12 +88,7 @@ Delivery CallCollector(const PushTarget& endpoint, std::string_view path, const 
 }
 
 Delivery RunCommand(const std::vector<std::string>& command, const Attempt& attempt) {
-  // A file rather than a pipe, so that a program which does not read it holds nothing up.
-  const Fd input(memfd_create("alert", MFD_CLOEXEC));
-  if (!input || !WriteAll(input.get(), attempt.body) || lseek(input.get(), 0, SEEK_SET) != 0) {
-    throw SystemError("cannot prepare the input of " + command[0]);
-  }
-  const pid_t child = Spawn(command, input.get());
+  const pid_t child = Spawn(command, {.input = attempt.body, .show_errors = true});
   const Nanos deadline = Now() + attempt.timeout;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {

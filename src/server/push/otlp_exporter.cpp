@@ -46,12 +46,12 @@ void OtlpExporter::Meet(const std::string& job_id, const Identity& identity) {
   entry->second.last_seen = Now();
 }
 
-void OtlpExporter::OnSample(const Snapshot& snapshot) {
+void OtlpExporter::OnSample(const Snapshot& snapshot, bool push) {
   host_ = snapshot.host;
   for (const Process& process : snapshot.processes) Meet(process.job_id, process.identity);
   const Nanos now = Now();
   std::erase_if(origins_, [&](const auto& entry) { return now - entry.second.last_seen > kForgetAfter; });
-  if (!config_.metrics || now < next_push_) return;
+  if (!push) return;
   next_push_ = now + config_.interval - kSecond / 2;  // The nearest sample, of one each second.
   metrics_.Send(OtlpMetrics(snapshot, started_unix_));
 }

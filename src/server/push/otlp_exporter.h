@@ -12,7 +12,10 @@ class OtlpExporter : public JobObserver {
  public:
   explicit OtlpExporter(const OtlpConfig& config);
 
-  void OnSample(const Snapshot& snapshot);
+  bool MetricsDue() const { return config_.metrics && Now() >= next_push_; }
+  // `push` is what MetricsDue() said before the sample was taken, since a sample to be pushed must be
+  // complete.
+  void OnSample(const Snapshot& snapshot, bool push);
   void OnStarted(const JobEntry& entry) override { Meet(entry.id, entry.identity); }
   void OnFailed(const Job&) override {}  // Failures travel with the span.
   void OnEnded(const Job& job) override;

@@ -6,13 +6,12 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "views/or_null.h"
 #include "views/status_json.h"
 #include "views/table.h"
 
 namespace ttmem {
 namespace {
-
-Json OrNull(const std::optional<uint64_t>& value) { return value ? Json(*value) : Json(); }
 
 std::string HostsText(const std::vector<FleetHost>& hosts) {
   Table table({"HOST", "INSTANCE", "STATE", ">CHIPS", ">FREE", ">DRAM USED", ">CAPACITY"});
@@ -37,7 +36,7 @@ std::string UsersText(const Fleet& fleet) {
     table.Add({user.name, std::to_string(user.chips), FormatBytes(user.dram_used_bytes)});
   }
   if (table.empty()) return "Nobody holds a chip.\n";
-  return table.Render() + (fleet.more_users ? "There are more users; raise --limit.\n" : "");
+  return table.Render() + (fleet.more_users ? "There are more users; raise --rows.\n" : "");
 }
 
 std::string FailuresText(const Fleet& fleet) {
@@ -48,7 +47,7 @@ std::string FailuresText(const Fleet& fleet) {
   }
   if (table.empty()) return "No failures in the last " + FormatDuration(fleet.period) + ".\n";
   return "Failures in the last " + FormatDuration(fleet.period) + ":\n" + table.Render() +
-         (fleet.more_failures ? "There are rarer failures too; raise --limit.\n" : "") +
+         (fleet.more_failures ? "There are rarer failures too; raise --rows.\n" : "") +
          "'ttmem --host URL why' explains a host's latest.\n";
 }
 
@@ -66,7 +65,7 @@ std::string FleetJsonText(const Fleet& fleet) {
   for (const FleetHost& host : fleet.hosts) {
     Json& entry = json["hosts"].emplace_back();
     entry["instance"] = host.instance;
-    entry["host"] = host.name.empty() ? Json() : Json(host.name);
+    entry["host"] = OrNull(host.name);
     entry["up"] = host.up;
     entry["chips"] = OrNull(host.chips);
     entry["free_chips"] = host.up ? Json(host.free_chips) : Json();
