@@ -99,6 +99,9 @@ Writer* CreateFromEnvironment() noexcept try {
       {folder != nullptr && *folder != '\0' ? folder : kDefaultFolder, run_id != nullptr ? run_id : ""},
       &error);
   if (!writer) Warn({error, "; this process runs untracked (TTMEM_DIR names the folder)"});
+  // A job's leak checker does not search our own pages, and would fail the job for this.
+  [[maybe_unused]] static Writer* volatile reachable;
+  reachable = writer.get();
   return writer.release();
 } catch (const std::bad_alloc&) {
   return nullptr;

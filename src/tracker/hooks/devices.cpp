@@ -43,12 +43,14 @@ bool IsMock() {
 void LearnChips(void* descriptor) {
   if (!Lacks(Feature::kChips).empty()) return;
   auto* gateway = Real<int(void*, int)>(Symbol::kGateway);
+  Delete* const release = RuntimeDelete();
   const auto lock = LockRegistry();
   Devices& state = State();
   // With all closed, the runtime may have built another descriptor at the same address.
   if (!descriptor || (descriptor == state.descriptor && !state.groups.empty())) return;
   state.descriptor = descriptor;
-  state.chips = ParseDescriptor(Real<std::string(void*)>(Symbol::kDescriptorText)(descriptor));
+  state.chips = ParseDescriptor(
+      CopyResult(release, [&] { return Real<std::string(void*)>(Symbol::kDescriptorText)(descriptor); }));
   for (const auto& [id, unique_id] :
        Real<const std::unordered_map<int, uint64_t>&(void*)>(Symbol::kUniqueIds)(descriptor)) {
     state.chips[id].unique_id = unique_id;
@@ -218,7 +220,8 @@ TTMEM_HOOK(MeshOpen, bool,
            (void* impl, void* mesh, uint8_t queues, size_t l1_small, size_t trace, size_t worker_l1,
             Span remap, bool minimal)) {
   std::vector<int> ids;
-  if (Tracking()) Quietly([&] { ids = Real<std::vector<int>(void*)>(Symbol::kMeshChips)(impl); });
+  const auto list_chips = [&] { return Real<std::vector<int>(void*)>(Symbol::kMeshChips)(impl); };
+  if (Tracking()) Quietly([&] { ids = CopyResult(RuntimeDelete(), list_chips); });
   Opening opening(impl, mesh, [&](bool mock) { return MakeGroup(Group::Type::kMesh, ids, mock); });
   const bool result = TTMEM_REAL(MeshOpen)(impl, mesh, queues, l1_small, trace, worker_l1, remap, minimal);
   opening.Succeed();

@@ -99,6 +99,16 @@ void* Resolve(Symbol symbol) noexcept {
 
 }  // namespace internal
 
+Delete* RuntimeDelete() noexcept {
+  static void* const found = [] {
+    constexpr const char* kName = "_ZdlPv";
+    const ledger::Discreet discreet;
+    void* const global = dlsym(RTLD_DEFAULT, kName);  // The loader looks there first, too.
+    return global ? global : Lookup(kName, kRuntime);
+  }();
+  return reinterpret_cast<Delete*>(found);
+}
+
 bool LoadedRuntimeIsForeign() noexcept {
   const auto visit = [](dl_phdr_info* object, size_t, void*) {
     if (!FileName(object->dlpi_name).starts_with(kRuntime)) return 0;

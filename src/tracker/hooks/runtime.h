@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 #include "tracker/symbols.h"
 
@@ -18,6 +19,25 @@ template <typename Function>
 Function* Real(Symbol symbol) noexcept {
   void* found = internal::real_functions[static_cast<size_t>(symbol)].load(std::memory_order_relaxed);
   return reinterpret_cast<Function*>(found ? found : internal::Resolve(symbol));
+}
+
+// The operator delete that tt-metal calls; null if it cannot be found. A job may replace it, but not ours.
+using Delete = void(void*);
+Delete* RuntimeDelete() noexcept;
+
+// Copies the string or vector that a call of the runtime returns, and gives its memory back with `release`.
+template <typename Call>
+auto CopyResult(Delete* release, Call call) {
+  using Container = decltype(call());
+  union Kept {  // From its destructor.
+    Container result;
+    ~Kept() {}  // NOLINT(modernize-use-equals-default): the default would be deleted.
+  } kept{call()};
+  Container copy = kept.result;
+  void* const data = kept.result.data();
+  const bool inside = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(&kept) < sizeof kept;
+  if (release && !inside) release(data);
+  return copy;
 }
 
 // Whether tt-metal is loaded, and its names lack that of the allocator's first hook. This makes no call that
