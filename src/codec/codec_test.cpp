@@ -30,6 +30,18 @@ TEST(Codec, KeepsValuesAndTellsUnknownFromZero) {
 
 TEST(Codec, IgnoresFieldsOfALaterRelease) { EXPECT_EQ(DecodeJob(R"({"id":"a","novelty":[1]})").id, "a"); }
 
+TEST(Codec, RefusesTimesThatWouldOverflow) {
+  for (const Nanos absurd : {INT64_MIN, INT64_MAX}) {
+    Job job = SmallJob();
+    for (Nanos* time : {&job.started, &job.started_unix, &job.as_of, &job.timeline.start,
+                        &job.pools[0].opened, &job.pools[0].peak_time, &job.buffers[0].time}) {
+      *time = absurd;
+      EXPECT_THROW(DecodeJob(Encode(job)), Error);
+      *time = 0;
+    }
+  }
+}
+
 TEST(Codec, RefusesDamage) {
   Job stray = SmallJob();
   stray.buffers[0].pool = 1;

@@ -216,7 +216,11 @@ Status Reader::ReadStatus() {
     status.last_event = std::max(status.last_event, shard.last_event);
   if (pulse.exit_time != 0) {
     status.exit_time = pulse.exit_time;
-    if (pulse.exit_status != layout::Pulse::kNoStatus) status.exit_status = pulse.exit_status;
+    // Read again, since only a later read is sure to see what was stored before the time.
+    if (view.Read(offsetof(Header, pulse.exit_status), pulse.exit_status) &&
+        pulse.exit_status != layout::Pulse::kNoStatus) {
+      status.exit_status = pulse.exit_status;
+    }
   }
   status.missing = pulse.missing;
   status.notice = state_->String(pulse.notice);

@@ -189,6 +189,8 @@ Job LedgerSource::Read(const std::string& job_id, Detail detail) {
   if (detail == Detail::kSummary) {
     result.kernels.clear();
     ForgetStraySites(result);
+  } else {
+    Validate(result);
   }
   return result;
 }
