@@ -32,6 +32,34 @@ bool Fits(Range range, const std::vector<Buffer>& buffers, unsigned freed, Bytes
   return run == size;
 }
 
+TEST(Holes, AreTheRunsOfBytesThatNoBufferCovers) {
+  for (unsigned seed = 0; seed < 600; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    std::vector<Buffer> buffers;  // They may touch, overlap, or lie outside the range.
+    std::vector<bool> taken(160);
+    for (Bytes count = random() % 9, address = 0; count > 0; --count) {
+      buffers.push_back(At(address += random() % 12, 1 + random() % 10));
+      std::fill_n(taken.begin() + address, buffers.back().bytes_per_bank, true);
+    }
+    const Range range{random() % 20, 20 + random() % 60};
+
+    std::vector<std::pair<Bytes, Bytes>> expected, found;
+    Bytes total = 0, largest = 0;
+    for (Bytes at = range.begin; at < range.end; ++at) {
+      if (taken[at]) continue;
+      if (expected.empty() || expected.back().second != at) expected.emplace_back(at, at);
+      largest = std::max(largest, ++expected.back().second - expected.back().first);
+      ++total;
+    }
+    for (const Range& hole : Holes(range, buffers)) found.emplace_back(hole.begin, hole.end);
+    EXPECT_EQ(found, expected);
+    const FreeSpace space = MeasureFreeSpace(range, buffers);
+    EXPECT_EQ(std::tuple(space.holes, space.total, space.largest),
+              std::tuple(expected.size(), total, largest));
+  }
+}
+
 TEST(Blockers, AreTheFewestAndThenTheSmallestOfAllSubsets) {
   for (unsigned seed = 0; seed < 600; ++seed) {
     SCOPED_TRACE(seed);

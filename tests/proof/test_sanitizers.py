@@ -1,36 +1,112 @@
-"""The unit suites under AddressSanitizer and UBSan, and the ledger's under ThreadSanitizer."""
+"""The unit and end-to-end suites under AddressSanitizer with UBSan, and under ThreadSanitizer."""
 
-import re
-import subprocess
+import contextlib
+import os
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
-from harness.host import ROOT
-from harness.variant import FIXED_ADDRESSES, build_variant
+from harness.host import BUILD, ROOT
+from harness.variant import ADDRESS, ASAN_OPTIONS, FIXED_ADDRESSES, THREAD, check_output
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(0)]
 
-
-def suites():
-    """A suite has the name of the library whose folder holds its sources."""
-    names = set()
-    for source in (ROOT / "src").rglob("*_test.cpp"):
-        lists = next(path for folder in source.parents if (path := folder / "CMakeLists.txt").exists())
-        library = re.search(r"^ttmem_library\(\s*(\w+)", lists.read_text(), re.MULTILINE)
-        names.add(library[1] if library else lists.parent.name)
-    return sorted(names)
-
-
-def run_suite(variant, sanitizers, suite):
-    folder = build_variant(variant, f"-fsanitize={sanitizers}", f"{suite}_test", "-DTTMEM_TESTS=ON")
-    command = [*FIXED_ADDRESSES, folder / f"tests/{suite}_test", "--gtest_brief=1"]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", timeout=1200)
-    assert result.returncode == 0, result.stdout + result.stderr
+SUITES = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/e2e").glob("test_*.py"))
+# These spend their time in a browser, a shell or a package, and little of it in ttmem.
+SKIPPED = {"dashboard", "guides", "manual", "python", "releases"}
+# These start threads: the daemon's, the driver's samplers, the history's writer and the outbox.
+THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "run_files"]
+# Their jobs are C or C++, so the tracker is sanitized too. The tests left out load it into other programs.
+NATIVE_JOBS = ["client_api", "guest"]
+NEEDS_PLAIN_TRACKER = "exports_only or left_alone or by_the_job_itself or parents_scopes or past_the_end"
 
 
-@pytest.mark.parametrize("suite", suites())
-def test_no_bad_access_or_undefined_behaviour(suite):
-    run_suite("asan", "address,undefined", suite)
+@contextlib.contextmanager
+def no_reports():
+    """Yields an environment in which every process, whatever its fate or user, leaves its reports with us."""
+    with tempfile.TemporaryDirectory(prefix="ttmem-reports-") as name:
+        folder = Path(name)
+        folder.chmod(0o1777)
+        common = f"log_path={folder}/report"
+        try:
+            yield os.environ | {
+                "ASAN_OPTIONS": f"{common}:{ASAN_OPTIONS}",
+                "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
+                "TSAN_OPTIONS": f"{common}:second_deadlock_stack=1",
+            }
+        finally:
+            if reports := [path.read_text(errors="replace") for path in folder.iterdir()]:
+                pytest.fail("\n".join(reports), pytrace=False)
 
 
-def test_no_data_race_in_the_ledger():
-    run_suite("tsan", "thread", "ledger")
+@contextlib.contextmanager
+def only_ttmem_of(variant):
+    """The usual build with a sanitized `ttmem`, since what that loads into a Python job has to be plain."""
+    sanitized = variant.build()
+    with tempfile.TemporaryDirectory(dir=sanitized) as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "bin").mkdir()
+        (folder / "bin/ttmem").hardlink_to(sanitized / "bin/ttmem")  # It finds the rest from where it lies.
+        for part in [*BUILD.glob("bin/*"), BUILD / "lib", BUILD / "libexec"]:
+            if part.name != "ttmem":
+                (folder / part.relative_to(BUILD)).symlink_to(part)
+        yield folder
+
+
+def run_suite(suite, build, *options):
+    with no_reports() as env:
+        env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
+        pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full", *options]
+        check_output(
+            *FIXED_ADDRESSES,
+            *pytest_command,
+            f"tests/e2e/test_{suite}.py",
+            cwd=ROOT,
+            env=env | {"TTMEM_BUILD": str(build)},
+        )
+
+
+@pytest.fixture(params=[ADDRESS, THREAD], ids=lambda variant: variant.name)
+def variant(request):
+    return request.param
+
+
+def test_unit_suites(variant):
+    with no_reports() as env:
+        ctest = ["ctest", "--test-dir", variant.build(), "--output-on-failure", "--no-tests=error"]
+        check_output(*FIXED_ADDRESSES, *ctest, env=env)
+
+
+@pytest.mark.parametrize("suite", [suite for suite in SUITES if suite not in {*SKIPPED, *NATIVE_JOBS}])
+def test_no_bad_access_or_undefined_behaviour_in_ttmem(suite):
+    with only_ttmem_of(ADDRESS) as build:
+        run_suite(suite, build)
+
+
+@pytest.mark.parametrize("suite", THREADED)
+def test_no_data_race_in_ttmem(suite):
+    with only_ttmem_of(THREAD) as build:
+        run_suite(suite, build)
+
+
+@pytest.mark.parametrize("suite", NATIVE_JOBS)
+def test_the_tracker_and_the_client_api(variant, suite):
+    run_suite(suite, variant.build(), "-k", f"not ({NEEDS_PLAIN_TRACKER})")
+
+
+@pytest.mark.parametrize(
+    ("variant", "fault", "report"),
+    [
+        (ADDRESS, "overrun", "heap-buffer-overflow"),
+        (ADDRESS, "leak", "detected memory leaks"),
+        (ADDRESS, "overflow", "signed integer overflow"),
+        (THREAD, "race", "data race"),
+    ],
+    ids=["overrun", "leak", "overflow", "race"],
+)
+def test_a_report_fails_the_test_though_its_process_is_ignored(variant, fault, report):
+    program = variant.build() / "bin/faults"
+    with pytest.raises(pytest.fail.Exception, match=report), no_reports() as env:
+        check_output(*FIXED_ADDRESSES, "sh", "-c", '"$0" "$1" 2>/dev/null || true', program, fault, env=env)
