@@ -45,9 +45,9 @@ std::string UpsertSampleSql() {
   return "INSERT INTO samples VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET " + changes;
 }
 
-void WriteSamples(Statement& upsert, const Sampler::Samples& samples) {
+void WriteSamples(Statement& upsert, const HistorySampler::Samples& samples) {
   for (const Tier& tier : kTiers) {
-    Sampler::Samples merged;
+    HistorySampler::Samples merged;
     for (const auto& [key, sample] : samples)
       Raise(merged[{key.first - key.first % tier.seconds, key.second}], sample);
     for (const auto& [key, sample] : merged) {
@@ -172,7 +172,7 @@ class HistoryWriter::Impl {
   void RecordPeaks(const Snapshot& snapshot) { sampler_.AddPeaks(snapshot); }
 
   void Flush() {
-    const Sampler::Samples samples = sampler_.Take();
+    const HistorySampler::Samples samples = sampler_.Take();
     if (samples.empty()) return;
     flushed_unix_ = now_unix_;
     const bool written = Transact([&] {
@@ -244,7 +244,7 @@ class HistoryWriter::Impl {
   HistoryOptions options_;
   std::unique_ptr<Database> database_;
   std::optional<Statement> upsert_;
-  Sampler sampler_;
+  HistorySampler sampler_;
   Nanos now_unix_ = 0, flushed_unix_ = 0, tidied_unix_ = 0;
   uint64_t lost_samples_ = 0, lost_jobs_ = 0;
   std::string trouble_;  // Empty while all is well.

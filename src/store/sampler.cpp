@@ -25,18 +25,18 @@ void Raise(Sample& highest, const Sample& other) {
   Raise(highest.aiclk_mhz, other.aiclk_mhz);
 }
 
-Sample& Sampler::At(const Snapshot& snapshot, const Chip& chip) {
+Sample& HistorySampler::At(const Snapshot& snapshot, const Chip& chip) {
   return samples_[{snapshot.unix_time / kSecond, chip.id}];
 }
 
-void Sampler::HoldLatest(Nanos until_unix) {
+void HistorySampler::HoldLatest(Nanos until_unix) {
   if (!latest_unix_ || until_unix - *latest_unix_ > kLongestHold) return;
   for (int64_t second = *latest_unix_ / kSecond + 1; second < until_unix / kSecond; ++second) {
     for (const auto& [chip, sample] : latest_) Raise(samples_[{second, chip}], sample);
   }
 }
 
-void Sampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
+void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
   HoldLatest(snapshot.unix_time);
   latest_.clear();
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
@@ -70,7 +70,7 @@ void Sampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<By
       peaks_, [&](const auto& entry) { return snapshot.unix_time - entry.second.seen_unix > kForgetAfter; });
 }
 
-void Sampler::AddPeaks(const Snapshot& snapshot) {
+void HistorySampler::AddPeaks(const Snapshot& snapshot) {
   for (const Process& process : snapshot.processes) {
     if (process.job_id.empty()) continue;
     const bool is_new = latest_unix_ && process.started_unix >= *latest_unix_ - kNewJobMargin;
@@ -90,6 +90,6 @@ void Sampler::AddPeaks(const Snapshot& snapshot) {
   }
 }
 
-Sampler::Samples Sampler::Take() { return std::exchange(samples_, {}); }
+HistorySampler::Samples HistorySampler::Take() { return std::exchange(samples_, {}); }
 
 }  // namespace ttmem

@@ -9,7 +9,7 @@ namespace ttmem {
 // Keeps in `highest` the larger of each pair of readings.
 void Raise(Sample& highest, const Sample& other);
 
-class Sampler {
+class HistorySampler {
  public:
   using Samples = std::map<std::pair<int64_t, std::string>, Sample>;  // By second of Unix time, and chip.
 

@@ -7,7 +7,7 @@ namespace {
 
 using Seconds = std::map<int64_t, Bytes>;
 
-void Add(Sampler& sampler, int64_t second, Bytes dram, Bytes crest = 0) {
+void Add(HistorySampler& sampler, int64_t second, Bytes dram, Bytes crest = 0) {
   Snapshot snapshot = {.unix_time = second * kSecond, .chips = {{.id = "c"}}};
   snapshot.chips[0].footprint.memory[Kind::kDram].used_bytes = dram;
   std::vector<PerKind<Bytes>> crests(1);
@@ -15,7 +15,7 @@ void Add(Sampler& sampler, int64_t second, Bytes dram, Bytes crest = 0) {
   sampler.AddReadings(snapshot, crests);
 }
 
-Seconds TakeDram(Sampler& sampler) {
+Seconds TakeDram(HistorySampler& sampler) {
   Seconds seconds;
   for (const auto& [key, sample] : sampler.Take()) {
     EXPECT_FALSE(sample.used_bytes[Kind::kL1]) << "a crest must not make the unknown known";
@@ -24,16 +24,16 @@ Seconds TakeDram(Sampler& sampler) {
   return seconds;
 }
 
-TEST(Sampler, AReadingStandsForARestButNotForAnOutage) {
-  Sampler sampler;
+TEST(HistorySampler, AReadingStandsForARestButNotForAnOutage) {
+  HistorySampler sampler;
   Add(sampler, 100, 7);
   Add(sampler, 104, 8);
   Add(sampler, 110, 9);
   EXPECT_EQ(TakeDram(sampler), (Seconds{{100, 7}, {101, 7}, {102, 7}, {103, 7}, {104, 8}, {110, 9}}));
 }
 
-TEST(Sampler, ACrestCountsOnceAndTheFirstNotAtAll) {
-  Sampler sampler;
+TEST(HistorySampler, ACrestCountsOnceAndTheFirstNotAtAll) {
+  HistorySampler sampler;
   Add(sampler, 100, 7, 900);
   Add(sampler, 101, 7, 500);
   Add(sampler, 103, 8, 3);

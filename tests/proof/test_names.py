@@ -1,4 +1,4 @@
-"""No two types share a name. The linker would merge their inline functions, and only inlining would hide it."""
+"""No two types share a name: the linker would take the inline functions of one for those of the other."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ LINE = re.compile(
 
 
 def shared_names(sources):
-    """Takes texts by file name. Returns the files of each type that several define outside unnamed namespaces."""
+    """Takes texts by file name. Returns the types that several define outside unnamed namespaces."""
     files = defaultdict(list)
     for file, text in sources.items():
         namespaces = []
