@@ -39,10 +39,10 @@ class Variant:
 
     @property
     def link_flags(self):
-        """A shared runtime, as g++ has by default, lets libraries be linked with no symbol undefined."""
-        if self.c != "clang":
-            return ""
-        return f"-shared-libsan -Wl,-rpath,{check_output(self.c, '-print-runtime-dir')}"
+        if self.c == "clang":  # A shared runtime lets libraries be linked with no symbol undefined.
+            return f"-shared-libsan -Wl,-rpath,{check_output(self.c, '-print-runtime-dir')}"
+        # g++ 11's own runtime overlooks pthread_cond_clockwait, and reports races after each timed wait.
+        return f"-L{Path(check_output('g++-12', '-print-file-name=libtsan.so')).parent}"
 
     def build(self):
         """Returns the build's folder. The first test of a run to ask brings it up to date."""
@@ -53,7 +53,7 @@ class Variant:
             if not stamp.exists() or stamp.read_text() != THIS_RUN:
                 check_output("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *self._options())
                 jobs = f"-j{len(os.sched_getaffinity(0))}"
-                check_output(*FIXED_ADDRESSES, "ninja", "-C", folder, jobs)  # The build runs ttmem.
+                check_output(*FIXED_ADDRESSES, "ninja", "-C", folder, "-k0", jobs)  # It runs ttmem.
                 stamp.write_text(THIS_RUN)
         return folder
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,8 @@ SUITES = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/e2e")
 SKIPPED = {"dashboard", "guides", "manual", "python", "releases"}
 # These start threads: the daemon's, the driver's samplers, the history's writer and the outbox.
 THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "run_files"]
+# A sanitizer keeps freed memory from being used again.
+MEASURES_MEMORY = "stays_level"
 # Their jobs are C or C++, so the tracker is sanitized too. The tests left out load it into other programs.
 NATIVE_JOBS = ["client_api", "guest"]
 NEEDS_PLAIN_TRACKER = "exports_only or left_alone or by_the_job_itself or parents_scopes or past_the_end"
@@ -49,19 +52,21 @@ def only_ttmem_of(variant):
         folder.chmod(0o755)
         (folder / "bin").mkdir()
         (folder / "bin/ttmem").hardlink_to(sanitized / "bin/ttmem")  # It finds the rest from where it lies.
-        for part in [*BUILD.glob("bin/*"), BUILD / "lib", BUILD / "libexec"]:
+        shutil.copytree(BUILD / "lib", folder / "lib", symlinks=True)
+        for part in [*BUILD.glob("bin/*"), *BUILD.glob("libexec"), *BUILD.glob("share")]:
             if part.name != "ttmem":
                 (folder / part.relative_to(BUILD)).symlink_to(part)
         yield folder
 
 
-def run_suite(suite, build, *options):
+def run_suite(suite, build, left_out=MEASURES_MEMORY):
     with no_reports() as env:
         env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
-        pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full", *options]
+        pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full"]
         check_output(
             *FIXED_ADDRESSES,
             *pytest_command,
+            *("-k", f"not ({left_out})"),
             f"tests/e2e/test_{suite}.py",
             cwd=ROOT,
             env=env | {"TTMEM_BUILD": str(build)},
@@ -93,7 +98,7 @@ def test_no_data_race_in_ttmem(suite):
 
 @pytest.mark.parametrize("suite", NATIVE_JOBS)
 def test_the_tracker_and_the_client_api(variant, suite):
-    run_suite(suite, variant.build(), "-k", f"not ({NEEDS_PLAIN_TRACKER})")
+    run_suite(suite, variant.build(), NEEDS_PLAIN_TRACKER)
 
 
 @pytest.mark.parametrize(
