@@ -4,9 +4,9 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/endpoint_flags.h"
@@ -80,9 +80,8 @@ void Flags::Text(const std::string& names, const std::string& placeholder, std::
 void Flags::Number(const std::string& names, int64_t& value, int64_t lowest, int64_t highest,
                    const std::string& help) {
   const auto check = [lowest, highest](const std::string& text) {
-    int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error == std::errc() && *end == '\0' && lowest <= number && number <= highest) return std::string();
+    const std::optional<int64_t> number = ParseNumber<int64_t>(text);
+    if (number && lowest <= *number && *number <= highest) return std::string();
     return fmt::format("'{}' is not a whole number from {} to {}", text, lowest, highest);
   };
   app_.add_option(names, value, help)->type_name("N")->check(check);
@@ -120,7 +119,8 @@ void Flags::TakeRest(std::vector<std::string>& words) const {
     const CLI::Option* option = OptionAwaitingValue(app_, *word);
     if (option == nullptr) continue;
     // Otherwise "--json -- python" would write a file called "--".
-    if (++word == words.end() || word->starts_with("--"))
+    ++word;
+    if (word == words.end() || word->starts_with("--"))
       throw UsageError(fmt::format("{} needs a value, {}", option->get_name(), option->get_type_name()));
   }
   rest_->assign(word + (word != words.end() && *word == "--"), words.end());
@@ -139,6 +139,8 @@ bool Flags::Parse(std::vector<std::string> words) {
     if (word.starts_with('-')) throw UsageError("there is no option " + word);
     throw UsageError(fmt::format("'{}' was not expected{}", word,
                                  FindCommand(word) != nullptr ? ": a command comes before its options" : ""));
+  } catch (const CLI::RequiredError& error) {
+    throw UsageError(error.what()[0] == '-' ? error.what() : "an argument is missing");
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

@@ -11,6 +11,7 @@ import textwrap
 import pytest
 from harness import standin
 from harness.host import KIB, MIB, TTMEM, Host, line_of
+from harness.sysfs import Driver
 
 HOLDER = """
     import kit, ttnn
@@ -156,6 +157,7 @@ def on_terminal(host, columns, *arguments):
 
 def test_output_fits_the_terminal(holder):
     host, pid = holder.host, holder.facts["pid"]
+    Driver(host.sysroot, "n300")
     for arguments, kept in [
         (["status"], "120 MiB"),
         (["buffers", pid], f"job.py:{holder.line('helper')}"),
@@ -166,6 +168,7 @@ def test_output_fits_the_terminal(holder):
         (["--help"], "doctor"),
     ]:
         lines = on_terminal(host, 80, *arguments)
+        # Sentences may wrap, but tables and pictures may not.
         assert [line for line in lines if len(line) > 80 and not line.endswith((".", ":"))] == []
         assert any(kept in line for line in lines), arguments
     assert "SOURCE" in on_terminal(host, 160, "buffers", pid)[0]

@@ -124,7 +124,7 @@ def test_a_full_disk_stops_the_history_and_nothing_else(host):
 
 
 def test_errors_name_their_cause(host):
-    assert "`ttmem daemon` records it" in host.ttmem("history", status=1).stderr
+    assert "'ttmem daemon' records it" in host.ttmem("history", status=1).stderr
     assert "soon" in host.ttmem("history", "--since", "soon", status=2).stderr
     path = host.folder / "state/history.db"
     path.parent.mkdir()
