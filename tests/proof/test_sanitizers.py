@@ -31,15 +31,18 @@ def no_reports():
     with tempfile.TemporaryDirectory(prefix="ttmem-reports-") as name:
         folder = Path(name)
         folder.chmod(0o1777)
+        # ncurses allocates this before it has a screen, and offers no way to free it.
+        (folder / "known-leaks").write_text("leak:new_prescr\n")
         common = f"log_path={folder}/report"
         try:
             yield os.environ | {
                 "ASAN_OPTIONS": f"{common}:{ASAN_OPTIONS}",
+                "LSAN_OPTIONS": f"suppressions={folder}/known-leaks:print_suppressions=0",
                 "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
                 "TSAN_OPTIONS": f"{common}:second_deadlock_stack=1",
             }
         finally:
-            if reports := [path.read_text(errors="replace") for path in folder.iterdir()]:
+            if reports := [path.read_text(errors="replace") for path in folder.glob("report.*")]:
                 pytest.fail("\n".join(reports), pytrace=False)
 
 
