@@ -6,7 +6,7 @@ export function rememberPlace(root: HTMLElement): () => void {
   const keys = (elements: HTMLElement[]) => {
     const counts = new Map<string, number>();
     return elements.map((element) => {
-      const name = element.dataset.key ?? element.querySelector("code")?.textContent ?? element.textContent;
+      const name = element.dataset.key ?? element.querySelector("code")?.textContent ?? element.textContent ?? "";
       counts.set(name, (counts.get(name) ?? 0) + 1);
       return `${counts.get(name) ?? 0} ${name}`;
     });
