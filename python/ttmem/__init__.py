@@ -1,4 +1,7 @@
-"""Device memory of Tenstorrent accelerators, from Python."""
+"""Device memory of Tenstorrent accelerators, from Python.
+
+PYTEST_DONT_REWRITE: ttmem.pth may import this before pytest does, which pytest would warn of.
+"""
 
 from ttmem._installation import Error
 from ttmem._profile import Measured, Measurement, measure, scope

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import json
+import math
 from collections.abc import Generator, Iterator
 
 import pytest
@@ -16,7 +18,7 @@ from ttmem._sizes import format_bytes, parse_bytes
 from ttmem._tracker import job_id
 
 LIMIT, NO_LEAKS = "device_memory_limit", "no_device_leaks"
-PEAKS = "ttmem_peak_bytes"  # A user property, so that it crosses from pytest-xdist's workers.
+PEAK = "ttmem_{}_peak_bytes"  # User properties, which reach --junitxml and cross from pytest-xdist's workers.
 SHOWN_TESTS = 20
 
 
@@ -60,11 +62,22 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
                 gc.collect()
     finally:
         if any(each.peak_bytes for each in measured.values()):
-            item.user_properties.append((PEAKS, {kind: each.peak_bytes for kind, each in measured.items()}))
+            item.user_properties += [(PEAK.format(kind), each.peak_bytes) for kind, each in measured.items()]
 
-    if faults := list(_faults(measured, limits, allowed)):
-        item.add_report_section("call", "ttmem", run("buffers", "--group", "site", job_id()))
-        pytest.fail("; ".join(faults), pytrace=False)
+    over = {
+        kind: each.peak_bytes
+        for kind, each in measured.items()
+        if each.peak_bytes > limits.get(kind, math.inf)
+    }
+    left = {
+        kind: each.left_bytes
+        for kind, each in measured.items()
+        if allowed is not None and each.left_bytes > allowed
+    }
+    if over or left:
+        with contextlib.suppress(ttmem.Error):
+            item.add_report_section("call", "ttmem", _holders(over, left))
+        pytest.fail("; ".join(_faults(over, limits, left)), pytrace=False)
     return result
 
 
@@ -82,19 +95,20 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     rows = [
-        (peaks, report.nodeid)
+        ([properties[PEAK.format(kind)] for kind in KINDS], report.nodeid)
         for reports in terminalreporter.stats.values()
         for report in reports
-        if getattr(report, "when", None) == "call" and (peaks := dict(report.user_properties).get(PEAKS))
+        if getattr(report, "when", None) == "call"
+        and PEAK.format("dram") in (properties := dict(report.user_properties))
     ]
     if not rows:
         return
-    rows.sort(key=lambda row: [row[0][kind] for kind in KINDS], reverse=True)
+    rows.sort(key=lambda row: row[0], reverse=True)
     shown = rows if terminalreporter.verbosity > 0 else rows[:SHOWN_TESTS]
     terminalreporter.section("peak device memory per chip")
     terminalreporter.line("".join(f"{kind.upper():>12}" for kind in KINDS))
     for peaks, test in shown:
-        terminalreporter.line("".join(f"{format_bytes(peaks[kind]):>12}" for kind in KINDS) + f"  {test}")
+        terminalreporter.line("".join(f"{format_bytes(peak):>12}" for peak in peaks) + f"  {test}")
     if len(shown) < len(rows):
         terminalreporter.line(f"and {len(rows) - len(shown)} more; -v shows all")
 
@@ -126,15 +140,21 @@ def _allowed_leak(item: pytest.Item) -> int | None:
     return parse_bytes(marker.kwargs.get("allow", 0))
 
 
-def _faults(
-    measured: dict[str, ttmem.Measured], limits: dict[str, int], allowed: int | None
-) -> Iterator[str]:
-    for kind, each in measured.items():
-        if kind in limits and each.peak_bytes > limits[kind]:
-            peak = f"{format_bytes(each.peak_bytes)} ({each.peak_bytes} bytes)"
-            yield f"{kind.upper()} peaked at {peak}, over the limit of {format_bytes(limits[kind])}"
-        if allowed is not None and each.left_bytes > allowed:
-            yield f"{format_bytes(each.left_bytes)} of {kind.upper()} was left behind"
+def _faults(over: dict[str, int], limits: dict[str, int], left: dict[str, int]) -> Iterator[str]:
+    for kind, size in over.items():
+        limit = format_bytes(limits[kind])
+        yield f"{kind.upper()} peaked at {format_bytes(size)} ({size} bytes), over the limit of {limit}"
+    for kind, size in left.items():
+        yield f"{format_bytes(size)} of {kind.upper()} was left behind"
+
+
+def _holders(over: dict[str, int], left: dict[str, int]) -> str:
+    """The lines to blame. A report has those of the process's highest peak, which may be another test's."""
+    text = run("buffers", "--group", "site", job_id()) if left else ""
+    peaks = json.loads(run("report", "--json", job_id()))["peaks"] if over else []
+    if any((peak["kind"], peak["peak_bytes"]) in over.items() for peak in peaks):
+        text += run("report", job_id())
+    return text
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

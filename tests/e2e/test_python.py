@@ -172,7 +172,7 @@ SUITE = f"""
 
     @pytest.mark.device_memory_limit(dram="23.5 MiB")
     def test_over(alloc):
-        alloc(2 * {SIZE})
+        too_much = alloc(2 * {SIZE})
 
     @pytest.mark.device_memory_limit(dram="2G")
     def test_over_the_modules_limit(alloc):
@@ -219,11 +219,18 @@ def test_pytest_plugin(host, mock_python, flags):
     assert "L1 peaked at 128 KiB" in failed["test_over_the_modules_limit"]
     assert "Failure" in failed["test_fixture_runs_out"].split("Captured ttmem setup")[1]
     assert "DRAM peaked at 24.0 MiB (25165824 bytes), over the limit of 23.5 MiB" in failed["test_over"]
+    assert "too_much = " in failed["test_over"] and "kept.append" in failed["test_leaks"]
     assert "'plenty' is not a size" in failed["test_bad_size"]
     assert "12.0 MiB of DRAM was left behind" in failed["test_leaks"]
     assert "too large" in failed["test_runs_out"].split("Captured ttmem call")[1].lower().replace("_", " ")
     assert "Captured ttmem" not in failed["test_other_error"]
     assert re.search(r"^ +24.0 MiB( +0 B){3}  test_model.py::test_over$", output, re.MULTILINE)
+
+
+def test_plugin_gives_no_warning_under_the_variable(host, installed):
+    host.script("def test_plain(): pass", "test_model.py")
+    output = host.ttmem("run", "--", installed / "python", "-m", "pytest", "-W", "error").stdout
+    assert "1 passed in" in output
 
 
 def test_a_marker_never_passes_untracked(host, installed):

@@ -5,7 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from harness.host import BUILD, MIB, ROOT
@@ -22,6 +25,10 @@ def check_tracks_a_job(host, *ttmem):
     (failure,) = json.loads((host.folder / "run.json").read_text())["failures"]
     assert (failure["verdict"], failure["largest_free_bytes_per_bank"]) == ("fragmented", 88399808)
     assert "<script" in host.execute(*ttmem, "export", "run.ttmem", "--format", "html", "-o", "-").stdout
+    link = urlsplit(host.start(*ttmem, "web", "run.ttmem", "--listen", "127.0.0.1:0").stdout.readline())
+    with closing(HTTPConnection(link.netloc)) as dashboard:
+        dashboard.request("GET", "/")
+        assert b"<script" in dashboard.getresponse().read()
 
 
 def test_wheel(host, installed):
@@ -160,7 +167,8 @@ def test_outside_project(host):
     for package, source in ("ttmem", "report.c"), ("ttmem-query", "query.c"):
         search = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
         flags = host.execute("pkg-config", "--cflags", "--libs", package, env=search).stdout.split()
-        host.execute("cc", "-std=c99", source, *flags, f"-Wl,-rpath,{prefix}/lib", "-o", f"out/{package}")
+        libraries = host.execute("pkg-config", "--variable=libdir", package, env=search).stdout.strip()
+        host.execute("cc", "-std=c99", source, *flags, f"-Wl,-rpath,{libraries}", "-o", f"out/{package}")
     for program, peak in ("out/report", 4 * MIB), ("out/ttmem", 80 * MIB):
         host.execute(prefix / "bin/ttmem", "run", "--json", "run.json", "--", program)
         (chip,) = json.loads((host.folder / "run.json").read_text())["chips"]
