@@ -11,7 +11,7 @@ from harness.wheel import make_environment, pack
 
 
 def start_ms(programs: Path, env: dict[str, str], starts: int) -> float:
-    python = programs / "python"
+    python = str(programs / "python")
     times = []
     for _ in range(starts):
         began = time.perf_counter()
