@@ -86,10 +86,10 @@ def report(target: Target = None) -> Report:
 
 def last_failure(target: Target = None) -> Failure | None:
     word = _word(target)
-    failures = json.loads(run("why", "--json", word))["failures"]
+    failures = json.loads(run("why", "--last", "--json", word))["failures"]
     if not failures:
         return None
-    last = max(failures, key=lambda failure: failure["last_time"])  # Repeats are folded into the first.
+    (last,) = failures
     return Failure(
         verdict=last["verdict"],
         kind=last["kind"],
@@ -101,7 +101,7 @@ def last_failure(target: Target = None) -> Failure | None:
         holders=[Holder(_site(each["site"]), each["count"], each["used_bytes"]) for each in last["holders"]],
         message=last["message"],
         data=last,
-        explanation=run("why", word),
+        explanation=run("why", "--last", word),
     )
 
 

@@ -217,7 +217,8 @@ def test_pytest_plugin(host, mock_python, flags):
     failed = dict(zip(parts[1::2], parts[2::2], strict=True))
     assert "6 failed, 1 passed" in output and "1 error" in output
     assert "L1 peaked at 128 KiB" in failed["test_over_the_modules_limit"]
-    assert "Failure" in failed["test_fixture_runs_out"].split("Captured ttmem setup")[1]
+    explanation = failed["test_fixture_runs_out"].split("Captured ttmem setup")[1]
+    assert re.findall(r"^Failure.*\((\w+)\)", explanation, re.MULTILINE) == ["full"]
     assert "DRAM peaked at 24.0 MiB (25165824 bytes), over the limit of 23.5 MiB" in failed["test_over"]
     assert "too_much = " in failed["test_over"] and "kept.append" in failed["test_leaks"]
     assert "'plenty' is not a size" in failed["test_bad_size"]
