@@ -85,11 +85,14 @@ def test_remote_extra_resolves_beside_tt_smi(wheel):
 def clone(host):
     """A clone of the last commit, and the variables with which its builds find what ./dev has compiled."""
     host.execute("git", "clone", "--quiet", ROOT, "clone")
+    del host.env["LC_ALL"]  # The cache tells locales apart.
     werror = re.search(r"TTMEM_WERROR:BOOL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
     return host.folder / "clone", {
         "TTMEM_CACHE": str(CACHE),
         "CCACHE_DIR": str(CACHE / "ccache"),
         "CCACHE_BASEDIR": str(host.folder),
+        "CC": "cc",  # Left to itself, a wheel's build calls the compilers by other names.
+        "CXX": "c++",
         "TMPDIR": str(host.folder),
         "CMAKE_ARGS": f"-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DTTMEM_WERROR={werror}",
     }
@@ -100,7 +103,7 @@ def clone(host):
 @pytest.mark.parametrize("source", ["folder", "git"])
 def test_pip_builds_from_source(host, source):
     folder, env = clone(host)
-    host.execute(sys.executable, "-m", "venv", "environment")
+    host.execute("uv", "venv", "--seed", "--python", sys.executable, "environment")
     wanted = folder if source == "folder" else f"git+{folder.as_uri()}"
     # The cache knows a source by its path from the build's folder.
     host.execute("environment/bin/pip", "install", wanted, env=env | {"SKBUILD_BUILD_DIR": "build"})
