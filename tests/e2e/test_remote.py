@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import BUILD, ROOT, until
+from harness.host import BUILD, ROOT, has_ended, until
 from harness.pythons import python_with_umd
 from harness.sysfs import Driver
 from harness.watch import Watch
@@ -65,13 +65,6 @@ def remove_lock_files(host):
         for pid in map(int, log.read_text().split()[::2]):
             for lock in Path("/dev/shm").glob(f"TT_UMD_LOCK.*_{32 * pid}_*"):
                 lock.unlink(missing_ok=True)
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except OSError:
-        return True
 
 
 @pytest.mark.parametrize("release", RELEASES)

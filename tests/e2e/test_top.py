@@ -2,14 +2,13 @@
 
 import os
 import re
-import select
 import signal
 from pathlib import Path
 
 import pytest
 from harness import standin
 from harness.daemon import Daemon
-from harness.host import TTMEM, line_of
+from harness.host import TTMEM, has_ended, line_of, until
 from harness.sysfs import Driver
 from harness.tmux import Tmux
 
@@ -158,7 +157,6 @@ def test_it_ends_with_its_terminal_and_refuses_what_is_none(host):
         terminal.wait(f"cannot draw on a terminal of the type '{kind}'", f"{kind} 1")
     terminal.enter(*TOP)
     terminal.wait("No chips are visible")
-    handle = os.pidfd_open(top_pid(terminal))
+    pid = top_pid(terminal)
     terminal.server.end()
-    assert select.select([handle], [], [], 60)[0]
-    os.close(handle)
+    until(lambda: has_ended(pid))

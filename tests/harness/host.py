@@ -145,6 +145,13 @@ class Host:
         return [TTMEM, "run", "--mock", board, *flags, "--", sys.executable, self.script(source, name)]
 
 
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except OSError:
+        return True
+
+
 def line_of(path, mark):
     """The number of the one line of a file that holds `mark`."""
     (number,) = [n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if mark in line]
