@@ -83,6 +83,7 @@ def status_p99_ms(daemon: Daemon, queries: int) -> float:
         response.read()
         times.append(1000 * (time.perf_counter() - start))
         assert response.status == 200
+        time.sleep(times[-1] / 1000)  # The daemon gives no user more than half of its time.
     connection.close()
     return statistics.quantiles(times, n=100)[98]
 

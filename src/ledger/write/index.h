@@ -39,7 +39,7 @@ class Index {
   // called.
   template <typename Make>
   uint32_t Insert(uint32_t hash, Make make) {
-    const uint32_t id = 2 * size_ < mask_ || Double() ? make() : 0;
+    const uint32_t id = Roomy() || Double() ? make() : 0;
     if (id == 0) return 0;
     Place({hash, id});
     ++size_;
@@ -67,11 +67,15 @@ class Index {
   }
 
  private:
+  static constexpr size_t kSmall = 8192;
+
   struct Entry {
     uint32_t hash;
     uint32_t id;  // 0 if the entry is empty.
   };
 
+  // Each collision is a mispredicted branch. A small index can afford to have few.
+  bool Roomy() const { return (mask_ < kSmall ? 4 : 2) * size_ < mask_; }
   size_t Next(size_t at) const { return (at + 1) & mask_; }
 
   void Place(Entry entry) {

@@ -63,6 +63,7 @@ uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t addr
                          uint64_t requested, SiteId site) {
   const uint32_t hash = Hash(address, pool_id);
   slot_index_.Prefetch(hash);
+  tally_index_.Prefetch(Hash(site, pool_id));
   Nanos now = Now();
   if (SlotOf(pool_id, address) != 0) [[unlikely]] {
     Free(pool, pool_id, address, kFreedByReuse);
@@ -88,14 +89,18 @@ uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t addr
 
 bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause) {
   const uint32_t hash = Hash(address, pool_id);
-  if (const uint32_t likely = slot_index_.Find(hash, [](uint32_t) { return true; })) {
-    __builtin_prefetch(&slots_[likely - 1].generation, 1);
-    __builtin_prefetch(&slots_[likely - 1].link, 1);
-  }
-  const Nanos now = Now();
-  const uint32_t id = SlotOf(pool_id, address);
+  uint32_t id = slot_index_.Find(hash, [](uint32_t) { return true; });  // All but surely the right one.
   if (id == 0) return false;
-  layout::Slot& slot = slots_[id - 1];
+  layout::Slot* found = &slots_[id - 1];
+  __builtin_prefetch(&found->generation, 1);
+  __builtin_prefetch(&found->link, 1);
+  const Nanos now = Now();
+  if (found->address != address || found->pool != pool_id) [[unlikely]] {
+    id = SlotOf(pool_id, address);
+    if (id == 0) return false;
+    found = &slots_[id - 1];
+  }
+  layout::Slot& slot = *found;
 
   ring_.Push({now, address, slot.bytes_per_bank, slot.requested_bytes, pool_id, slot.site, id - 1,
               EventKind::kFree, cause});
