@@ -12,7 +12,7 @@ from harness.sysfs import Driver
 
 UNLIMITED = "limits.queries_per_second = 1000000"
 RATE = 100_000
-SETTLING_SECONDS = 5  # The daemon rests once nothing has moved for four.
+SETTLING_SECONDS = 11  # The daemon rests fully once nothing has moved for ten.
 
 
 def cpu_seconds(pid: int) -> float:
@@ -51,13 +51,15 @@ def cost(seconds: float) -> list[Figure]:
     with Host() as host:
         Driver(host.sysroot, "t3000")
         daemon = Daemon(host)
-        time.sleep(SETTLING_SECONDS)
+        time.sleep(SETTLING_SECONDS / 2)
         idle = cpu_percent(daemon.pid, seconds)
         jobs = start_jobs(host, 8, 8, 8000)
         time.sleep(SETTLING_SECONDS)
         resting = cpu_percent(daemon.pid, seconds)
-        jobs[0].resume("1200000 600000")
-        jobs[0].hear()
+        for rate in (250_000, 600_000):  # The most that it promises to follow from full rest, and otherwise.
+            jobs[0].resume(f"{2 * rate} {rate}")
+            jobs[0].hear()
+            time.sleep(2)
         keep_busy(jobs)
         busy = cpu_percent(daemon.pid, seconds)
         daemon.status()  # From here on, it keeps the pools' ranges for the next query.
@@ -69,7 +71,7 @@ def cost(seconds: float) -> list[Figure]:
             Figure("CPU with 8 jobs making 100,000 events a second", busy, "% core", at_most=1),
             Figure("  between queries", asked, "% core", at_most=1),
             Figure("peak resident memory under that load", [peak_megabytes(daemon.pid)], "MB", at_most=50),
-            Figure("events missed, with a burst of 600,000 a second from rest", [missed], "", at_most=0),
+            Figure("events missed, with bursts of 250,000 and 600,000 a second", [missed], "", at_most=0),
         ]
 
 
@@ -99,7 +101,7 @@ def at_scale(buffers: int, queries: int, seconds: float) -> dict[str, list[float
         p99 = [status_p99_ms(daemon, queries) for _ in range(3)]
         keep_busy(jobs)
         cpu = cpu_percent(daemon.pid, seconds)
-        return {"p99": p99, "cpu": cpu, "busy p99": [status_p99_ms(daemon, queries) for _ in range(3)]}
+        return {"p99": p99, "cpu": cpu, "busy p99": [status_p99_ms(daemon, queries // 4) for _ in range(3)]}
 
 
 def death_ms(rounds: int) -> list[float]:

@@ -11,7 +11,8 @@ namespace {
 class Doctor : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("--python,python", "PATH", python_, "The Python whose tt-metal is checked (default python3); it may also follow --");
+    flags.Text("--python,python", "PATH", python_,
+               "The Python whose tt-metal is checked (default python3); it may also follow --");
     flags.Examples("ttmem doctor\nttmem doctor -- ~/venv/bin/python");
   }
 

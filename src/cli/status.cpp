@@ -107,7 +107,7 @@ class Status : public Command {
  private:
   std::string Render(const Snapshot& snapshot) const {
     if (query_) return query_->Rows(snapshot);
-    if (json_) return Dump(StatusJson(snapshot), watch_ ? -1 : 2);
+    if (json_) return watch_ ? StatusLine(snapshot) : Dump(StatusJson(snapshot));
     if (list_) return ListText(snapshot);
     return details_ ? DetailsText(snapshot) : StatusText(snapshot, TerminalWidth(STDOUT_FILENO));
   }

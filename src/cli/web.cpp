@@ -89,7 +89,7 @@ class Web : public Command {
   void ServeHost(Router& router, const std::string& token) {
     Live live({});
     Snapshot latest = live.TakeSnapshot();
-    router.Add("/api/v1/status", [&](const Call&) { return JsonResponse(StatusJson(latest)); });
+    router.Add("/api/v1/status", [&](const Call&) { return Response{.body = StatusLine(latest)}; });
     router.Add("/api/v1/history", History);
     AddDashboardRoutes(router, [](const Call& call) {
       if (call.argument.empty() || IsRunFile(call.argument))

@@ -50,7 +50,7 @@ Live::~Live() = default;
 
 bool Live::through_daemon() const { return state_->daemon.has_value(); }
 
-Nanos Live::Poll() { return state_->monitor ? state_->monitor->Glance() : kSecond; }
+Nanos Live::Poll() { return state_->monitor ? state_->monitor->Poll() : kSecond; }
 
 Snapshot Live::TakeSnapshot() {
   std::string problem;

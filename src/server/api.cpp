@@ -73,7 +73,7 @@ Run RunOf(const Call& call, JobFinder& jobs, std::vector<Job> (JobFinder::*list)
 void AddStatusRoutes(Router& router, const SnapshotFunction& snapshot, EventStream& events) {
   router.AddPublic("/healthz",
                    [](const Call&) { return Response{.content_type = kPlainText, .body = "ok\n"}; });
-  router.Add("/api/v1/status", [=](const Call&) { return JsonResponse(StatusJson(snapshot())); });
+  router.Add("/api/v1/status", [=](const Call&) { return Response{.body = StatusLine(snapshot())}; });
   router.Add("/api/v1/processes", [=](const Call&) { return JsonResponse(ProcessesJson(snapshot())); });
   router.Add("/api/v1/events",
              [=, &events](const Call& call) { return events.Subscribe(call.viewer, snapshot()); });

@@ -8,8 +8,8 @@ namespace ttmem {
 namespace {
 
 // JSON on one line has no line break of its own, so no text of a job's can begin another event.
-std::string Format(std::string_view name, const Json& data) {
-  return "event: " + std::string(name) + "\ndata: " + Dump(data, -1) + "\n";
+std::string Format(std::string_view name, const std::string& line) {
+  return "event: " + std::string(name) + "\ndata: " + line + "\n";
 }
 
 Json JobJson(const std::string& id, const Identity& identity) {
@@ -22,7 +22,7 @@ Json JobJson(const std::string& id, const Identity& identity) {
 
 Response EventStream::Subscribe(const Viewer& viewer, const Snapshot& now) {
   return {.content_type = "text/event-stream",
-          .body = "retry: 1000\n" + Format("status", StatusJson(now)),
+          .body = "retry: 1000\n" + Format("status", StatusLine(now)),
           .stream = [this, viewer](std::weak_ptr<ResponseStream> stream) {
             subscribers_.push_back({viewer, std::move(stream)});
             if (on_subscribe) on_subscribe();
@@ -30,26 +30,27 @@ Response EventStream::Subscribe(const Viewer& viewer, const Snapshot& now) {
 }
 
 void EventStream::Publish(const Snapshot& snapshot) {
-  Send("status", [&] { return StatusJson(snapshot); });
+  Send("status", [&] { return StatusLine(snapshot); });
 }
 
 void EventStream::OnStarted(const JobEntry& entry) {
-  Send("job_started", [&] { return JobJson(entry.id, entry.identity); });
+  Send("job_started", [&] { return Dump(JobJson(entry.id, entry.identity), -1); });
 }
 
 void EventStream::OnFailed(const Job& job) {
-  Send("failure", [&] { return FailuresJson(MakeRun({job})); }, &job.identity);
+  Send("failure", [&] { return Dump(FailuresJson(MakeRun({job})), -1); }, &job.identity);
 }
 
 void EventStream::OnEnded(const Job& job) {
   Send("job_ended", [&] {
     Json json = JobJson(job.id, job.identity);
     json["state"] = job.state == JobState::kKilled ? "killed" : "exited";
-    return json;
+    return Dump(json, -1);
   });
 }
 
-void EventStream::Send(std::string_view name, const std::function<Json()>& make, const Identity* owner) {
+void EventStream::Send(std::string_view name, const std::function<std::string()>& make,
+                       const Identity* owner) {
   std::erase_if(subscribers_, [](const Subscriber& subscriber) { return subscriber.stream.expired(); });
   std::string text;
   for (const Subscriber& subscriber : subscribers_) {

@@ -26,7 +26,7 @@ class EventStream : public JobObserver {
   };
 
   // `make` is called only if someone listens. With an `owner`, it goes to those alone who may see its detail.
-  void Send(std::string_view name, const std::function<Json()>& make, const Identity* owner = nullptr);
+  void Send(std::string_view name, const std::function<std::string()>& make, const Identity* owner = nullptr);
 
   std::vector<Subscriber> subscribers_;
 };

@@ -2,157 +2,167 @@
 
 #include <nlohmann/json.hpp>
 
-#include "views/or_null.h"
+#include "views/json_writer.h"
 
 namespace ttmem {
 namespace {
 
-// An ordered object copies all its members each time that it grows.
-Json Object(size_t members) {
-  Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(members);
-  return json;
+void WriteUsage(JsonWriter& out, const Usage& usage) {
+  out.Key("used_bytes").Value(usage.used_bytes);
+  out.Key("peak_bytes").Value(usage.peak_bytes);
+  out.Key("capacity_bytes").Value(usage.capacity_bytes);
+  out.Key("largest_free_bytes_per_bank").Value(usage.largest_free_bytes_per_bank);
+  out.Key("banks").Value(usage.banks);
+  out.Key("quality").Value(Name(usage.quality));
 }
 
-Json UsageJson(const Usage& usage) {
-  Json json = Object(8);
-  json["used_bytes"] = OrNull(usage.used_bytes);
-  json["peak_bytes"] = OrNull(usage.peak_bytes);
-  json["capacity_bytes"] = OrNull(usage.capacity_bytes);
-  json["largest_free_bytes_per_bank"] = OrNull(usage.largest_free_bytes_per_bank);
-  json["banks"] = OrNull(usage.banks);
-  json["quality"] = Name(usage.quality);
-  return json;
+// With a `chip`, the footprint is that chip's own, and has its forecasts.
+void WriteFootprint(JsonWriter& out, const Footprint& footprint, const Chip* chip = nullptr) {
+  out.Key("memory").Object([&] {
+    for (const Kind kind : kKinds) {
+      out.Key(Name(kind)).Object([&] {
+        WriteUsage(out, footprint.memory[kind]);
+        if (chip != nullptr) out.Key("exhausted_in_seconds").Value(chip->exhausted_in_seconds[kind]);
+      });
+    }
+  });
+  out.Key("program_buffers").Object([&] {
+    out.Key("bytes_per_core").Value(footprint.program_buffers.bytes_per_core);
+    out.Key("peak_bytes_per_core").Value(footprint.program_buffers.peak_bytes_per_core);
+  });
+  const auto kernels = [&](Bytes KernelBytes::* type) {
+    return footprint.kernels ? std::optional(*footprint.kernels.*type) : std::nullopt;
+  };
+  out.Key("kernels").Object([&] {
+    out.Key("application_bytes").Value(kernels(&KernelBytes::application_bytes));
+    out.Key("dispatch_bytes").Value(kernels(&KernelBytes::dispatch_bytes));
+    out.Key("fabric_bytes").Value(kernels(&KernelBytes::fabric_bytes));
+  });
 }
 
-void AddFootprint(const Footprint& footprint, Json& json) {
-  Json& memory = json["memory"] = Object(kKinds.size());
-  for (const Kind kind : kKinds) memory[std::string(Name(kind))] = UsageJson(footprint.memory[kind]);
-  Json& programs = json["program_buffers"] = Object(2);
-  programs["bytes_per_core"] = OrNull(footprint.program_buffers.bytes_per_core);
-  programs["peak_bytes_per_core"] = OrNull(footprint.program_buffers.peak_bytes_per_core);
-  Json& kernels = json["kernels"] = Object(3);
-  const auto& known = footprint.kernels;
-  kernels["application_bytes"] = known ? Json(known->application_bytes) : Json();
-  kernels["dispatch_bytes"] = known ? Json(known->dispatch_bytes) : Json();
-  kernels["fabric_bytes"] = known ? Json(known->fabric_bytes) : Json();
+void WriteTelemetry(JsonWriter& out, const Telemetry& telemetry) {
+  out.Key("state").Value(Name(telemetry.state));
+  out.Key("age_seconds").Value(telemetry.age_seconds);
+  out.Key("temperature_celsius").Value(telemetry.temperature_celsius);
+  out.Key("temperature_limit_celsius").Value(telemetry.temperature_limit_celsius);
+  out.Key("power_watts").Value(telemetry.power_watts);
+  out.Key("power_limit_watts").Value(telemetry.power_limit_watts);
+  out.Key("voltage_volts").Value(telemetry.voltage_volts);
+  out.Key("current_amperes").Value(telemetry.current_amperes);
+  out.Key("aiclk_mhz").Value(telemetry.aiclk_mhz);
+  out.Key("axiclk_mhz").Value(telemetry.axiclk_mhz);
+  out.Key("arcclk_mhz").Value(telemetry.arcclk_mhz);
+  out.Key("fan_rpm").Value(telemetry.fan_rpm);
+  out.Key("heartbeat").Value(telemetry.heartbeat);
+  out.Key("pcie_generation").Value(telemetry.pcie_generation);
+  out.Key("pcie_lanes").Value(telemetry.pcie_lanes);
+  out.Key("pcie_to_chip_bytes_per_second").Value(telemetry.pcie_to_chip_bytes_per_second);
+  out.Key("pcie_from_chip_bytes_per_second").Value(telemetry.pcie_from_chip_bytes_per_second);
+  out.Key("firmware").TextOrNull(telemetry.firmware);
 }
 
-Json TelemetryJson(const Telemetry& telemetry) {
-  Json json = Object(20);
-  json["state"] = Name(telemetry.state);
-  json["age_seconds"] = OrNull(telemetry.age_seconds);
-  json["temperature_celsius"] = OrNull(telemetry.temperature_celsius);
-  json["temperature_limit_celsius"] = OrNull(telemetry.temperature_limit_celsius);
-  json["power_watts"] = OrNull(telemetry.power_watts);
-  json["power_limit_watts"] = OrNull(telemetry.power_limit_watts);
-  json["voltage_volts"] = OrNull(telemetry.voltage_volts);
-  json["current_amperes"] = OrNull(telemetry.current_amperes);
-  json["aiclk_mhz"] = OrNull(telemetry.aiclk_mhz);
-  json["axiclk_mhz"] = OrNull(telemetry.axiclk_mhz);
-  json["arcclk_mhz"] = OrNull(telemetry.arcclk_mhz);
-  json["fan_rpm"] = OrNull(telemetry.fan_rpm);
-  json["heartbeat"] = OrNull(telemetry.heartbeat);
-  json["pcie_generation"] = OrNull(telemetry.pcie_generation);
-  json["pcie_lanes"] = OrNull(telemetry.pcie_lanes);
-  json["pcie_to_chip_bytes_per_second"] = OrNull(telemetry.pcie_to_chip_bytes_per_second);
-  json["pcie_from_chip_bytes_per_second"] = OrNull(telemetry.pcie_from_chip_bytes_per_second);
-  json["firmware"] = OrNull(telemetry.firmware);
-  return json;
+void WriteIdentity(JsonWriter& out, const Identity& identity) {
+  out.Key("pid").Value(identity.pid);
+  out.Key("namespace_pid").Value(identity.namespace_pid);
+  out.Key("uid").Value(identity.uid);
+  out.Key("user").TextOrNull(identity.user);
+  out.Key("command").TextOrNull(identity.command);
+  out.Key("container").TextOrNull(identity.container);
+  out.Key("pod").TextOrNull(identity.pod);
+  out.Key("pod_namespace").TextOrNull(identity.pod_namespace);
+  out.Key("slurm_job").TextOrNull(identity.slurm_job);
 }
 
-Json MappingsJson(const HostMappings& mappings) {
-  Json json;
-  json["pinned_bytes"] = mappings.pinned_bytes;
-  json["dma_buffer_bytes"] = mappings.dma_buffer_bytes;
-  json["tlb_windows"] = mappings.tlb_windows;
-  json["complete"] = mappings.complete;
-  return json;
+void WriteChip(JsonWriter& out, const Chip& chip) {
+  out.Key("id").Value(chip.id);
+  out.Key("name").Value(chip.name());
+  out.Key("index").Value(chip.index);
+  out.Key("device").Value(chip.device);
+  out.Key("remote").Value(chip.remote);
+  out.Key("gateway").TextOrNull(chip.gateway);
+  out.Key("arch").TextOrNull(chip.arch);
+  out.Key("board").TextOrNull(chip.board);
+  out.Key("pci_address").TextOrNull(chip.pci_address);
+  out.Key("mock").Value(chip.mock);
+  WriteFootprint(out, chip.footprint, &chip);
+  out.Key("telemetry").Object([&] { WriteTelemetry(out, chip.telemetry); });
 }
 
-Json GpuJson(const Gpu& gpu) {
-  Json json;
-  json["index"] = gpu.index;
-  json["id"] = OrNull(gpu.id);
-  json["name"] = OrNull(gpu.name);
-  json["used_bytes"] = OrNull(gpu.used_bytes);
-  json["capacity_bytes"] = OrNull(gpu.capacity_bytes);
-  json["temperature_celsius"] = OrNull(gpu.temperature_celsius);
-  json["power_watts"] = OrNull(gpu.power_watts);
-  Json& processes = json["processes"] = Json::array();
-  for (const GpuProcess& process : gpu.processes) {
-    processes.emplace_back(IdentityJson(process.identity))["used_bytes"] = OrNull(process.used_bytes);
-  }
-  return json;
+void WriteHolding(JsonWriter& out, const Holding& holding, const Chip& chip) {
+  out.Key("id").Value(chip.id);
+  out.Key("index").Value(chip.index);
+  WriteFootprint(out, holding.footprint);
+  if (!holding.mappings) return out.Key("mappings").Null();
+  out.Key("mappings").Object([&, &mappings = *holding.mappings] {
+    out.Key("pinned_bytes").Value(mappings.pinned_bytes);
+    out.Key("dma_buffer_bytes").Value(mappings.dma_buffer_bytes);
+    out.Key("tlb_windows").Value(mappings.tlb_windows);
+    out.Key("complete").Value(mappings.complete);
+  });
+}
+
+void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snapshot) {
+  WriteIdentity(out, process.identity);
+  out.Key("source").Value(process.source);
+  out.Key("job").TextOrNull(process.job_id);
+  out.Key("started").Value(process.started_unix ? std::optional(Seconds(*process.started_unix))
+                                                : std::nullopt);
+  out.Key("failure_count").Value(process.failure_count);
+  out.Key("chips").Array(process.chips, [&](const Holding& holding) {
+    out.Object([&] { WriteHolding(out, holding, snapshot.chips[holding.chip]); });
+  });
+}
+
+void WriteGpu(JsonWriter& out, const Gpu& gpu) {
+  out.Key("index").Value(gpu.index);
+  out.Key("id").TextOrNull(gpu.id);
+  out.Key("name").TextOrNull(gpu.name);
+  out.Key("used_bytes").Value(gpu.used_bytes);
+  out.Key("capacity_bytes").Value(gpu.capacity_bytes);
+  out.Key("temperature_celsius").Value(gpu.temperature_celsius);
+  out.Key("power_watts").Value(gpu.power_watts);
+  out.Key("processes").Array(gpu.processes, [&](const GpuProcess& process) {
+    out.Object([&] {
+      WriteIdentity(out, process.identity);
+      out.Key("used_bytes").Value(process.used_bytes);
+    });
+  });
+}
+
+void WriteStatus(JsonWriter& out, const Snapshot& snapshot) {
+  out.Key("schema").Value(1);
+  out.Key("time").Value(Seconds(snapshot.unix_time));
+  out.Key("host").TextOrNull(snapshot.host);
+  out.Key("driver_version").TextOrNull(snapshot.driver_version);
+  out.Key("chips").Array(snapshot.chips,
+                         [&](const Chip& chip) { out.Object([&] { WriteChip(out, chip); }); });
+  out.Key("processes").Array(snapshot.processes, [&](const Process& process) {
+    out.Object([&] { WriteProcess(out, process, snapshot); });
+  });
+  out.Key("gpus").Array(snapshot.gpus, [&](const Gpu& gpu) { out.Object([&] { WriteGpu(out, gpu); }); });
+  out.Key("failures").Array(std::array<int, 0>(), [](int) {});
+  out.Key("notices").Array(snapshot.notices, [&](const std::string& notice) { out.Value(notice); });
+  out.Key("counters").Object([&] {
+    for (const auto& [name, count] : snapshot.counters) out.Key(name).Value(count);
+  });
+}
+
+template <typename Write, typename... Parts>
+std::string ObjectText(Write write, const Parts&... parts) {
+  JsonWriter out;
+  out.Object([&] { write(out, parts...); });
+  return out.Take();
 }
 
 }  // namespace
 
-Json IdentityJson(const Identity& identity) {
-  Json json = Object(16);
-  json["pid"] = OrNull(identity.pid);
-  json["namespace_pid"] = OrNull(identity.namespace_pid);
-  json["uid"] = OrNull(identity.uid);
-  json["user"] = OrNull(identity.user);
-  json["command"] = OrNull(identity.command);
-  json["container"] = OrNull(identity.container);
-  json["pod"] = OrNull(identity.pod);
-  json["pod_namespace"] = OrNull(identity.pod_namespace);
-  json["slurm_job"] = OrNull(identity.slurm_job);
-  return json;
-}
-
-Json ChipJson(const Chip& chip) {
-  Json json = Object(16);
-  json["id"] = chip.id;
-  json["name"] = chip.name();
-  json["index"] = chip.index;
-  json["device"] = OrNull(chip.device);
-  json["remote"] = chip.remote;
-  json["gateway"] = OrNull(chip.gateway);
-  json["arch"] = OrNull(chip.arch);
-  json["board"] = OrNull(chip.board);
-  json["pci_address"] = OrNull(chip.pci_address);
-  json["mock"] = chip.mock;
-  AddFootprint(chip.footprint, json);
-  for (const Kind kind : kKinds) {
-    json["memory"][std::string(Name(kind))]["exhausted_in_seconds"] = OrNull(chip.exhausted_in_seconds[kind]);
-  }
-  json["telemetry"] = TelemetryJson(chip.telemetry);
-  return json;
-}
+std::string StatusLine(const Snapshot& snapshot) { return ObjectText(WriteStatus, snapshot) + '\n'; }
+Json StatusJson(const Snapshot& snapshot) { return Json::parse(StatusLine(snapshot)); }
+Json ChipJson(const Chip& chip) { return Json::parse(ObjectText(WriteChip, chip)); }
+Json IdentityJson(const Identity& identity) { return Json::parse(ObjectText(WriteIdentity, identity)); }
 
 Json ProcessJson(const Process& process, const Snapshot& snapshot) {
-  Json json = IdentityJson(process.identity);
-  json["source"] = process.source;
-  json["job"] = OrNull(process.job_id);
-  json["started"] = process.started_unix ? Json(Seconds(*process.started_unix)) : Json();
-  json["failure_count"] = process.failure_count;
-  Json& chips = json["chips"] = Json::array();
-  for (const Holding& holding : process.chips) {
-    Json& entry = chips.emplace_back(Object(6));
-    entry["id"] = snapshot.chips[holding.chip].id;
-    entry["index"] = snapshot.chips[holding.chip].index;
-    AddFootprint(holding.footprint, entry);
-    entry["mappings"] = holding.mappings ? MappingsJson(*holding.mappings) : Json();
-  }
-  return json;
-}
-
-Json StatusJson(const Snapshot& snapshot) {
-  Json json = Object(16);
-  json["schema"] = 1;
-  json["time"] = Seconds(snapshot.unix_time);
-  json["host"] = OrNull(snapshot.host);
-  json["driver_version"] = OrNull(snapshot.driver_version);
-  for (const char* list : {"chips", "processes", "gpus", "failures"}) json[list] = Json::array();
-  for (const Chip& chip : snapshot.chips) json["chips"].push_back(ChipJson(chip));
-  for (const Process& process : snapshot.processes)
-    json["processes"].push_back(ProcessJson(process, snapshot));
-  for (const Gpu& gpu : snapshot.gpus) json["gpus"].push_back(GpuJson(gpu));
-  json["notices"] = snapshot.notices;
-  json["counters"] = snapshot.counters;
-  return json;
+  return Json::parse(ObjectText(WriteProcess, process, snapshot));
 }
 
 std::string Dump(const Json& json, int indent) {

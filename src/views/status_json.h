@@ -11,6 +11,8 @@ using Json = nlohmann::ordered_json;
 
 // {"schema": 1, "chips", "processes", "gpus", "failures": [], "notices", "counters"}
 Json StatusJson(const Snapshot& snapshot);
+// The same as one line of text, and much quicker.
+std::string StatusLine(const Snapshot& snapshot);
 Json ChipJson(const Chip& chip);
 Json ProcessJson(const Process& process, const Snapshot& snapshot);
 Json IdentityJson(const Identity& identity);

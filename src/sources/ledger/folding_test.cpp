@@ -70,14 +70,19 @@ TEST(UsedRanges, EqualsBruteForce) {
 TEST(PollPace, QuickensAsARingFillsAndSlowsAtRest) {
   PollPace pace(/*cautious=*/false);
   Nanos now = 100 * kSecond;
-  const auto settle = [&](double rings_a_second) {
+  const auto settle = [&](double rings_a_second, bool thrifty) {
     Nanos interval = kMillisecond;
-    for (int i = 0; i < 40; ++i) interval = pace.Next(now += interval, rings_a_second * Seconds(interval));
+    for (int i = 0; i < 40; ++i)
+      interval = pace.Next(now += interval, rings_a_second * Seconds(interval), thrifty);
     return Seconds(interval);
   };
-  EXPECT_NEAR(settle(5), 0.02, 1e-6);
-  EXPECT_NEAR(settle(0.1), 0.1, 1e-6);
-  EXPECT_NEAR(settle(0), 0.15, 1e-6);
+  EXPECT_NEAR(settle(5, true), 0.02, 1e-6);
+  EXPECT_NEAR(settle(0.1, false), 0.1, 1e-6);
+  EXPECT_NEAR(settle(0, true), 0.15, 1e-6);
+  now += 10 * kSecond;
+  EXPECT_NEAR(settle(0, true), 0.4, 1e-6);
+  EXPECT_NEAR(settle(0, false), 0.1, 1e-6);
+  EXPECT_NEAR(settle(0.1, true), 0.15, 1e-6);
 }
 
 TEST(TimelineBuilder, KeepsEachStepsExtremesAsItCoarsens) {

@@ -97,7 +97,7 @@ Nanos LedgerSource::Poll(bool lazily) {
 
   std::vector<std::string> ended;
   double backlog = 0, growth = 0;  // Of the fullest ring, and of the one that has filled most.
-  bool follows_any = false;
+  bool follows_any = false, rare = false;
   for (auto& [id, entry] : state.jobs) {
     if (entry.end_told) continue;
     TrackedJob& job = *entry.job;
@@ -111,9 +111,9 @@ Nanos LedgerSource::Poll(bool lazily) {
     backlog = std::max(backlog, static_cast<double>(news.events) / capacity);
     growth = std::max(growth, static_cast<double>(fresh) / capacity);
     state.activity += fresh > 0 || news.rare;
-    lazily = lazily && !news.rare;
+    rare = rare || news.rare;
   }
-  if (follows_any && !(lazily && ended.empty() && backlog < PollPace::kAimedFill)) FoldEvents();
+  if (follows_any && (!lazily || rare || !ended.empty() || backlog >= PollPace::kAimedFill)) FoldEvents();
   for (const std::string& id : ended) {
     state.jobs.at(id).end_told = true;
     state.milestone = true;
@@ -124,7 +124,7 @@ Nanos LedgerSource::Poll(bool lazily) {
     if (on_milestone) on_milestone();
   }
 
-  const Nanos now = Now(), interval = state.pace.Next(now, growth);
+  const Nanos now = Now(), interval = state.pace.Next(now, growth, lazily);
   if (fd() < 0) return state.options.follow ? interval : kSecond;
   const Nanos until_scan = std::max<Nanos>(state.finder.next_scan() - now, 0);
   return follows_any ? std::min(interval, until_scan) : until_scan;

@@ -166,6 +166,12 @@ void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job)
   if ((status.missing & ledger::kMissingBuffers) != 0) job.quality = Quality::kUntracked;
 }
 
+void RereadPools(ledger::Reader& reader, Job& job) {
+  job.pools.clear();
+  job.programs.clear();
+  ReadPools(reader, job);
+}
+
 std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table) {
   std::vector<PoolContent> contents(job.pools.size());
   auto buffer = table.buffers.begin();

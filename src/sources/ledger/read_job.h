@@ -15,6 +15,9 @@ struct PoolContent {
 // Fills in chips, pools, programs, losses and quality, and the kernels with `site` unchecked.
 void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job);
 
+// Brings pools and programs up to date: all of an outline that changes without a new revision or a loss.
+void RereadPools(ledger::Reader& reader, Job& job);
+
 // One entry for each of job.pools.
 std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table);
 

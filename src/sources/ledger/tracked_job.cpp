@@ -175,12 +175,17 @@ void TrackedJob::AddFollowed(Job& job) {
 }
 
 const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
-  const bool moved = !summary_ || reader_.ReadStamp() != summary_status_;
-  if (moved) {
+  const ledger::Stamp stamp = reader_.ReadStamp();
+  const bool moved = !summary_ || stamp != summary_status_;
+  if (!summary_ || stamp.revision != summary_status_.revision || stamp.losses != summary_status_.losses) {
     summary_status_ = reader_.ReadStatus();
     summary_ = Outline(summary_status_);
-    contents_current_ = false;
+  } else if (moved) {
+    summary_status_.events = stamp.events;
+    RereadPools(reader_, *summary_);
+    if (entry_.running) summary_->as_of = Now();
   }
+  if (moved) contents_current_ = false;
   const size_t pools = summary_->pools.size();
   const bool measures = free_blocks == FreeBlocks::kMeasure && !contents_current_ && Measure();
   contents_current_ = contents_current_ || measures;

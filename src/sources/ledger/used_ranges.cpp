@@ -3,11 +3,24 @@
 #include <algorithm>
 
 namespace ttmem {
+namespace {
+
+// A binary search with no branch to mispredict, which std::lower_bound has at every step.
+ptrdiff_t CountBelow(const std::vector<Bytes>& rising, Bytes value) {
+  if (rising.empty()) return 0;
+  size_t first = 0;
+  for (size_t length = rising.size(); length > 1; length -= length / 2) {
+    first += length / 2 * size_t{rising[first + length / 2 - 1] < value};
+  }
+  return static_cast<ptrdiff_t>(first + size_t{rising[first] < value});
+}
+
+}  // namespace
 
 void UsedRanges::Mark(Bytes address, Bytes size, bool used) {
   const Bytes end = address + size;
   if (end <= address) return;
-  auto first = std::lower_bound(edges_.begin(), edges_.end(), address);
+  auto first = edges_.begin() + CountBelow(edges_, address);
   const auto last = std::find_if(first, edges_.end(), [&](Bytes edge) { return edge > end; });
   // The edges in between go, and one comes on each side where the neighbour differs.
   const auto differs = [&](auto next_edge) { return ((next_edge - edges_.begin()) % 2 == 1) != used; };
