@@ -61,7 +61,6 @@ int main(int argc, char** argv) {
   ttmem::ledger::Writer* const writer = argc == 3 ? ttmem::ledger::Writer::Current() : nullptr;
   if (writer == nullptr) return 2;
   ttmem::ledger::Job job(*writer, std::stoul(argv[1]), std::stoull(argv[2]));
-  for (uint64_t events = 0, rate = 1; std::cout << "{}" << std::endl && std::cin >> events >> rate;) {
-    job.Churn(events, rate);
-  }
+  const auto ready = [] { return !(std::cout << "{}\n" << std::flush).fail(); };
+  for (uint64_t events = 0, rate = 1; ready() && std::cin >> events >> rate;) job.Churn(events, rate);
 }

@@ -140,7 +140,12 @@ bool Flags::Parse(std::vector<std::string> words) {
     throw UsageError(fmt::format("'{}' was not expected{}", word,
                                  FindCommand(word) != nullptr ? ": a command comes before its options" : ""));
   } catch (const CLI::RequiredError& error) {
-    throw UsageError(error.what()[0] == '-' ? error.what() : "an argument is missing");
+    for (const CLI::Option* option : app_.get_options()) {
+      if (!option->get_positional() || !option->get_required() || !option->empty()) continue;
+      throw UsageError(
+          fmt::format("the '{}' argument, a {}, is missing", option->get_name(), option->get_type_name()));
+    }
+    throw UsageError(error.what());
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }

@@ -98,6 +98,7 @@ class Web : public Command {
     });
     EventLoop loop;
     const Repeater sampler(loop, [&] { return latest = live.TakeSnapshot(), kSecond; });
+    const Repeater poller(loop, [&] { return live.Poll(); });
     Serve(loop, router, token);
   }
 

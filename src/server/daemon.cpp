@@ -146,6 +146,7 @@ class Daemon {
         TakeSnapshot(push || WantsFreeBlocks() ? FreeBlocks::kMeasure : FreeBlocks::kSkip);
     clock_.Note(snapshot);
     recorder_.history().Record(snapshot, monitor_.TakeCrests(snapshot));
+    if (clock_.resting()) recorder_.history().Flush();  // The next chance is seconds away.
     recorder_.FollowJobs();
     events_.Publish(snapshot);
     feeds_.Expire();

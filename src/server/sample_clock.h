@@ -17,7 +17,8 @@ class SampleClock {
   explicit SampleClock(Nanos period = kLongestRest)
       : rest_(std::max(kSecond, period / std::max<Nanos>(1, (period + kLongestRest - 1) / kLongestRest))) {}
 
-  Nanos due() const { return last_sample_ + (last_sample_ < stirred_ + kLongestRest ? kSecond : rest_); }
+  bool resting() const { return last_sample_ >= stirred_ + kLongestRest; }
+  Nanos due() const { return last_sample_ + (resting() ? rest_ : kSecond); }
   void Stir(Nanos now) { stirred_ = now; }
 
   void Begin(Nanos now) { last_sample_ = now; }
