@@ -86,7 +86,9 @@ def read_to_end(client):
 
 
 def counter(daemon, name):
-    return daemon.status()["counters"].get(name, 0)
+    # The time that a test's large queries took is charged to its user, who may have to wait that out.
+    answer = until(lambda: (answer := daemon.request("/api/v1/status")).status != 429 and answer)
+    return answer.json["counters"].get(name, 0)
 
 
 def test_the_document_is_valid_and_has_every_route():
