@@ -3,6 +3,7 @@
 import re
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from figures import Figure
@@ -20,10 +21,11 @@ def cpu_seconds(pid: int) -> float:
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def cpu_percent(pid: int, seconds: float, rounds: int = 3) -> list[float]:
+def cpu_percent(pid: int, seconds: float, begin: Callable[[], object] = lambda: None) -> list[float]:
     samples = []
-    for _ in range(rounds):
+    for _ in range(3):
         before, start = cpu_seconds(pid), time.monotonic()
+        begin()
         time.sleep(seconds)
         samples.append(100 * (cpu_seconds(pid) - before) / (time.monotonic() - start))
     return samples
@@ -62,14 +64,13 @@ def cost(seconds: float) -> list[Figure]:
             time.sleep(2)
         keep_busy(jobs)
         busy = cpu_percent(daemon.pid, seconds)
-        daemon.status()  # From here on, it keeps the pools' ranges for the next query.
-        asked = cpu_percent(daemon.pid, seconds)
+        asked = cpu_percent(daemon.pid, seconds, lambda: daemon.request("/metrics"))
         missed = daemon.status()["counters"]["events_missed"]
         return [
             Figure("CPU with 8 chips and no job", idle, "% core", at_most=0.1),
             Figure("CPU with 8 idle jobs", resting, "% core", at_most=0.1),
             Figure("CPU with 8 jobs making 100,000 events a second", busy, "% core", at_most=1),
-            Figure("  between queries", asked, "% core", at_most=1),
+            Figure(f"  with a scrape every {seconds} s", asked, "% core"),
             Figure("peak resident memory under that load", [peak_megabytes(daemon.pid)], "MB", at_most=50),
             Figure("events missed, with bursts of 250,000 and 600,000 a second", [missed], "", at_most=0),
         ]

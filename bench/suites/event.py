@@ -20,7 +20,7 @@ TRACED = """
 
 
 def measure(quick: bool) -> list[Figure]:
-    events, rounds = (200_000, 2) if quick else (4_000_000, 9)
+    events, rounds = (200_000, 2) if quick else (2_000_000, 25)
     with Host() as host:
 
         def ledger(what: str, count: int = events) -> float:
@@ -44,10 +44,13 @@ def measure(quick: bool) -> list[Figure]:
         size = ledger("size")
 
     def beside(case: str, name: str, goal: float) -> list[Figure]:
-        ratios = [theirs / ours for theirs, ours in zip(samples[case], samples["scattered"], strict=True)]
+        def over(ours: str) -> list[float]:
+            return [a / b for a, b in zip(samples[case], samples[ours], strict=True)]
+
         return [
             Figure(name, samples[case], "ns"),
-            Figure("  over a ledger event", ratios, "x", at_least=goal),
+            Figure("  over a ledger event on one address", over("one address"), "x", at_least=goal),
+            Figure("  over one among 10,000 buffers", over("scattered"), "x", at_least=goal),
         ]
 
     return [

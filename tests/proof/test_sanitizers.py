@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.full, pytest.mark.timeout(0)]
 
 SUITES = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/e2e").glob("test_*.py"))
 # These spend their time in a browser, a shell or a package, and little of it in ttmem.
-SKIPPED = {"dashboard", "guides", "manual", "python", "releases"}
+SKIPPED = {"dashboard", "guides", "manual", "notebook", "python", "releases"}
 # These start threads: the daemon's, the driver's samplers, the history's writer and the outbox.
 THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "run_files"]
 # A sanitizer keeps freed memory from being used again.

@@ -6,8 +6,10 @@
 namespace ttmem {
 namespace {
 
-constexpr size_t kMostRanges = 2048;            // In a pool. An event may move them all.
-constexpr Nanos kRangesKeptFor = 90 * kSecond;  // Outlasts the pause between scrapes.
+constexpr size_t kMostRanges = 2048;  // In a pool. An event may move them all.
+
+// How many events can be marked in the time that a pass over a table takes.
+size_t MarksWorth(const ledger::Table& table) { return 4096 + 4 * table.buffers.size(); }
 
 }  // namespace
 
@@ -48,7 +50,8 @@ void JobFollower::Advance() {
   static thread_local ledger::Batch batch;  // Shared, so that each job does not keep room for a whole ring.
   if (std::exchange(folded_, looked_at_).events != looked_at_.events) {
     reader_.Drain(batch);
-    if (ranges_asked_ && (batch.lost > 0 || Now() - *ranges_asked_ > kRangesKeptFor)) DropRanges();
+    marks_unasked_ += batch.events.size();
+    if (keeps_ranges_ && (batch.lost > 0 || marks_unasked_ > marks_worth_)) DropRanges();
     if (batch.lost > 0) Resynchronise();
     for (const ledger::Event& event : batch.events) {
       event.kind <= ledger::EventKind::kFree ? FoldBuffer(event) : FoldOther(event);
@@ -79,7 +82,7 @@ void JobFollower::Mark(PoolTrace& trace, Bytes address, Bytes size, bool used) {
 }
 
 void JobFollower::DropRanges() {
-  ranges_asked_.reset();
+  keeps_ranges_ = false;
   for (auto& [id, trace] : pools_) trace.ranges = {};
 }
 
@@ -87,16 +90,18 @@ void JobFollower::DropRanges() {
 // and a pool that has had none before them is still empty.
 void JobFollower::KeepRanges(const ledger::Table& table) {
   DropRanges();
-  if (table.consistent) ranges_asked_ = Now();
-  for (auto buffer = table.buffers.begin(); ranges_asked_ && buffer != table.buffers.end(); ++buffer) {
+  keeps_ranges_ = table.consistent;
+  marks_worth_ = MarksWorth(table);
+  marks_unasked_ = 0;
+  for (auto buffer = table.buffers.begin(); keeps_ranges_ && buffer != table.buffers.end(); ++buffer) {
     const auto trace = pools_.find(buffer->pool);
     if (trace != pools_.end()) Mark(trace->second, buffer->address, buffer->bytes_per_bank, true);
   }
 }
 
 std::optional<std::vector<PoolContent>> JobFollower::Contents(const std::vector<Pool>& pools) {
-  if (!ranges_asked_) return std::nullopt;
-  ranges_asked_ = Now();
+  if (!keeps_ranges_) return std::nullopt;
+  marks_unasked_ = 0;
   std::vector<PoolContent> contents;
   for (const Pool& pool : pools) {
     PoolContent& content = contents.emplace_back(PoolContent{0, pool.capacity_bytes_per_bank});
@@ -130,7 +135,7 @@ inline void JobFollower::FoldBuffer(const ledger::Event& event) {
   const Bytes used = trace->used += change;
   trace->highest = std::max(trace->highest, used);
   trace->swing.low = std::min(trace->swing.low, used);
-  if (ranges_asked_) Mark(*trace, event.address, event.bytes, allocates);
+  if (keeps_ranges_) Mark(*trace, event.address, event.bytes, allocates);
   timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
   // In place: copying a temporary that was just written field by field stalls the processor.
   events_.emplace_back() = {event.time,    allocates ? EventType::kAllocate : EventType::kFree,

@@ -44,8 +44,8 @@ class JobFollower {
   // Of each chip since the last call.
   std::map<ledger::ChipNumber, PerKind<Swing>> TakeSwings();
 
-  // Keeps each pool's ranges from here on, for as long as they are asked for and few, so that a query need
-  // not read the table. They are right after the next Advance().
+  // Keeps each pool's ranges from here on, so that a query need not read the table. They are right after the
+  // next Advance(). It stops once the events since the last query have cost more than that reading would.
   void KeepRanges(const ledger::Table& table);
   // One entry for each pool, as of the last Advance(); nothing if no ranges are kept.
   std::optional<std::vector<PoolContent>> Contents(const std::vector<Pool>& pools);
@@ -74,7 +74,8 @@ class JobFollower {
   std::vector<const PoolTrace*> active_;
   std::vector<Event> events_;
   uint64_t missed_events_ = 0, failure_count_ = 0;
-  std::optional<Nanos> ranges_asked_;  // When they last were, if they are kept.
+  bool keeps_ranges_ = false;
+  size_t marks_unasked_ = 0, marks_worth_ = 0;
   bool seen_any_ = false;
 };
 

@@ -32,7 +32,10 @@ class NvmlReader {
  public:
   NvmlSource::Reading operator()() {
     if (!std::exchange(loaded_, true)) library_ = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library_) return {.absent = true};
+    if (!library_) {
+      while (dlerror() != nullptr) continue;  // Frees the message, which this thread may not live to do.
+      return {.absent = true};
+    }
     int status = started_ ? kSuccess : Call("nvmlInit_v2");
     started_ = status == kSuccess;
     if (status == kDriverNotLoaded) return {};  // Many images carry the library to hosts with no GPU.
