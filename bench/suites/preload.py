@@ -18,9 +18,9 @@ def start_ms(env: dict[str, str], starts: int) -> float:
 
 
 def measure(quick: bool) -> list[Figure]:
-    starts = 20 if quick else 200
+    starts = 20
     samples = interleave(
-        3 if quick else 9,
+        3 if quick else 151,
         {
             "plain": lambda: start_ms({}, starts),
             "preloaded": lambda: start_ms({"LD_PRELOAD": str(TRACKER)}, starts),
