@@ -4,10 +4,28 @@ PYTEST_DONT_REWRITE: ttmem.pth may import this before pytest does, which pytest 
 """
 
 from ttmem._installation import Error
-from ttmem._profile import Measured, Measurement, measure, scope
-from ttmem._queries import Failure, Holder, Report, Site, history, last_failure, report, status
-from ttmem._schema import Chip, History, Holding, PastFailure, PastJob, Process, Sample, Status, Usage
 from ttmem._tracker import enable, is_enabled
+
+TYPE_CHECKING = False  # Importing typing's own would take longer than all the rest.
+if TYPE_CHECKING:
+    from ttmem._profile import Measured, Measurement, measure, scope
+    from ttmem._queries import Failure, Holder, Report, Site, history, last_failure, report, status
+    from ttmem._schema import Chip, History, Holding, PastFailure, PastJob, Process, Sample, Status, Usage
+else:
+
+    def __getattr__(name: str) -> object:
+        """With the variable set, each Python imports this package as it starts, and few use it."""
+        if name in __all__:
+            from ttmem import _profile, _queries, _schema
+
+            for module in _profile, _queries, _schema:
+                globals().update({key: value for key, value in vars(module).items() if key in __all__})
+            return globals()[name]
+        raise AttributeError(f"module 'ttmem' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Chip",

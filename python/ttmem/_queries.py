@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from ttmem import _notebook, _tracker
-from ttmem._installation import run
+from ttmem._command import run
 from ttmem._schema import History, Kind, Status
 
 # A pid, a job's id or a run file. None is this process.

@@ -1,18 +1,22 @@
-"""Brings the tracker into this process, and declares the functions of ttmem/profile.h."""
+"""Brings the tracker into this process, and declares the functions of ttmem/profile.h.
+
+This runs before the job does, so it imports as little as it can.
+"""
 
 import ctypes
-import functools
 import os
 import sys
 
-from ttmem._installation import TRACKER, Error, prefix
+from ttmem._installation import TRACKER, Error, installed
 
 SWITCH = "TT_ALLOC_TRACKING_ENABLED"
+
+_process = ctypes.CDLL(None)
 
 
 def is_enabled() -> bool:
     """Whether this process is tracked: by enable(), by the variable, or by `ttmem run`."""
-    return os.environ.get(SWITCH) != "0" and hasattr(_process(), "ttmem_job_id")
+    return os.environ.get(SWITCH) != "0" and hasattr(_process, "ttmem_job_id")
 
 
 def enable() -> None:
@@ -27,7 +31,7 @@ def enable() -> None:
             "ttnn was imported before ttmem.enable(), so its allocator can no longer be hooked: restart "
             "Python or the notebook's kernel, and call ttmem.enable() first"
         )
-    path = str(prefix() / TRACKER)
+    path = installed(TRACKER)
     try:
         ctypes.CDLL(path, ctypes.RTLD_GLOBAL)  # Libraries that load later find its hooks first.
     except OSError as error:
@@ -45,17 +49,16 @@ def start_up() -> None:
         print(f"ttmem: {error}", file=sys.stderr)
 
 
-@functools.cache
 def library() -> ctypes.CDLL:
     """The tracker's functions. Call it only if is_enabled()."""
-    tracker = _process()
-    tracker.ttmem_job_id.restype = ctypes.c_char_p
-    tracker.ttmem_scope_enter.restype = ctypes.c_uint32
-    tracker.ttmem_scope_enter.argtypes = [ctypes.c_char_p]
-    tracker.ttmem_scope_leave.argtypes = [ctypes.c_uint32]
-    tracker.ttmem_measure_begin.restype = ctypes.c_void_p
-    tracker.ttmem_measure_end.argtypes = [ctypes.c_void_p, ctypes.c_void_p]
-    return tracker
+    if _process.ttmem_job_id.restype is not ctypes.c_char_p:
+        _process.ttmem_scope_enter.restype = ctypes.c_uint32
+        _process.ttmem_scope_enter.argtypes = [ctypes.c_char_p]
+        _process.ttmem_scope_leave.argtypes = [ctypes.c_uint32]
+        _process.ttmem_measure_begin.restype = ctypes.c_void_p
+        _process.ttmem_measure_end.argtypes = [ctypes.c_void_p, ctypes.c_void_p]
+        _process.ttmem_job_id.restype = ctypes.c_char_p  # Last, for another thread that asks meanwhile.
+    return _process
 
 
 def job_id() -> str:
@@ -67,11 +70,6 @@ def job_id() -> str:
     if name is None:
         raise Error("this process has no ledger; the tracker gave the cause on stderr")
     return name.decode()
-
-
-@functools.cache
-def _process() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
 
 
 def _runtime_is_loaded() -> bool:

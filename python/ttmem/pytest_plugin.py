@@ -12,7 +12,7 @@ from collections.abc import Generator, Iterator
 import pytest
 
 import ttmem
-from ttmem._installation import run
+from ttmem._command import run
 from ttmem._profile import KINDS
 from ttmem._sizes import format_bytes, parse_bytes
 from ttmem._tracker import job_id

@@ -21,6 +21,18 @@ def test_without_the_variable_nothing_is_imported(host, installed):
     assert host.execute(installed / "python", "-c", program).stdout == "[]\n"
 
 
+def test_with_the_variable_only_ctypes_is_imported_until_the_package_is_used(host, installed):
+    def modules(statement, env=None):
+        program = f"import sys; {statement}; print(*sys.modules)"
+        return set(host.execute(installed / "python", "-c", program, env=env).stdout.split())
+
+    tracked = {"TT_TRACK_ALLOCATIONS": "1"}
+    added = modules("pass", tracked) - modules("import ctypes")
+    assert added == {"ttmem", "ttmem._installation", "ttmem._tracker"}
+    uses = "from ttmem import *; import ttmem; assert 'scope' in dir(ttmem) and not hasattr(ttmem, 'nothing')"
+    assert "ttmem._queries" in modules(uses, tracked)
+
+
 @pytest.mark.parametrize("variable", ["TT_ALLOC_TRACKING_ENABLED", "TT_TRACK_ALLOCATIONS"])
 def test_one_variable_tracks_a_job_and_its_child(host, mock_python, variable):
     job = host.script(f"""

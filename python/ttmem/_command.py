@@ -1,0 +1,19 @@
+"""Runs the native command."""
+
+import subprocess
+
+from ttmem._installation import COMMAND, Error, installed
+
+
+def run(*arguments: str) -> str:
+    result = subprocess.run(
+        [installed(COMMAND), *arguments],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if result.returncode != 0:
+        message = result.stderr.strip().removeprefix("ttmem: ")
+        raise Error(message or f"ttmem {arguments[0]} ended with status {result.returncode}")
+    return result.stdout
