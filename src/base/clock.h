@@ -19,6 +19,9 @@ inline Nanos ReadClock(clockid_t clock) {
 
 inline Nanos Now() { return ReadClock(CLOCK_MONOTONIC); }
 inline Nanos UnixNow() { return ReadClock(CLOCK_REALTIME); }
+// Whether work that was last done this long ago is due. A caller that comes once an interval is as often a
+// little early as late, and must not be left to wait for a second one.
+constexpr bool IsDue(Nanos elapsed, Nanos interval) { return elapsed >= interval - interval / 10; }
 constexpr double Seconds(Nanos duration) { return static_cast<double>(duration) / kSecond; }
 
 }  // namespace ttmem

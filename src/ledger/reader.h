@@ -179,6 +179,7 @@ class Reader {
   std::vector<SiteShare> ReadSiteShares();
   // Oldest first, by their latest repeat; only those whose `time` is after `since`.
   std::vector<Failure> ReadFailures(Nanos since = 0);
+  uint64_t CountFailures();  // Of those, with their repeats.
   // These never change: keep them.
   Site ReadSite(SiteId id);
   std::string ReadString(StringId id);

@@ -72,7 +72,7 @@ class Daemon {
   void Run() {
     Sample();  // What happened before the start is recorded before any client is heard.
     if (const int hint = monitor_.ledgers().fd(); hint >= 0)
-      loop_.WhenReadable(hint, [this] { ticker_.RunNow(); });
+      loop_.WhenReadable(hint, [this] { ticker_.RunNow(); });  // Or the unread hint would wake us again.
     monitor_.ledgers().on_milestone = [this] { milestone_ = true, ticker_.RunSoon(); };  // A query polls too.
     events_.on_subscribe = [this] { ticker_.RunSoon(); };
     Log(Level::kInfo, "ready",
@@ -111,8 +111,8 @@ class Daemon {
 
   // Whether the processes lead to folders that were not known.
   bool FindPrivateFolders(const Snapshot& snapshot) {
-    if (Now() < next_folder_search_) return false;
-    next_folder_search_ = Now() + kSecond * 9 / 10;
+    if (!IsDue(Now() - folders_searched_, kSecond)) return false;
+    folders_searched_ = Now();
     std::vector<std::string> folders = PrivateLedgerFolders(snapshot.processes);
     if (folders == private_folders_) return false;
     monitor_.ledgers().SetExtraFolders(private_folders_ = std::move(folders));
@@ -156,7 +156,7 @@ class Daemon {
 
   DaemonConfig config_;
   std::vector<std::string> notices_, private_folders_;
-  Nanos next_folder_search_ = 0;
+  Nanos folders_searched_ = 0;
   uint64_t activity_ = 0;
   bool milestone_ = false;
   SampleClock clock_{config_.otlp.endpoint.url.empty() ? SampleClock::kLongestRest : config_.otlp.interval};

@@ -342,6 +342,12 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
 
 std::vector<Failure> Reader::ReadFailures(Nanos since) { return CopyFailures(state_->view, since); }
 
+uint64_t Reader::CountFailures() {
+  uint64_t count = 0;
+  for (const Failure& failure : ReadFailures()) count += failure.count;
+  return count;
+}
+
 Site Reader::ReadSite(SiteId id) {
   Site site;
   for (size_t depth = 0; const std::optional<layout::SiteNode> node = state_->sites.Find(id); ++depth) {

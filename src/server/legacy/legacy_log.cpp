@@ -16,7 +16,7 @@ constexpr Nanos kAnomalyEvery = 10 * kSecond, kDumpEvery = kSecond;
 constexpr size_t kMaxDumpLines = 200;
 
 // True at most once in each `interval`.
-bool IsDue(Nanos& next, Nanos interval) {
+bool MayLog(Nanos& next, Nanos interval) {
   const Nanos now = Now();
   if (now < next) return false;
   next = now + interval;
@@ -50,7 +50,7 @@ void LegacyLog::Report(const legacy::Client& client, const legacy::Request& repo
 }
 
 void LegacyLog::Anomaly(std::optional<int32_t> pid, std::string_view cause, const legacy::Request* report) {
-  if (!IsDue(next_anomaly_, kAnomalyEvery)) {
+  if (!MayLog(next_anomaly_, kAnomalyEvery)) {
     ++unlogged_anomalies_;
     return;
   }
@@ -65,7 +65,7 @@ void LegacyLog::Anomaly(std::optional<int32_t> pid, std::string_view cause, cons
 
 void LegacyLog::Dump(const legacy::Request& request, const legacy::LegacySource& source) {
   const bool kernels = request.type == legacy::Type::kDumpKernels;
-  if (!IsDue(kernels ? next_kernel_dump_ : next_buffer_dump_, kDumpEvery)) return;
+  if (!MayLog(kernels ? next_kernel_dump_ : next_buffer_dump_, kDumpEvery)) return;
   size_t total = 0, listed = 0;
   for (const legacy::Client& client : source.clients()) {
     for (const auto& [number, device] : client.account.devices()) {

@@ -171,7 +171,7 @@ void DriverSource::Refresh() {
   for (auto& [key, device] : devices_) device->Update();
   const Nanos now = Now();
   const bool asked_often = now - std::exchange(observed_time_, now) < options_.interval / 10;
-  if (now - scan_time_ < options_.interval * 9 / 10) return;
+  if (!IsDue(now - scan_time_, options_.interval)) return;
   for (auto& [key, device] : devices_) device->Ask(std::min(now - scan_time_, kLongestPause));
   Rescan();
   if (!asked_often) AwaitReadings(now + kReadingPatience);  // Else the last are not yet an interval old.

@@ -161,8 +161,7 @@ void JobFollower::FoldOther(const ledger::Event& event) {
 void JobFollower::Resynchronise() {
   ledger::Table table = reader_.Resync();
   missed_events_ += table.skipped;
-  failure_count_ = 0;
-  for (const ledger::Failure& failure : reader_.ReadFailures()) failure_count_ += failure.count;
+  failure_count_ = reader_.CountFailures();
   std::sort(table.buffers.begin(), table.buffers.end(), [](auto& a, auto& b) { return a.time < b.time; });
 
   // If this is our first look, the buffers' ages tell what there is to tell of the past.

@@ -200,10 +200,7 @@ const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
 
 uint64_t TrackedJob::CountFailures() {
   const uint64_t revision = reader_.ReadStamp().revision;
-  if (std::exchange(failures_counted_at_, revision) != revision) {
-    failure_count_ = 0;
-    for (const ledger::Failure& failure : reader_.ReadFailures()) failure_count_ += failure.count;
-  }
+  if (std::exchange(failures_counted_at_, revision) != revision) failure_count_ = reader_.CountFailures();
   return failure_count_;
 }
 

@@ -128,7 +128,7 @@ void NvmlSource::Refresh() {
   };
   take();
   const Nanos now = Now();
-  if (reading_.absent || unanswered_since_ || now - asked_ < interval_ * 9 / 10) return;
+  if (reading_.absent || unanswered_since_ || !IsDue(now - asked_, interval_)) return;
   unanswered_since_ = asked_ = now;
   sampler_.Ask();
   sampler_.Await(now + kReadingPatience);
