@@ -28,7 +28,7 @@ class History : public Command {
     const Nanos period = ParseDuration(since_);
     try {
       const Json history = Fetch(period);
-      Print(json_ ? Dump(history) : HistoryText(history));
+      Print(json_ ? Dump(history) : HistoryText(history, TerminalWidth(STDOUT_FILENO)));
     } catch (const Json::exception& error) {
       throw Error(std::string("cannot understand the daemon's history; is it of another version? ") +
                   error.what());

@@ -101,6 +101,34 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         expect(page.locator(".buffers tbody tr")).to_have_count(4)
 
 
+def test_a_paused_job_page_holds_still_while_the_job_goes_on(host, browser):
+    daemon = start_daemon(host)
+    job = host.start(*host.mock_job(JOB, "n300"))
+    job.hear()
+    with visit(browser, daemon.url) as page:
+        page.goto(f"{daemon.url}/#token={TOKEN}")
+        page.locator("a.device").first.press("Enter")
+        page.locator("section").filter(has_text="Processes on chip").get_by_role("link").press("Enter")
+        expect(page.locator("a.site")).to_have_count(1)
+        pause = page.get_by_role("button", name="Pause")
+        pause.press("Enter")
+        expect(pause).to_have_attribute("aria-pressed", "true")
+        job.resume()
+        job.hear()
+        # A second page, opened later, sees two further changes: the first has had its chances to reload.
+        with visit(browser, daemon.url) as other:
+            other.goto(f"{daemon.url}/#token={TOKEN}")
+            other.locator("a.device").first.wait_for()
+            other.goto(page.url)
+            expect(other.locator("a.site")).to_have_count(2)
+            job.resume()
+            job.hear()
+            expect(other.locator("a.site")).to_have_count(3)
+        assert page.locator("a.site").count() == 1
+        pause.press("Enter")
+        expect(page.locator("a.site")).to_have_count(3)
+
+
 def test_a_shared_link_asks_for_the_token_and_a_lost_daemon_is_found_again(host, browser):
     Driver(host.sysroot, "n150")
     daemon = start_daemon(host)

@@ -1,17 +1,13 @@
 """buffers, map, report, leaks and diff, on the real runtime."""
 
-import contextlib
-import os
-import pty
 import re
-import subprocess
-import termios
 import textwrap
 
 import pytest
 from harness import standin
-from harness.host import KIB, MIB, TTMEM, Host, line_of
+from harness.host import KIB, MIB, Host, line_of
 from harness.sysfs import Driver
+from harness.terminal import on_terminal
 
 HOLDER = """
     import kit, ttnn
@@ -139,20 +135,6 @@ def test_budget_names_the_sites(holder):
     budgets = holder.json("report", "--budget", "l1=1M", "--budget", "dram=8G", status=3)["budgets"]
     assert [budget["over"] for budget in budgets] == [True, False]
     assert by_line(budgets[0]["holders"]) == {holder.line("near"): (1, 6400 * KIB)}
-
-
-def on_terminal(host, columns, *arguments):
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, columns))
-    shown = b""
-    with subprocess.Popen([TTMEM, *map(str, arguments)], env=host.env, stdout=theirs) as command:
-        os.close(theirs)
-        with contextlib.suppress(OSError):  # This is how a terminal ends.
-            while block := os.read(ours, 4096):
-                shown += block
-    os.close(ours)
-    assert command.returncode == 0
-    return shown.decode().splitlines()
 
 
 def test_output_fits_the_terminal(holder):

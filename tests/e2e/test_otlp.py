@@ -4,7 +4,7 @@ import time
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import GIB, MIB, line_of, until
+from harness.host import GIB, MIB, WITH_PACKAGE, line_of, until
 from harness.receiver import DISCONNECT, HANG, Receiver
 from harness.standin import DRAM, LOCAL, Job, tracked
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics_service
@@ -83,14 +83,15 @@ def test_metrics_have_the_figures_of_the_status(host, collector):
 def test_a_real_job_joins_its_trace_with_its_failure_as_an_event(host, collector):
     start(host, collector, "metrics = false")
     source = """
-        import kit
+        import kit, ttmem
         alloc = kit.allocator(kit.open_mesh())
         weights = alloc(8 * kit.GIB)
         kit.pause()
-        alloc(8 * kit.GIB)  # too much
+        with ttmem.scope("prefill"):
+            alloc(8 * kit.GIB)  # too much
     """
     began = time.time_ns()
-    job = host.start(*host.mock_job(source), env={"TRACEPARENT": f"00-{TRACE}-{PARENT}-01"})
+    job = host.start(*host.mock_job(source), env=WITH_PACKAGE | {"TRACEPARENT": f"00-{TRACE}-{PARENT}-01"})
     pid = job.hear()["pid"]
     host.json("status")
     job.finish()
@@ -101,7 +102,7 @@ def test_a_real_job_joins_its_trace_with_its_failure_as_an_event(host, collector
     assert (span.status.code, span.status.message) == (Status.STATUS_CODE_ERROR, "ran out of memory")
     (event,) = span.events
     assert began < span.start_time_unix_nano < event.time_unix_nano <= span.end_time_unix_nano
-    assert attributes(event)["ttmem.verdict"] == "full"
+    assert (attributes(event)["ttmem.verdict"], attributes(event)["ttmem.scope"]) == ("full", "prefill")
     assert attributes(event)["code.line.number"] == line_of(host.folder / "job.py", "too much")
 
 

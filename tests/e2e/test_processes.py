@@ -5,7 +5,7 @@ import io
 import json
 import re
 
-from harness.host import KIB, MIB, ROOT, line_of
+from harness.host import KIB, MIB, WITH_PACKAGE, line_of
 
 JOB = """
     import multiprocessing, os, signal, sys
@@ -86,8 +86,7 @@ def check_scopes(host):
 
 
 def test_every_report_tells_the_processes_and_scopes_apart(host):
-    path = f"{host.env['PYTHONPATH']}:{ROOT / 'python'}"
-    result = host.execute(*host.mock_job(JOB, flags=["-o", "run.ttmem"]), env={"PYTHONPATH": path}, status=1)
+    result = host.execute(*host.mock_job(JOB, flags=["-o", "run.ttmem"]), env=WITH_PACKAGE, status=1)
     pids = [json.loads(line)["pid"] for line in result.stdout.splitlines() if line.startswith('{"pid"')]
     assert f"L1 of pid {pids[1]} on mock chip 0" in result.stderr
     host.ttmem("run", "-o", "empty.ttmem", "--", "true")

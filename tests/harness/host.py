@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TTMEM_BUILD", ROOT / "build"))
 TTMEM = BUILD / "bin/ttmem"
 TRACKER = BUILD / "lib/libtt_alloc_tracker.so"
+WITH_PACKAGE = {"PYTHONPATH": f"{ROOT / 'tests/jobs'}:{ROOT / 'python'}"}  # For a job that imports ttmem.
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 

@@ -64,8 +64,8 @@ std::string DramChart(const Json& samples, const Json& history) {
   return chart;
 }
 
-std::string ChipsText(const Json& history) {
-  Table table({"CHIP", ">DRAM", ">L1", ">TEMP", ">POWER", "DRAM OVER TIME"});
+std::string ChipsText(const Json& history, size_t width) {
+  Table table({"CHIP", ">DRAM", ">?L1", ">?TEMP", ">?POWER", "DRAM OVER TIME"});
   for (const Json& chip : history.at("chips")) {
     const Json& samples = chip.at("samples");
     table.Add({Text(chip.at("id")), BytesText(Highest(samples, "used_bytes", "dram")),
@@ -73,12 +73,12 @@ std::string ChipsText(const Json& history) {
                Reading(Highest(samples, "temperature_celsius"), "°C"),
                Reading(Highest(samples, "power_watts"), " W"), DramChart(samples, history)});
   }
-  return table.empty() ? "No chip was sampled.\n" : "Highest readings\n" + table.Render(2);
+  return table.empty() ? "No chip was sampled.\n" : "Highest readings\n" + table.Render(2, width);
 }
 
-std::string JobsText(const Json& history) {
-  Table table({"ENDED", "JOB", ">PID", "USER", ">RAN", "STATE", ">CHIPS", ">PEAK DRAM", ">PEAK L1",
-               ">FAILURES", "COMMAND"});
+std::string JobsText(const Json& history, size_t width) {
+  Table table({"ENDED", "JOB", ">?PID", "?USER", ">?RAN", "?STATE", ">?CHIPS", ">PEAK DRAM", ">?PEAK L1",
+               ">?FAILURES", "~COMMAND"});
   for (const Json& job : history.at("jobs")) {
     const Nanos ended = ToNanos(job.at("ended"));
     table.Add({FormatTime(ended), Text(job.at("job")), Text(job.at("pid")), Text(job.at("user")),
@@ -88,34 +88,35 @@ std::string JobsText(const Json& history) {
                Shorten(Text(job.at("command")), kCommandWidth)});
   }
   if (table.empty()) return "No job ended.\n";
-  return "Ended jobs\n" + table.Render(2) +
+  return "Ended jobs\n" + table.Render(2, width) +
          (history.at("more_jobs") ? "  There are more: raise --rows.\n" : "");
 }
 
 std::string SiteText(const Json& site) {
-  return Text(site.at("file")) + (site.at("line").is_null() ? "" : ":" + Text(site.at("line"))) +
+  const std::string path = site.at("file").is_null() ? "(unknown)" : Text(site.at("file"));
+  return path.substr(path.rfind('/') + 1) + (site.at("line").is_null() ? "" : ":" + Text(site.at("line"))) +
          (site.contains("scope") ? " [" + Text(site.at("scope")) + "]" : "");
 }
 
-std::string FailuresText(const Json& history) {
-  Table table({"TIME", "JOB", ">PID", "USER", "CAUSE", "KIND", ">COUNT", "SURVIVED", "SITE"});
+std::string FailuresText(const Json& history, size_t width) {
+  Table table({"TIME", "JOB", "?CAUSE", ">?PID", "?USER", "?KIND", ">?COUNT", "?SURVIVED", "~SITE"});
   for (const Json& failure : history.at("failures")) {
-    table.Add({FormatTime(ToNanos(failure.at("time"))), Text(failure.at("job")), Text(failure.at("pid")),
-               Text(failure.at("user")), Text(failure.at("cause")), Text(failure.at("kind")),
+    table.Add({FormatTime(ToNanos(failure.at("time"))), Text(failure.at("job")), Text(failure.at("cause")),
+               Text(failure.at("pid")), Text(failure.at("user")), Text(failure.at("kind")),
                Text(failure.at("count")), failure.at("survived") ? "yes" : "no",
                SiteText(failure.at("site"))});
   }
   if (table.empty()) return "";
-  return "\nFailures ('ttmem why JOB' explains them)\n" + table.Render(2) +
+  return "\nFailures ('ttmem why JOB' explains them)\n" + table.Render(2, width) +
          (history.at("more_failures") ? "  There are more: raise --rows.\n" : "");
 }
 
 }  // namespace
 
-std::string HistoryText(const Json& history) {
+std::string HistoryText(const Json& history, size_t width) {
   return fmt::format("From {} to {}\n\n{}\n{}{}", FormatTime(ToNanos(history.at("since"))),
-                     FormatTime(ToNanos(history.at("until"))), ChipsText(history), JobsText(history),
-                     FailuresText(history));
+                     FormatTime(ToNanos(history.at("until"))), ChipsText(history, width),
+                     JobsText(history, width), FailuresText(history, width));
 }
 
 }  // namespace ttmem
