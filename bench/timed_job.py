@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 DEPTH = 30
+TRACKER_MODES = {"tracked": {}, "no sites": {"TTMEM_SITES": "0"}, "off": {"TT_ALLOC_TRACKING_ENABLED": "0"}}
 
 
 def enter_mode(mode: str) -> None:
-    """Starts again with the tracker only if `tracked`, and tt-metal's own counters only if `counters`."""
-    env = dict(os.environ)
-    if mode != "tracked":
+    """Starts again with the tracker only in its own modes, and tt-metal's counters only in `counters`."""
+    env = os.environ | TRACKER_MODES.get(mode, {})
+    if mode not in TRACKER_MODES:
         libraries = env.get("LD_PRELOAD", "").replace(":", " ").split()
         env["LD_PRELOAD"] = ":".join(path for path in libraries if "tt_alloc_tracker" not in path)
     env["TT_METAL_SHM_TRACKING_DISABLED"] = "1"

@@ -4,6 +4,7 @@ import operator
 import os
 import statistics
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def one_round(job: Child) -> float:
     return float(job.hear()["seconds"])
 
 
-def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float]:
+def one_trial(board: str, work: str, count: int, rounds: int, modes: Sequence[str]) -> dict[str, float]:
     before = counter_files()
     made: set[Path] = set()
     try:
@@ -31,14 +32,15 @@ def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float
             run = [TTMEM, "run", "--mock", board, "--no-runtime-counters", "--", sys.executable]
             jobs = {
                 mode: host.start(*run, Path(__file__).with_name("timed_job.py"), work, count, mode)
-                for mode in MODES
+                for mode in modes
             }
             pids = {mode: job.hear()["pid"] for mode, job in jobs.items()}  # The first round only warms up.
             for pid in pids.values():  # They take turns, and so meet the same core in the same state.
                 os.sched_setaffinity(pid, {max(os.sched_getaffinity(0))})
             mapped = Path(f"/proc/{pids['counters']}/maps").read_text()
             made = {path for path in counter_files() - before if str(path) in mapped}
-            if "tt_device_" not in mapped or len(list(host.ledgers.glob("ttmem.*"))) != 1:
+            ledgers = len(list(host.ledgers.glob("ttmem.*")))
+            if "tt_device_" not in mapped or ledgers != len({"tracked", "no sites"} & {*modes}):
                 raise RuntimeError("the jobs are not in the modes that they were asked for")
             samples = interleave(rounds, {mode: partial(one_round, job) for mode, job in jobs.items()})
             for job in jobs.values():
@@ -54,9 +56,11 @@ def one_trial(board: str, work: str, count: int, rounds: int) -> dict[str, float
     }
 
 
-def seconds_each(board: str, work: str, count: int, quick: bool) -> list[dict[str, float]]:
+def seconds_each(
+    board: str, work: str, count: int, quick: bool, modes: Sequence[str] = MODES
+) -> list[dict[str, float]]:
     """For each trial, the median seconds per unit of work in each mode.
 
     Each trial has fresh processes, since two that run the same code differ by their layout in memory.
     """
-    return [one_trial(board, work, count, 5 if quick else 100) for _ in range(1 if quick else 7)]
+    return [one_trial(board, work, count, 5 if quick else 60, modes) for _ in range(1 if quick else 15)]

@@ -1,3 +1,11 @@
+# ttmem_inline_across_files(TARGET...), for the code that runs at each op of a job. Clang would need a plug-in for
+# the linker.
+function(ttmem_inline_across_files)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_target_properties(${ARGN} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  endif()
+endfunction()
+
 # ttmem_library(NAME [USES target...] [TEST_USES target...] [EXCLUDE regex])
 #
 # Makes the static library ttmem_NAME of the sources in and below the current folder. Tests and fuzzers sit

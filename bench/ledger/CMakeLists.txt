@@ -5,6 +5,7 @@ target_link_libraries(ledger_bench PRIVATE ttmem_ledger_writer)
 add_executable(ledger_bench_one_shard ledger_bench.cpp ${PROJECT_SOURCE_DIR}/src/ledger/write/writer.cpp)
 target_compile_definitions(ledger_bench_one_shard PRIVATE TTMEM_LEDGER_SHARDS_USED=1)
 target_link_libraries(ledger_bench_one_shard PRIVATE ttmem_ledger_writer)
+ttmem_inline_across_files(ledger_bench_one_shard)
 
 pkg_check_modules(Lttng QUIET IMPORTED_TARGET lttng-ust)
 ttmem_require(Lttng_FOUND liblttng-ust-dev)

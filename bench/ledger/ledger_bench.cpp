@@ -52,8 +52,8 @@ double PerEvent(Nanos start, uint64_t events) {
   return static_cast<double>(Now() - start) / static_cast<double>(events);
 }
 
-double MeanNanos(Writer& writer, uint64_t events, uint64_t live) {
-  Churn churn(writer, writer.OpenPool({}), live);
+double MeanNanos(Writer& writer, uint64_t events, uint64_t live, bool opaque = false) {
+  Churn churn(writer, writer.OpenPool({.opaque = opaque}), live);
   const Nanos start = Now();
   for (uint64_t i = 0; i < events / 2; ++i) {
     churn.Free();
@@ -104,9 +104,9 @@ double SocketNanos(uint64_t events) {
   return nanos;
 }
 
-// Threads allocate, label and free in one pool, whose total they all update.
+// Threads allocate, label and free in one pool of the client API, whose total they all update.
 double MillionsPerSecond(Writer& writer, uint64_t events, uint64_t thread_count) {
-  const PoolId pool = writer.OpenPool({});
+  const PoolId pool = writer.OpenPool({.opaque = true});
   std::latch ready(static_cast<ptrdiff_t>(thread_count));
   std::vector<Nanos> starts(thread_count);
   std::vector<std::jthread> threads(thread_count);
@@ -129,6 +129,7 @@ double MillionsPerSecond(Writer& writer, uint64_t events, uint64_t thread_count)
 std::optional<double> Measure(Writer& writer, std::string_view what, uint64_t events, uint64_t threads) {
   if (what == "one-address") return MeanNanos(writer, events, 1);
   if (what == "scattered") return MeanNanos(writer, events, kLive);
+  if (what == "opaque") return MeanNanos(writer, events, kLive, true);
   if (what == "tail") return TailNanos(writer, events);
   if (what == "size") return Mebibytes(writer, events);
   if (what == "socket") return SocketNanos(events);

@@ -33,6 +33,7 @@ def measure(quick: bool) -> list[Figure]:
         cases = {
             "one address": lambda: ledger("one-address"),
             "scattered": lambda: ledger("scattered"),
+            "opaque": lambda: ledger("opaque"),
             "tail": lambda: ledger("tail"),
             "socket": lambda: ledger("socket", events // 10),
         }
@@ -51,6 +52,7 @@ def measure(quick: bool) -> list[Figure]:
             Figure(name, samples[case], "ns"),
             Figure("  over a ledger event on one address", over("one address"), "x", at_least=goal),
             Figure("  over one among 10,000 buffers", over("scattered"), "x", at_least=goal),
+            Figure("  over one among 10,000 of the client API", over("opaque"), "x", at_least=goal),
         ]
 
     return [
@@ -58,6 +60,7 @@ def measure(quick: bool) -> list[Figure]:
         Figure("ledger event, 10,000 live buffers", samples["scattered"], "ns", at_most=100),
         Figure("  its 99.9th percentile", samples["tail"], "ns", at_most=1000),
         Figure("  the ledger's size", [size], "MiB", at_most=8),
+        Figure("the same in a pool of the client API", samples["opaque"], "ns", at_most=100),
         *beside("socket", "blocking 112-byte socket send", 10),
         *(beside("lttng", "LTTng-UST tracepoint", 2) if "lttng" in samples else []),
     ]

@@ -1,14 +1,14 @@
 """The demo transformer's host time per token: untracked, tracked, and with tt-metal's own counters."""
 
 from figures import Figure
-from timed_jobs import BOARDS, seconds_each
+from timed_jobs import BOARDS, MODES, seconds_each
 
 
 def measure(quick: bool) -> list[Figure]:
     figures = []
     for chips, board in BOARDS.items():
-        trials = seconds_each(board, "tokens", 3, quick)
-        slower = [(trial["tracked"] / trial["plain"] - 1) * 100 for trial in trials]
+        trials = seconds_each(board, "tokens", 3, quick, (*MODES, "no sites", "off"))
+        slower = {mode: [(trial[mode] / trial["plain"] - 1) * 100 for trial in trials] for mode in trials[0]}
         faster = [trial["counters"] / trial["tracked"] for trial in trials]
         ceiling = [trial["counters"] / trial["plain"] for trial in trials]
         goal = 1.5 if chips == "32 chips" else None
@@ -16,7 +16,9 @@ def measure(quick: bool) -> list[Figure]:
             Figure(
                 f"{chips}: a token, with no tracking at all", [trial["plain"] * 1e3 for trial in trials], "ms"
             ),
-            Figure(f"{chips}: slower with ttmem", slower, "%", at_most=2),
+            Figure(f"{chips}: slower with ttmem", slower["tracked"], "%", at_most=2),
+            Figure("  with TTMEM_SITES=0", slower["no sites"], "%"),
+            Figure("  with hooks that only pass each call on", slower["off"], "%"),
             Figure(f"{chips}: speed with --no-runtime-counters over stock ttnn", faster, "x", at_least=goal),
             Figure(f"{chips}: the same with no tracker, which is its limit", ceiling, "x"),
         ]

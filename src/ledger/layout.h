@@ -48,7 +48,7 @@ struct Blob {
 inline constexpr uint64_t kBlobAlignment = 8;
 inline constexpr size_t kMaxBlobBytes = 4096;
 
-// The allocator reuses addresses, so one shard may get every event. Rings therefore share one stock of
+// A job works mostly in one pool, so one shard may get every event. Rings therefore share one stock of
 // blocks: a shard that fills its block trades it for the one that has been idle the longest.
 struct Block {
   static constexpr uint32_t kEvents = 255;
@@ -131,7 +131,7 @@ struct GroupRecord {
   ProgramExtent latest;
   ProgramExtent highest;
   StringId chips;
-  uint32_t unused;
+  uint32_t writing;  // For the writer alone: a thread is storing to `latest`.
 };
 
 struct Shape {
@@ -241,6 +241,7 @@ struct Pulse {
   StringId notice;
   uint32_t failures;  // The highest id.
   Losses losses;
+  uint64_t launches;  // Changes after a group's latest program has. Threads that race may count as one.
   std::array<ShardPulse, kShards> shards;
 };
 

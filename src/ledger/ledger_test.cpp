@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 
 #include <atomic>
+#include <barrier>
 #include <map>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "base/fd.h"
@@ -23,7 +25,7 @@ class Ledger : public testing::Test {
   }
   PoolId StartWithPool(uint32_t ring_blocks = WriterOptions().ring_blocks) {
     Start(ring_blocks);
-    return writer_->OpenPool({});
+    return writer_->OpenPool({.opaque = opaque_});
   }
   void TearDown() override {
     if (reader_) {
@@ -37,10 +39,18 @@ class Ledger : public testing::Test {
   }
   off_t FileSize() { return lseek(reader_->fd(), 0, SEEK_END); }
 
+  bool opaque_ = true;
   ScratchFolder folder_;
   std::unique_ptr<Writer> writer_;
   std::optional<Reader> reader_;
 };
+
+// An opaque pool spreads over the shards, and an allocator's keeps to one.
+class EitherPool : public Ledger, public testing::WithParamInterface<bool> {
+ protected:
+  void SetUp() override { opaque_ = GetParam(); }
+};
+INSTANTIATE_TEST_SUITE_P(Opaque, EitherPool, testing::Bool());
 
 void ExpectStory(Reader& reader) {
   const Status status = reader.ReadStatus();
@@ -160,7 +170,7 @@ TEST_F(Ledger, TheStampChangesWithEventsRecordsAndLosses) {
   EXPECT_FALSE(changed());
 }
 
-TEST_F(Ledger, TotalsPeaksAndSitesSharesEqualBruteForce) {
+TEST_P(EitherPool, TotalsPeaksAndSitesSharesEqualBruteForce) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     const PoolId pool = StartWithPool();
     std::mt19937 random(seed);
@@ -221,7 +231,7 @@ TEST_F(Ledger, OneAddressMayHaveAHundredThousandEventsBetweenDrains) {
   }
 }
 
-TEST_F(Ledger, AnOverrunIsCountedAndResyncGoesOnFromTheTable) {
+TEST_P(EitherPool, AnOverrunIsCountedAndResyncGoesOnFromTheTable) {
   const PoolId pool = StartWithPool(layout::kMinBlocks);
   Drain();
   for (uint64_t i = 0; i < 3000;
@@ -240,7 +250,7 @@ TEST_F(Ledger, AnOverrunIsCountedAndResyncGoesOnFromTheTable) {
 }
 
 // The writer keeps one run of consecutive addresses live, so a copy that mixes two instants has a hole.
-TEST_F(Ledger, ACopyOfABusyTableIsOfOneInstant) {
+TEST_P(EitherPool, ACopyOfABusyTableIsOfOneInstant) {
   constexpr uint64_t kLive = 3000;
   const PoolId pool = StartWithPool();
   for (uint64_t i = 0; i < kLive; ++i) writer_->Allocate(pool, i, i, 0, 0);
@@ -275,7 +285,7 @@ TEST_F(Ledger, ACopyOfABusyTableIsOfOneInstant) {
   }
 }
 
-TEST_F(Ledger, ThreadsThatShareAPoolLoseNothing) {
+TEST_P(EitherPool, ThreadsThatShareAPoolLoseNothing) {
   const PoolId pool = StartWithPool();
   {
     std::array<std::jthread, 8> threads;
@@ -301,7 +311,7 @@ TEST_F(Ledger, ThreadsThatShareAPoolLoseNothing) {
   EXPECT_EQ(failure.buffers->size() * 3, failure.used_per_bank);
 }
 
-TEST_F(Ledger, TenThousandBuffersFitIn8MiBAndAMillionFit) {
+TEST_P(EitherPool, TenThousandBuffersFitIn8MiBAndAMillionFit) {
   const PoolId pool = StartWithPool();
   for (uint64_t i = 0; i < 1'000'000; ++i) {
     writer_->Allocate(pool, i * 4096, 32, 0, i % 500);
@@ -311,6 +321,62 @@ TEST_F(Ledger, TenThousandBuffersFitIn8MiBAndAMillionFit) {
   }
   EXPECT_EQ(reader_->CopyTable().buffers.size(), 1'000'000U);
   EXPECT_TRUE(reader_->ReadStatus().losses == Losses{});
+}
+
+TEST_F(Ledger, AnAllocatorsPoolKeepsToOneShardAndPoolsSpread) {
+  const PoolId opaque = StartWithPool();
+  for (int i = 0; i < 8; ++i) writer_->OpenPool({});
+  std::map<PoolId, std::set<uint64_t>> shards;
+  for (PoolId pool = 1; pool <= writer_->pool_count(); ++pool) {
+    for (uint64_t address = 0; address < 1000; ++address) {
+      writer_->Allocate(pool, address * 2048, 8, 0, 0);
+      shards[pool].insert(writer_->Find(pool, address * 2048).value().generation % layout::kShards);
+    }
+  }
+  EXPECT_EQ(shards.extract(opaque).mapped().size(), layout::kShards);
+  std::set<uint64_t> all;
+  for (const auto& [pool, its] : shards) {
+    EXPECT_EQ(its.size(), 1U);
+    all.insert(its.begin(), its.end());
+  }
+  EXPECT_EQ(all.size(), shards.size());
+  EXPECT_EQ(reader_->CopyTable().buffers.size(), 9000U);
+}
+
+TEST_F(Ledger, ARepeatedLaunchChangesTheStampWithNoEvent) {
+  Start();
+  const GroupId group = writer_->AddGroup({});
+  const Launch small = writer_->SetProgramBuffers(group, {100, 300, 0, 7, ProgramBufferKind::kDataflow});
+  writer_->SetProgramBuffers(group, {200, 900, 0, 8});
+  const Stamp before = reader_->ReadStamp();
+  small.Repeat();
+  writer_->SetProgramBuffers(group + 1, {.bytes = 1}).Repeat();  // Of no group.
+  EXPECT_NE(reader_->ReadStamp(), before);
+  EXPECT_EQ(reader_->ReadStamp().events, before.events);
+  const auto [id, chips, latest, highest] = reader_->ReadGroup(group).value();
+  EXPECT_EQ(std::tuple(latest.base, latest.bytes, latest.site, latest.kind),
+            std::tuple(100U, 300U, 7U, ProgramBufferKind::kDataflow));
+  EXPECT_EQ(highest.bytes, 900U);
+}
+
+TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
+  Start();
+  const GroupId group = writer_->AddGroup({});
+  std::array<Launch, 2> launches;
+  for (uint32_t i = 0; i < launches.size(); ++i)
+    launches[i] = writer_->SetProgramBuffers(group, {i, i, 0, i});
+  std::barrier round(launches.size(), [&]() noexcept {
+    const ProgramExtent latest = reader_->ReadGroup(group).value().latest;
+    EXPECT_TRUE(latest.base == latest.site && latest.bytes == latest.site);
+  });
+  const auto run = [&](const Launch& launch) {
+    for (int i = 0; i < 200; ++i) {
+      for (int repeat = 0; repeat < 1000; ++repeat) launch.Repeat();
+      round.arrive_and_wait();
+    }
+  };
+  const std::jthread other(run, launches[1]);
+  run(launches[0]);
 }
 
 TEST_F(Ledger, FreesAfterAClearOrACloseAreNoAnomaly) {

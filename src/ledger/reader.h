@@ -30,7 +30,8 @@ struct Identity {
 struct Stamp {
   // Rises with each change to chips, pools' shapes and lives, kernels, failures or the notice.
   uint64_t revision = 0;
-  uint64_t events = 0;  // Ever written.
+  uint64_t events = 0;    // Ever written.
+  uint64_t launches = 0;  // Changes with a group's latest program, which need not be an event.
   Losses losses;
   bool operator==(const Stamp&) const = default;
 };

@@ -80,7 +80,7 @@ struct Buffer {
 struct ProgramExtent {
   uint64_t base = 0;
   uint64_t bytes = 0;
-  Nanos time = 0;  // Set by the writer; 0 if there has been no program.
+  Nanos time = 0;  // Set by the writer, but not by a repeated launch; 0 if there has been no program.
   SiteId site = 0;
   ProgramBufferKind kind = ProgramBufferKind::kCircular;
 };
@@ -120,9 +120,8 @@ enum class EventKind : uint8_t {
 //   kAllocate, kFree  PoolId    yes      per bank         yes              of the allocation
 //   kPool...          PoolId    base     capacity or 0
 //   kKernel...        KernelId           size                              of the load
-//   kProgramBuffers   GroupId   base     per core                          yes; `detail` is the
-//   ProgramBufferKind kFailure          its id             asked, per bank                   yes; `detail` is
-//   the FailureClass
+//   kProgramBuffers   GroupId   base     per core                          of the first launch
+//   kFailure          its id             asked, per bank                   yes
 struct Event {
   Nanos time = 0;
   uint64_t address = 0;
@@ -132,7 +131,7 @@ struct Event {
   SiteId site = 0;
   uint32_t slot = 0;  // The buffer's place in its shard's table.
   EventKind kind = EventKind::kAllocate;
-  uint8_t detail = 0;  // Of a kFree: a FreeCause.
+  uint8_t detail = 0;  // A FreeCause, a ProgramBufferKind or a FailureClass.
   uint16_t unused = 0;
 };
 

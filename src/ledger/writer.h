@@ -26,6 +26,34 @@ struct KernelInfo {
   SiteId site = 0;
 };
 
+namespace layout {
+struct GroupRecord;
+}
+
+// A program's buffers, once they have been reported. It is good for as long as its writer.
+class Launch {
+ public:
+  Launch() = default;
+  // Makes them the group's latest again, with no event, clock or waiting.
+  void Repeat() const noexcept;
+
+ private:
+  friend class Writer;
+  Launch(layout::GroupRecord& group, uint64_t& launches, const ProgramExtent& extent)
+      : group_(&group),
+        launches_(&launches),
+        base_(extent.base),
+        bytes_(extent.bytes),
+        site_(extent.site),
+        kind_(static_cast<uint32_t>(extent.kind)) {}
+
+  layout::GroupRecord* group_ = nullptr;
+  uint64_t* launches_ = nullptr;
+  uint64_t base_ = 0, bytes_ = 0;
+  SiteId site_ = 0;
+  uint32_t kind_ = 0;  // Wider than it need be, so that there is no padding to copy.
+};
+
 struct WriterOptions {
   std::string folder;
   std::string run_id;
@@ -97,8 +125,9 @@ class Writer {
   uint64_t WindowPeak(int window, PoolId pool) const noexcept;
   void CloseWindow(int window) noexcept;
 
-  // As cheap as an ordinary event. An extent of 0 bytes says that the group has no program buffers now.
-  void SetProgramBuffers(GroupId group, ProgramExtent extent) noexcept;
+  // It costs as much as an ordinary event. An extent of 0 bytes says that the group has no program buffers
+  // now.
+  Launch SetProgramBuffers(GroupId group, ProgramExtent extent) noexcept;
 
   // Equal kernels share an id, and each load counts until its own unload.
   KernelId LoadKernel(const KernelInfo& kernel) noexcept;

@@ -4,6 +4,7 @@ import os
 import signal
 
 from harness import standin
+from harness.daemon import Daemon
 from harness.host import KIB
 
 
@@ -39,6 +40,27 @@ def test_program_buffers_are_the_latest_and_highest_extent(host):
     assert extents[:4] == [(add, add), (matmul, matmul), (add, matmul), (matmul, matmul)]
     assert 0 < kernels[0] < kernels[1] == kernels[2] == kernels[3]
     assert kernels[4] == 0
+
+
+def test_a_daemon_sees_cached_programs_that_allocate_nothing(host):
+    source = """
+        import kit, ttnn
+        mesh = kit.open_mesh()
+        x = ttnn.empty((1024, 1024), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)
+        for _ in range(3):
+            ttnn.add(x, x, output_tensor=x)
+            kit.pause()
+            ttnn.relu(x, output_tensor=x)
+            kit.pause()
+        """
+    daemon = Daemon(host)
+    job = host.start(*host.mock_job(source))
+    extents = []
+    for _ in range(6):
+        job.hear()
+        extents.append(daemon.get("/api/v1/status")["chips"][0]["program_buffers"]["bytes_per_core"])
+        job.resume()
+    assert extents == 3 * [3 * 2 * 2 * KIB, 2 * 2 * 2 * KIB]  # Three and two circular buffers of two tiles.
 
 
 def test_clash_names_the_op(host):

@@ -82,7 +82,9 @@ struct Script {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const auto writer = Writer::Create({folder, "", 64});  // A short ring, so that blocks change hands.
   REQUIRE(writer);
-  for (PoolId pool = 1; pool <= kCommonPool; ++pool) REQUIRE(writer->OpenPool({}) == pool);
+  // The opaque pools, the common one among them, spread over all shards. Each other keeps to one.
+  for (PoolId pool = 1; pool <= kCommonPool; ++pool)
+    REQUIRE(writer->OpenPool({.opaque = pool % 2 == kCommonPool % 2}) == pool);
   const auto run = [&](uint32_t thread) {
     for (Script script(seed, thread);;) {
       ++progress.threads[thread].begun;

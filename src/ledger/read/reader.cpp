@@ -85,7 +85,7 @@ std::optional<pid_t> FindLockHolder(const struct stat& file) {
 }
 
 Stamp StampOf(const layout::Pulse& pulse) {
-  Stamp stamp{.revision = pulse.revision, .losses = pulse.losses};
+  Stamp stamp{.revision = pulse.revision, .launches = pulse.launches, .losses = pulse.losses};
   for (const layout::ShardPulse& shard : pulse.shards) stamp.events += shard.head.count();
   return stamp;
 }

@@ -68,7 +68,7 @@ class SharedArray {
  public:
   SharedArray(File& file, layout::Array& shared) : file_(file), shared_(shared) {}
 
-  uint32_t size() const { return Load(shared_.count); }
+  uint32_t size() const { return Load(size_); }
   T& operator[](uint32_t index) const {
     const uint32_t segment = layout::Array::SegmentOf(index);
     return segments_[segment][index - layout::Array::Start(segment)];
@@ -77,7 +77,7 @@ class SharedArray {
   T* Find(uint32_t id) const { return id - 1 < size() ? &(*this)[id - 1] : nullptr; }
 
   // Returns the new element's id, or 0 if there is no room.
-  uint32_t Append(const T& element) {
+  [[gnu::cold, gnu::noinline]] uint32_t Append(const T& element) {
     const uint32_t index = size();
     const uint32_t segment = layout::Array::SegmentOf(index);
     if (segment == layout::Array::kSegments) return 0;
@@ -89,13 +89,15 @@ class SharedArray {
     }
     (*this)[index] = element;
     Publish(shared_.count, index + 1);
+    Publish(size_, index + 1);
     return index + 1;
   }
 
  private:
+  uint32_t size_ = 0;  // A copy, in the cache line that a look-up reads anyway.
+  std::array<T*, layout::Array::kSegments> segments_{};
   File& file_;
   layout::Array& shared_;
-  std::array<T*, layout::Array::kSegments> segments_{};
 };
 
 }  // namespace ttmem::ledger

@@ -84,7 +84,7 @@ class Index {
     entries_[at] = entry;
   }
 
-  [[gnu::noinline]] bool Double() {
+  [[gnu::cold, gnu::noinline]] bool Double() {
     const Discreet discreet;
     Entry* const old = entries_;
     const size_t old_length = old != nullptr ? mask_ + 1 : 0;

@@ -40,7 +40,7 @@ class Ring {
     if (room_ == 0) [[unlikely]] {
       NextBlock();
     }
-    __builtin_prefetch(next_ + 4, 1, 0);  // As a stream, lest the ring push the job's data out of the cache.
+    __builtin_prefetch(next_ + 4, 1, 2);  // Not into the first cache: an op may run before it is needed.
     *next_++ = event;
     --room_;
     pulse_.last_event = event.time;
@@ -48,7 +48,7 @@ class Ring {
   }
 
  private:
-  [[gnu::noinline]] void NextBlock() {
+  [[gnu::cold, gnu::noinline]] void NextBlock() {
     const uint32_t full = block_;
     block_ = stock_.Trade(full);
     layout::Block& block = stock_[block_];

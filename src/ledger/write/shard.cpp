@@ -22,7 +22,7 @@ inline uint32_t Shard::TakeSlot() {
   return free_slot_ != 0 ? std::exchange(free_slot_, slots_[free_slot_ - 1].link) : slots_.Append({});
 }
 
-[[gnu::noinline]] uint32_t Shard::AddTally(PoolId pool, SiteId site) {
+[[gnu::cold, gnu::noinline]] uint32_t Shard::AddTally(PoolId pool, SiteId site) {
   const uint32_t id = tally_index_.Insert(Hash(site, pool), [&] {
     return free_tally_ != 0 ? std::exchange(free_tally_, tallies_[free_tally_ - 1].site)
                             : tallies_.Append({});
@@ -57,6 +57,11 @@ inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint
   tally.count += sign;
 }
 
+[[gnu::cold, gnu::noinline]] void Shard::Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address) {
+  Free(pool, pool_id, address, kFreedByReuse);
+  Add(losses_.reused_addresses, 1);
+}
+
 // The clock is read under the lock, so that each ring is in time order. It is the slowest step of an event,
 // so the likeliest cache miss is started just before it.
 uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
@@ -66,8 +71,7 @@ uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t addr
   tally_index_.Prefetch(Hash(site, pool_id));
   Nanos now = Now();
   if (SlotOf(pool_id, address) != 0) [[unlikely]] {
-    Free(pool, pool_id, address, kFreedByReuse);
-    Add(losses_.reused_addresses, 1);
+    Evict(pool, pool_id, address);
     now = Now();
   }
   const uint32_t id = slot_index_.Insert(hash, [&] { return TakeSlot(); });

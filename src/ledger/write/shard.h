@@ -6,7 +6,7 @@
 
 namespace ttmem::ledger {
 
-// A sixteenth of the live buffers, with their events. The caller holds `lock` around every call.
+// Some of the live buffers, with their events. The caller holds `lock` around every call.
 class alignas(layout::kCacheLine) Shard {
  public:
   Shard(File& file, BlockStock& stock, uint32_t number);
@@ -39,6 +39,7 @@ class alignas(layout::kCacheLine) Shard {
  private:
   uint32_t SlotOf(PoolId pool, uint64_t address) const;
   uint32_t TakeSlot();
+  void Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address);
   uint32_t AddTally(PoolId pool, SiteId site);
   uint32_t TallyOf(PoolId pool, SiteId site);
   void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign);

@@ -65,7 +65,7 @@ class Lock {
     return state_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire);
   }
 
-  [[gnu::noinline]] void Contend() {
+  [[gnu::cold, gnu::noinline]] void Contend() {
     for (int spin = 0; spin < kSpins; ++spin) {
 #if defined(__x86_64__)
       __builtin_ia32_pause();
@@ -78,7 +78,7 @@ class Lock {
       Futex(FUTEX_WAIT_PRIVATE, kHasSleepers);
   }
 
-  [[gnu::noinline]] void Futex(int operation, uint32_t value) {
+  [[gnu::cold, gnu::noinline]] void Futex(int operation, uint32_t value) {
     const int saved = errno;
     syscall(SYS_futex, &state_, operation, value, nullptr, nullptr, 0);
     errno = saved;

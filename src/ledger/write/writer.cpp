@@ -65,8 +65,10 @@ struct Writer::State {
   State(std::unique_ptr<File> made, uint32_t blocks)
       : file(std::move(made)), stock(PlaceBlocks(*file, blocks), blocks) {}
 
-  Shard& ShardOf(uint64_t address) {
-    return shards[(address * kGoldenRatio >> 60) % TTMEM_LEDGER_SHARDS_USED];
+  // An allocator takes its calls one at a time, so its pool gains nothing from more than one shard, and is
+  // likelier to find one in the cache. Any thread may report to an opaque pool at any time.
+  Shard& ShardOf(const layout::PoolRecord& pool, PoolId id, uint64_t address) {
+    return shards[((pool.shape.opaque != 0 ? address : id) * kGoldenRatio >> 60) % TTMEM_LEDGER_SHARDS_USED];
   }
 
   // Passes on the id of a new record, or counts its loss.
@@ -130,6 +132,18 @@ std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string
 } catch (const std::bad_alloc&) {
   if (error != nullptr) *error = "out of memory";  // Short enough to need none.
   return nullptr;
+}
+
+void Launch::Repeat() const noexcept {
+  // A launch that meets another's counts as the earlier of the two, and so has nothing to leave behind.
+  if (group_ == nullptr || __atomic_exchange_n(&group_->writing, 1, __ATOMIC_ACQUIRE) != 0) return;
+  ProgramExtent& latest = group_->latest;
+  latest.base = base_;
+  latest.bytes = bytes_;
+  latest.site = site_;
+  latest.kind = static_cast<ProgramBufferKind>(kind_);
+  Publish(group_->writing, 0);
+  Publish(*launches_, Load(*launches_) + 1);
 }
 
 Writer::Writer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -243,14 +257,14 @@ void Writer::State::RetireShares(PoolId closed) {
 void Writer::ClearPool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolCleared); }
 void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolClosed); }
 
-void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
-                      SiteId site) noexcept {
+[[gnu::hot, gnu::flatten]] void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank,
+                                                 uint64_t requested_bytes, SiteId site) noexcept {
   layout::PoolRecord* const pool = state_->pools.Find(id);
   if (pool == nullptr) [[unlikely]] {
     Add(state_->pulse.losses.buffers, 1);
     return;
   }
-  Shard& shard = state_->ShardOf(address);
+  Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
   if (pool->closed != 0) return;
   const uint64_t total = shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, site);
@@ -259,10 +273,10 @@ void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank, uint
   }
 }
 
-bool Writer::Free(PoolId id, uint64_t address) noexcept {
+[[gnu::hot, gnu::flatten]] bool Writer::Free(PoolId id, uint64_t address) noexcept {
   layout::PoolRecord* const pool = state_->pools.Find(id);
   if (pool == nullptr) return false;
-  Shard& shard = state_->ShardOf(address);
+  Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
   if (shard.Free(*pool, id, address, kFreedByJob)) return true;
   if (pool->was_cleared == 0) Add(state_->pulse.losses.unknown_frees, 1);
@@ -270,13 +284,17 @@ bool Writer::Free(PoolId id, uint64_t address) noexcept {
 }
 
 std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
-  Shard& shard = state_->ShardOf(address);
+  const layout::PoolRecord* const record = state_->pools.Find(pool);
+  if (record == nullptr) return std::nullopt;
+  Shard& shard = state_->ShardOf(*record, pool, address);
   const Hold hold(shard.lock);
   const layout::Slot* const slot = shard.Find(pool, address);
   return slot != nullptr ? std::optional(layout::Unpack(*slot)) : std::nullopt;
 }
 
 bool Writer::SetLabel(PoolId pool, uint64_t address, std::string_view label) noexcept {
+  const layout::PoolRecord* const record = state_->pools.Find(pool);
+  if (record == nullptr) return false;
   std::optional<StringId> id = state_->names.Recall(label);
   std::optional<Buffer> meant;
   if (!id) {
@@ -286,7 +304,7 @@ bool Writer::SetLabel(PoolId pool, uint64_t address, std::string_view label) noe
     if (!meant) return false;
     id = Intern(label);
   }
-  Shard& shard = state_->ShardOf(address);
+  Shard& shard = state_->ShardOf(*record, pool, address);
   const Hold hold(shard.lock);
   const layout::Slot* const slot = shard.Find(pool, address);
   if (slot == nullptr || (meant && meant->generation != slot->generation)) return false;
@@ -338,13 +356,15 @@ void Writer::CloseWindow(int window) noexcept {
   if (window >= 0 && window < kMaxWindows) state_->open_windows &= ~(1U << window);
 }
 
-void Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
+Launch Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
   layout::GroupRecord* const group = state_->groups.Find(id);
-  if (group == nullptr) return;
-  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's extents.
+  if (group == nullptr) return {};
+  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's highest extent.
   const Hold hold(shard.lock);
   extent.time = Now();
-  group->latest = extent;
+  const Launch launch(*group, state_->pulse.launches, extent);
+  launch.Repeat();
+  group->latest.time = extent.time;
   if (extent.bytes > group->highest.bytes) group->highest = extent;
   shard.Note({.address = extent.base,
               .bytes = extent.bytes,
@@ -352,6 +372,7 @@ void Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
               .site = extent.site,
               .kind = EventKind::kProgramBuffers,
               .detail = static_cast<uint8_t>(extent.kind)});
+  return launch;
 }
 
 KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {

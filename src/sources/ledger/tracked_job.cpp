@@ -181,7 +181,7 @@ const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
     summary_status_ = reader_.ReadStatus();
     summary_ = Outline(summary_status_);
   } else if (moved) {
-    summary_status_.events = stamp.events;
+    static_cast<ledger::Stamp&>(summary_status_) = stamp;
     RereadPools(reader_, *summary_);
     if (entry_.running) summary_->as_of = Now();
   }

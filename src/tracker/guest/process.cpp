@@ -12,7 +12,7 @@
 namespace ttmem::tracker {
 namespace {
 
-bool Switch(const char* name, bool otherwise) {
+[[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
   const char* value = std::getenv(name);
   if (!value || !*value) return otherwise;
   const std::array off = {"0", "false", "no", "off"};
@@ -48,7 +48,7 @@ ledger::Writer* Ledger() noexcept {
   return enabled ? ledger::Writer::Current() : nullptr;
 }
 
-void Warn(uint32_t missing, std::string_view text) noexcept {
+[[gnu::noinline]] void Warn(uint32_t missing, std::string_view text) noexcept {
   if (!GetSettings().enabled) return;
   if (ledger::Writer* writer = Ledger()) writer->AddNotice(missing, text);
   if (!SaidBefore(text)) ledger::Warn({text});

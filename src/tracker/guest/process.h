@@ -21,7 +21,7 @@ const Settings& GetSettings() noexcept;
 ledger::Writer* Ledger() noexcept;
 
 // Says on stderr and in the ledger what is not tracked. `missing` is a set of ledger::Missing.
-void Warn(uint32_t missing, std::string_view text) noexcept;
+[[gnu::cold]] void Warn(uint32_t missing, std::string_view text) noexcept;
 
 // Runs the tracker's own work so that the job sees nothing of it: neither an exception nor a changed errno.
 template <typename Work>

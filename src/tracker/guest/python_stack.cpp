@@ -87,7 +87,7 @@ template <typename Visit>
 
 // A template, so that the offsets are constants in the one loop that runs at every allocation.
 template <const Layout& kLayout>
-uint64_t HashFrames(Address thread) {
+[[gnu::hot]] uint64_t HashFrames(Address thread) {
   uint64_t hash = 0;
   Walk(kLayout, thread, [&](Address code, int64_t offset) {
     const uint64_t place = reinterpret_cast<uintptr_t>(code) ^ std::rotl(static_cast<uint64_t>(offset), 44);
@@ -126,7 +126,7 @@ class Probe {
 enum class Verdict { kUnchecked, kGood, kBad };
 
 // Follows every pointer that the fast code will follow, and checks that each leads to what it should.
-Verdict CheckLayout(const Layout& layout, Address thread, Address code_type) {
+[[gnu::cold, gnu::noinline]] Verdict CheckLayout(const Layout& layout, Address thread, Address code_type) {
   const ledger::Discreet discreet;
   Probe probe;
   if (!probe.ok()) return Verdict::kUnchecked;
@@ -181,7 +181,7 @@ void Match(Interpreter& python) {
 }
 
 // Static and shared builds both export these, since extension modules need them.
-Interpreter FindInterpreter() {
+[[gnu::cold, gnu::noinline]] Interpreter FindInterpreter() {
   Interpreter python;
   const char* (*get_version)() = nullptr;
   if (!Find("Py_GetVersion", get_version)) return python;

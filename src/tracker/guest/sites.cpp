@@ -1,7 +1,6 @@
 #include "tracker/guest/sites.h"
 
 #include <atomic>
-#include <optional>
 #include <utility>
 
 #include "tracker/guest/native_stack.h"
@@ -18,7 +17,9 @@ class SiteCache {
   ledger::SiteId Find(uint64_t hash) const {
     for (const std::atomic<uint64_t>& entry : sets_[hash % kSets]) {
       const uint64_t difference = entry.load(std::memory_order_acquire) ^ (hash & ~kSiteMask);
-      if (difference <= kSiteMask) return static_cast<ledger::SiteId>(difference);
+      if (difference <= kSiteMask) [[likely]] {
+        return static_cast<ledger::SiteId>(difference);
+      }
     }
     return 0;
   }
@@ -70,6 +71,26 @@ ledger::SiteId Intern(ledger::Writer& writer, const NativeStack* native, bool py
   return writer.InternSite(frames, ScopeName(writer));
 }
 
+[[gnu::cold, gnu::noinline]] ledger::SiteId Learn(ledger::Writer& writer, uint64_t hash,
+                                                  const NativeStack* native, bool python) {
+  ledger::SiteId site = 0;
+  Quietly([&] { site = Intern(writer, native, python); });
+  cache.Add(hash, site);
+  return site;
+}
+
+ledger::SiteId FindOrIntern(ledger::Writer& writer, uint64_t hash, const NativeStack* native, bool python) {
+  const ledger::SiteId site = cache.Find(hash);
+  return site != 0 ? site : Learn(writer, hash, native, python);
+}
+
+// Apart, so that a Python site does not pay for the room that a native stack takes.
+[[gnu::cold, gnu::noinline]] ledger::SiteId WithNativeStack(ledger::Writer& writer, uint64_t hash,
+                                                            bool python) {
+  const NativeStack native;
+  return FindOrIntern(writer, MixHash(hash, native.Hash()), &native, python);
+}
+
 }  // namespace
 
 ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept {
@@ -79,16 +100,9 @@ ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept {
 
   const uint64_t python = settings.sites ? HashPythonStack() : 0;
   // The writer's address keeps a forked child from finding its parent's entries.
-  uint64_t hash = MixHash(MixHash(python, reinterpret_cast<uintptr_t>(&writer)), name);
-  std::optional<NativeStack> native;
-  if (settings.sites && (python == 0 || settings.native)) hash = MixHash(hash, native.emplace().Hash());
-
-  ledger::SiteId site = cache.Find(hash);
-  if (site == 0) [[unlikely]] {
-    Quietly([&] { site = Intern(writer, native ? &*native : nullptr, python != 0); });
-    cache.Add(hash, site);
-  }
-  return site;
+  const uint64_t hash = MixHash(MixHash(python, reinterpret_cast<uintptr_t>(&writer)), name);
+  if (settings.sites && (python == 0 || settings.native)) return WithNativeStack(writer, hash, python != 0);
+  return FindOrIntern(writer, hash, nullptr, python != 0);
 }
 
 ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept {

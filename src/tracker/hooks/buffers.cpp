@@ -57,10 +57,10 @@ bool IsOpen(const FreeList* list) {
 }
 
 // Opens the list's pool in this process's ledger if it is not there yet.
-bool Open(FreeList* list) noexcept {
+[[gnu::cold, gnu::noinline]] bool Open(FreeList* list) noexcept {
   ledger::Writer* writer = IsTracked(list) ? Ledger() : nullptr;
   if (!writer) return false;
-  if (list->writer != writer) [[unlikely]] {
+  if (list->writer != writer) {
     Quietly([&] {
       const auto lock = LockRegistry();
       list->pool = list->group->OpenPool(*writer, list->shape);
@@ -76,13 +76,13 @@ uint64_t RequestedBytes(const Request* asked) {
   return size ? size(asked->buffer) : 0;
 }
 
-void NoteAttempt(FreeList* list, uint64_t bytes, uint64_t floor, bool refused) {
+[[gnu::cold, gnu::noinline]] void NoteAttempt(FreeList* list, uint64_t bytes, uint64_t floor, bool refused) {
   if (!request || !list) return;
   *request = {request->buffer, list, list->BlockSize(bytes), floor, refused};
 }
 
 void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes) noexcept {
-  if (Open(list)) {
+  if (IsOpen(list) || Open(list)) [[likely]] {
     list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
                            CaptureSite(*list->writer));
   } else if (list && list->per_core) {
@@ -90,7 +90,14 @@ void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes) noexcept
   }
 }
 
-void RecordRefusal(const Request& asked, const std::exception& error) {
+[[gnu::cold, gnu::noinline]] void RecordThrow(FreeList* list, uint64_t bytes, uint64_t floor,
+                                              const std::exception& error) {
+  NoteAttempt(list, bytes, floor, true);
+  // A list that finds room only below the floor throws after it has taken the block.
+  if (const auto kept = ParseRuntimeError(error.what()).kept_address) RecordAllocation(list, *kept, bytes);
+}
+
+[[gnu::cold, gnu::noinline]] void RecordRefusal(const Request& asked, const std::exception& error) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
   RecordFailure(*writer,
@@ -182,8 +189,8 @@ TTMEM_HOOK(ListCreate, void,
   });
 }
 
-TTMEM_HOOK(ListAllocate, std::optional<uint64_t>,
-           (void* object, uint64_t bytes, bool bottom_up, uint64_t floor)) {
+TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
+               (void* object, uint64_t bytes, bool bottom_up, uint64_t floor)) {
   FreeList* list = FindFreeList(object);
   try {
     const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
@@ -194,9 +201,7 @@ TTMEM_HOOK(ListAllocate, std::optional<uint64_t>,
     }
     return address;
   } catch (const std::exception& error) {
-    NoteAttempt(list, bytes, floor, true);
-    // A list that finds room only below the floor throws after it has taken the block.
-    if (const auto kept = ParseRuntimeError(error.what()).kept_address) RecordAllocation(list, *kept, bytes);
+    Quietly([&] { RecordThrow(list, bytes, floor, error); });
     throw;
   }
 }
@@ -214,10 +219,12 @@ TTMEM_HOOK(ListHoles, Holes, (const void* object, uint64_t bytes)) {
   return TTMEM_REAL(ListHoles)(object, bytes);
 }
 
-TTMEM_HOOK(ListFree, void, (void* object, uint64_t address)) {
+TTMEM_HOT_HOOK(ListFree, void, (void* object, uint64_t address)) {
   TTMEM_REAL(ListFree)(object, address);
   const FreeList* list = FindFreeList(object);
-  if (IsOpen(list) && !mirroring) list->writer->Free(list->pool, address);
+  if (IsOpen(list) && !mirroring) [[likely]] {
+    list->writer->Free(list->pool, address);
+  }
 }
 
 TTMEM_HOOK(ListClear, void, (void* object)) {
@@ -255,7 +262,7 @@ TTMEM_HOOK(MirrorFree, void, (void* manager, uint32_t list, uint64_t address)) {
   TTMEM_REAL(MirrorFree)(manager, list, address);
 }
 
-TTMEM_HOOK(AllocateBuffer, uint64_t, (void* allocator, void* buffer)) {
+TTMEM_HOT_HOOK(AllocateBuffer, uint64_t, (void* allocator, void* buffer)) {
   Request asked{buffer};
   const Scoped asking(request, &asked);
   try {

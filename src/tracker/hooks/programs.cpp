@@ -6,6 +6,7 @@
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
 #include "tracker/hooks/failures.h"
+#include "tracker/hooks/launches.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
 
@@ -22,20 +23,7 @@ std::unordered_map<const void*, Program>& Programs() {
   return *programs;
 }
 
-// What a launch reports, kept for the next. The host's caches are cold after each op, so a launch costs as
-// much as the lines that it touches: this is one. Needs the registry's lock.
-struct alignas(64) Launch {
-  const void* program = nullptr;
-  const void* device = nullptr;
-  const ledger::Writer* writer = nullptr;
-  ledger::GroupId group = 0;
-  ledger::ProgramExtent extent;
-};
-constinit std::array<Launch, 1024> launches{};
-
-Launch& LaunchOf(const void* program) {
-  return launches[(reinterpret_cast<uintptr_t>(program) * 0x9e3779b97f4a7c15 >> 32) % launches.size()];
-}
+constinit LaunchCache launches;
 
 void Unload(const Program::Kernel& kernel) {
   ledger::Writer* writer = ledger::Writer::Existing();
@@ -60,37 +48,34 @@ void LayOut(const void* program, Kind kind, Place place) {
   Quietly([&] {
     const auto lock = LockRegistry();
     ProgramOf(program).buffers[static_cast<size_t>(kind)] = placed;
-    LaunchOf(program) = {};
+    launches.Forget(program);
   });
 }
 
-void RecordLaunch(const void* object, const void* device) {
+[[gnu::cold, gnu::noinline]] void RecordFirstLaunch(const void* object, const void* device) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
-  Launch& last = LaunchOf(object);
-  {
-    const auto lock = LockRegistry();
-    if (last.program == object && last.device == device && last.writer == writer) {
-      return writer->SetProgramBuffers(last.group, last.extent);
-    }
-  }
   const ledger::SiteId site = CaptureSite(*writer);
   const auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);
   if (!group) return;
   const Program& program = ProgramOf(object);
-  const AddressRange extent = Extent(program);
+  const AddressRange range = Extent(program);
   const bool dataflow =
-      program.buffers[static_cast<size_t>(Kind::kDataflow)].end == extent.end && !extent.empty();
-  last = {object,
-          device,
-          writer,
-          group->Id(*writer),
-          {.base = extent.base,
-           .bytes = extent.end - extent.base,
-           .site = site,
-           .kind = dataflow ? Kind::kDataflow : Kind::kCircular}};
-  writer->SetProgramBuffers(last.group, last.extent);
+      program.buffers[static_cast<size_t>(Kind::kDataflow)].end == range.end && !range.empty();
+  const ledger::ProgramExtent extent{.base = range.base,
+                                     .bytes = range.end - range.base,
+                                     .site = site,
+                                     .kind = dataflow ? Kind::kDataflow : Kind::kCircular};
+  launches.Add(object, {device, writer, writer->SetProgramBuffers(group->Id(*writer), extent)});
+}
+
+void RecordLaunch(const void* program, const void* device) noexcept {
+  const std::optional<LaunchCache::Launch> last = launches.Find(program);
+  if (last && last->device == device && last->writer == ledger::Writer::Existing()) [[likely]] {
+    return last->report.Repeat();
+  }
+  Quietly([&] { RecordFirstLaunch(program, device); });
 }
 
 void RecordRefusal(const void* program, const void* device, Kind kind, const std::exception& error) {
@@ -113,7 +98,7 @@ void Check(void (*check)(void*, const void*), void* program, const void* device,
     Quietly([&] { RecordRefusal(program, device, kind, error); });
     throw;
   }
-  if (!preparing) Quietly([&] { RecordLaunch(program, device); });
+  if (!preparing) RecordLaunch(program, device);
 }
 
 }  // namespace
@@ -121,7 +106,7 @@ void Check(void (*check)(void*, const void*), void* program, const void* device,
 Program& ProgramOf(const void* object) { return Programs()[object]; }
 
 void ForgetPrograms(const Group& group) {
-  launches.fill({});
+  launches.Clear();
   for (auto& [object, program] : Programs()) {
     std::erase_if(program.kernels, [&](const Program::Kernel& kernel) {
       if (kernel.group == &group) Unload(kernel);
@@ -159,17 +144,18 @@ TTMEM_HOOK(CheckDataflow, void, (void* program, const void* device)) {
 }
 
 // From 0.78 this runs at each launch, and may skip the two checks for a cached program.
-TTMEM_HOOK(Prepare, void, (void* program, void* device, bool slow_dispatch)) {
+TTMEM_HOT_HOOK(Prepare, void, (void* program, void* device, bool slow_dispatch)) {
+  launches.Prefetch(program);
   const Scoped outer(preparing, true);
   TTMEM_REAL(Prepare)(program, device, slow_dispatch);
-  Quietly([&] { RecordLaunch(program, device); });
+  RecordLaunch(program, device);
 }
 
 TTMEM_HOOK(ProgramDestroy, void, (void* program)) {
   TTMEM_REAL(ProgramDestroy)(program);
   if (!Tracking()) return;
   const auto lock = LockRegistry();
-  LaunchOf(program) = {};
+  launches.Forget(program);
   const auto record = Programs().extract(program);
   if (!record) return;
   for (const Program::Kernel& kernel : record.mapped().kernels) Unload(kernel);

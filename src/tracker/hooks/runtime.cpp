@@ -83,7 +83,7 @@ namespace internal {
 
 std::array<std::atomic<void*>, kSymbols.size()> real_functions;
 
-void* Resolve(Symbol symbol) noexcept {
+[[gnu::noinline]] void* Resolve(Symbol symbol) noexcept {
   const auto index = static_cast<size_t>(symbol);
   if (known_absent[index].load(std::memory_order_relaxed)) return nullptr;
   const ledger::Discreet discreet;

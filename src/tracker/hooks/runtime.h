@@ -10,7 +10,7 @@ namespace ttmem::tracker {
 
 namespace internal {
 extern std::array<std::atomic<void*>, kSymbols.size()> real_functions;
-void* Resolve(Symbol symbol) noexcept;
+[[gnu::cold]] void* Resolve(Symbol symbol) noexcept;
 }  // namespace internal
 
 // tt-metal's own definition of a symbol, or null if this release has none. Never null in the symbol's own
@@ -53,4 +53,7 @@ std::string_view Lacks(Feature feature) noexcept;
 #define TTMEM_HOOK(name, Result, parameters)                                                     \
   __attribute__((visibility("default"))) Result Hook##name parameters __asm__(TTMEM_SYM_##name); \
   Result Hook##name parameters
+// For the few that run at each op. The op has pushed them out of the caches, so each line of code that they
+// touch is a miss: they lie together, with all that they call inlined but for what is marked noinline.
+#define TTMEM_HOT_HOOK(...) [[gnu::hot, gnu::flatten]] TTMEM_HOOK(__VA_ARGS__)
 #define TTMEM_REAL(name) ::ttmem::tracker::Real<decltype(Hook##name)>(::ttmem::tracker::Symbol::k##name)
