@@ -22,18 +22,18 @@ def start_ms(programs: Path, env: dict[str, str], starts: int) -> float:
 
 
 def measure(quick: bool) -> list[Figure]:
-    starts = 5 if quick else 60
+    starts = 3
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         without = make_environment(folder / "without")
         installed = make_environment(folder / "install", pack("wheel", folder))
         tracked = {"TT_ALLOC_TRACKING_ENABLED": "1", "TTMEM_DIR": name}
         samples = interleave(
-            3 if quick else 15,
+            3 if quick else 301,
             {
                 "without": lambda: start_ms(without, {}, starts),
                 "unset": lambda: start_ms(installed, {}, starts),
-                "set": lambda: start_ms(installed, tracked, starts // 4),
+                "set": lambda: start_ms(installed, tracked, starts),
             },
         )
 

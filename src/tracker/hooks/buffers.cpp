@@ -82,10 +82,11 @@ uint64_t RequestedBytes(const Request* asked) {
 }
 
 void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes) noexcept {
+  if (!list) return;
   if (IsOpen(list) || Open(list)) [[likely]] {
     list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
                            CaptureSite(*list->writer));
-  } else if (list && list->per_core) {
+  } else if (list->per_core) {
     Warn(0, "buffers placed on single cores by the hybrid allocator are not counted");
   }
 }

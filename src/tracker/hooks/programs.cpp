@@ -53,7 +53,7 @@ void LayOut(const void* program, Kind kind, Place place) {
 }
 
 [[gnu::cold, gnu::noinline]] void RecordFirstLaunch(const void* object, const void* device) {
-  ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
+  ledger::Writer* writer = Ledger();
   if (!writer) return;
   const ledger::SiteId site = CaptureSite(*writer);
   const auto lock = LockRegistry();
@@ -75,7 +75,7 @@ void RecordLaunch(const void* program, const void* device) noexcept {
   if (last && last->device == device && last->writer == ledger::Writer::Existing()) [[likely]] {
     return last->report.Repeat();
   }
-  Quietly([&] { RecordFirstLaunch(program, device); });
+  if (Tracking()) Quietly([&] { RecordFirstLaunch(program, device); });
 }
 
 void RecordRefusal(const void* program, const void* device, Kind kind, const std::exception& error) {

@@ -59,6 +59,13 @@ void WarnOfMissingHooks() {
   if (!roles.empty()) Warn(missing, "this tt-metal release lacks " + roles + "; not tracked: " + purposes);
 }
 
+[[gnu::cold, gnu::noinline]] bool CheckRuntime() noexcept {
+  runtime_checked = true;
+  if (!GetSettings().enabled) return false;
+  Quietly(WarnOfMissingHooks);
+  return Lacks(Feature::kBuffers).empty();
+}
+
 // A release that shares no hook with those we know never calls us, so only its end can show it.
 [[gnu::destructor]] void WarnOfForeignRuntime() {
   if (runtime_checked.load() || !LoadedRuntimeIsForeign()) return;
@@ -76,12 +83,7 @@ std::unique_lock<std::mutex> LockRegistry() {
 }
 
 bool Tracking() noexcept {
-  static const bool tracking = [] {
-    runtime_checked = true;
-    if (!GetSettings().enabled) return false;
-    Quietly(WarnOfMissingHooks);
-    return Lacks(Feature::kBuffers).empty();
-  }();
+  static const bool tracking = CheckRuntime();
   return tracking;
 }
 
