@@ -26,12 +26,16 @@ def measure(quick: bool) -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         without = make_environment(folder / "without")
+        floor = make_environment(folder / "minimal")
+        (packages,) = floor.parent.glob("lib/python*/site-packages")
+        (packages / "empty.pth").write_text("import os\n")
         installed = make_environment(folder / "install", pack("wheel", folder))
         tracked = {"TT_ALLOC_TRACKING_ENABLED": "1", "TTMEM_DIR": name}
         samples = interleave(
             3 if quick else 301,
             {
                 "without": lambda: start_ms(without, {}, starts),
+                "floor": lambda: start_ms(floor, {}, starts),
                 "unset": lambda: start_ms(installed, {}, starts),
                 "set": lambda: start_ms(installed, tracked, starts),
             },
@@ -43,5 +47,6 @@ def measure(quick: bool) -> list[Figure]:
     return [
         Figure("start of Python", samples["without"], "ms"),
         Figure("added by the wheel, with the variable unset", added("unset"), "ms", at_most=0.3),
+        Figure("  by a start-up hook that does nothing", added("floor"), "ms"),
         Figure("added by the wheel, with the variable set", added("set"), "ms"),
     ]
