@@ -19,7 +19,8 @@ else:
             from ttmem import _profile, _queries, _schema
 
             for module in _profile, _queries, _schema:
-                globals().update({key: value for key, value in vars(module).items() if key in __all__})
+                for key in vars(module).keys() & __all__:
+                    globals().setdefault(key, vars(module)[key])  # A test may have put its own there.
             return globals()[name]
         raise AttributeError(f"module 'ttmem' has no attribute {name!r}")
 

@@ -9,6 +9,8 @@ TRACKER = "lib/libtt_alloc_tracker.so"
 class Error(RuntimeError):
     """What ttmem could not do, and why."""
 
+    __module__ = "ttmem"  # For tracebacks.
+
 
 def installed(name: str) -> str:
     """The package lies some levels below its prefix; how many depends on the installer."""

@@ -16,7 +16,7 @@ _process = ctypes.CDLL(None)
 
 def is_enabled() -> bool:
     """Whether this process is tracked: by enable(), by the variable, or by `ttmem run`."""
-    return os.environ.get(SWITCH) != "0" and hasattr(_process, "ttmem_job_id")
+    return not _switched_off() and hasattr(_process, "ttmem_job_id")
 
 
 def enable() -> None:
@@ -24,7 +24,7 @@ def enable() -> None:
 
     Does nothing if the process is tracked already, or if TT_ALLOC_TRACKING_ENABLED=0.
     """
-    if is_enabled() or os.environ.get(SWITCH) == "0":
+    if is_enabled() or _switched_off():
         return
     if _runtime_is_loaded():
         raise Error(
@@ -70,6 +70,10 @@ def job_id() -> str:
     if name is None:
         raise Error("this process has no ledger; the tracker gave the cause on stderr")
     return name.decode()
+
+
+def _switched_off() -> bool:
+    return os.environ.get(SWITCH, "").lower() in ("0", "false", "no", "off")  # As in src/base/switch.h.
 
 
 def _runtime_is_loaded() -> bool:

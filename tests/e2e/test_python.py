@@ -21,6 +21,20 @@ def test_without_the_variable_nothing_is_imported(host, installed):
     assert host.execute(installed / "python", "-c", program).stdout == "[]\n"
 
 
+@pytest.mark.parametrize("off", ["0", "false", "No", "OFF"])
+def test_every_word_for_off_overrides_each_way_in(host, installed, off):
+    program = installed / "python", "-c", "import ttmem; ttmem.enable(); print(ttmem.is_enabled())"
+    env = {"TT_ALLOC_TRACKING_ENABLED": off, "TT_TRACK_ALLOCATIONS": "1"}
+    assert host.execute(*program, env=env).stdout == "False\n"
+    assert host.execute(installed / "ttmem", "run", "--", *program, env=env).stdout == "False\n"
+
+
+def test_a_name_that_a_test_has_replaced_stays_replaced(host, installed):
+    program = "import ttmem; ttmem.status = 7; ttmem.scope; print(ttmem.status); ttmem.measure().__enter__()"
+    result = host.execute(installed / "python", "-c", program, status=1)
+    assert result.stdout == "7\n" and "\nttmem.Error: " in result.stderr
+
+
 def test_with_the_variable_only_ctypes_is_imported_until_the_package_is_used(host, installed):
     def modules(statement, env=None):
         program = f"import sys; {statement}; print(*sys.modules)"

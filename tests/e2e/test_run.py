@@ -134,6 +134,7 @@ def test_a_mistake_gets_one_line(host, arguments, status, words):
     [
         ({}, "no process opened a device"),
         ({"TT_ALLOC_TRACKING_ENABLED": "0"}, "TT_ALLOC_TRACKING_ENABLED=0"),
+        ({"TT_ALLOC_TRACKING_ENABLED": "Off"}, "TT_ALLOC_TRACKING_ENABLED=Off"),
         ({"TTMEM_DIR": "/no/such/folder"}, "cannot write to TTMEM_DIR"),
     ],
 )

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/switch.h"
 #include "base/text.h"
 #include "cli/explain_flags.h"
 #include "cli/run/child.h"
@@ -53,8 +54,12 @@ void RequireWritable(const std::string& path) {
   unlink(path.c_str());
 }
 
+constexpr const char* kSwitch = "TT_ALLOC_TRACKING_ENABLED";
+
+bool SwitchedOff() { return MeansOff(Env(kSwitch).c_str()); }
+
 std::string WhyNothingWasTracked() {
-  if (Env("TT_ALLOC_TRACKING_ENABLED") == "0") return "TT_ALLOC_TRACKING_ENABLED=0 turns the tracker off";
+  if (SwitchedOff()) return kSwitch + ('=' + Env(kSwitch)) + " turns the tracker off";
   const std::string folder = LedgerFolder();
   if (access(folder.c_str(), W_OK) != 0) return SystemError("cannot write to TTMEM_DIR, " + folder).what();
   return "no process opened a device through tt-metal's shared library, or the tracker gave its reason "
@@ -123,7 +128,7 @@ class RunCommand : public Command {
     if (sandbox) environment.insert(sandbox->environment().begin(), sandbox->environment().end());
     Preload(TrackerPath(), environment);
     environment["TTMEM_RUN_ID"] = run_id;
-    environment["TT_ALLOC_TRACKING_ENABLED"] = Env("TT_ALLOC_TRACKING_ENABLED", "1");
+    environment[kSwitch] = SwitchedOff() ? "0" : "1";
     if (char folder[PATH_MAX];
         !LedgerFolder().starts_with('/') && realpath(LedgerFolder().c_str(), folder) != nullptr) {
       environment["TTMEM_DIR"] = folder;  // The job may change its folder.

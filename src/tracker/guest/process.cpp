@@ -1,12 +1,10 @@
 #include "tracker/guest/process.h"
 
-#include <strings.h>
-
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
 
+#include "base/switch.h"
 #include "ledger/write/guest.h"
 
 namespace ttmem::tracker {
@@ -14,9 +12,7 @@ namespace {
 
 [[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
   const char* value = std::getenv(name);
-  if (!value || !*value) return otherwise;
-  const std::array off = {"0", "false", "no", "off"};
-  return std::none_of(off.begin(), off.end(), [&](const char* word) { return strcasecmp(value, word) == 0; });
+  return value && *value ? !MeansOff(value) : otherwise;
 }
 
 void AtExit(int status, void*) {
