@@ -1,4 +1,4 @@
-// The bytes of a ledger, version 1. docs/ledger.md explains them; any change to them raises kVersion.
+// The bytes of a ledger, version 1. docs/ledger.md explains them, and says which changes raise kVersion.
 //
 // One process writes through a shared mapping, and may stop for good between any two stores. Readers copy
 // with pread, take no lock and never write. Both rest on three rules:
@@ -8,6 +8,7 @@
 //   - A change to the table is announced in the ring first, so replaying a shard's last event finishes it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -234,6 +235,14 @@ struct Origin {
 // All that a reader has to poll.
 struct Pulse {
   static constexpr int32_t kNoStatus = -1;
+  static constexpr uint64_t kLaunchesPerTime = 16;
+
+  Nanos LastSignOfLife() const {
+    Nanos last = last_launch;
+    for (const ShardPulse& shard : shards) last = std::max(last, shard.last_event);
+    return last;
+  }
+
   uint64_t revision;
   Nanos exit_time;
   int32_t exit_status;
@@ -242,6 +251,7 @@ struct Pulse {
   uint32_t failures;  // The highest id.
   Losses losses;
   uint64_t launches;  // Changes after a group's latest program has. Threads that race may count as one.
+  Nanos last_launch;  // Of every kLaunchesPerTime: a sign of life from a job that allocates nothing.
   std::array<ShardPulse, kShards> shards;
 };
 

@@ -359,6 +359,14 @@ TEST_F(Ledger, ARepeatedLaunchChangesTheStampWithNoEvent) {
   EXPECT_EQ(highest.bytes, 900U);
 }
 
+TEST_F(Ledger, RepeatedLaunchesAreASignOfLife) {
+  Start();
+  const Launch launch = writer_->SetProgramBuffers(writer_->AddGroup({}), {.bytes = 300});
+  const Nanos before = Now();
+  for (int i = 0; i < 16; ++i) launch.Repeat();
+  EXPECT_GE(reader_->ReadStatus().last_event, before);
+}
+
 TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
   Start();
   const GroupId group = writer_->AddGroup({});

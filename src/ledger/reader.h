@@ -37,7 +37,7 @@ struct Stamp {
 };
 
 struct Status : Stamp {
-  Nanos last_event = 0;
+  Nanos last_event = 0;            // Or a later launch.
   std::optional<Nanos> exit_time;  // Set if the process left through exit().
   std::optional<int> exit_status;
   uint32_t missing = 0;  // Flags of Missing.

@@ -28,27 +28,28 @@ struct KernelInfo {
 
 namespace layout {
 struct GroupRecord;
-}
+struct Pulse;
+}  // namespace layout
 
 // A program's buffers, once they have been reported. It is good for as long as its writer.
 class Launch {
  public:
   Launch() = default;
-  // Makes them the group's latest again, with no event, clock or waiting.
+  // Makes them the group's latest again, with no event and no waiting.
   void Repeat() const noexcept;
 
  private:
   friend class Writer;
-  Launch(layout::GroupRecord& group, uint64_t& launches, const ProgramExtent& extent)
+  Launch(layout::GroupRecord& group, layout::Pulse& pulse, const ProgramExtent& extent)
       : group_(&group),
-        launches_(&launches),
+        pulse_(&pulse),
         base_(extent.base),
         bytes_(extent.bytes),
         site_(extent.site),
         kind_(static_cast<uint32_t>(extent.kind)) {}
 
   layout::GroupRecord* group_ = nullptr;
-  uint64_t* launches_ = nullptr;
+  layout::Pulse* pulse_ = nullptr;
   uint64_t base_ = 0, bytes_ = 0;
   SiteId site_ = 0;
   uint32_t kind_ = 0;  // Wider than it need be, so that there is no padding to copy.

@@ -212,8 +212,7 @@ Status Reader::ReadStatus() {
     return {};
   pulse.revision = revision;
   Status status{StampOf(pulse)};
-  for (const layout::ShardPulse& shard : pulse.shards)
-    status.last_event = std::max(status.last_event, shard.last_event);
+  status.last_event = std::max<Nanos>(pulse.LastSignOfLife(), 0);
   if (pulse.exit_time != 0) {
     status.exit_time = pulse.exit_time;
     // Read again, since only a later read is sure to see what was stored before the time.

@@ -143,7 +143,11 @@ void Launch::Repeat() const noexcept {
   latest.site = site_;
   latest.kind = static_cast<ProgramBufferKind>(kind_);
   Publish(group_->writing, 0);
-  Publish(*launches_, Load(*launches_) + 1);
+  const uint64_t launches = Load(pulse_->launches) + 1;
+  Publish(pulse_->launches, launches);
+  if (launches % layout::Pulse::kLaunchesPerTime == 0) [[unlikely]] {
+    Publish(pulse_->last_launch, Now());
+  }
 }
 
 Writer::Writer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -241,8 +245,7 @@ void Writer::State::Empty(PoolId id, EventKind kind) {
   shards[0].Note(PoolEvent(kind, id, pool->shape));
 }
 
-// A job may open and close its devices thousands of times, and each pool has a tally for each site in each
-// shard.
+// A job may open and close its devices thousands of times, and each pool has a tally for each site.
 void Writer::State::RetireShares(PoolId closed) {
   PoolId retired = std::exchange(recently_closed[closed_count++ % recently_closed.size()], closed);
   if (retired == 0) return;
@@ -362,7 +365,7 @@ Launch Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
   Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's highest extent.
   const Hold hold(shard.lock);
   extent.time = Now();
-  const Launch launch(*group, state_->pulse.launches, extent);
+  const Launch launch(*group, state_->pulse, extent);
   launch.Repeat();
   group->latest.time = extent.time;
   if (extent.bytes > group->highest.bytes) group->highest = extent;
