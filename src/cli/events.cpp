@@ -13,7 +13,8 @@ namespace {
 class Events : public Command {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("target", "PID|RUN", target_, "A job or a run file; by default, every job that you may see");
+    flags.Text("target", "PID|RUN", target_,
+               "A pid, a job's id or a run file; by default, every job that you may see");
     flags.Switch("--json", json_, "Write one line of JSON for each event");
     flags.Text("-k,--kind", "KIND", kind_name_, "Only buffers of this kind: dram, l1, l1_small or trace");
     flags.List("--skip-frames", "GLOB", options_.grouping.skip_frames,

@@ -26,7 +26,7 @@ ExplainOptions OutputFlags::options() const {
 }
 
 void DeclareTarget(Flags& flags, std::string& target) {
-  flags.Text("target", "PID|RUN", target, "A process or a run file; by default your latest job");
+  flags.Text("target", "PID|RUN", target, "A pid, a job's id or a run file; by default your latest job");
 }
 
 void DeclareSkipFrames(Flags& flags, Grouping& grouping) {

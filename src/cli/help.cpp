@@ -26,12 +26,21 @@ std::string Entry(const std::string& term, size_t column, std::string_view text,
 
 std::string Paragraph(std::string_view text, size_t width) { return Entry("", 0, text, width); }
 
-std::string Value(const FlagHelp& flag) {
+}  // namespace
+
+std::string ValueText(const FlagHelp& flag) {
   if (flag.placeholder == "...") return "-- COMMAND...";
   return flag.choices.empty() ? flag.placeholder : Join(flag.choices, "|");
 }
 
-}  // namespace
+std::string ArgumentsText(const CommandHelp& command) {
+  std::string text = "[OPTIONS]";
+  for (const FlagHelp& flag : command.flags) {
+    if (!flag.positional()) continue;
+    text += flag.help.ends_with(kRequiredNote) ? ' ' + ValueText(flag) : " [" + ValueText(flag) + ']';
+  }
+  return text;
+}
 
 std::string OverviewText(size_t width) {
   std::string text = Paragraph(
@@ -51,11 +60,11 @@ std::string OverviewText(size_t width) {
 }
 
 std::string HelpText(const CommandHelp& command, size_t width) {
-  std::string usage = "Usage: ttmem " + command.name + " [OPTIONS]", arguments, options;
+  const std::string usage = "Usage: ttmem " + command.name + ' ' + ArgumentsText(command);
+  std::string arguments, options;
   for (const FlagHelp& flag : command.flags) {
-    const std::string value = Value(flag);
+    const std::string value = ValueText(flag);
     if (flag.positional()) {
-      usage += flag.help.ends_with(kRequiredNote) ? ' ' + value : " [" + value + ']';
       arguments += Entry("  " + value, kFlagColumn, flag.help, width);
     } else {
       const std::string term = "  " + Join(flag.names, ", ") + (value.empty() ? "" : ' ' + value);

@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "client/daemon_client.h"
+#include "monitor/live.h"
 #include "views/history/history.h"
 
 namespace ttmem {
@@ -18,7 +20,7 @@ class History : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Text("--since", "AGE", since_, "How far back to look: 10m, 6h, 30d (default 24h)");
-    flags.Text("-d,--chip", "ID", chip_, "Only the samples of the chip with this id");
+    flags.Text("-d,--chip", "CHIP", chip_, "Only this chip's samples: an index, id or PCI address");
     flags.Number("-n,--rows", rows_, 1, 1000, "List at most this many jobs, and failures (default 50)");
     flags.Switch("--json", json_, "Print JSON, with every sample");
     flags.Examples("ttmem history --since 7d\nttmem history --since 15m --json");
@@ -27,7 +29,8 @@ class History : public Command {
   int Execute() override {
     const Nanos period = ParseDuration(since_);
     try {
-      const Json history = Fetch(period);
+      Json history = Fetch(period);
+      if (!chip_.empty() && history.at("chips").empty() && LookUpChip()) history = Fetch(period);
       Print(json_ ? Dump(history) : HistoryText(history, TerminalWidth(STDOUT_FILENO)));
     } catch (const Json::exception& error) {
       throw Error(std::string("cannot understand the daemon's history; is it of another version? ") +
@@ -37,6 +40,15 @@ class History : public Command {
   }
 
  private:
+  // History knows a chip by its id alone, since it may have gone. Whether another name led to one.
+  bool LookUpChip() {
+    for (const Chip& chip : Live({.once = true}).TakeSnapshot().chips) {
+      if (chip.IsNamed(chip_)) return std::exchange(chip_, chip.id) != chip.id;
+    }
+    Warn("there is no chip '" + chip_ + "', now or in that period; 'ttmem -L' lists the chips");
+    return false;
+  }
+
   Json Fetch(Nanos period) const {
     std::string why_not;
     if (const auto daemon = DaemonClient::Connect(&why_not)) {

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/completion.h"
+#include "cli/help.h"
 
 namespace ttmem {
 namespace {
@@ -36,18 +37,15 @@ std::string Roff(std::string_view text) {
 }
 
 std::string Section(const CommandHelp& command) {
-  std::string arguments;
   std::string flags;
   for (const FlagHelp& flag : command.flags) {
     if (flag.names.back() == "--help") continue;
-    if (flag.positional()) arguments += (command.takes_job() ? " \\-\\- " : " ") + flag.names.front();
-    const std::string value = flag.choices.empty() ? flag.placeholder : Join(flag.choices, "|");
-    flags += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}", Escaped(Join(flag.names, ", ")), Escaped(value),
-                         Roff(flag.help));
+    const std::string names = flag.positional() ? "" : Escaped(Join(flag.names, ", ")) + ' ';
+    flags += fmt::format(".TP\n\\fB{}\\fI{}\\fR\n{}", names, Escaped(ValueText(flag)), Roff(flag.help));
   }
   const std::string examples =
       command.examples.empty() ? "" : ".PP\n.EX\n" + Roff(command.examples) + ".EE\n";
-  return fmt::format(".SS ttmem {} \\fR[\\fIoptions\\fR]\\fI{}\n{}{}{}", command.name, arguments,
+  return fmt::format(".SS ttmem {} \\fR{}\n{}{}{}", command.name, Escaped(ArgumentsText(command)),
                      Roff(command.summary + "."), flags, examples);
 }
 
@@ -60,10 +58,10 @@ std::string ManPage(const Help& commands) {
 ttmem \- memory monitor and profiler for Tenstorrent accelerators
 .SH SYNOPSIS
 .B ttmem
-.RI [ command "] [" options ]
+.RI [ COMMAND "] [" OPTIONS ]
 .br
 .B ttmem
-.RI [ command ]
+.RI [ COMMAND ]
 .B \-\-help
 .br
 .B ttmem \-\-version
@@ -74,6 +72,7 @@ The default command is
 .PP
 A size is bytes, or takes a unit, as in 64M or 1.5GiB; every unit is a power of 1024.
 An age or a duration is seconds, or takes a unit, as in 500ms, 10min, 2h or 1d.
+Only \-\-refresh reads a bare number as milliseconds.
 .SH COMMANDS
 )";
   for (const CommandHelp& command : commands) page += Section(command);

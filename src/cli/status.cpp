@@ -15,14 +15,9 @@
 namespace ttmem {
 namespace {
 
-bool IsNamed(const Chip& chip, const std::string& name) {
-  return name == std::to_string(chip.index) || name == chip.id || name == chip.name() ||
-         (!name.empty() && name == chip.pci_address);
-}
-
 void RequireChips(const std::vector<std::string>& names, const Snapshot& snapshot) {
   for (const std::string& name : names) {
-    const auto named = [&](const Chip& chip) { return IsNamed(chip, name); };
+    const auto named = [&](const Chip& chip) { return chip.IsNamed(name); };
     if (std::none_of(snapshot.chips.begin(), snapshot.chips.end(), named)) {
       throw Error("there is no chip '" + name + "'; 'ttmem -L' lists the chips");
     }
@@ -34,7 +29,7 @@ void KeepChips(const std::vector<std::string>& names, Snapshot& snapshot) {
   std::map<size_t, size_t> places;
   std::vector<Chip> kept;
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
-    const auto names_it = [&](const std::string& name) { return IsNamed(snapshot.chips[place], name); };
+    const auto names_it = [&](const std::string& name) { return snapshot.chips[place].IsNamed(name); };
     if (std::none_of(names.begin(), names.end(), names_it)) continue;
     places[place] = kept.size();
     kept.push_back(std::move(snapshot.chips[place]));

@@ -58,7 +58,7 @@ class Web : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Text("target", "PID|RUN", target_,
-               "A run file, a pid or a job's id; by default, this host as it is now");
+               "A pid, a job's id or a run file; by default, this host as it is now");
     flags.Text("--listen", "ADDR:PORT", listen_, "A loopback address (default 127.0.0.1:8080)");
     flags.Examples(
         "  ttmem web\n"

@@ -12,7 +12,7 @@ class Why : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Text("target", "PID|RUN", target_,
-               "A process or a run file; by default your latest job that had a failure");
+               "A pid, a job's id or a run file; by default your latest job that had a failure");
     flags.Switch("--last", last_, "Only the latest failure");
     output_.Declare(flags);
     flags.Examples("ttmem why\nttmem why 4242 --stacks\nttmem why train.ttmem --skip-frames '*/utils.py'");

@@ -21,6 +21,11 @@ struct Chip {
   PerKind<std::optional<double>> exhausted_in_seconds;
 
   std::string name() const { return remote ? id + "R" : id; }
+  // As a user may write it.
+  bool IsNamed(const std::string& word) const {
+    return word == std::to_string(index) || word == id || word == name() ||
+           (!word.empty() && word == pci_address);
+  }
 };
 
 struct Holding {

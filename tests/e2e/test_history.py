@@ -27,6 +27,8 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     job("alloc", standin.DRAM, 1 << 40)
     peak = until(lambda: max(dram_samples(host.json("history", "--since", "10m")), default=0))
     assert peak == daemon.status()["chips"][0]["memory"]["dram"]["used_bytes"]
+    assert [chip["id"] for chip in host.json("history", "-d", 0)["chips"]] == [standin.LOCAL]
+    assert "there is no chip '7'" in host.ttmem("history", "-d", 7).stderr
     job.process.kill()
     served = until(lambda: (history := host.json("history"))["jobs"] and history)
 
@@ -42,7 +44,9 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     assert max(dram_samples(alone)) == peak
     assert host.json("history", "--chip", "another")["chips"] == []
     text = host.ttmem("history").stdout
-    assert all(part in text for part in (standin.LOCAL, "█", ended["job"], "killed", "out_of_memory"))
+    assert all(
+        part in text for part in (standin.LOCAL, "█", ended["job"], "killed", "out_of_memory", " DRAM  ")
+    )
     assert host.json("why", ended["job"])["failures"][0]["verdict"] == "too_large"
     assert host.json("report", job.pid)["chips"][0]["memory"]["dram"]["peak_bytes"] == peak
 

@@ -17,11 +17,13 @@ def test_man_page_has_every_flag(host):
         "groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=300n", input=host.ttmem("manual").stdout
     )
     assert page.stderr == ""
-    parts = re.split(r"^   ttmem (\w+) \[options].*$", page.stdout, flags=re.MULTILINE)
+    parts = re.split(r"^   ttmem (\w+) \[OPTIONS].*$", page.stdout, flags=re.MULTILINE)
     sections = dict(zip(parts[1::2], parts[2::2], strict=True))
     assert list(sections) == commands(host) and "run" in sections
     for command, section in sections.items():
-        for flag in re.findall(r"--[a-z-]+", host.ttmem(command, "--help").stdout):
+        help_text = host.ttmem(command, "--help").stdout
+        assert re.search(r"^Usage: (.*\n)", help_text, re.MULTILINE)[1] in page.stdout
+        for flag in re.findall(r"--[a-z-]+", help_text):
             assert flag in section or flag == "--help"
 
 

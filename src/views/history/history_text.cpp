@@ -92,6 +92,10 @@ std::string JobsText(const Json& history, size_t width) {
          (history.at("more_jobs") ? "  There are more: raise --rows.\n" : "");
 }
 
+std::string KindText(const Json& kind) {
+  return kind.is_null() ? "N/A" : std::string(Title(ParseKind(Text(kind))));
+}
+
 std::string SiteText(const Json& site) {
   const std::string path = site.at("file").is_null() ? "(unknown)" : Text(site.at("file"));
   return path.substr(path.rfind('/') + 1) + (site.at("line").is_null() ? "" : ":" + Text(site.at("line"))) +
@@ -102,7 +106,7 @@ std::string FailuresText(const Json& history, size_t width) {
   Table table({"TIME", "JOB", "?CAUSE", ">?PID", "?USER", "?KIND", ">?COUNT", "?SURVIVED", "~SITE"});
   for (const Json& failure : history.at("failures")) {
     table.Add({FormatTime(ToNanos(failure.at("time"))), Text(failure.at("job")), Text(failure.at("cause")),
-               Text(failure.at("pid")), Text(failure.at("user")), Text(failure.at("kind")),
+               Text(failure.at("pid")), Text(failure.at("user")), KindText(failure.at("kind")),
                Text(failure.at("count")), failure.at("survived") ? "yes" : "no",
                SiteText(failure.at("site"))});
   }
