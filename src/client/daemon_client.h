@@ -38,7 +38,4 @@ class DaemonClient {
   std::string socket_path_;  // Empty for a remote daemon.
 };
 
-// Percent-encodes one part of a path or a query.
-std::string UrlEncode(std::string_view text);
-
 }  // namespace ttmem

@@ -16,8 +16,10 @@ HttpAnswer Endpoint::Get(const std::string& path) const {
   if (!token.empty()) request.headers.emplace_back("Authorization", "Bearer " + token);
   HttpAnswer answer = Fetch(request);
   if (answer.status != 401) return answer;
-  throw Error(name() + (token.empty() ? " needs a token for this; give it with --token-file"
-                                      : " says that the token is wrong"));
+  if (!token.empty()) throw Error(name() + " says that the token is wrong");
+  const bool login = url.find('@') < url.find('/', url.find("//") + 2);
+  throw Error(name() + (login ? " does not accept the user and password"
+                              : " needs a token for this; give it with --token-file"));
 }
 
 }  // namespace ttmem

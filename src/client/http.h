@@ -1,9 +1,8 @@
 // One blocking HTTP or HTTPS request, on a connection of its own. Any thread may make one. It follows no
-// redirect and uses no proxy, so a secret goes only to the host that was named.
+// redirect, and goes through a proxy only if the environment names one, as curl does.
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,29 +11,32 @@
 
 namespace ttmem {
 
+// What a message or a log may show of a URL. The rest may be a secret.
 struct Url {
-  bool tls = false;
   std::string host, port;  // An IPv6 address has no brackets here.
-  std::string authority;   // Host and port as they were written: all that a message or a log should show.
-  std::string target;      // The path and the query; at least "/".
+  std::string authority;   // The host, and the port if one was written.
 };
-// Throws a UsageError unless it is http[s]://HOST[:PORT][/PATH][?QUERY].
-Url ParseUrl(std::string_view text);
+// Throws a UsageError unless it is http[s]://[USER:PASSWORD@]HOST[:PORT][/PATH][?QUERY].
+Url ParseUrl(const std::string& text);
+// Percent-encodes one part of a path or a query.
+std::string UrlEncode(std::string_view text);
 
 struct HttpRequest {
-  std::string url, method = "GET";
+  std::string url;
+  std::string daemon_socket;  // If given, the request goes to this Unix socket, and never through a proxy.
   std::vector<std::pair<std::string, std::string>> headers;
-  std::string body;
-  Nanos timeout = 10 * kSecond;  // For all but the look-up of the name, which has the resolver's own.
-  std::string ca_file;           // The certificates to trust; the system's if empty.
+  std::string_view body;  // It is a GET without one, and a POST with one.
+  Nanos timeout = 10 * kSecond;
+  std::string ca_file;  // The certificates to trust; the system's if empty.
   size_t largest_answer = size_t{16} << 20;
-  const std::atomic<bool>* cancel = nullptr;  // Setting it ends the request within 100 ms.
+  const std::atomic<bool>* cancel =
+      nullptr;  // Setting it ends the request within 100 ms, or after a look-up.
 };
 
 struct HttpAnswer {
   int status = 0;
-  std::map<std::string, std::string> headers;  // By lower-case name.
-  std::string body;
+  std::string content_type, body;
+  int64_t retry_after_seconds = 0;
 };
 
 // Returns an answer of any status. Throws an Error that names what kept it from coming: an unreachable host,

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "base/error.h"
-#include "client/daemon_client.h"
 
 namespace ttmem {
 namespace {

@@ -127,7 +127,7 @@ def test_each_obstacle_is_named(host, far):
     assert "cannot work through --host" in refusal(daemon.url, "doctor", status=2)
     assert "only names the free chips" in refusal(daemon.url, "wait", "--", "true", status=2)
     assert "--remote" in refusal(daemon.url, "--remote", status=2)
-    for url in ("", "127.0.0.1:1", "http://", "http://127.0.0.1:99999", "http://a:b@127.0.0.1", "http://a b"):
+    for url in ("", "127.0.0.1:1", "http://", "http://127.0.0.1:99999", "ftp://127.0.0.1", "http://a b"):
         assert "URL" in refusal(url, status=2)
     daemon.stop()
 

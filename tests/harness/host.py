@@ -90,7 +90,12 @@ class Host:
         self.sysroot.mkdir()
         self.socket = self.folder / "ttmem.sock"
         self.children = []
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith("TT_")} | {
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("TT_") and not name.lower().endswith("_proxy")
+        }
+        self.env = inherited | {
             "TTMEM_DIR": str(self.ledgers),
             "TTMEM_SYSROOT": str(self.sysroot),
             "TTMEM_SOCKET": str(self.socket),

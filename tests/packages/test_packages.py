@@ -15,7 +15,7 @@ from harness.host import BUILD, MIB, ROOT
 from harness.pythons import CACHE, find_python
 from harness.wheel import make_environment, pack
 
-BASE_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
+BASE_LIBRARIES = ("libc.", "libm.", "libresolv.", "libstdc++.", "libgcc_s.")
 
 
 def check_tracks_a_job(host, *ttmem):

@@ -4,40 +4,23 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
-#include <ctime>
 #include <thread>
 
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/units.h"
 #include "client/http.h"
-#include "server/push/protobuf.h"
+#include "server/push/otlp.h"
 
 namespace ttmem {
 namespace {
 
 constexpr int64_t kLongestRetryAfterSeconds = 3600;
 
-// The header has either a number of seconds or a date.
-std::optional<Nanos> RetryAfter(const HttpAnswer& answer) {
-  const auto header = answer.headers.find("retry-after");
-  if (header == answer.headers.end()) return std::nullopt;
-  const std::string& text = header->second;
-  int64_t seconds = 0;
-  if (tm date{}; strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &date) != nullptr) {
-    seconds = timegm(&date) - UnixNow() / kSecond;
-  } else if (std::from_chars(text.data(), text.data() + text.size(), seconds).ec != std::errc()) {
-    return std::nullopt;
-  }
-  return std::clamp<int64_t>(seconds, 0, kLongestRetryAfterSeconds) * kSecond;
-}
-
 Delivery Post(const PushTarget& endpoint, std::string url, const char* type, const Attempt& attempt,
               Delivery (*judge)(const HttpAnswer&)) {
   HttpRequest request{.url = std::move(url),
-                      .method = "POST",
                       .headers = endpoint.headers,
                       .body = attempt.body,
                       .timeout = attempt.timeout,
@@ -57,7 +40,7 @@ Delivery Post(const PushTarget& endpoint, std::string url, const char* type, con
 Delivery Refusal(const HttpAnswer& answer, bool retryable) {
   const bool denied = answer.status == 401 || answer.status == 403;
   return {fmt::format("it answered {}{}", answer.status, denied ? ": the token is wrong or missing" : ""),
-          retryable, RetryAfter(answer)};
+          retryable, std::clamp<int64_t>(answer.retry_after_seconds, 0, kLongestRetryAfterSeconds) * kSecond};
 }
 
 Delivery JudgeWebhook(const HttpAnswer& answer) {
@@ -69,11 +52,7 @@ Delivery JudgeWebhook(const HttpAnswer& answer) {
 Delivery JudgeCollector(const HttpAnswer& answer) {
   const int status = answer.status;
   if (status / 100 != 2) return Refusal(answer, status == 429 || (status >= 502 && status <= 504));
-  const std::string_view partial_success = FindProtoField(answer.body, 1).bytes;
-  const uint64_t rejected = FindProtoField(partial_success, 1).number;
-  if (rejected == 0) return {};
-  return {fmt::format("it rejected {} of the items: {}", rejected,
-                      FindProtoField(partial_success, 2).bytes.substr(0, 200))};
+  return {OtlpRejection(answer.body)};
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +18,7 @@ struct PushTarget {
 struct Delivery {
   std::string problem;     // Empty if it was delivered. It never holds a URL's path, which may be a secret.
   bool retryable = false;  // Whether the same message may fare better later.
-  std::optional<Nanos> retry_after;
+  Nanos retry_after = 0;
 };
 
 struct Attempt {

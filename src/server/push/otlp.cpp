@@ -3,15 +3,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 #include <random>
 
 #include "analysis/failures.h"
 #include "base/text.h"
-#include "server/push/protobuf.h"
 #include "views/metrics/families.h"
 
 namespace ttmem {
 namespace {
+
+// A writer made from another writes a message in that field, and must be gone before the other goes on.
+using Message = protozero::pbf_writer;
 
 constexpr size_t kTraceIdBytes = 16, kSpanIdBytes = 8;
 constexpr size_t kLongestText = 1024;
@@ -19,72 +23,82 @@ constexpr size_t kLongestText = 1024;
 // Appends KeyValues to one field of a message. What is unknown is left out.
 class Attributes {
  public:
-  Attributes(ProtoWriter& message, uint32_t field) : message_(message), field_(field) {}
+  Attributes(Message& message, uint32_t field) : message_(message), field_(field) {}
 
   void Text(std::string_view key, std::string_view text) {
-    if (!text.empty()) Add(key, ProtoWriter().String(kString, Shorten(Printable(text), kLongestText)));
+    if (text.empty()) return;
+    Add(key, [&](Message value) { value.add_string(kString, Shorten(Printable(text), kLongestText)); });
   }
-  void Integer(std::string_view key, std::optional<uint64_t> value) {
-    if (value) Add(key, ProtoWriter().Varint(kInteger, *value));
+  void Integer(std::string_view key, std::optional<uint64_t> number) {
+    if (number) Add(key, [&](Message value) { value.add_uint64(kInteger, *number); });
   }
-  void Switch(std::string_view key, bool value) { Add(key, ProtoWriter().Varint(kBool, value ? 1 : 0)); }
+  void Switch(std::string_view key, bool on) {
+    Add(key, [&](Message value) { value.add_bool(kBool, on); });
+  }
 
  private:
   enum : uint8_t { kKey = 1, kValue = 2 };
   enum : uint8_t { kString = 1, kBool = 2, kInteger = 3 };
 
-  void Add(std::string_view key, const ProtoWriter& value) {
-    message_.Message(field_, ProtoWriter().String(kKey, key).Message(kValue, value));
+  void Add(std::string_view key, const auto& write) {
+    Message pair(message_, field_);
+    pair.add_string(kKey, key.data(), key.size());
+    write(Message(pair, kValue));
   }
 
-  ProtoWriter& message_;
+  Message& message_;
   uint32_t field_;
 };
 
 // Metrics and spans are wrapped alike: request, resource, scope, items.
-std::string Request(const std::string& host, const std::vector<ProtoWriter>& items) {
-  enum : uint8_t { kHeader = 1, kContent = 2 };
-  ProtoWriter resource;
-  Attributes attributes(resource, 1);
-  attributes.Text("service.name", "ttmem");
-  attributes.Text("service.instance.id", host);
-  attributes.Text("host.name", host);
-  ProtoWriter scoped;
-  scoped.Message(kHeader, ProtoWriter().String(1, "ttmem"));
-  for (const ProtoWriter& item : items) scoped.Message(kContent, item);
-  return ProtoWriter().Message(1, ProtoWriter().Message(kHeader, resource).Message(kContent, scoped)).bytes();
+enum Wrapper : uint8_t { kHeader = 1, kContent = 2 };
+
+std::string Request(const std::string& host, const auto& write_items) {
+  std::string bytes;
+  {
+    Message request(bytes), of_resource(request, 1);
+    {
+      Message resource(of_resource, kHeader);
+      Attributes attributes(resource, 1);
+      attributes.Text("service.name", "ttmem");
+      attributes.Text("service.instance.id", host);
+      attributes.Text("host.name", host);
+    }
+    Message of_scope(of_resource, kContent);
+    Message(of_scope, kHeader).add_string(1, "ttmem");
+    write_items(of_scope);
+  }
+  return bytes;
 }
 
-ProtoWriter DataPoint(const MetricPoint& point, Nanos unix_time, std::optional<Nanos> started_unix) {
-  enum : uint8_t { kStartTime = 2, kTime = 3, kAsDouble = 4, kAttributes = 7 };
-  ProtoWriter message;
-  if (started_unix) message.Fixed64(kStartTime, *started_unix);
-  message.Fixed64(kTime, unix_time).Double(kAsDouble, point.value);
-  Attributes attributes(message, kAttributes);
-  for (const MetricLabel& label : point.labels) attributes.Text(label.name, label.value);
-  return message;
-}
-
-ProtoWriter Metric(const MetricFamily& family, Nanos unix_time, Nanos started_unix) {
+void WriteMetric(Message metric, const MetricFamily& family, Nanos unix_time, Nanos started_unix) {
   enum : uint8_t { kName = 1, kDescription = 2, kUnit = 3, kGauge = 5, kSum = 7 };
   enum : uint8_t { kPoints = 1, kTemporality = 2, kIsMonotonic = 3 };
-  constexpr uint64_t kCumulative = 2;
+  enum : uint8_t { kStartTime = 2, kTime = 3, kAsDouble = 4, kAttributes = 7 };
+  constexpr int32_t kCumulative = 2;
   const bool counter = family.type == MetricFamily::Type::kCounter;
-  ProtoWriter data;
+  metric.add_string(kName, std::string(family.name));
+  metric.add_string(kDescription, std::string(family.help));
+  metric.add_string(kUnit, std::string(family.unit));
+  Message data(metric, counter ? kSum : kGauge);
   for (const MetricPoint& point : family.points) {
-    data.Message(kPoints, DataPoint(point, unix_time, counter ? std::optional(started_unix) : std::nullopt));
+    Message message(data, kPoints);
+    if (counter) message.add_fixed64(kStartTime, started_unix);
+    message.add_fixed64(kTime, unix_time);
+    message.add_double(kAsDouble, point.value);
+    for (const MetricLabel& label : point.labels)
+      Attributes(message, kAttributes).Text(label.name, label.value);
   }
-  if (counter) data.Varint(kTemporality, kCumulative).Varint(kIsMonotonic, 1);
-  ProtoWriter metric;
-  metric.String(kName, family.name).String(kDescription, family.help).String(kUnit, family.unit);
-  return metric.Message(counter ? kSum : kGauge, data);
+  if (!counter) return;
+  data.add_enum(kTemporality, kCumulative);
+  data.add_bool(kIsMonotonic, true);
 }
 
-ProtoWriter FailureEvent(const Job& job, const Failure& failure) {
+void WriteFailure(Message event, const Job& job, const Failure& failure) {
   enum : uint8_t { kTime = 1, kName = 2, kAttributes = 3 };
   const Explanation explanation = Explain(job, failure);
-  ProtoWriter event;
-  event.Fixed64(kTime, job.Unix(failure.time)).String(kName, "ttmem.failure");
+  event.add_fixed64(kTime, job.Unix(failure.time));
+  event.add_string(kName, "ttmem.failure");
   Attributes attributes(event, kAttributes);
   attributes.Text("ttmem.verdict", Name(explanation.verdict));
   attributes.Text("ttmem.kind", Name(failure.kind));
@@ -99,7 +113,6 @@ ProtoWriter FailureEvent(const Job& job, const Failure& failure) {
     if (frame->line > 0) attributes.Integer("code.line.number", frame->line);
     attributes.Text("code.function.name", frame->function);
   }
-  return event;
 }
 
 void DescribeJob(const Job& job, Attributes attributes) {
@@ -163,31 +176,50 @@ std::optional<TraceParent> ParseTraceParent(std::string_view text) {
 }
 
 std::string OtlpMetrics(const Snapshot& snapshot, Nanos started_unix) {
-  std::vector<ProtoWriter> metrics;
-  for (const MetricFamily& family : MetricFamilies(snapshot)) {
-    metrics.push_back(Metric(family, snapshot.unix_time, started_unix));
-  }
-  return Request(snapshot.host, metrics);
+  return Request(snapshot.host, [&](Message& items) {
+    for (const MetricFamily& family : MetricFamilies(snapshot)) {
+      WriteMetric({items, kContent}, family, snapshot.unix_time, started_unix);
+    }
+  });
 }
 
 std::string OtlpSpan(const Job& job, const std::optional<TraceParent>& parent, const std::string& host) {
   enum : uint8_t { kTraceId = 1, kSpanId = 2, kParentId = 4, kName = 5, kKind = 6, kStart = 7, kEnd = 8 };
   enum : uint8_t { kAttributes = 9, kEvents = 11, kDroppedEvents = 12, kStatus = 15 };
   enum : uint8_t { kStatusMessage = 2, kStatusCode = 3 };
-  constexpr uint64_t kInternal = 1, kError = 2;
-  ProtoWriter span;
-  span.String(kTraceId, parent ? parent->trace_id : RandomId(kTraceIdBytes));
-  span.String(kSpanId, RandomId(kSpanIdBytes));
-  if (parent) span.String(kParentId, parent->span_id);
-  span.String(kName, "ttmem.job").Varint(kKind, kInternal);
-  span.Fixed64(kStart, job.started_unix).Fixed64(kEnd, job.Unix(job.as_of));
-  DescribeJob(job, {span, kAttributes});
-  for (const Failure& failure : job.failures) span.Message(kEvents, FailureEvent(job, failure));
-  span.Varint(kDroppedEvents, std::min<uint64_t>(job.losses.dropped_failures, UINT32_MAX));
-  if (const std::string_view mishap = Mishap(job); !mishap.empty()) {
-    span.Message(kStatus, ProtoWriter().String(kStatusMessage, mishap).Varint(kStatusCode, kError));
-  }
-  return Request(host, {span});
+  constexpr int32_t kInternal = 1, kError = 2;
+  return Request(host, [&](Message& items) {
+    Message span(items, kContent);
+    span.add_bytes(kTraceId, parent ? parent->trace_id : RandomId(kTraceIdBytes));
+    span.add_bytes(kSpanId, RandomId(kSpanIdBytes));
+    if (parent) span.add_bytes(kParentId, parent->span_id);
+    span.add_string(kName, "ttmem.job");
+    span.add_enum(kKind, kInternal);
+    span.add_fixed64(kStart, job.started_unix);
+    span.add_fixed64(kEnd, job.Unix(job.as_of));
+    DescribeJob(job, {span, kAttributes});
+    for (const Failure& failure : job.failures) WriteFailure({span, kEvents}, job, failure);
+    span.add_uint64(kDroppedEvents, std::min<uint64_t>(job.losses.dropped_failures, UINT32_MAX));
+    if (const std::string mishap(Mishap(job)); !mishap.empty()) {
+      Message status(span, kStatus);
+      status.add_string(kStatusMessage, mishap);
+      status.add_enum(kStatusCode, kError);
+    }
+  });
+}
+
+std::string OtlpRejection(std::string_view answer) try {
+  enum : uint8_t { kPartialSuccess = 1, kRejected = 1, kReason = 2 };
+  using protozero::pbf_wire_type;
+  protozero::pbf_reader whole(answer.data(), answer.size());
+  if (!whole.next(kPartialSuccess, pbf_wire_type::length_delimited)) return "";
+  protozero::pbf_reader count = whole.get_message(), reason = count;
+  const uint64_t rejected = count.next(kRejected, pbf_wire_type::varint) ? count.get_uint64() : 0;
+  if (rejected == 0) return "";
+  return "it rejected " + std::to_string(rejected) + " of the items: " +
+         (reason.next(kReason, pbf_wire_type::length_delimited) ? reason.get_string().substr(0, 200) : "");
+} catch (const protozero::exception&) {
+  return "";  // Its status said that it took them.
 }
 
 }  // namespace ttmem

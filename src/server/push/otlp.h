@@ -18,5 +18,7 @@ std::optional<TraceParent> ParseTraceParent(std::string_view text);
 std::string OtlpMetrics(const Snapshot& snapshot, Nanos started_unix);
 // An ExportTraceServiceRequest with one span, for a job that has ended.
 std::string OtlpSpan(const Job& job, const std::optional<TraceParent>& parent, const std::string& host);
+// What a collector's answer says that it rejected; empty if nothing.
+std::string OtlpRejection(std::string_view answer);
 
 }  // namespace ttmem

@@ -2,11 +2,10 @@
 #include <cstdlib>
 
 #include "server/push/otlp.h"
-#include "server/push/protobuf.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  if (ttmem::FindProtoField(ttmem::FindProtoField(input, 1).bytes, 2).bytes.size() > size) std::abort();
+  ttmem::OtlpRejection(input);
   const auto parent = ttmem::ParseTraceParent(input);
   if (parent && (parent->trace_id.size() != 16 || parent->span_id.size() != 8)) std::abort();
   return 0;

@@ -95,7 +95,7 @@ bool Outbox::DeliverWithRetries(const std::string& body) {
         {{"to", options_.name}, {"error", delivery.problem}, {"next", retry ? "retry" : "drop"}});
     ++attempts_failed_;
     if (!retry) return false;
-    const std::chrono::nanoseconds pause(std::max(WithJitter(backoff), delivery.retry_after.value_or(0)));
+    const std::chrono::nanoseconds pause(std::max(WithJitter(backoff), delivery.retry_after));
     std::unique_lock lock(mutex_);
     if (changed_.wait_for(lock, pause, [this] { return closed_.has_value(); })) return false;
   }

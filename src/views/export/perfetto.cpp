@@ -1,7 +1,9 @@
 // Perfetto's native trace: a counter for each pool, a slice for each buffer, an instant for each failure.
 #include <fmt/core.h>
 
+#include <protozero/pbf_writer.hpp>
 #include <set>
+#include <variant>
 
 #include "analysis/failures.h"
 #include "base/text.h"
@@ -42,64 +44,81 @@ enum Field : uint32_t {
 enum TrackEventType : uint8_t { kSliceBegin = 1, kSliceEnd = 2, kInstant = 3, kCounter = 4 };
 constexpr uint64_t kUnitBytes = 3;
 
-// The two wire types of protobuf that a trace needs.
-class Message {
- public:
-  Message& Add(Field field, uint64_t number) {
-    Varint(uint64_t{field} << 3);
-    Varint(number);
-    return *this;
-  }
-  Message& Add(Field field, std::string_view text) {
-    Varint(uint64_t{field} << 3 | 2);
-    Varint(text.size());
-    bytes_ += text;
-    return *this;
-  }
-  Message& Add(Field field, const Message& inner) { return Add(field, inner.bytes()); }
-  Message& Clear() {
-    bytes_.clear();
-    return *this;
-  }
-  std::string_view bytes() const { return bytes_; }
+using Message = protozero::pbf_writer;
 
- private:
-  void Varint(uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
-    bytes_ += static_cast<char>(value);
-  }
-
-  std::string bytes_;
+// One argument of an event.
+struct Annotation {
+  const char* name;
+  std::variant<uint64_t, std::string_view> value;
 };
-
-Message Annotation(std::string_view name, uint64_t number) {
-  return Message().Add(kAnnotationName, name).Add(kAnnotationNumber, number);
-}
-Message Annotation(std::string_view name, std::string_view text) {
-  return Message().Add(kAnnotationName, name).Add(kAnnotationText, Printable(text));
-}
 
 class Trace {
  public:
   explicit Trace(const Sink& sink) : sink_(sink) {}
 
-  uint64_t AddTrack(Message descriptor) {
-    Write(packet_.Clear().Add(kPacketTrack, descriptor.Add(kTrackUuid, ++tracks_)));
-    return tracks_;
+  uint64_t AddProcess(uint64_t pid, const std::string& name) {
+    return AddTrack([&](Message& track) {
+      Message process(track, kTrackProcess);
+      process.add_uint64(kProcessPid, pid);
+      process.add_string(kProcessName, name);
+    });
   }
-  // Begins the event that the next Emit() writes.
-  Message& Event(TrackEventType type, uint64_t track) {
-    return event_.Clear().Add(kEventType, type).Add(kEventTrack, track);
+  uint64_t AddChild(uint64_t parent, const std::string& name, bool counts_bytes = false) {
+    return AddTrack([&](Message& track) {
+      track.add_uint64(kTrackParent, parent);
+      track.add_string(kTrackName, name);
+      if (counts_bytes) Message(track, kTrackCounter).add_uint64(kCounterUnit, kUnitBytes);
+    });
   }
-  void Emit(Nanos time) { Write(packet_.Clear().Add(kPacketTimestamp, time).Add(kPacketEvent, event_)); }
+  void Count(uint64_t track, Nanos time, Bytes bytes) {
+    AddEvent(kCounter, track, time, [&](Message& event) { event.add_uint64(kEventCounterValue, bytes); });
+  }
+  void Mark(TrackEventType type, uint64_t track, Nanos time, const std::string& name = "",
+            std::span<const Annotation> annotations = {}) {
+    AddEvent(type, track, time, [&](Message& event) {
+      if (!name.empty()) event.add_string(kEventName, name);
+      for (const auto& [key, value] : annotations) {
+        Message annotation(event, kEventAnnotation);
+        annotation.add_string(kAnnotationName, key);
+        if (const auto* text = std::get_if<std::string_view>(&value)) {
+          annotation.add_string(kAnnotationText, Printable(*text));
+        } else {
+          annotation.add_uint64(kAnnotationNumber, std::get<uint64_t>(value));
+        }
+      }
+    });
+  }
 
  private:
-  void Write(Message& packet) {
-    sink_(framed_.Clear().Add(kTracePacket, packet.Add(kPacketSequence, 1)).bytes());
+  uint64_t AddTrack(const auto& describe) {
+    AddPacket([&](Message& packet) {
+      Message track(packet, kPacketTrack);
+      track.add_uint64(kTrackUuid, ++tracks_);
+      describe(track);
+    });
+    return tracks_;
+  }
+  void AddEvent(TrackEventType type, uint64_t track, Nanos time, const auto& describe) {
+    AddPacket([&](Message& packet) {
+      packet.add_int64(kPacketTimestamp, time);
+      Message event(packet, kPacketEvent);
+      event.add_enum(kEventType, type);
+      event.add_uint64(kEventTrack, track);
+      describe(event);
+    });
+  }
+  void AddPacket(const auto& fill) {
+    bytes_.clear();
+    {
+      Message trace(bytes_), packet(trace, kTracePacket);
+      packet.add_uint32(kPacketSequence, 1);
+      fill(packet);
+    }
+    sink_(bytes_);
   }
 
   const Sink& sink_;
-  Message event_, packet_, framed_;  // Kept, so that an event allocates nothing.
+  std::string bytes_;  // Kept, so that an event allocates nothing.
   uint64_t tracks_ = 0;
 };
 
@@ -111,11 +130,8 @@ class JobTracks final : public ReplayListener {
         trace_(trace),
         recorded_(run.read_events),
         pools_(job_.pools.size()) {
-    Message process;
-    process.Add(kProcessPid, job_.identity.pid.value_or(job + 1))
-        .Add(kProcessName, Printable(job_.identity.command));
-    process_ = trace_.AddTrack(Message().Add(kTrackProcess, process));
-    notes_ = trace_.AddTrack(Child("Failures and kernels"));
+    process_ = trace_.AddProcess(job_.identity.pid.value_or(job + 1), Printable(job_.identity.command));
+    notes_ = trace_.AddChild(process_, "Failures and kernels");
     for (const Site& site : job_.sites) site_names_.push_back(Printable(SiteName(site, options.grouping)));
     if (!recorded_) CountFromTimeline();
     for (const Failure& failure : job_.failures) {
@@ -127,17 +143,14 @@ class JobTracks final : public ReplayListener {
     const Event& buffer = life.allocation;
     if (recorded_) Count(buffer.pool, buffer.time, pool_bytes);
     if (slices_++ == kMostSlicesPerJob) {
-      Instant(fmt::format("Only the first {} buffers have slices", kMostSlicesPerJob));
-      trace_.Emit(buffer.time);
+      trace_.Mark(kInstant, notes_, buffer.time,
+                  fmt::format("Only the first {} buffers have slices", kMostSlicesPerJob));
     }
     if (slices_ > kMostSlicesPerJob) return;
     life.mark = TakeLane(buffer.pool);
-    trace_.Event(kSliceBegin, life.mark)
-        .Add(kEventName, site_names_[buffer.site])
-        .Add(kEventAnnotation, Annotation("address", buffer.address))
-        .Add(kEventAnnotation,
-             Annotation("used_bytes", buffer.bytes_per_bank * job_.pools[buffer.pool].banks));
-    trace_.Emit(buffer.time);
+    const Annotation about[] = {{"address", buffer.address},
+                                {"used_bytes", buffer.bytes_per_bank * job_.pools[buffer.pool].banks}};
+    trace_.Mark(kSliceBegin, life.mark, buffer.time, site_names_[buffer.site], about);
   }
 
   void Freed(const Life& life, Nanos time, Bytes pool_bytes) override {
@@ -149,14 +162,10 @@ class JobTracks final : public ReplayListener {
 
   void Noted(const Event& event) override {
     if (event.type == EventType::kFailure) return;  // The job's own records tell more.
-    if (event.type == EventType::kGap) {
-      Instant("Events were missed");
-    } else {
-      Instant(event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded")
-          .Add(kEventAnnotation, Annotation("bytes", event.bytes_per_bank))
-          .Add(kEventAnnotation, Annotation("site", site_names_[event.site]));
-    }
-    trace_.Emit(event.time);
+    if (event.type == EventType::kGap) return trace_.Mark(kInstant, notes_, event.time, "Events were missed");
+    const Annotation about[] = {{"bytes", event.bytes_per_bank}, {"site", site_names_[event.site]}};
+    trace_.Mark(kInstant, notes_, event.time,
+                event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded", about);
   }
 
  private:
@@ -165,19 +174,10 @@ class JobTracks final : public ReplayListener {
     std::set<uint32_t> free_lanes;
   };
 
-  Message Child(std::string_view name) const {
-    return Message().Add(kTrackParent, process_).Add(kTrackName, name);
-  }
-  Message& Instant(std::string_view name) { return trace_.Event(kInstant, notes_).Add(kEventName, name); }
-
   void Count(PoolId pool, Nanos time, Bytes bytes) {
     uint64_t& track = pools_[pool].counter;
-    if (track == 0) {
-      track = trace_.AddTrack(
-          Child(PoolLabel(job_, pool)).Add(kTrackCounter, Message().Add(kCounterUnit, kUnitBytes)));
-    }
-    trace_.Event(kCounter, track).Add(kEventCounterValue, bytes);
-    trace_.Emit(time);
+    if (track == 0) track = trace_.AddChild(process_, PoolLabel(job_, pool), /*counts_bytes=*/true);
+    trace_.Count(track, time, bytes);
   }
 
   void CountFromTimeline() {
@@ -193,25 +193,23 @@ class JobTracks final : public ReplayListener {
   // draws tracks of one name as one.
   uint32_t TakeLane(PoolId pool) {
     std::set<uint32_t>& lanes = pools_[pool].free_lanes;
-    if (lanes.empty()) return trace_.AddTrack(Child(PoolLabel(job_, pool) + ": buffers"));
+    if (lanes.empty()) return trace_.AddChild(process_, PoolLabel(job_, pool) + ": buffers");
     return lanes.extract(lanes.begin()).value();
   }
 
   void EndSlice(const Life& life, Nanos time) {
     if (life.mark == 0) return;
-    trace_.Event(kSliceEnd, life.mark);
-    trace_.Emit(time);
+    trace_.Mark(kSliceEnd, life.mark, time);
     pools_[life.allocation.pool].free_lanes.insert(life.mark);
   }
 
   void AddFailure(const Failure& failure) {
     const Explanation why = Explain(job_, failure, options_.grouping);
-    Message& event = Instant(fmt::format("{} failure: {}", Title(failure.kind), Name(why.verdict)));
-    event.Add(kEventAnnotation, Annotation("site", site_names_[failure.site]))
-        .Add(kEventAnnotation, Annotation("count", failure.count))
-        .Add(kEventAnnotation, Annotation("message", failure.message));
-    if (why.short_by) event.Add(kEventAnnotation, Annotation("short_by_bytes_per_bank", *why.short_by));
-    trace_.Emit(failure.time);
+    std::vector<Annotation> about = {
+        {"site", site_names_[failure.site]}, {"count", failure.count}, {"message", failure.message}};
+    if (why.short_by) about.push_back({"short_by_bytes_per_bank", *why.short_by});
+    trace_.Mark(kInstant, notes_, failure.time,
+                fmt::format("{} failure: {}", Title(failure.kind), Name(why.verdict)), about);
   }
 
   const Job& job_;
