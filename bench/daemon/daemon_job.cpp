@@ -28,7 +28,7 @@ class Job {
     for (uint32_t line = 1; line <= kSites; ++line) {
       const Frame frame = {
           .file = writer.Intern("model.py"), .function = writer.Intern("step"), .position = line};
-      sites_.push_back(writer.InternSite({&frame, 1}));
+      sites_.push_back(writer.InternStack({&frame, 1}));
     }
     for (uint64_t i = 0; i < buffers; ++i)
       writer.Allocate(pool_, i * kBytes, kBytes, kBytes, sites_[i % kSites]);
@@ -50,7 +50,7 @@ class Job {
   Writer& writer_;
   const uint64_t scratch_;
   PoolId pool_ = 0;
-  std::vector<SiteId> sites_;
+  std::vector<FactsId> sites_;
   uint64_t step_ = 0;
 };
 

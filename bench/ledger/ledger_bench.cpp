@@ -35,7 +35,9 @@ class Churn {
     writer_.Free(pool_, Address());
   }
   void Allocate() { writer_.Allocate(pool_, Address(), 2048, 24000, 1 + place_ % kSites); }
-  void Label() { writer_.SetLabel(pool_, Address(), place_ % 2 != 0 ? "weights" : "activations"); }
+  void Label() {
+    writer_.Describe(pool_, Address(), NodeKind::kLabel, place_ % 2 != 0 ? "weights" : "activations");
+  }
 
  private:
   uint64_t Address() const { return base_ + place_ * 2048; }

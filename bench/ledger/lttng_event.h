@@ -11,13 +11,13 @@
 
 // clang-format off
 LTTNG_UST_TRACEPOINT_EVENT(ttmem_bench, allocate,
-  LTTNG_UST_TP_ARGS(uint32_t, pool, uint64_t, address, uint64_t, bytes, uint64_t, requested, uint32_t, site),
+  LTTNG_UST_TP_ARGS(uint32_t, pool, uint64_t, address, uint64_t, bytes, uint64_t, requested, uint32_t, facts),
   LTTNG_UST_TP_FIELDS(
     lttng_ust_field_integer(uint32_t, pool, pool)
     lttng_ust_field_integer(uint64_t, address, address)
     lttng_ust_field_integer(uint64_t, bytes, bytes)
     lttng_ust_field_integer(uint64_t, requested, requested)
-    lttng_ust_field_integer(uint32_t, site, site)))
+    lttng_ust_field_integer(uint32_t, facts, facts)))
 // clang-format on
 
 #endif

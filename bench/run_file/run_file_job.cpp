@@ -12,15 +12,15 @@
 
 namespace {
 
+using ttmem::ledger::FactsId;
 using ttmem::ledger::Frame;
-using ttmem::ledger::SiteId;
 using ttmem::ledger::Writer;
 
 constexpr uint64_t kSlots = 20'000, kSlotBytes = 48 << 10, kSites = 500, kFrames = 12;
 constexpr uint64_t kEventsPerMillisecond = 500;
 
-std::vector<SiteId> InternSites(Writer& writer) {
-  std::vector<SiteId> sites;
+std::vector<FactsId> InternSites(Writer& writer) {
+  std::vector<FactsId> sites;
   for (uint64_t site = 0; site < kSites; ++site) {
     std::vector<Frame> frames;
     frames.reserve(kFrames);
@@ -29,7 +29,7 @@ std::vector<SiteId> InternSites(Writer& writer) {
                         .function = writer.Intern("forward"),
                         .position = 1 + (site >> depth)});
     }
-    sites.push_back(writer.InternSite(frames));
+    sites.push_back(writer.InternStack(frames));
   }
   return sites;
 }
@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
   writer->SetChip({.mock = true, .arch = "wormhole_b0"});
   const auto pool = writer->OpenPool(
       {.group = writer->AddGroup(chips), .banks = 12, .capacity_per_bank = kSlots * kSlotBytes});
-  const std::vector<SiteId> sites = InternSites(*writer);
+  const std::vector<FactsId> sites = InternSites(*writer);
 
   std::minstd_rand random(std::random_device{}());
   std::vector<bool> live(kSlots);

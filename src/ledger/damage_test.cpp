@@ -95,8 +95,9 @@ TEST_F(Damage, Foreign) {
 }
 
 TEST_F(Damage, Newer) {
-  Poke(offsetof(Header, origin.version), 2U);
-  EXPECT_EQ(Refusal(path_), " is a ledger of version 2, and this ttmem reads version 1: use a newer ttmem");
+  Poke(offsetof(Header, origin.version), 3U);
+  EXPECT_EQ(Refusal(path_),
+            " is a ledger of version 3, and this ttmem reads versions 1 to 2: use a newer ttmem");
 }
 
 TEST_F(Damage, ImpossibleRing) {
@@ -137,9 +138,9 @@ TEST_F(Damage, OverlongString) {
   EXPECT_EQ(Fault(), "a string is malformed");
 }
 
-TEST_F(Damage, SiteThatCallsItself) {
-  Poke(header_.sites.segments[0] + offsetof(layout::SiteNode, caller), 1U);
-  EXPECT_EQ(Fault(), "a site is malformed");
+TEST_F(Damage, NodeThatLiesOnItself) {
+  Poke(header_.nodes.segments[0] + offsetof(layout::Node, under), 1U);
+  EXPECT_EQ(Fault(), "a node is malformed");
 }
 
 TEST_F(Damage, UnknownPoolKind) {
@@ -153,7 +154,7 @@ TEST_F(Damage, UnknownEventKind) {
 }
 
 TEST_F(Damage, EventForASlotThatDoesNotExist) {
-  writer_->SetLabel(1, 1024, "last");
+  writer_->Describe(1, 1024, NodeKind::kLabel, "last");
   Poke(LastEventOffset() + offsetof(Event, slot), ~0U);
   EXPECT_EQ(Fault(), "an event lies outside its table");
 }
@@ -230,7 +231,7 @@ TEST_F(Damage, WriterStoppedBetweenAFreesEventAndItsSlot) {
 }
 
 TEST_F(Damage, WriterStoppedBeforeWithdrawingARepeatedFailure) {
-  writer_->RecordFailure(header_.failures[0].facts, "matmul", "again");
+  writer_->RecordFailure(header_.failures[0].figures, "matmul", "again");
   Poke(offsetof(Header, failures), header_.failures[0].serial);
   const std::vector<Failure> failures = Reader::Open(path_).ReadFailures();
   ASSERT_EQ(failures.size(), 1U);

@@ -40,7 +40,7 @@ class ScratchFolder {
   std::string path_;
 };
 
-// Writes one of everything. testdata/v1.ledger.gz was made by this function.
+// Writes one of everything. The samples in testdata/ tell the same story.
 inline void WriteStory(Writer& writer) {
   writer.SetChip({.number = 0,
                   .unique_id = 0x26190302b,
@@ -54,16 +54,21 @@ inline void WriteStory(Writer& writer) {
   const PoolId dram = writer.OpenPool({group, PoolKind::kDram, false, 12, 32, 1024, 1 << 20});
   const PoolId opaque = writer.OpenPool({.group = group, .kind = PoolKind::kL1, .opaque = true});
   const std::array<Frame, 2> frames = {
-      Frame{FrameKind::kNative, writer.Intern("/lib/libm.so"), writer.Intern("ab12"), 0x1234},
-      Frame{FrameKind::kPython, writer.Intern("model.py"), writer.Intern("prefill"), 88}};
-  const SiteId inner = writer.InternSite(frames, writer.Intern("layer 3"));
-  const SiteId outer = writer.InternSite(std::span(frames).subspan(1));
+      Frame{NodeKind::kNative, writer.Intern("/lib/libm.so"), writer.Intern("ab12"), 0x1234},
+      Frame{NodeKind::kPython,
+            writer.Intern("model.py"),
+            writer.Intern("prefill"),
+            88,
+            {.seen_unix = 7, .first_line = 80, .folder = writer.Intern("/models")}}};
+  const FactsId inner =
+      writer.WithFact(writer.InternStack(frames), NodeKind::kScope, writer.InternFactText("layer 3"));
+  const FactsId outer = writer.InternStack(std::span(frames).subspan(1));
   writer.Allocate(dram, 1024, 2048, 2000, inner);
   writer.Allocate(dram, 4096, 512, 0, outer);
-  writer.SetLabel(dram, 1024, "weights");
+  writer.Describe(dram, 1024, NodeKind::kLabel, "weights");
   writer.SetProgramBuffers(group,
-                           {.base = 100, .bytes = 900, .site = inner, .kind = ProgramBufferKind::kDataflow});
-  writer.SetProgramBuffers(group, {.base = 100, .bytes = 300, .site = outer});
+                           {.base = 100, .bytes = 900, .facts = inner, .kind = ProgramBufferKind::kDataflow});
+  writer.SetProgramBuffers(group, {.base = 100, .bytes = 300, .facts = outer});
   writer.LoadKernel({"router", 56 << 10, KernelType::kFabric, chips, outer});
   writer.RecordFailure({FailureClass::kOutOfMemory, dram, outer, 12 << 20, 1 << 20}, "matmul",
                        "Out of Memory");
@@ -74,20 +79,35 @@ inline void WriteStory(Writer& writer) {
   writer.MarkExit(3);
 }
 
+// The nodes of these facts, from the top.
+inline std::vector<Node> ChainOf(Reader& reader, FactsId facts) {
+  std::vector<Node> chain;
+  for (; facts != 0; facts = chain.back().under) chain.push_back(reader.ReadNodes(facts, 1).at(0));
+  return chain;
+}
+
+inline std::string LabelOf(Reader& reader, const Buffer& buffer) {
+  for (const Node& node : ChainOf(reader, buffer.facts)) {
+    if (node.kind == NodeKind::kLabel) return node.text;
+  }
+  return reader.ReadString(buffer.label);
+}
+
 // Calls all that a reader has, and returns how many things it gave.
 inline size_t ReadEverything(Reader& reader) {
   reader.ReadStamp();
-  const Status status = reader.ReadStatus();
+  reader.ReadStatus();
+  reader.CountSlots();
+  reader.CountFailures();
   Batch batch;
   reader.Drain(batch);
   size_t things = batch.events.size() + reader.ReadChips().size() + reader.ReadPools().size() +
                   reader.ReadLoadedKernels().size() + reader.ReadSiteShares().size() +
-                  reader.ReadFailures().size();
+                  reader.ReadFailures().size() + reader.ReadNodes(1, 100).size();
   for (const Buffer& buffer : reader.Resync().buffers) things += !reader.ReadString(buffer.label).empty();
   for (uint32_t id = 0; id < 8; ++id) {
     things += reader.ReadGroup(id).has_value() + reader.ReadPool(id).has_value() +
               reader.ReadKernel(id).has_value();
-    things += reader.ReadSite(status.sites - id).frames.size();
   }
   reader.Drain(batch);
   return things;

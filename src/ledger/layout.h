@@ -1,4 +1,4 @@
-// The bytes of a ledger, version 1. docs/ledger.md explains them, and says which changes raise kVersion.
+// The bytes of a ledger, version 2. docs/ledger.md explains them, and says which changes raise kVersion.
 //
 // One process writes through a shared mapping, and may stop for good between any two stores. Readers copy
 // with pread, take no lock and never write. Both rest on three rules:
@@ -21,8 +21,9 @@ namespace ttmem::ledger::layout {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> kMagic = {'t', 't', 'm', 'e', 'm', 'l', 'd', 'g'};
-inline constexpr uint32_t kVersion = 1;
-inline constexpr uint32_t kShards = 16;
+inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kOldestVersion = 1;  // It differs only by lacking what is marked here.
+using ledger::kShards;
 inline constexpr size_t kCacheLine = 64;
 inline constexpr uint64_t kMaxFileBytes = uint64_t{32} << 30;
 
@@ -92,21 +93,21 @@ struct Slot {
   uint64_t requested_bytes;
   Nanos time;
   PoolId pool;
-  SiteId site;
-  StringId label;
-  uint32_t link;  // For the writer alone: the buffer's Tally, or the next free slot.
+  FactsId facts;
+  StringId label;  // Only in version 1.
+  uint32_t link;   // For the writer alone: the buffer's Tally, or the next free slot.
 };
 
 inline Buffer Unpack(const Slot& slot) {
   return {slot.generation, slot.address, slot.bytes_per_bank, slot.requested_bytes,
-          slot.time,       slot.pool,    slot.site,           slot.label};
+          slot.time,       slot.pool,    slot.facts,          slot.label};
 }
 
-// One site's buffers in one pool and one shard. A peak only rises, so its value names it: the first change
-// after a new peak saves the figures, and until then the current figures are those of the peak.
+// The buffers with the same facts in one pool and one shard. A peak only rises, so its value names it: the
+// first change after a new peak saves the figures, and until then the current figures are those of the peak.
 struct Tally {
   PoolId pool;  // 0 if the record is free.
-  SiteId site;
+  FactsId facts;
   uint64_t bytes;
   uint64_t saved_bytes;
   uint64_t saved_at_peak;
@@ -169,18 +170,17 @@ struct PoolRecord {
   alignas(kCacheLine) uint64_t used;
   uint64_t peak;
   Nanos peak_time;
-  alignas(kCacheLine) std::array<uint64_t, 8> window_peaks;  // For the writer alone.
+  alignas(kCacheLine) std::array<uint64_t, 8> unused;
 };
 
-// Stacks share their outer frames: a site is its innermost node.
-struct SiteNode {
-  static constexpr uint32_t kScope = 2;  // Beside the FrameKinds. Its name is in `function`.
+// Chains share what lies at their bottom, and a FactsId is that of the top node.
+struct Node {
   uint64_t position;
-  SiteId caller;  // Always a lower id; 0 at the outermost frame.
+  FactsId under;  // Always a lower id; 0 at the bottom.
   StringId file;
-  StringId function;
-  uint32_t kind;
-  bool operator==(const SiteNode&) const = default;
+  StringId text;
+  uint32_t kind : 8;
+  uint32_t witness : 24;  // An id in Header::witnesses, and no part of the node's identity. Since version 2.
 };
 inline constexpr size_t kMaxFrames = 256;
 
@@ -188,7 +188,7 @@ struct KernelRecord {
   uint64_t bytes;
   StringId name;
   StringId chips;
-  SiteId site;
+  FactsId facts;
   uint32_t type;
   Nanos time;
   uint32_t loaded;
@@ -200,7 +200,7 @@ struct KernelRecord {
 struct FailureRecord {
   static constexpr uint64_t kNoCopy = ~uint64_t{0};
   uint64_t serial;
-  FailureFacts facts;
+  FailureFigures figures;
   Shape shape;  // If facts.pool is set.
   uint64_t used;
   uint64_t count;
@@ -230,12 +230,15 @@ struct Origin {
   StringId command;  // Each argument ends in a NUL.
   StringId cwd;
   StringId run_id;
+  // Where and when the writer's code was loaded, which with LD_PRELOAD is at the start. Since version 2.
+  StringId first_cwd;
+  Nanos loaded_unix;
 };
 
 // All that a reader has to poll.
 struct Pulse {
   static constexpr int32_t kNoStatus = -1;
-  static constexpr uint64_t kLaunchesPerTime = 16;
+  static constexpr uint64_t kLaunchesPerEvent = 16;
 
   Nanos LastSignOfLife() const {
     Nanos last = last_launch;
@@ -251,7 +254,8 @@ struct Pulse {
   uint32_t failures;  // The highest id.
   Losses losses;
   uint64_t launches;  // Changes after a group's latest program has. Threads that race may count as one.
-  Nanos last_launch;  // Of every kLaunchesPerTime: a sign of life from a job that allocates nothing.
+  Nanos last_launch;  // Only in version 1, in place of kWork.
+  Nanos found_ended;  // Stored by a later process, when it found this one gone.
   std::array<ShardPulse, kShards> shards;
 };
 
@@ -262,16 +266,19 @@ struct Header {
   Array groups;
   Array pools;
   Array kernels;
-  Array sites;
+  Array nodes;
   std::array<Array, kShards> slots;
   std::array<Array, kShards> tallies;
   std::array<FailureRecord, kMaxFailures + 1> failures;
+  Array witnesses;  // Since version 2.
 };
+inline constexpr size_t kOldestHeaderBytes = offsetof(Header, witnesses);
 
 static_assert(sizeof(Array) == 192 && sizeof(Event) == 48 && sizeof(Block) == 12288 && sizeof(Slot) == 56 &&
                   sizeof(Tally) == 40 && sizeof(ChipRecord) == 40 && sizeof(GroupRecord) == 72 &&
-                  sizeof(PoolRecord) == 192 && sizeof(SiteNode) == 24 && sizeof(KernelRecord) == 40 &&
-                  sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 && offsetof(Header, failures) == 8384,
+                  sizeof(PoolRecord) == 192 && sizeof(Node) == 24 && sizeof(Witness) == 24 &&
+                  sizeof(KernelRecord) == 40 && sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 &&
+                  offsetof(Header, failures) == 8384,
               "the layout has changed: raise kVersion");
 
 }  // namespace ttmem::ledger::layout

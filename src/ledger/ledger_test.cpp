@@ -37,6 +37,9 @@ class Ledger : public testing::Test {
     reader_->Drain(batch);
     return batch;
   }
+  bool SetLabel(PoolId pool, uint64_t address, std::string_view label) {
+    return writer_->Describe(pool, address, NodeKind::kLabel, label);
+  }
   off_t FileSize() { return lseek(reader_->fd(), 0, SEEK_END); }
 
   bool opaque_ = true;
@@ -86,13 +89,18 @@ void ExpectStory(Reader& reader) {
   const Table table = reader.CopyTable();
   ASSERT_EQ(table.buffers.size(), 1U);
   EXPECT_EQ(table.buffers[0].requested_bytes, 2000U);
-  EXPECT_EQ(reader.ReadString(table.buffers[0].label), "weights");
-  const Site site = reader.ReadSite(table.buffers[0].site);
-  ASSERT_EQ(site.frames.size(), 2U);
-  EXPECT_EQ(site.scope, "layer 3");
-  EXPECT_EQ(site.frames[0].kind, FrameKind::kNative);
-  EXPECT_EQ(site.frames[0].position, 0x1234U);
-  EXPECT_EQ(site.frames[1].file + ":" + site.frames[1].function, "model.py:prefill");
+  EXPECT_EQ(LabelOf(reader, table.buffers[0]), "weights");
+  const bool first_version = reader.identity().version == 1;
+  std::vector<Node> chain = ChainOf(reader, table.buffers[0].facts);
+  ASSERT_EQ(chain.size(), first_version ? 3U : 4U);
+  std::reverse(chain.begin(), chain.end());
+  EXPECT_EQ(chain[0].file + ":" + chain[0].text, "model.py:prefill");
+  EXPECT_EQ(chain[0].witness.first_line, first_version ? 0U : 80U);
+  EXPECT_EQ(chain[0].folder, first_version ? "" : "/models");
+  EXPECT_EQ(chain[1].kind, NodeKind::kNative);
+  EXPECT_EQ(chain[1].position, 0x1234U);
+  EXPECT_EQ(std::pair(chain[2].kind, chain[2].text), std::pair(NodeKind::kScope, std::string("layer 3")));
+  EXPECT_EQ(reader.CountFailures(), 1U);
   EXPECT_EQ(reader.ReadSiteShares().at(0).peak_bytes_per_bank, 512U);
 
   const Kernel kernel = reader.ReadLoadedKernels().at(0);
@@ -102,7 +110,7 @@ void ExpectStory(Reader& reader) {
 
   const Failure failure = reader.ReadFailures().at(0);
   EXPECT_EQ(failure.op + ": " + failure.text, "matmul: Out of Memory");
-  EXPECT_EQ(failure.facts.requested_bytes_per_bank, 1U << 20);
+  EXPECT_EQ(failure.figures.requested_bytes_per_bank, 1U << 20);
   EXPECT_EQ(failure.shape.value().base, 1024U);
   EXPECT_EQ(failure.buffers.value().at(1).address, 4096U);  // Freed since.
   EXPECT_TRUE(failure.went_on);
@@ -113,9 +121,11 @@ void ExpectStory(Reader& reader) {
   kinds.reserve(batch.events.size());
   for (const Event& event : batch.events) kinds.push_back(event.kind);
   using enum EventKind;
-  EXPECT_EQ(kinds,
-            (std::vector{kPoolOpened, kPoolOpened, kAllocate, kAllocate, kProgramBuffers, kProgramBuffers,
-                         kKernelLoad, kFailure, kFree, kAllocate, kFree, kPoolClosed}));
+  std::vector expected{kPoolOpened,     kPoolOpened,     kAllocate,   kAllocate, kDescribe,
+                       kProgramBuffers, kProgramBuffers, kKernelLoad, kFailure,  kFree,
+                       kAllocate,       kFree,           kPoolClosed};
+  if (first_version) std::erase(expected, kDescribe);
+  EXPECT_EQ(kinds, expected);
   EXPECT_EQ(reader.damage(), "");
 }
 
@@ -174,8 +184,8 @@ TEST_P(EitherPool, TotalsPeaksAndSitesSharesEqualBruteForce) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     const PoolId pool = StartWithPool();
     std::mt19937 random(seed);
-    using Shares = std::map<SiteId, std::pair<uint64_t, uint64_t>>;
-    std::map<uint64_t, std::pair<uint64_t, SiteId>> live;
+    using Shares = std::map<FactsId, std::pair<uint64_t, uint64_t>>;
+    std::map<uint64_t, std::pair<uint64_t, FactsId>> live;
     Shares now;
     Shares at_peak;
     uint64_t used = 0;
@@ -183,14 +193,14 @@ TEST_P(EitherPool, TotalsPeaksAndSitesSharesEqualBruteForce) {
     for (int step = 0; step < 5000; ++step) {
       const uint64_t address = random() % (10 << 2 * seed) * 32;
       if (const auto node = live.extract(address)) {
-        const auto [bytes, site] = node.mapped();
+        const auto [bytes, facts] = node.mapped();
         ASSERT_TRUE(writer_->Free(pool, address));
         used -= bytes;
-        now[site] = {now[site].first - bytes, now[site].second - 1};
+        now[facts] = {now[facts].first - bytes, now[facts].second - 1};
       } else {
-        const auto [bytes, site] = live[address] = {1 + random() % 999, random() % 7};
-        writer_->Allocate(pool, address, bytes, 0, site);
-        now[site] = {now[site].first + bytes, now[site].second + 1};
+        const auto [bytes, facts] = live[address] = {1 + random() % 999, random() % 7};
+        writer_->Allocate(pool, address, bytes, 0, facts);
+        now[facts] = {now[facts].first + bytes, now[facts].second + 1};
         used += bytes;
         if (used > peak) std::tie(peak, at_peak) = std::pair(used, now);
       }
@@ -200,12 +210,12 @@ TEST_P(EitherPool, TotalsPeaksAndSitesSharesEqualBruteForce) {
     const std::vector<SiteShare> shares = reader_->ReadSiteShares();
     EXPECT_EQ(shares.size(), now.size());
     for (const SiteShare& share : shares) {
-      EXPECT_EQ(std::pair(share.bytes_per_bank, share.count), now[share.site]);
-      EXPECT_EQ(std::pair(share.peak_bytes_per_bank, share.peak_count), at_peak[share.site]);
+      EXPECT_EQ(std::pair(share.bytes_per_bank, share.count), now[share.facts]);
+      EXPECT_EQ(std::pair(share.peak_bytes_per_bank, share.peak_count), at_peak[share.facts]);
     }
     decltype(live) copied;
     for (const Buffer& buffer : reader_->CopyTable().buffers)
-      copied[buffer.address] = {buffer.bytes_per_bank, buffer.site};
+      copied[buffer.address] = {buffer.bytes_per_bank, buffer.facts};
     EXPECT_TRUE(copied == live);
     uint64_t folded = 0;
     uint64_t folded_peak = 0;
@@ -294,7 +304,7 @@ TEST_P(EitherPool, ThreadsThatShareAPoolLoseNothing) {
         for (uint64_t i = 0; i < 4000; ++i) {
           const uint64_t address = t << 32 | i;
           writer_->Allocate(pool, address, 3, 0, 0);
-          EXPECT_TRUE(writer_->SetLabel(pool, address, std::to_string(i)));
+          EXPECT_TRUE(SetLabel(pool, address, std::to_string(i)));
           if (i % 2 != 0) writer_->Free(pool, address);
           if (i % 1000 == 0) writer_->RecordFailure({.pool = pool}, "", "");
         }
@@ -305,7 +315,7 @@ TEST_P(EitherPool, ThreadsThatShareAPoolLoseNothing) {
   const Table table = reader_->CopyTable();
   EXPECT_EQ(table.buffers.size(), 8 * 2000U);
   for (const Buffer& buffer : table.buffers)
-    ASSERT_EQ(reader_->ReadString(buffer.label), std::to_string(buffer.address & 0xffff));
+    ASSERT_EQ(LabelOf(*reader_, buffer), std::to_string(buffer.address & 0xffff));
   const Failure failure = reader_->ReadFailures().at(0);
   EXPECT_EQ(failure.count, 32U);
   EXPECT_EQ(failure.buffers->size() * 3, failure.used_per_bank);
@@ -320,6 +330,7 @@ TEST_P(EitherPool, TenThousandBuffersFitIn8MiBAndAMillionFit) {
     }
   }
   EXPECT_EQ(reader_->CopyTable().buffers.size(), 1'000'000U);
+  EXPECT_EQ(reader_->CountSlots(), 1'000'000U);
   EXPECT_TRUE(reader_->ReadStatus().losses == Losses{});
 }
 
@@ -330,7 +341,7 @@ TEST_F(Ledger, AnAllocatorsPoolKeepsToOneShardAndPoolsSpread) {
   for (PoolId pool = 1; pool <= writer_->pool_count(); ++pool) {
     for (uint64_t address = 0; address < 1000; ++address) {
       writer_->Allocate(pool, address * 2048, 8, 0, 0);
-      shards[pool].insert(writer_->Find(pool, address * 2048).value().generation % layout::kShards);
+      shards[pool].insert(writer_->Find(pool, address * 2048).value().shard());
     }
   }
   EXPECT_EQ(shards.extract(opaque).mapped().size(), layout::kShards);
@@ -354,17 +365,21 @@ TEST_F(Ledger, ARepeatedLaunchChangesTheStampWithNoEvent) {
   EXPECT_NE(reader_->ReadStamp(), before);
   EXPECT_EQ(reader_->ReadStamp().events, before.events);
   const auto [id, chips, latest, highest] = reader_->ReadGroup(group).value();
-  EXPECT_EQ(std::tuple(latest.base, latest.bytes, latest.site, latest.kind),
+  EXPECT_EQ(std::tuple(latest.base, latest.bytes, latest.facts, latest.kind),
             std::tuple(100U, 300U, 7U, ProgramBufferKind::kDataflow));
   EXPECT_EQ(highest.bytes, 900U);
 }
 
-TEST_F(Ledger, RepeatedLaunchesAreASignOfLife) {
+TEST_F(Ledger, EverySixteenthLaunchIsAnEventAndASignOfLife) {
   Start();
   const Launch launch = writer_->SetProgramBuffers(writer_->AddGroup({}), {.bytes = 300});
   const Nanos before = Now();
   for (int i = 0; i < 16; ++i) launch.Repeat();
   EXPECT_GE(reader_->ReadStatus().last_event, before);
+  for (int i = 0; i < 40; ++i) writer_->SetProgramBuffers(1, {});
+  uint64_t launches = 0;
+  for (const Event& event : Drain().events) launches += event.kind == EventKind::kWork ? event.bytes : 0;
+  EXPECT_EQ(launches, 48U);
 }
 
 TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
@@ -375,7 +390,7 @@ TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
     launches[i] = writer_->SetProgramBuffers(group, {i, i, 0, i});
   std::barrier round(launches.size(), [&]() noexcept {
     const ProgramExtent latest = reader_->ReadGroup(group).value().latest;
-    EXPECT_TRUE(latest.base == latest.site && latest.bytes == latest.site);
+    EXPECT_TRUE(latest.base == latest.facts && latest.bytes == latest.facts);
   });
   const auto run = [&](const Launch& launch) {
     for (int i = 0; i < 200; ++i) {
@@ -406,10 +421,10 @@ TEST_F(Ledger, FreesAfterAClearOrACloseAreNoAnomaly) {
 TEST_F(Ledger, AnomaliesAreCountedAndLeaveTheTotalRight) {
   const PoolId pool = StartWithPool();
   writer_->Allocate(pool, 64, 8, 0, 0);
-  writer_->SetLabel(pool, 64, "old");
+  SetLabel(pool, 64, "old");
   writer_->Allocate(pool, 64, 6, 0, 0);
   EXPECT_EQ(writer_->Label(pool, 64), "");
-  EXPECT_FALSE(writer_->Free(pool, 96) || writer_->SetLabel(pool, 96, "new") || writer_->Label(pool, 96));
+  EXPECT_FALSE(writer_->Free(pool, 96) || SetLabel(pool, 96, "new") || writer_->Label(pool, 96));
   writer_->Allocate(0, 64, 8, 0, 0);
   EXPECT_EQ(std::pair(writer_->Used(pool), writer_->Peak(pool)), (std::pair<uint64_t, uint64_t>(6, 8)));
   EXPECT_TRUE(reader_->ReadStatus().losses ==
@@ -421,7 +436,8 @@ TEST_F(Ledger, ThousandsOfOpeningsKeepItSmallAndKeepTheHighestPeaksShares) {
   for (uint64_t round = 1; round <= 2000; ++round) {
     writer_->SetChip({.number = 0, .arch = "blackhole"});
     const PoolId pool = writer_->OpenPool({writer_->AddGroup({})});
-    for (SiteId site = 0; site < 100; ++site) writer_->Allocate(pool, site * 64, round == 5 ? 9 : 1, 0, site);
+    for (FactsId facts = 0; facts < 100; ++facts)
+      writer_->Allocate(pool, facts * 64, round == 5 ? 9 : 1, 0, facts);
     writer_->ClosePool(pool);
   }
   EXPECT_LE(FileSize(), 8 << 20);
@@ -432,8 +448,98 @@ TEST_F(Ledger, ThousandsOfOpeningsKeepItSmallAndKeepTheHighestPeaksShares) {
   EXPECT_EQ(shares.at(0).peak_bytes_per_bank, 9U);
 }
 
-TEST_F(Ledger, WindowsNestAndStartFromThePresentTotal) {
+TEST_F(Ledger, ADescribedBufferKeepsItsOtherFactsAndMovesItsShare) {
   const PoolId pool = StartWithPool();
+  const FactsId stack = writer_->InternStack(std::array{Frame{.position = 9}});
+  const FactsId plain = writer_->WithFact(stack, NodeKind::kTopDown);
+  writer_->Allocate(pool, 64, 8, 0, plain);
+  Drain();
+  SetLabel(pool, 64, "first");
+  const Event event = Drain().events.at(0);
+  EXPECT_EQ(std::tuple(event.kind, event.id, event.address, event.bytes, event.requested_bytes),
+            std::tuple(EventKind::kDescribe, pool, 64U, 8U, plain));
+  const std::vector<SiteShare> shares = reader_->ReadSiteShares();
+  EXPECT_EQ(std::pair(shares.at(0).bytes_per_bank, shares.at(0).peak_bytes_per_bank), std::pair(0UL, 8UL));
+  EXPECT_EQ(std::pair(shares.at(1).facts, shares.at(1).bytes_per_bank), std::pair(event.facts, 8UL));
+
+  const auto texts = [&] {
+    std::string all;
+    for (const Node& node : ChainOf(*reader_, reader_->CopyTable().buffers.at(0).facts))
+      all += node.text + ",";
+    return all;
+  };
+  writer_->Describe(pool, 64, NodeKind::kScope, "step");
+  SetLabel(pool, 64, "second");
+  EXPECT_EQ(texts(), "step,second,,,");
+  EXPECT_EQ(writer_->Label(pool, 64), "second");
+  SetLabel(pool, 64, "");
+  EXPECT_EQ(texts(), "step,,,");
+  writer_->Describe(pool, 64, NodeKind::kScope, "");
+  writer_->Free(pool, 64);
+  EXPECT_EQ(Drain().events.back().facts, plain);
+}
+
+TEST_F(Ledger, AMillionScopesFitAndTooManyFactsLeaveRoomForStacks) {
+  Start();
+  const auto stack = [&](uint64_t line) {
+    return writer_->InternStack(std::array{Frame{.file = writer_->Intern(std::to_string(line) + ".py")}});
+  };
+  const auto scoped = [&](FactsId under, const std::string& name) {
+    return writer_->WithFact(under, NodeKind::kScope, writer_->InternFactText(name));
+  };
+  const FactsId first = stack(1);
+  for (FactsId i = 1; i <= 1'000'000; ++i)
+    ASSERT_EQ(scoped(first, "request " + std::to_string(i)), first + i);
+  EXPECT_EQ(reader_->ReadNodes(first + 999'999, 5).at(1).text, "request 1000000");
+  for (int i = 0; scoped(first, std::to_string(i) + std::string(4000, 'x')) != first;) ++i;
+  EXPECT_EQ(reader_->ReadStatus().losses.details, 1U);
+  EXPECT_EQ(ChainOf(*reader_, stack(2)).at(0).file, "2.py");
+}
+
+TEST_F(Ledger, AnotherReaderHasItsOwnPlaceAndOutlivesTheFirst) {
+  const PoolId pool = StartWithPool();
+  writer_->Allocate(pool, 64, 8, 0, 0);
+  const std::vector<Event> events = Drain().events;
+  const int fd = reader_->fd();
+  reader_ = reader_->Another();
+  EXPECT_EQ(reader_->fd(), fd);
+  EXPECT_EQ(reader_->identity().run_id, "run-7");
+  EXPECT_EQ(Drain().events.size(), events.size());
+  const Table table = reader_->CopyTable();
+  const Buffer& buffer = table.buffers.at(0);
+  EXPECT_EQ(table.shards[buffer.shard()].events, buffer.position() + 1);
+  EXPECT_EQ(table.shards[buffer.shard()].last_event, events.back().time);
+}
+
+TEST_F(Ledger, AWindowAddsUpThePoolsThatShareAChip) {
+  Start();
+  const PoolId mesh = writer_->OpenPool({.group = writer_->AddGroup(std::array{0U, 1U}), .banks = 2});
+  writer_->Allocate(mesh, 0, 50, 0, 0);
+  const int window = writer_->OpenWindow().value();
+  const PoolId left = writer_->OpenPool({writer_->AddGroup(std::array{0U})});
+  const PoolId right = writer_->OpenPool({writer_->AddGroup(std::array{1U})});
+  writer_->Allocate(left, 0, 30, 0, 0);
+  writer_->Allocate(right, 0, 40, 0, 0);
+  writer_->Free(mesh, 0);
+  writer_->Allocate(mesh, 0, 5, 0, 0);
+  writer_->Allocate(left, 64, 70, 0, 0);
+  const auto dram = [&] {
+    const WindowUse use = writer_->ReadWindow(window)[PoolKind::kDram];
+    return std::vector<uint64_t>{use.start_bytes, use.peak_bytes, use.left_bytes, use.kept_bytes, use.exact};
+  };
+  EXPECT_EQ(dram(), (std::vector<uint64_t>{100, 140, 10, 110, true}));
+  writer_->ClosePool(left);
+  writer_->AddNotice(Uncounted(PoolKind::kL1), "");
+  EXPECT_EQ(dram(), (std::vector<uint64_t>{100, 140, 0, 50, true}));
+  EXPECT_FALSE(writer_->ReadWindow(window)[PoolKind::kL1].exact);
+  writer_->Allocate(0, 0, 1, 0, 0);
+  EXPECT_FALSE(writer_->ReadWindow(window)[PoolKind::kDram].exact);
+}
+
+TEST_F(Ledger, WindowsNestAndStartFromThePresentTotal) {
+  Start();
+  const PoolId pool = writer_->OpenPool({writer_->AddGroup(std::array{0U})});
+  const auto peak = [&](int window) { return writer_->ReadWindow(window)[PoolKind::kDram].peak_bytes; };
   const auto spike = [&](uint64_t bytes) {
     writer_->Allocate(pool, 1, bytes, 0, 0);
     writer_->Free(pool, 1);
@@ -443,14 +549,14 @@ TEST_F(Ledger, WindowsNestAndStartFromThePresentTotal) {
   const int outer = writer_->OpenWindow().value();
   spike(100);
   const int inner = writer_->OpenWindow().value();
-  EXPECT_EQ(writer_->WindowPeak(inner, pool), 10U);
+  EXPECT_EQ(peak(inner), 10U);
   spike(5);
-  EXPECT_EQ(writer_->WindowPeak(inner, pool), 15U);
-  EXPECT_EQ(writer_->WindowPeak(outer, pool), 110U);
+  EXPECT_EQ(peak(inner), 15U);
+  EXPECT_EQ(peak(outer), 110U);
   for (int i = 2; i < Writer::kMaxWindows; ++i) EXPECT_TRUE(writer_->OpenWindow());
   EXPECT_FALSE(writer_->OpenWindow());
   writer_->CloseWindow(outer);
-  EXPECT_EQ(writer_->WindowPeak(writer_->OpenWindow().value(), pool), 10U);
+  EXPECT_EQ(peak(writer_->OpenWindow().value()), 10U);
 }
 
 TEST_F(Ledger, ChipsPoolsKernelsAndTheNoticeCanChange) {
@@ -475,11 +581,11 @@ TEST_F(Ledger, LongStringsAndDeepStacksAreCut) {
   EXPECT_EQ(reader_->ReadString(writer_->Intern(std::string(9000, 'x'))).size(), Writer::kMaxTextBytes);
   std::vector<Frame> frames(1000);
   frames[0].position = 42;
-  const SiteId id = writer_->InternSite(frames, writer_->Intern("scope"));
-  EXPECT_EQ(writer_->InternSite(frames, writer_->Intern("scope")), id);
-  const Site site = reader_->ReadSite(id);
-  EXPECT_EQ(site.frames.size(), Writer::kMaxFrames);
-  EXPECT_EQ(site.frames.at(0).position, 42U);
+  const FactsId id = writer_->InternStack(frames);
+  EXPECT_EQ(writer_->InternStack(frames), id);
+  const std::vector<Node> chain = ChainOf(*reader_, id);
+  EXPECT_EQ(chain.size(), Writer::kMaxFrames);
+  EXPECT_EQ(chain.at(0).position, 42U);
 }
 
 TEST_F(Ledger, FailuresAreFoldedAndBounded) {
@@ -498,6 +604,10 @@ TEST_F(Ledger, FailuresAreFoldedAndBounded) {
   EXPECT_FALSE(failures.back().went_on);
   EXPECT_EQ(reader_->ReadFailures(failures[30].time).size(), 1U);
   EXPECT_EQ(reader_->ReadStatus().losses.failures, 8U);
+  EXPECT_EQ(reader_->CountFailures(), 1040U);
+  for (uint64_t bytes = 101; bytes <= 150; ++bytes) fail(bytes);
+  EXPECT_EQ(reader_->CountFailures(), 1090U);
+  EXPECT_EQ(reader_->ReadStatus().losses.failures, 1090U - 32);
   EXPECT_LE(FileSize(), 8 << 20);
 }
 

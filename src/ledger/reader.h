@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +23,10 @@ struct Identity {
   Nanos start = 0;  // When the ledger was made, on both clocks.
   Nanos start_unix = 0;
   std::vector<std::string> command;
-  std::string cwd;
+  // When the process started, or the tracked one from which it was forked, to within 10 ms.
+  Nanos process_start_unix = 0;
+  std::string cwd;        // When the ledger was made.
+  std::string first_cwd;  // When the tracker was loaded; empty if unknown.
   std::string run_id;
 };
 
@@ -37,15 +41,16 @@ struct Stamp {
 };
 
 struct Status : Stamp {
-  Nanos last_event = 0;            // Or a later launch.
+  Nanos last_event = 0;
   std::optional<Nanos> exit_time;  // Set if the process left through exit().
   std::optional<int> exit_status;
-  uint32_t missing = 0;  // Flags of Missing.
-  std::string notice;    // Lines.
-  GroupId groups = 0;    // The highest id of each sort.
+  Nanos found_ended = 0;  // When a later process found this one gone; 0 if none has.
+  uint32_t missing = 0;   // Flags of Missing.
+  std::string notice;     // Lines.
+  GroupId groups = 0;     // The highest id of each sort.
   PoolId pools = 0;
   KernelId kernels = 0;
-  SiteId sites = 0;
+  FactsId nodes = 0;
 };
 
 struct Group {
@@ -67,27 +72,26 @@ struct Pool {
   Nanos peak_time = 0;
 };
 
-// One site's buffers in one pool, now and at the pool's peak. The share of the peak can be off by the events
-// that other threads had under way at that instant.
+// The buffers with the same facts in one pool, now and at the pool's peak. The share of the peak can be off
+// by the events that other threads had under way at that instant.
 struct SiteShare {
   PoolId pool = 0;
-  SiteId site = 0;
+  FactsId facts = 0;
   uint64_t bytes_per_bank = 0;
   uint64_t count = 0;
   uint64_t peak_bytes_per_bank = 0;
   uint64_t peak_count = 0;
 };
 
-struct SiteFrame {
-  FrameKind kind = FrameKind::kPython;
+// The facts of an id are its node and all that is under it. How long that chain is, is the writer's word.
+struct Node {
+  FactsId under = 0;  // A lower id, or 0.
+  NodeKind kind = NodeKind::kScope;
   std::string file;       // Native: the module's path.
-  std::string function;   // Native: the module's build id in hex, or empty.
+  std::string text;       // The function, the module's build id in hex if it has one, the scope or the label.
   uint64_t position = 0;  // Python: the line. Native: the return address less the module's load bias.
-};
-
-struct Site {
-  std::vector<SiteFrame> frames;  // Innermost first.
-  std::string scope;
+  Witness witness;
+  std::string folder;  // The text of witness.folder.
 };
 
 struct Kernel {
@@ -96,14 +100,14 @@ struct Kernel {
   uint64_t bytes = 0;
   KernelType type = KernelType::kApplication;
   std::vector<ChipNumber> chips;
-  SiteId site = 0;
+  FactsId facts = 0;
   Nanos time = 0;       // Of the latest load.
   uint32_t loaded = 0;  // Loads less unloads: it takes `bytes` this many times on each of its chips.
 };
 
 struct Failure {
   uint32_t id = 0;  // A repeat keeps it.
-  FailureFacts facts;
+  FailureFigures figures;
   uint64_t count = 0;
   Nanos first_time = 0;
   Nanos time = 0;  // Of the latest repeat, as is all that follows.
@@ -122,11 +126,17 @@ struct Batch {
 };
 
 struct Table {
+  struct Shard {
+    uint64_t events = 0;  // Ever written, up to the instant of the copy.
+    Nanos last_event = 0;
+  };
+
   std::vector<Buffer> buffers;  // By pool, then address.
   // False if the writer lapped each of several attempts, or the file is damaged. Then a few buffers may be
   // wrong.
   bool consistent = true;
   uint64_t skipped = 0;  // After Resync(): the events that Drain() will now never give, lost ones included.
+  std::array<Shard, kShards> shards{};
 };
 
 // Reads one ledger, through pread alone. It takes no lock that the writer wants and never waits for it. One
@@ -137,10 +147,12 @@ struct Table {
 // writer's word, and strings are any bytes.
 class Reader {
  public:
-  // Throws Error, naming the path and the cause, for all but a regular file that holds a ledger of our
-  // version. Follows no symlink in the last component. A relative `path` starts at the descriptor `folder`,
-  // if one is given.
+  // Throws Error, naming the path and the cause, for all but a regular file that holds a ledger of a
+  // version that we know. Follows no symlink in the last component. A relative `path` starts at the
+  // descriptor `folder`, if one is given.
   static Reader Open(const std::string& path, std::optional<int> folder = std::nullopt);
+  // A reader for another thread, as if just opened, that shares this one's descriptor. Any thread may ask.
+  Reader Another() const;
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();
@@ -164,6 +176,8 @@ class Reader {
 
   // Replaces `batch` with the events since the last Drain() or Resync(); at first, since the ledger began.
   void Drain(Batch& batch);
+  // No more buffers than this are live.
+  uint64_t CountSlots();
   // The live buffers as they were at one instant during the call.
   Table CopyTable();
   // The same, and the next Drain() goes on from that instant.
@@ -175,14 +189,15 @@ class Reader {
   std::vector<Pool> ReadPools(PoolId first = 1);
   std::optional<Kernel> ReadKernel(KernelId id);
   std::vector<Kernel> ReadLoadedKernels();
-  // By pool, then site. Of closed pools, the latest 64 and the one of each kind with the highest peak have
+  // By pool, then facts. Of closed pools, the latest 64 and the one of each kind with the highest peak have
   // shares.
   std::vector<SiteShare> ReadSiteShares();
   // Oldest first, by their latest repeat; only those whose `time` is after `since`.
   std::vector<Failure> ReadFailures(Nanos since = 0);
-  uint64_t CountFailures();  // Of those, with their repeats.
-  // These never change: keep them.
-  Site ReadSite(SiteId id);
+  uint64_t CountFailures();  // All that there have been: the kept ones with their repeats, and the dropped.
+  // These never change: keep them. Nodes have the ids from `first`, which is at least 1, with no gap: a
+  // malformed one comes back as a scope with no name.
+  std::vector<Node> ReadNodes(FactsId first, size_t most);
   std::string ReadString(StringId id);
 
  private:

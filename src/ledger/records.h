@@ -17,7 +17,7 @@ inline constexpr const char* kDefaultFolder = "/dev/shm";  // Unless TTMEM_DIR n
 // Ids mean something in one ledger only and are never reused. 0 is "none": the writer returns it when there
 // is no room, and accepts it everywhere. All but StringId count up from 1.
 using StringId = uint32_t;
-using SiteId = uint32_t;
+using FactsId = uint32_t;  // All that describes a buffer: the top of a chain of nodes.
 using GroupId = uint32_t;  // A device or a mesh: the chips that its pools and programs span.
 using PoolId = uint32_t;
 using KernelId = uint32_t;
@@ -25,11 +25,30 @@ using KernelId = uint32_t;
 // The process's own number for a chip, chosen by the writer's caller. 0 is a chip like any other.
 using ChipNumber = uint32_t;
 
+inline constexpr uint32_t kShards = 16;
+
 enum class PoolKind : uint8_t { kDram, kL1, kL1Small, kTrace };
+inline constexpr size_t kPoolKinds = 4;
 enum class ProgramBufferKind : uint8_t { kCircular, kDataflow };
 enum class KernelType : uint8_t { kApplication, kDispatch, kFabric };
 enum class FailureClass : uint8_t { kOther, kOutOfMemory, kL1Clash, kProgramTooLarge, kTraceRegion };
-enum class FrameKind : uint8_t { kPython, kNative };
+
+// A chain has a stack's frames at the bottom, outermost first. On top of them lies at most one node of each
+// other kind, in any order. A new fact is a new kind, at the end.
+enum class NodeKind : uint8_t { kPython, kNative, kScope, kLabel, kTopDown };
+inline constexpr NodeKind kLastNodeKind = NodeKind::kTopDown;
+constexpr bool IsFrame(NodeKind kind) { return kind <= NodeKind::kNative; }
+
+// How a Python frame's source looked, by which a reader can tell whether a file still holds that source.
+struct Witness {
+  Nanos seen_unix = 0;      // When the frame was first seen. 0 if there is no witness.
+  uint32_t first_line = 0;  // Of its function, or of that function's first decorator.
+  // The running expression ends in this line, and its columns count bytes of UTF-8. All 0 if unknown.
+  uint32_t end_line = 0;
+  uint16_t column = 0;
+  uint16_t end_column = 0;
+  StringId folder = 0;  // The working folder then, if the file's name is relative.
+};
 
 // What the tracker could not hook in this process, so that a reader shows it as unknown rather than as zero.
 enum Missing : uint32_t {
@@ -41,6 +60,10 @@ enum Missing : uint32_t {
   kMissingPythonSites = 1U << 5,
   kMissingChipIdentity = 1U << 6,
 };
+
+// Also a flag of Missing: memory of this kind may be missing from the figures, or wrong.
+constexpr uint32_t Uncounted(PoolKind kind) { return 1U << (8 + static_cast<uint32_t>(kind)); }
+inline constexpr uint32_t kAllUncounted = ((1U << kPoolKinds) - 1) * Uncounted(PoolKind::kDram);
 
 struct Chip {
   ChipNumber number = 0;
@@ -66,14 +89,18 @@ struct PoolShape {
 };
 
 struct Buffer {
+  uint32_t shard() const { return generation % kShards; }
+  // How many events its shard had before its kAllocate.
+  uint64_t position() const { return generation / kShards - 1; }
+
   uint64_t generation = 0;  // Tells apart the buffers that have had one address. Never 0.
   uint64_t address = 0;
   uint64_t bytes_per_bank = 0;
   uint64_t requested_bytes = 0;  // Over all banks of a chip; 0 if unknown.
   Nanos time = 0;
   PoolId pool = 0;
-  SiteId site = 0;
-  StringId label = 0;
+  FactsId facts = 0;
+  StringId label = 0;  // Only in version 1, whose facts have no labels.
 };
 
 // What one program laid out on each core that it uses: [base, base + bytes).
@@ -81,15 +108,15 @@ struct ProgramExtent {
   uint64_t base = 0;
   uint64_t bytes = 0;
   Nanos time = 0;  // Set by the writer, but not by a repeated launch; 0 if there has been no program.
-  SiteId site = 0;
+  FactsId facts = 0;
   ProgramBufferKind kind = ProgramBufferKind::kCircular;
 };
 
 // The figures of a failure that its reporter knows.
-struct FailureFacts {
+struct FailureFigures {
   FailureClass error = FailureClass::kOther;
   PoolId pool = 0;  // Its live buffers are copied. For the two program errors, the group's L1 pool.
-  SiteId site = 0;
+  FactsId facts = 0;
   uint64_t requested_bytes = 0;  // Each of these five is 0 if it is unknown or does not apply.
   uint64_t requested_bytes_per_bank = 0;
   uint64_t address_limit =
@@ -102,7 +129,7 @@ struct FailureFacts {
 enum class EventKind : uint8_t {
   kAllocate = 1,
   kFree,
-  kLabel,  // Only the table's copy needs these: Reader::Drain() leaves them out.
+  kLabel,  // Only in version 1, for the table's copy: Reader::Drain() leaves them out.
   kPoolOpened,
   kPoolResized,
   kPoolCleared,
@@ -111,24 +138,28 @@ enum class EventKind : uint8_t {
   kKernelUnload,
   kProgramBuffers,
   kFailure,
+  kDescribe,  // A live buffer gets other facts.
+  kWork,      // The job has launched some more programs.
 };
 
-// Every buffer that leaves the table has a kFree with the size and the site of its kAllocate, even when its
-// whole pool goes. So adding up those two kinds gives the totals, with no table.
+// Every buffer that leaves the table has a kFree with its size and its latest facts, even when its whole pool
+// goes. So adding up the first three kinds here gives the totals, with no table.
 //
-//   kind              id        address  bytes            requested_bytes  site
-//   kAllocate, kFree  PoolId    yes      per bank         yes              of the allocation
+//   kind              id        address  bytes            requested_bytes   facts
+//   kAllocate, kFree  PoolId    yes      per bank         yes               the buffer's
+//   kDescribe         PoolId    yes      per bank         its former facts  its new ones
 //   kPool...          PoolId    base     capacity or 0
-//   kKernel...        KernelId           size                              of the load
-//   kProgramBuffers   GroupId   base     per core                          of the first launch
-//   kFailure          its id             asked, per bank                   yes
+//   kKernel...        KernelId           size                               of the load
+//   kProgramBuffers   GroupId   base     per core                           of the first launch
+//   kFailure          its id             asked, per bank                    yes
+//   kWork                                launches
 struct Event {
   Nanos time = 0;
   uint64_t address = 0;
   uint64_t bytes = 0;
   uint64_t requested_bytes = 0;
   uint32_t id = 0;
-  SiteId site = 0;
+  FactsId facts = 0;
   uint32_t slot = 0;  // The buffer's place in its shard's table.
   EventKind kind = EventKind::kAllocate;
   uint8_t detail = 0;  // A FreeCause, a ProgramBufferKind or a FailureClass.
@@ -143,10 +174,10 @@ enum FreeCause : uint8_t {
 
 // All 0 in a healthy ledger.
 struct Losses {
-  uint64_t buffers = 0;   // Allocations left out for want of room: totals are too low.
-  uint64_t records = 0;   // Chips, groups, pools and kernels, likewise.
-  uint64_t details = 0;   // Strings, sites and sites' shares of a peak, likewise: totals are still exact.
-  uint64_t failures = 0;  // Pushed out by newer ones.
+  uint64_t buffers = 0;        // Allocations left out for want of room: totals are too low.
+  uint64_t records = 0;        // Chips, groups, pools and kernels, likewise.
+  uint64_t details = 0;        // Strings, nodes and shares of a peak, likewise: totals are still exact.
+  uint64_t failures = 0;       // Pushed out by newer ones, with their repeats.
   uint64_t unknown_frees = 0;  // Of an address that was not live, in a pool that was never cleared.
   uint64_t reused_addresses = 0;
   bool operator==(const Losses&) const = default;

@@ -1,6 +1,7 @@
 // The job's side of the ledger. Link ttmem_ledger_writer.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,10 +13,25 @@
 namespace ttmem::ledger {
 
 struct Frame {
-  FrameKind kind = FrameKind::kPython;
+  NodeKind kind = NodeKind::kPython;
   StringId file = 0;      // Native: the module's path.
   StringId function = 0;  // Native: the module's build id in hex, or 0.
   uint64_t position = 0;  // Python: the line. Native: the return address less the module's load bias.
+  Witness witness;        // Python only. The first one given for a frame is kept.
+};
+
+// Bytes on one chip, over all the pools that share it. Each figure is the highest among the chips.
+struct WindowUse {
+  uint64_t start_bytes = 0;
+  uint64_t peak_bytes = 0;
+  uint64_t left_bytes = 0;  // How much more is in use than at the start; 0 if it is less.
+  uint64_t kept_bytes = 0;  // Allocated since the start, and still live.
+  bool exact = false;       // Nothing of this kind can have been missed.
+};
+
+struct WindowFigures {
+  const WindowUse& operator[](PoolKind kind) const { return kinds[static_cast<size_t>(kind)]; }
+  std::array<WindowUse, kPoolKinds> kinds;
 };
 
 struct KernelInfo {
@@ -23,35 +39,36 @@ struct KernelInfo {
   uint64_t bytes = 0;
   KernelType type = KernelType::kApplication;
   std::span<const ChipNumber> chips;
-  SiteId site = 0;
+  FactsId facts = 0;
 };
 
 namespace layout {
 struct GroupRecord;
-struct Pulse;
 }  // namespace layout
+struct WriterState;
 
 // A program's buffers, once they have been reported. It is good for as long as its writer.
 class Launch {
  public:
   Launch() = default;
-  // Makes them the group's latest again, with no event and no waiting.
+  // Makes them the group's latest again, with no waiting but for the kWork of every 16th launch.
   void Repeat() const noexcept;
 
  private:
   friend class Writer;
-  Launch(layout::GroupRecord& group, layout::Pulse& pulse, const ProgramExtent& extent)
+  Launch(layout::GroupRecord& group, WriterState& state, const ProgramExtent& extent)
       : group_(&group),
-        pulse_(&pulse),
+        state_(&state),
         base_(extent.base),
         bytes_(extent.bytes),
-        site_(extent.site),
+        facts_(extent.facts),
         kind_(static_cast<uint32_t>(extent.kind)) {}
+  void MakeLatest() const;
 
   layout::GroupRecord* group_ = nullptr;
-  layout::Pulse* pulse_ = nullptr;
+  WriterState* state_ = nullptr;
   uint64_t base_ = 0, bytes_ = 0;
-  SiteId site_ = 0;
+  FactsId facts_ = 0;
   uint32_t kind_ = 0;  // Wider than it need be, so that there is no padding to copy.
 };
 
@@ -89,10 +106,15 @@ class Writer {
   // The process is leaving through exit(). Events are still accepted.
   void MarkExit(std::optional<int> status = std::nullopt) noexcept;
 
-  // Equal arguments give equal ids. A string seen lately takes no lock; a site takes one lock and a look-up
+  // Equal arguments give equal ids. A string seen lately takes no lock; a stack takes one lock and a look-up
   // for each frame, so cache its id.
   StringId Intern(std::string_view text) noexcept;
-  SiteId InternSite(std::span<const Frame> innermost_first, StringId scope = 0) noexcept;
+  FactsId InternStack(std::span<const Frame> innermost_first) noexcept;
+  // Scopes, labels and other facts have limits of their own, so that they leave room for stacks.
+  StringId InternFactText(std::string_view text) noexcept;
+  // `facts` with this fact in place of any other of its kind; with none of that kind if there is no room. A
+  // fact whose kind has a text is taken away by an empty one.
+  FactsId WithFact(FactsId facts, NodeKind kind, StringId text = 0) noexcept;
 
   // Replaces what was known of the chip with this number, unless `chip` has nothing but the number.
   void SetChip(const Chip& chip) noexcept;
@@ -106,12 +128,13 @@ class Writer {
   // The ordinary events: one shard's lock, and no system call or heap allocation unless a table has to grow.
   // A buffer that is still live at the address is freed first.
   void Allocate(PoolId pool, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
-                SiteId site) noexcept;
+                FactsId facts) noexcept;
   bool Free(PoolId pool, uint64_t address) noexcept;  // False if no such buffer is live.
 
   std::optional<Buffer> Find(PoolId pool, uint64_t address) noexcept;
-  // False if no such buffer is live. An empty label removes it.
-  bool SetLabel(PoolId pool, uint64_t address, std::string_view label) noexcept;
+  // Changes a live buffer's facts as WithFact() does. False if no such buffer is live. A change that was made
+  // lately takes no lock but the shard's.
+  bool Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept;
   // Nothing if no such buffer is live. The text ends in a NUL and lasts as long as the writer.
   std::optional<std::string_view> Label(PoolId pool, uint64_t address) noexcept;
 
@@ -121,9 +144,9 @@ class Writer {
   uint64_t Used(PoolId pool) const noexcept;
   uint64_t Peak(PoolId pool) const noexcept;
 
-  // A window keeps each pool's highest total since it was opened. Nothing if kMaxWindows are open.
+  // A window measures what all threads allocate from now on. Nothing if kMaxWindows are open.
   std::optional<int> OpenWindow() noexcept;
-  uint64_t WindowPeak(int window, PoolId pool) const noexcept;
+  WindowFigures ReadWindow(int window) noexcept;  // Not exact if it is not open.
   void CloseWindow(int window) noexcept;
 
   // It costs as much as an ordinary event. An extent of 0 bytes says that the group has no program buffers
@@ -134,12 +157,12 @@ class Writer {
   KernelId LoadKernel(const KernelInfo& kernel) noexcept;
   void UnloadKernel(KernelId kernel) noexcept;
 
-  // Call it before the exception unwinds: it copies the pool's live buffers. A failure with the same facts
+  // Call it before the exception unwinds: it copies the pool's live buffers. A failure with the same figures
   // and op as a kept one replaces that one's copy and text, and raises its count.
-  void RecordFailure(const FailureFacts& facts, std::string_view op, std::string_view text) noexcept;
+  void RecordFailure(const FailureFigures& figures, std::string_view op, std::string_view text) noexcept;
 
  private:
-  struct State;
+  using State = WriterState;
   explicit Writer(std::unique_ptr<State> state);
   std::unique_ptr<State> state_;
 };

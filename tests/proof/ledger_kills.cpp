@@ -24,6 +24,7 @@ constexpr uint32_t kThreads = 4;
 constexpr uint32_t kPlaces = 2048;  // For each thread: enough to make the tables and the file grow.
 // Thread N also has pool N + 1 to itself, whose peak is predictable.
 constexpr PoolId kCommonPool = kThreads + 1;
+constexpr FactsId kStacks = 16;  // The first ids, and 0.
 constexpr uint32_t kLabels = 5000;
 
 struct Progress {
@@ -58,10 +59,10 @@ struct Script {
       used += own ? content.bytes : 0;
       peak = std::max(peak, used);
       if (writer != nullptr)
-        writer->Allocate(pool, address, content.bytes, 2 * content.bytes, content.bytes % 16);
+        writer->Allocate(pool, address, content.bytes, 2 * content.bytes, content.bytes % kStacks);
     } else if (random() % 4 == 0) {
       content.label = 1 + random() % kLabels;
-      if (writer != nullptr) writer->SetLabel(pool, address, std::to_string(content.label));
+      if (writer != nullptr) writer->Describe(pool, address, NodeKind::kLabel, std::to_string(content.label));
     } else {
       used -= own ? content.bytes : 0;
       content = {};
@@ -82,6 +83,8 @@ struct Script {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const auto writer = Writer::Create({folder, "", 64});  // A short ring, so that blocks change hands.
   REQUIRE(writer);
+  for (FactsId stack = 1; stack < kStacks; ++stack)
+    REQUIRE(writer->InternStack(std::array{Frame{.position = stack}}) == stack);
   // The opaque pools, the common one among them, spread over all shards. Each other keeps to one.
   for (PoolId pool = 1; pool <= kCommonPool; ++pool)
     REQUIRE(writer->OpenPool({.opaque = pool % 2 == kCommonPool % 2}) == pool);
@@ -122,11 +125,12 @@ class Checker {
       const uint64_t thread = buffer.address / 64 / kPlaces;
       const uint64_t place = buffer.address / 64 % kPlaces;
       REQUIRE(thread < kThreads && buffer.pool == (place % 2 == 0 ? thread + 1 : kCommonPool));
+      const Node label =
+          buffer.facts < kStacks ? Node{buffer.facts} : reader_.ReadNodes(buffer.facts, 1).at(0);
       REQUIRE(buffer.requested_bytes == 2 * buffer.bytes_per_bank &&
-              buffer.site == buffer.bytes_per_bank % 16);
+              label.under == buffer.bytes_per_bank % kStacks);
       REQUIRE(seen[thread][place].bytes == 0);
-      seen[thread][place] = {buffer.bytes_per_bank,
-                             static_cast<uint32_t>(std::stoul("0" + reader_.ReadString(buffer.label)))};
+      seen[thread][place] = {buffer.bytes_per_bank, static_cast<uint32_t>(std::stoul("0" + label.text))};
       totals[buffer.pool] += buffer.bytes_per_bank;
     }
 

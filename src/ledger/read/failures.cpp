@@ -11,17 +11,18 @@ using layout::FailureRecord;
 constexpr int kAttempts = 4;
 
 bool WellFormed(const FailureRecord& record) {
-  return record.facts.error <= FailureClass::kTraceRegion &&
-         record.facts.program_kind <= ProgramBufferKind::kDataflow && record.shape.kind <= PoolKind::kTrace &&
-         record.text_size <= layout::kMaxBlobBytes && record.body <= layout::kMaxFileBytes &&
+  return record.figures.error <= FailureClass::kTraceRegion &&
+         record.figures.program_kind <= ProgramBufferKind::kDataflow &&
+         record.shape.kind <= PoolKind::kTrace && record.text_size <= layout::kMaxBlobBytes &&
+         record.body <= layout::kMaxFileBytes &&
          (record.buffers == FailureRecord::kNoCopy ||
           record.buffers <= layout::kMaxFileBytes / sizeof(layout::Slot));
 }
 
 // `copied` adds up the bytes of all copies, since records may claim the same ones.
 std::optional<Failure> Expand(View& view, const FailureRecord& record, uint64_t& copied) {
-  Failure failure{record.id,         record.facts, record.count,
-                  record.first_time, record.time,  view.ReadBlob(record.op)};
+  Failure failure{record.id,         record.figures, record.count,
+                  record.first_time, record.time,    view.ReadBlob(record.op)};
   failure.text.resize(record.text_size);
   if (!view.ReadBytes(record.body, failure.text.data(), failure.text.size())) return std::nullopt;
   if (record.shape.banks != 0) failure.shape = layout::Unpack(record.shape);
@@ -76,6 +77,14 @@ bool Gather(View& view, Nanos since, std::map<uint32_t, Failure>& by_id) {
 }
 
 }  // namespace
+
+uint64_t LatestFailureSerial(View& view) {
+  decltype(layout::Header::failures) records;
+  if (!view.Read(offsetof(layout::Header, failures), records)) return 0;
+  uint64_t latest = 0;
+  for (const FailureRecord& record : records) latest = std::max(latest, record.serial);
+  return latest;
+}
 
 std::vector<Failure> CopyFailures(View& view, Nanos since) {
   layout::Pulse pulse{};

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <tuple>
+#include <unordered_map>
 
 namespace ttmem::ledger {
 namespace {
 
 using layout::Block;
-using layout::kShards;
 
 constexpr int kCopyAttempts = 4;
 constexpr uint32_t kSlotsBetweenCollections = 8192;
@@ -24,7 +24,7 @@ bool WellFormed(const Event& event) {
   if (event.kind == EventKind::kProgramBuffers)
     highest_detail = static_cast<uint8_t>(ProgramBufferKind::kDataflow);
   if (event.kind == EventKind::kFailure) highest_detail = static_cast<uint8_t>(FailureClass::kTraceRegion);
-  return event.kind >= EventKind::kAllocate && event.kind <= EventKind::kFailure &&
+  return event.kind >= EventKind::kAllocate && event.kind <= EventKind::kWork &&
          event.detail <= highest_detail;
 }
 
@@ -64,6 +64,29 @@ void Merge(std::span<const EventRun, kShards> runs, Visit visit) {
 }
 
 }  // namespace
+
+// Every slot of every shard, in the list that is to hold the live buffers, so that they are not held twice.
+class Follower::Slots {
+ public:
+  Slots(std::vector<Buffer>& buffers, const PerShard<uint32_t>& counts) : buffers_(buffers) {
+    for (uint32_t shard = 0; shard < kShards; ++shard) starts_[shard + 1] = starts_[shard] + counts[shard];
+    buffers_.clear();
+    buffers_.reserve(starts_.back() + starts_.back() / 8);
+    buffers_.resize(starts_.back());
+  }
+
+  // A slot that was added during the scan goes to the end.
+  Buffer& At(uint32_t shard, uint32_t slot) {
+    if (starts_[shard] + slot < starts_[shard + 1]) return buffers_[starts_[shard] + slot];
+    const auto [place, fresh] = added_.try_emplace(uint64_t{slot} * kShards + shard, buffers_.size());
+    return fresh ? buffers_.emplace_back() : buffers_[place->second];
+  }
+
+ private:
+  std::vector<Buffer>& buffers_;
+  std::array<size_t, kShards + 1> starts_{};
+  std::unordered_map<uint64_t, size_t> added_;
+};
 
 std::optional<Follower::Heads> Follower::ReadHeads() {
   PerShard<layout::ShardPulse> pulses;
@@ -171,21 +194,22 @@ void Follower::Drain(Batch& batch) {
 }
 
 // Redoes on a scanned table the events that end at position `end`.
-bool Follower::Replay(uint32_t shard, std::span<const Event> run, uint64_t end,
-                      std::vector<layout::Slot>& slots) {
-  if (!run.empty()) slots.resize(SlotsOf(view_, shard).Count());
+bool Follower::Replay(uint32_t shard, std::span<const Event> run, uint64_t end, Slots& slots) {
+  const uint32_t count = run.empty() ? 0 : SlotsOf(view_, shard).Count();
   uint64_t position = end - run.size();
   for (const Event& event : run) {
     const uint64_t generation = layout::Slot::Generation(shard, position++);
     if (!WellFormed(event)) return view_.Fault("an event is malformed");
-    if (event.kind > EventKind::kLabel) continue;
-    if (event.slot >= slots.size()) return view_.Fault("an event lies outside its table");
-    layout::Slot& slot = slots[event.slot];
+    if (event.kind > EventKind::kLabel && event.kind != EventKind::kDescribe) continue;
+    if (event.slot >= count) return view_.Fault("an event lies outside its table");
+    Buffer& slot = slots.At(shard, event.slot);
     if (event.kind == EventKind::kAllocate) {
       slot = {generation, event.address, event.bytes, event.requested_bytes,
-              event.time, event.id,      event.site};
+              event.time, event.id,      event.facts};
     } else if (event.kind == EventKind::kFree) {
       slot.generation = 0;
+    } else if (event.kind == EventKind::kDescribe) {
+      slot.facts = event.facts;
     } else {
       slot.label = event.id;
     }
@@ -195,12 +219,12 @@ bool Follower::Replay(uint32_t shard, std::span<const Event> run, uint64_t end,
 
 // Scans the table, then replays every event that may have touched it meanwhile. A slot that was caught half
 // written is put right, because its event was in the ring before the first of its stores.
-bool Follower::Scan(Positions& positions, Slots& slots) {
-  const std::optional<Heads> heads = ReadHeads();
-  if (!heads) return false;
+bool Follower::Scan(Positions& positions, Table& table) {
+  PerShard<layout::ShardPulse> pulses;
+  if (!view_.Read(offsetof(layout::Header, pulse.shards), pulses)) return false;
   Runs runs;
   for (uint32_t shard = 0; shard < kShards; ++shard) {
-    const layout::Head head = (*heads)[shard];
+    const layout::Head head = pulses[shard].head;
     positions[shard] = head.count();
     // The last event may be unfinished. If its block has gone to another shard, the writer has got beyond it.
     Event last;
@@ -216,38 +240,53 @@ bool Follower::Scan(Positions& positions, Slots& slots) {
     for (const EventRun& run : runs) events += run.size();
     whole = whole && events < kMaxReplayedEvents && Collect(positions, runs);
   };
+  PerShard<uint32_t> counts;
   uint64_t total = 0;
   for (uint32_t shard = 0; shard < kShards; ++shard) {
+    counts[shard] = SlotsOf(view_, shard).Count();
+    total += counts[shard];
+  }
+  if (!view_.Holds(total * sizeof(layout::Slot))) return view_.Fault("a table is longer than the file");
+  Slots slots(table.buffers, counts);
+  std::vector<layout::Slot> scanned;
+  for (uint32_t shard = 0; shard < kShards; ++shard) {
+    const uint32_t count = counts[shard];
     ArrayView<layout::Slot> array = SlotsOf(view_, shard);
-    const uint32_t count = array.Count();
-    total += count;
-    if (!view_.Holds(total * sizeof(layout::Slot))) return view_.Fault("a table is longer than the file");
-    slots[shard].assign(count, {});
+    if (count != 0 && array.Count() < count) return view_.Fault("a table has shrunk");
     for (uint32_t first = 0; first < count; first += kSlotsBetweenCollections) {
       if (count > kSlotsBetweenCollections) keep_up();
-      const uint32_t length = std::min(count - first, kSlotsBetweenCollections);
-      if (!array.Read(first, std::span(slots[shard]).subspan(first, length))) return false;
+      scanned.resize(std::min(count - first, kSlotsBetweenCollections));
+      if (!array.Read(first, scanned)) return false;
+      std::transform(scanned.begin(), scanned.end(), &slots.At(shard, first),
+                     [](const layout::Slot& slot) { return layout::Unpack(slot); });
     }
   }
   keep_up();
-  for (uint32_t shard = 0; whole && shard < kShards; ++shard)
-    whole = Replay(shard, runs[shard].events(), positions[shard], slots[shard]);
+  for (uint32_t shard = 0; shard < kShards; ++shard) {
+    const std::span<const Event> run = runs[shard].events();
+    table.shards[shard] = {positions[shard], run.empty() ? pulses[shard].last_event : run.back().time};
+    whole = whole && Replay(shard, run, positions[shard], slots);
+  }
   return whole;
+}
+
+uint64_t Follower::CountSlots() {
+  PerShard<layout::Array> arrays;
+  if (!view_.Read(offsetof(layout::Header, slots), arrays)) return 0;
+  uint64_t total = 0;
+  for (const layout::Array& array : arrays) total += array.count;
+  return total;
 }
 
 Table Follower::CopyTable(bool follow) {
   Table table;
   Positions positions = positions_;
-  Slots slots;
   for (int attempt = 0; attempt < kCopyAttempts; ++attempt) {
-    table.consistent = Scan(positions, slots) && view_.damage().empty();
+    table.consistent = Scan(positions, table) && view_.damage().empty();
     if (table.consistent || !view_.damage().empty()) break;
   }
-  for (std::vector<layout::Slot>& scanned : slots) {
-    for (const layout::Slot& slot : std::exchange(scanned, {})) {
-      if (slot.generation != 0) table.buffers.push_back(layout::Unpack(slot));
-    }
-  }
+  std::erase_if(table.buffers, [](const Buffer& buffer) { return buffer.generation == 0; });
+  if (table.buffers.size() < table.buffers.capacity() / 4) table.buffers.shrink_to_fit();
   std::sort(table.buffers.begin(), table.buffers.end(), [](const Buffer& a, const Buffer& b) {
     return std::tie(a.pool, a.address) < std::tie(b.pool, b.address);
   });

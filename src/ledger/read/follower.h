@@ -34,6 +34,7 @@ class Follower {
       : view_(view), blocks_(origin.blocks), block_count_(origin.block_count) {}
 
   void Drain(Batch& batch);
+  uint64_t CountSlots();
   // With `follow`, Drain() goes on from the instant of the copy.
   Table CopyTable(bool follow);
 
@@ -43,15 +44,15 @@ class Follower {
   using Positions = PerShard<uint64_t>;
   using Heads = PerShard<layout::Head>;
   using Runs = PerShard<EventRun>;
-  using Slots = PerShard<std::vector<layout::Slot>>;
+  class Slots;
 
   std::optional<Heads> ReadHeads();
   uint64_t BlockOffset(uint32_t block) const { return blocks_ + uint64_t{block} * sizeof(layout::Block); }
   bool BlockHolds(uint32_t shard, uint32_t block, uint64_t position);
   bool ReadRun(uint32_t shard, uint64_t from, layout::Head head, Event* into);
   bool Collect(Positions& positions, Runs& runs);
-  bool Scan(Positions& positions, Slots& slots);
-  bool Replay(uint32_t shard, std::span<const Event> run, uint64_t end, std::vector<layout::Slot>& slots);
+  bool Scan(Positions& positions, Table& table);
+  bool Replay(uint32_t shard, std::span<const Event> run, uint64_t end, Slots& slots);
 
   View& view_;
   const uint64_t blocks_;

@@ -43,14 +43,15 @@ layout::Origin ReadOrigin(View& view, const std::string& path) {
   layout::Origin origin{};
   if (!view.ReadBytes(0, &origin, offsetof(layout::Origin, pid))) throw Error(path + " is truncated");
   if (origin.magic != layout::kMagic) throw Error(path + " is not a ledger");
-  if (origin.version != layout::kVersion) {
+  if (origin.version < layout::kOldestVersion || origin.version > layout::kVersion) {
     throw Error(path + " is a ledger of version " + std::to_string(origin.version) +
-                ", and this ttmem reads version " + std::to_string(layout::kVersion) +
+                ", and this ttmem reads versions " + std::to_string(layout::kOldestVersion) + " to " +
+                std::to_string(layout::kVersion) +
                 (origin.version > layout::kVersion ? ": use a newer ttmem" : ""));
   }
   if (!view.Read(0, origin) || !view.Holds(sizeof(Header))) throw Error(path + " is truncated");
   if (origin.pid <= 0 || origin.block_count < layout::kMinBlocks || origin.block_count > layout::kMaxBlocks ||
-      origin.blocks < sizeof(Header) || origin.blocks > layout::kMaxFileBytes) {
+      origin.blocks < layout::kOldestHeaderBytes || origin.blocks > layout::kMaxFileBytes) {
     throw Error(path + " is corrupt: its header is malformed");
   }
   if (!view.Holds(origin.blocks + origin.block_count * sizeof(layout::Block)))
@@ -84,6 +85,17 @@ std::optional<pid_t> FindLockHolder(const struct stat& file) {
   return std::nullopt;
 }
 
+// The kernel counts a process's start in ticks since the boot, on a clock that ours follows until a suspend.
+// This is the end of that tick, so that a script that was written just before does not seem newer.
+Nanos ProcessStart(const layout::Origin& origin) {
+  const auto within_reason = [](Nanos time) { return std::clamp<Nanos>(time, 0, INT64_MAX / 2); };
+  const auto ticks = static_cast<Nanos>(std::min<uint64_t>(origin.start_ticks, uint64_t{1} << 38));
+  const Nanos age =
+      ticks != 0 ? within_reason(origin.start) - (ticks + 1) * (kSecond / sysconf(_SC_CLK_TCK)) : 0;
+  const Nanos start = within_reason(origin.start_unix) - std::max<Nanos>(age, 0);
+  return origin.loaded_unix != 0 ? std::min(start, origin.loaded_unix) : start;
+}
+
 Stamp StampOf(const layout::Pulse& pulse) {
   Stamp stamp{.revision = pulse.revision, .launches = pulse.launches, .losses = pulse.losses};
   for (const layout::ShardPulse& shard : pulse.shards) stamp.events += shard.head.count();
@@ -93,7 +105,11 @@ Stamp StampOf(const layout::Pulse& pulse) {
 }  // namespace
 
 struct Reader::State {
-  State(Fd fd, const std::string& path) : view(std::move(fd)), origin(ReadOrigin(view, path)) {}
+  State(Fd fd, const std::string& path)
+      : view(std::make_shared<const Fd>(std::move(fd))), origin(ReadOrigin(view, path)) {}
+  // Reads only what never changes, since `other` may be in use.
+  explicit State(const State* other)
+      : view(other->view.shared_fd()), origin(other->origin), identity(other->identity), file(other->file) {}
 
   const std::string& String(StringId id) {
     if (const auto found = strings.find(id); found != strings.end()) return found->second;
@@ -130,7 +146,7 @@ struct Reader::State {
                   record.bytes,
                   static_cast<KernelType>(record.type),
                   ChipList(record.chips),
-                  record.site,
+                  record.facts,
                   record.time,
                   record.loaded};
   }
@@ -142,10 +158,12 @@ struct Reader::State {
   ArrayView<layout::GroupRecord> groups{view, offsetof(Header, groups)};
   ArrayView<layout::PoolRecord> pools{view, offsetof(Header, pools)};
   ArrayView<layout::KernelRecord> kernels{view, offsetof(Header, kernels)};
-  ArrayView<layout::SiteNode> sites{view, offsetof(Header, sites)};
+  ArrayView<layout::Node> nodes{view, offsetof(Header, nodes)};
+  ArrayView<Witness> witnesses{view, offsetof(Header, witnesses)};
   Identity identity;
   struct stat file{};
   std::unordered_map<StringId, std::string> strings;
+  uint64_t failure_count = 0;
   bool ended = false;
 };
 
@@ -163,11 +181,15 @@ Reader Reader::Open(const std::string& path, std::optional<int> folder) {
                      origin.start,
                      origin.start_unix,
                      SplitArguments(view.ReadBlob(origin.command)),
+                     ProcessStart(origin),
                      view.ReadBlob(origin.cwd),
+                     view.ReadBlob(origin.first_cwd),
                      view.ReadBlob(origin.run_id)};
   if (!view.damage().empty()) throw Error(path + " is corrupt: " + view.damage());
   return Reader(std::move(state));
 }
+
+Reader Reader::Another() const { return Reader(std::make_unique<State>(state_.get())); }
 
 Reader::Reader(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Reader::Reader(Reader&&) noexcept = default;
@@ -221,16 +243,18 @@ Status Reader::ReadStatus() {
       status.exit_status = pulse.exit_status;
     }
   }
+  status.found_ended = pulse.found_ended;
   status.missing = pulse.missing;
   status.notice = state_->String(pulse.notice);
   status.groups = state_->groups.Count();
   status.pools = state_->pools.Count();
   status.kernels = state_->kernels.Count();
-  status.sites = state_->sites.Count();
+  status.nodes = state_->nodes.Count();
   return status;
 }
 
 void Reader::Drain(Batch& batch) { state_->follower.Drain(batch); }
+uint64_t Reader::CountSlots() { return state_->follower.CountSlots(); }
 Table Reader::CopyTable() { return state_->follower.CopyTable(false); }
 Table Reader::Resync() { return state_->follower.CopyTable(true); }
 
@@ -318,7 +342,7 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
       return {};
     }
   }
-  const auto key = [](const auto& of) { return std::pair(of.pool, of.site); };
+  const auto key = [](const auto& of) { return std::pair(of.pool, of.facts); };
   std::sort(tallies.begin(), tallies.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
 
   std::vector<SiteShare> shares;
@@ -328,7 +352,7 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
     if (tally.pool == 0) continue;
     if (std::exchange(pool, tally.pool) != tally.pool)
       peak = state_->pools.Find(pool).value_or(layout::PoolRecord{}).peak;
-    if (shares.empty() || key(shares.back()) != key(tally)) shares.push_back({tally.pool, tally.site});
+    if (shares.empty() || key(shares.back()) != key(tally)) shares.push_back({tally.pool, tally.facts});
     SiteShare& share = shares.back();
     const bool saved = tally.saved_at_peak == peak;
     share.bytes_per_bank += tally.bytes;
@@ -342,27 +366,29 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
 std::vector<Failure> Reader::ReadFailures(Nanos since) { return CopyFailures(state_->view, since); }
 
 uint64_t Reader::CountFailures() {
-  uint64_t count = 0;
-  for (const Failure& failure : ReadFailures()) count += failure.count;
-  return count;
+  state_->failure_count = std::max(state_->failure_count, LatestFailureSerial(state_->view));
+  return state_->failure_count;
 }
 
-Site Reader::ReadSite(SiteId id) {
-  Site site;
-  for (size_t depth = 0; const std::optional<layout::SiteNode> node = state_->sites.Find(id); ++depth) {
-    if (node->caller >= id || node->kind > layout::SiteNode::kScope || depth > layout::kMaxFrames) {
-      state_->view.Fault("a site is malformed");
-      return {};
+std::vector<Node> Reader::ReadNodes(FactsId first, size_t most) {
+  const std::vector<layout::Node> records = state_->nodes.ReadFrom(first - 1, most);
+  std::vector<Node> nodes(records.size());
+  for (size_t i = 0; i < records.size(); ++i) {
+    const layout::Node& record = records[i];
+    if (record.under >= first + i || record.kind > static_cast<uint32_t>(kLastNodeKind)) {
+      state_->view.Fault("a node is malformed");
+      continue;
     }
-    if (node->kind == layout::SiteNode::kScope) {
-      site.scope = state_->String(node->function);
-    } else {
-      site.frames.push_back({static_cast<FrameKind>(node->kind), state_->String(node->file),
-                             state_->String(node->function), node->position});
-    }
-    id = node->caller;
+    Node& node = nodes[i];
+    node.under = record.under;
+    node.kind = static_cast<NodeKind>(record.kind);
+    node.file = state_->String(record.file);
+    node.text = state_->String(record.text);
+    node.position = record.position;
+    if (state_->origin.version > 1) node.witness = state_->witnesses.Find(record.witness).value_or(Witness{});
+    node.folder = state_->String(node.witness.folder);
   }
-  return site;
+  return nodes;
 }
 
 std::string Reader::ReadString(StringId id) { return state_->String(id); }

@@ -51,14 +51,21 @@ bool View::ReadBoth(uint64_t offset, std::span<std::byte> first, std::span<std::
 
 std::string View::ReadBlob(StringId id) {
   const uint64_t offset = id * layout::kBlobAlignment;
-  layout::Blob blob{};
-  if (id == 0 || !Read(offset, blob)) return {};
-  if (blob.id != id || blob.size > layout::kMaxBlobBytes) {
+  // Most strings are short enough to come with their header, in one read.
+  struct {
+    layout::Blob blob;
+    std::array<char, 120> text;
+  } start{};
+  if (id == 0) return {};
+  const size_t ahead = Holds(offset + sizeof start) ? start.text.size() : 0;
+  if (!ReadBytes(offset, &start, sizeof start.blob + ahead)) return {};
+  if (start.blob.id != id || start.blob.size > layout::kMaxBlobBytes) {
     Fault("a string is malformed");
     return {};
   }
-  std::string text(blob.size, '\0');
-  if (!ReadBytes(offset + sizeof blob, text.data(), text.size())) return {};
+  if (start.blob.size <= ahead) return {start.text.data(), start.blob.size};
+  std::string text(start.blob.size, '\0');
+  if (!ReadBytes(offset + sizeof start.blob, text.data(), text.size())) return {};
   return text;
 }
 

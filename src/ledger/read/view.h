@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,9 +20,10 @@ namespace ttmem::ledger {
 // no order, but an aligned word is not torn.
 class View {
  public:
-  explicit View(Fd fd) : fd_(std::move(fd)) {}
+  explicit View(std::shared_ptr<const Fd> fd) : fd_(std::move(fd)) {}
 
-  int fd() const { return fd_.get(); }
+  int fd() const { return fd_->get(); }
+  const std::shared_ptr<const Fd>& shared_fd() const { return fd_; }
   const std::string& damage() const { return damage_; }
   // Keeps the first fault. Returns false, for the caller to pass on.
   bool Fault(std::string_view what);
@@ -38,7 +41,7 @@ class View {
   std::string ReadBlob(StringId id);
 
  private:
-  Fd fd_;
+  const std::shared_ptr<const Fd> fd_;
   std::string damage_;
   uint64_t known_size_ = 0;
 };
@@ -69,7 +72,7 @@ class ArrayView {
       const uint32_t within = first - layout::Array::Start(segment);
       const size_t count = std::min<size_t>(into.size(), layout::Array::Length(segment) - within);
       const uint64_t start = known_.segments[segment];
-      if (start < sizeof(layout::Header) || start > layout::kMaxFileBytes)
+      if (start < layout::kOldestHeaderBytes || start > layout::kMaxFileBytes)
         return view_.Fault("a table lies outside the file");
       if (!view_.ReadBytes(start + uint64_t{within} * sizeof(T), into.data(), count * sizeof(T)))
         return false;
@@ -79,9 +82,9 @@ class ArrayView {
     return true;
   }
 
-  std::vector<T> ReadFrom(uint32_t first) {
+  std::vector<T> ReadFrom(uint32_t first, size_t most = SIZE_MAX) {
     const uint32_t count = Count();
-    std::vector<T> elements(count > first ? count - first : 0);
+    std::vector<T> elements(std::min<size_t>(count > first ? count - first : 0, most));
     if (!Read(first, elements)) elements.clear();
     return elements;
   }

@@ -9,9 +9,10 @@ namespace {
 // Copies may take this much, or four times the newest if that is more. Beyond it, older failures make room.
 constexpr uint64_t kBodyBudget = 16 << 20;
 
-auto Key(const FailureFacts& facts) {
-  return std::tie(facts.error, facts.pool, facts.site, facts.requested_bytes, facts.requested_bytes_per_bank,
-                  facts.address_limit, facts.program_base, facts.program_end, facts.program_kind);
+auto Key(const FailureFigures& figures) {
+  return std::tie(figures.error, figures.pool, figures.facts, figures.requested_bytes,
+                  figures.requested_bytes_per_bank, figures.address_limit, figures.program_base,
+                  figures.program_end, figures.program_kind);
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ FailureLog::Record* FailureLog::Oldest(Predicate wanted) {
 
 void FailureLog::Evict(Record& record) {
   Announce(record.serial, 0);
-  ledger::Add(file_.header().pulse.losses.failures, 1);
+  ledger::Add(file_.header().pulse.losses.failures, record.count);
 }
 
 // A record that readers ignore, with a body of that size if one can be had.
@@ -51,21 +52,26 @@ FailureLog::Record& FailureLog::Vacancy(uint64_t body_size, const Record* repeat
   return *roomy;
 }
 
-uint32_t FailureLog::Add(const FailureFacts& facts, StringId op, std::string_view text,
+uint32_t FailureLog::Add(const FailureFigures& figures, StringId op, std::string_view text,
                          const layout::PoolRecord* pool, std::span<const Shard> shards) {
   uint64_t buffers = 0;
-  for (const Shard& shard : shards) shard.ForEachBuffer(facts.pool, [&](const layout::Slot&) { ++buffers; });
+  for (const Shard& shard : shards)
+    shard.ForEachBuffer(figures.pool, [&](const layout::Slot&) { ++buffers; });
   const uint64_t body_size = layout::kMaxBlobBytes + buffers * sizeof(layout::Slot);
 
   Record* const repeated = Oldest([&](const Record& record) {
-    return record.serial != 0 && record.op == op && Key(record.facts) == Key(facts);
+    return record.serial != 0 && record.op == op && Key(record.figures) == Key(figures);
   });
   Record& record = Vacancy(body_size, repeated);
   Region& body = BodyOf(record);
   if (!body) body = file_.Allocate(layout::kMaxBlobBytes);
 
-  record = {
-      .facts = facts, .count = 1, .time = Now(), .body = body.offset, .buffers = Record::kNoCopy, .op = op};
+  record = {.figures = figures,
+            .count = 1,
+            .time = Now(),
+            .body = body.offset,
+            .buffers = Record::kNoCopy,
+            .op = op};
   record.count += repeated != nullptr ? repeated->count : 0;
   record.first_time = repeated != nullptr ? repeated->first_time : record.time;
   record.id = repeated != nullptr ? repeated->id : ++file_.header().pulse.failures;
@@ -76,7 +82,7 @@ uint32_t FailureLog::Add(const FailureFacts& facts, StringId op, std::string_vie
     if (body.size >= body_size) {
       auto* next = reinterpret_cast<layout::Slot*>(body.data + layout::kMaxBlobBytes);
       for (const Shard& shard : shards)
-        shard.ForEachBuffer(facts.pool, [&](const layout::Slot& slot) { *next++ = slot; });
+        shard.ForEachBuffer(figures.pool, [&](const layout::Slot& slot) { *next++ = slot; });
       record.buffers = buffers;
     }
   }

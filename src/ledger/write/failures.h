@@ -14,8 +14,8 @@ class FailureLog {
   explicit FailureLog(File& file) : file_(file), records_(file.header().failures) {}
 
   // `pool` is null if the facts name none. Returns the failure's id.
-  uint32_t Add(const FailureFacts& facts, StringId op, std::string_view text, const layout::PoolRecord* pool,
-               std::span<const Shard> shards);
+  uint32_t Add(const FailureFigures& figures, StringId op, std::string_view text,
+               const layout::PoolRecord* pool, std::span<const Shard> shards);
 
  private:
   using Record = layout::FailureRecord;

@@ -3,9 +3,25 @@
 #include <unistd.h>
 
 #include <array>
+#include <climits>
 #include <csignal>
 
 namespace ttmem::ledger {
+namespace {
+
+constinit std::array<char, PATH_MAX> first_folder{};
+constinit Nanos loaded_unix = 0;
+
+[[gnu::constructor]] void NoteLoading() {
+  const Discreet discreet;
+  loaded_unix = UnixNow();
+  if (getcwd(first_folder.data(), first_folder.size()) == nullptr) first_folder[0] = '\0';
+}
+
+}  // namespace
+
+std::string_view FirstFolder() { return first_folder.data(); }
+Nanos LoadedUnix() { return loaded_unix; }
 
 void Warn(std::initializer_list<std::string_view> parts) noexcept {
   const Discreet discreet;

@@ -11,35 +11,47 @@
 
 namespace ttmem::ledger {
 
-// Strings and sites, each stored once and for good. Thread-safe; its lock comes after the shards'.
+// Strings and nodes, each stored once and for good. Thread-safe; its lock comes after the shards'.
 class Names {
  public:
-  explicit Names(File& file) : file_(file), sites_(file, file.header().sites) {}
+  explicit Names(File& file)
+      : file_(file), nodes_(file, file.header().nodes), witnesses_(file, file.header().witnesses) {}
 
-  StringId Intern(std::string_view text);
+  // See Writer for these.
+  StringId Intern(std::string_view text) { return Intern(text, string_room_); }
   StringId Intern(std::span<const ChipNumber> chips);
-  SiteId InternSite(std::span<const Frame> innermost_first, StringId scope);
+  StringId InternFactText(std::string_view text) { return Intern(text, fact_string_room_); }
+  FactsId InternStack(std::span<const Frame> innermost_first);
+  FactsId WithFact(FactsId facts, NodeKind kind, StringId text);
 
-  // These two take no lock. The first knows only strings that were interned lately.
+  // The rest take no lock. The first two know only what was interned lately.
   std::optional<StringId> Recall(std::string_view text) const;
+  std::optional<FactsId> RecallWithFact(FactsId facts, NodeKind kind, StringId text) const;
   std::string_view Text(StringId id) const;
+  const layout::Node* FindFact(FactsId facts, NodeKind kind) const;
 
  private:
-  // A job that gives each buffer a new label or stack must not fill the host's memory.
-  static constexpr uint64_t kMaxStringBytes = 64 << 20;
-  static constexpr uint32_t kMaxSiteNodes = 2'000'000;
-
   const layout::Blob* BlobOf(StringId id) const;
-  StringId Store(std::string_view text);
-  SiteId InternNode(const layout::SiteNode& node);
+  StringId Intern(std::string_view text, uint64_t& room);
+  StringId Store(std::string_view text, uint64_t& room);
+  std::optional<FactsId> RecallNode(const layout::Node& node) const;
+  FactsId InternNode(layout::Node node, uint32_t& room, const Witness& witness = {});
+  template <typename Place>
+  std::optional<FactsId> Replace(FactsId facts, NodeKind kind, StringId text, Place place) const;
 
   File& file_;
   std::array<std::atomic<const layout::Blob*>, 1024> recent_{};
-  Lock lock_;
+  std::array<std::atomic<FactsId>, 4096> recent_facts_{};
+  SharedArray<layout::Node> nodes_;
+  alignas(layout::kCacheLine) Lock lock_;
   Index string_index_;
-  Index site_index_;
-  SharedArray<layout::SiteNode> sites_;
-  uint64_t string_bytes_ = 0;
+  Index node_index_;
+  SharedArray<Witness> witnesses_;
+  // A job that gives each buffer a new label or stack must not fill the host's memory.
+  uint64_t string_room_ = 64 << 20;
+  uint64_t fact_string_room_ = 128 << 20;
+  uint32_t frame_room_ = 2'000'000;
+  uint32_t fact_room_ = 4'000'000;
 };
 
 }  // namespace ttmem::ledger

@@ -60,7 +60,7 @@ std::optional<Ended> Examine(int folder, const std::string& name) {
   } front;
   if (flock(fd.get(), LOCK_SH | LOCK_NB) != 0 || read(fd.get(), &front, sizeof front) != sizeof front)
     return std::nullopt;
-  if (front.origin.magic != layout::kMagic || front.origin.version != layout::kVersion) return std::nullopt;
+  if (front.origin.magic != layout::kMagic || front.origin.version > layout::kVersion) return std::nullopt;
   const Nanos last = std::max({front.origin.start, front.pulse.exit_time, front.pulse.LastSignOfLife()});
   return Ended{front.pulse.failures != 0, front.origin.start_unix + (last - front.origin.start), name};
 }

@@ -22,25 +22,25 @@ inline uint32_t Shard::TakeSlot() {
   return free_slot_ != 0 ? std::exchange(free_slot_, slots_[free_slot_ - 1].link) : slots_.Append({});
 }
 
-[[gnu::cold, gnu::noinline]] uint32_t Shard::AddTally(PoolId pool, SiteId site) {
-  const uint32_t id = tally_index_.Insert(Hash(site, pool), [&] {
-    return free_tally_ != 0 ? std::exchange(free_tally_, tallies_[free_tally_ - 1].site)
+[[gnu::cold, gnu::noinline]] uint32_t Shard::AddTally(PoolId pool, FactsId facts) {
+  const uint32_t id = tally_index_.Insert(Hash(facts, pool), [&] {
+    return free_tally_ != 0 ? std::exchange(free_tally_, tallies_[free_tally_ - 1].facts)
                             : tallies_.Append({});
   });
   if (id == 0) {
     Add(losses_.details, 1);
     return 0;
   }
-  tallies_[id - 1] = {.site = site};
+  tallies_[id - 1] = {.facts = facts};
   Publish(tallies_[id - 1].pool, pool);
   return id;
 }
 
-inline uint32_t Shard::TallyOf(PoolId pool, SiteId site) {
-  const uint32_t found = tally_index_.Find(Hash(site, pool), [&](uint32_t id) {
-    return tallies_[id - 1].site == site && tallies_[id - 1].pool == pool;
+inline uint32_t Shard::TallyOf(PoolId pool, FactsId facts) {
+  const uint32_t found = tally_index_.Find(Hash(facts, pool), [&](uint32_t id) {
+    return tallies_[id - 1].facts == facts && tallies_[id - 1].pool == pool;
   });
-  return found != 0 ? found : AddTally(pool, site);
+  return found != 0 ? found : AddTally(pool, facts);
 }
 
 // Comes before the change to the pool's total, so that it saves the figures of the peak that the change may
@@ -64,11 +64,11 @@ inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint
 
 // The clock is read under the lock, so that each ring is in time order. It is the slowest step of an event,
 // so the likeliest cache miss is started just before it.
-uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
-                         uint64_t requested, SiteId site) {
+void Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                     uint64_t requested, FactsId facts) {
   const uint32_t hash = Hash(address, pool_id);
   slot_index_.Prefetch(hash);
-  tally_index_.Prefetch(Hash(site, pool_id));
+  tally_index_.Prefetch(Hash(facts, pool_id));
   Nanos now = Now();
   if (SlotOf(pool_id, address) != 0) [[unlikely]] {
     Evict(pool, pool_id, address);
@@ -77,18 +77,17 @@ uint64_t Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t addr
   const uint32_t id = slot_index_.Insert(hash, [&] { return TakeSlot(); });
   if (id == 0) [[unlikely]] {
     Add(losses_.buffers, 1);
-    return 0;
+    return;
   }
-  const uint32_t tally = TallyOf(pool_id, site);
+  const uint32_t tally = TallyOf(pool_id, facts);
   const uint64_t generation = layout::Slot::Generation(number_, ring_.count());
   pulse_.last_allocation = now;
 
-  ring_.Push({now, address, bytes, requested, pool_id, site, id - 1, EventKind::kAllocate});
-  slots_[id - 1] = {generation, address, bytes, requested, now, pool_id, site, 0, tally};
+  ring_.Push({now, address, bytes, requested, pool_id, facts, id - 1, EventKind::kAllocate});
+  slots_[id - 1] = {generation, address, bytes, requested, now, pool_id, facts, 0, tally};
   Count(tally, pool, bytes, +1);
   const uint64_t total = Add(pool.used, bytes);
   if (Raise(pool.peak, total)) Publish(pool.peak_time, now);
-  return total;
 }
 
 bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause) {
@@ -106,7 +105,7 @@ bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, Fre
   }
   layout::Slot& slot = *found;
 
-  ring_.Push({now, address, slot.bytes_per_bank, slot.requested_bytes, pool_id, slot.site, id - 1,
+  ring_.Push({now, address, slot.bytes_per_bank, slot.requested_bytes, pool_id, slot.facts, id - 1,
               EventKind::kFree, cause});
   slot.generation = 0;
   Count(slot.link, pool, slot.bytes_per_bank, -1);
@@ -124,10 +123,16 @@ const layout::Slot* Shard::Find(PoolId pool, uint64_t address) const {
   return slots_.Find(SlotOf(pool, address));
 }
 
-void Shard::SetLabel(PoolId pool, uint64_t address, StringId label) {
-  const uint32_t index = SlotOf(pool, address) - 1;
-  Note({.id = label, .slot = index, .kind = EventKind::kLabel});
-  slots_[index].label = label;
+void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts) {
+  const uint32_t index = SlotOf(pool_id, address) - 1;
+  layout::Slot& slot = slots_[index];
+  if (slot.facts == facts) return;
+  const uint32_t tally = TallyOf(pool_id, facts);
+
+  ring_.Push({Now(), address, slot.bytes_per_bank, slot.facts, pool_id, facts, index, EventKind::kDescribe});
+  slot.facts = facts;
+  Count(std::exchange(slot.link, tally), pool, slot.bytes_per_bank, -1);
+  Count(tally, pool, slot.bytes_per_bank, +1);
 }
 
 void Shard::Note(Event event) {
@@ -139,9 +144,9 @@ void Shard::DropTallies(PoolId pool) {
   for (uint32_t i = 0, size = tallies_.size(); i < size; ++i) {
     layout::Tally& tally = tallies_[i];
     if (tally.pool != pool) continue;
-    tally_index_.Erase(Hash(tally.site, pool), i + 1);
+    tally_index_.Erase(Hash(tally.facts, pool), i + 1);
     Announce(tally.pool, 0);
-    tally.site = std::exchange(free_tally_, i + 1);
+    tally.facts = std::exchange(free_tally_, i + 1);
   }
 }
 

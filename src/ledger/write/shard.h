@@ -13,35 +13,42 @@ class alignas(layout::kCacheLine) Shard {
 
   Lock lock;
 
-  // Returns the pool's new total, or 0 if there was no room.
-  uint64_t Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
-                    uint64_t requested, SiteId site);
+  uint64_t event_count() const { return ring_.count(); }
+
+  void Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                uint64_t requested, FactsId facts);
   bool Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause);
   void FreeAll(layout::PoolRecord& pool, PoolId id);
 
   // Null if no such buffer is live.
   const layout::Slot* Find(PoolId pool, uint64_t address) const;
-  // Of a live buffer.
-  void SetLabel(PoolId pool, uint64_t address, StringId label);
+  // Gives a live buffer other facts.
+  void Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts);
 
   // Adds an event that leaves the table alone, at the present time.
   void Note(Event event);
-  // Gives up the sites' shares of a closed pool.
+  // Gives up the shares of a closed pool.
   void DropTallies(PoolId pool);
 
   template <typename Visit>
-  void ForEachBuffer(PoolId pool, Visit visit) const {
+  void ForEachBuffer(Visit visit) const {
     for (uint32_t i = 0, size = slots_.size(); i < size; ++i) {
-      if (const layout::Slot& slot = slots_[i]; slot.generation != 0 && slot.pool == pool) visit(slot);
+      if (const layout::Slot& slot = slots_[i]; slot.generation != 0) visit(slot);
     }
+  }
+  template <typename Visit>
+  void ForEachBuffer(PoolId pool, Visit visit) const {
+    ForEachBuffer([&](const layout::Slot& slot) {
+      if (slot.pool == pool) visit(slot);
+    });
   }
 
  private:
   uint32_t SlotOf(PoolId pool, uint64_t address) const;
   uint32_t TakeSlot();
   void Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address);
-  uint32_t AddTally(PoolId pool, SiteId site);
-  uint32_t TallyOf(PoolId pool, SiteId site);
+  uint32_t AddTally(PoolId pool, FactsId facts);
+  uint32_t TallyOf(PoolId pool, FactsId facts);
   void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign);
 
   const uint32_t number_;
@@ -51,9 +58,11 @@ class alignas(layout::kCacheLine) Shard {
   layout::ShardPulse& pulse_;
   Losses& losses_;
   Index slot_index_;   // By address and pool.
-  Index tally_index_;  // By site and pool.
+  Index tally_index_;  // By facts and pool.
   SharedArray<layout::Slot> slots_;
   SharedArray<layout::Tally> tallies_;
 };
+
+using Shards = std::array<Shard, layout::kShards>;
 
 }  // namespace ttmem::ledger

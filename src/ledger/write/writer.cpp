@@ -1,4 +1,5 @@
-// Locks are taken in this order: the catalog's, the shards' in ascending order, the names', the file's.
+// Locks are taken in this order: the catalog's, the shards' in ascending order, the windows' or the names',
+// the file's.
 #include "ledger/writer.h"
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "ledger/write/names.h"
 #include "ledger/write/process.h"
 #include "ledger/write/shard.h"
+#include "ledger/write/windows.h"
 
 // A benchmark builds the writer with fewer, to show what sharding gains.
 #ifndef TTMEM_LEDGER_SHARDS_USED
@@ -19,8 +21,6 @@
 
 namespace ttmem::ledger {
 namespace {
-
-using Shards = std::array<Shard, layout::kShards>;
 
 constexpr uint64_t kHeadroom =
     24 << 20;  // What pruning leaves free: this ledger, its growth, and the job's own files.
@@ -61,8 +61,8 @@ layout::Block* PlaceBlocks(File& file, uint32_t count) {
 
 }  // namespace
 
-struct Writer::State {
-  State(std::unique_ptr<File> made, uint32_t blocks)
+struct WriterState {
+  WriterState(std::unique_ptr<File> made, uint32_t blocks)
       : file(std::move(made)), stock(PlaceBlocks(*file, blocks), blocks) {}
 
   // An allocator takes its calls one at a time, so its pool gains nothing from more than one shard, and is
@@ -85,18 +85,38 @@ struct Writer::State {
     shards[0].Note(event);
   }
 
+  void FollowInWindows(PoolId pool) {
+    if (open_windows != 0) [[unlikely]] {
+      windows.Follow(pool);
+    }
+  }
+
+  void CountLaunch() {
+    const uint64_t launches = Load(pulse.launches) + 1;
+    Publish(pulse.launches, launches);
+    if (launches % layout::Pulse::kLaunchesPerEvent == 0) [[unlikely]] {
+      NoteWork();
+    }
+  }
+
+  [[gnu::noinline]] void NoteWork() {
+    const Hold hold(shards[0].lock);
+    shards[0].Note({.bytes = layout::Pulse::kLaunchesPerEvent, .kind = EventKind::kWork});
+  }
+
   void Empty(PoolId id, EventKind kind);
   void RetireShares(PoolId closed);
 
   const std::unique_ptr<File> file;
   layout::Header& header = file->header();
   layout::Pulse& pulse = header.pulse;
-  std::atomic<uint32_t> open_windows = 0;  // A bit for each.
+  std::atomic<uint32_t> open_windows = 0;
   SharedArray<layout::PoolRecord> pools{*file, header.pools};
   SharedArray<layout::GroupRecord> groups{*file, header.groups};
   alignas(layout::kCacheLine) BlockStock stock;
   Shards shards = MakeShards(*file, stock, std::make_integer_sequence<uint32_t, layout::kShards>());
   Names names{*file};
+  Windows windows{pools, groups, names, open_windows};
 
   Lock catalog_lock;  // Guards what follows, and additions to `pools` and `groups`.
   SharedArray<layout::ChipRecord> chips{*file, header.chips};
@@ -105,7 +125,7 @@ struct Writer::State {
   FailureLog failures{*file};
   std::array<PoolId, kClosedPoolsWithShares> recently_closed{};
   uint64_t closed_count = 0;
-  std::array<PoolId, 4> highest_closed{};  // By kind, among those no longer recent.
+  std::array<PoolId, kPoolKinds> highest_closed{};  // By kind, among those no longer recent.
 };
 
 std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string* error) noexcept try {
@@ -123,6 +143,8 @@ std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string
     origin.magic = layout::kMagic;
     origin.version = layout::kVersion;
     origin.run_id = state->names.Intern(options.run_id);
+    origin.first_cwd = state->names.Intern(FirstFolder());
+    origin.loaded_unix = LoadedUnix();
     DescribeProcess(origin, state->names);
     cause = state->file->Reveal();
     if (cause == 0) return std::unique_ptr<Writer>(new Writer(std::move(state)));
@@ -134,20 +156,21 @@ std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string
   return nullptr;
 }
 
-void Launch::Repeat() const noexcept {
+void Launch::MakeLatest() const {
   // A launch that meets another's counts as the earlier of the two, and so has nothing to leave behind.
-  if (group_ == nullptr || __atomic_exchange_n(&group_->writing, 1, __ATOMIC_ACQUIRE) != 0) return;
+  if (__atomic_exchange_n(&group_->writing, 1, __ATOMIC_ACQUIRE) != 0) return;
   ProgramExtent& latest = group_->latest;
   latest.base = base_;
   latest.bytes = bytes_;
-  latest.site = site_;
+  latest.facts = facts_;
   latest.kind = static_cast<ProgramBufferKind>(kind_);
   Publish(group_->writing, 0);
-  const uint64_t launches = Load(pulse_->launches) + 1;
-  Publish(pulse_->launches, launches);
-  if (launches % layout::Pulse::kLaunchesPerTime == 0) [[unlikely]] {
-    Publish(pulse_->last_launch, Now());
-  }
+}
+
+void Launch::Repeat() const noexcept {
+  if (group_ == nullptr) return;
+  MakeLatest();
+  state_->CountLaunch();
 }
 
 Writer::Writer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -179,8 +202,14 @@ void Writer::MarkExit(std::optional<int> status) noexcept {
 
 StringId Writer::Intern(std::string_view text) noexcept { return state_->names.Intern(text); }
 
-SiteId Writer::InternSite(std::span<const Frame> innermost_first, StringId scope) noexcept {
-  return state_->names.InternSite(innermost_first, scope);
+StringId Writer::InternFactText(std::string_view text) noexcept { return state_->names.InternFactText(text); }
+
+FactsId Writer::InternStack(std::span<const Frame> innermost_first) noexcept {
+  return state_->names.InternStack(innermost_first);
+}
+
+FactsId Writer::WithFact(FactsId facts, NodeKind kind, StringId text) noexcept {
+  return state_->names.WithFact(facts, kind, text);
 }
 
 void Writer::SetChip(const Chip& chip) noexcept {
@@ -230,12 +259,13 @@ void Writer::ResizePool(PoolId id, uint64_t base, std::optional<uint64_t> capaci
   state_->Note(PoolEvent(EventKind::kPoolResized, id, pool->shape));
 }
 
-void Writer::State::Empty(PoolId id, EventKind kind) {
+void WriterState::Empty(PoolId id, EventKind kind) {
   const Hold hold(catalog_lock);
   layout::PoolRecord* const pool = pools.Find(id);
   if (pool == nullptr || pool->closed != 0) return;
   const HoldAll hold_all(shards);
   for (Shard& shard : shards) shard.FreeAll(*pool, id);
+  FollowInWindows(id);
   pool->was_cleared = 1;
   if (kind == EventKind::kPoolClosed) {
     Publish(pool->closed, Now());
@@ -246,7 +276,7 @@ void Writer::State::Empty(PoolId id, EventKind kind) {
 }
 
 // A job may open and close its devices thousands of times, and each pool has a tally for each site.
-void Writer::State::RetireShares(PoolId closed) {
+void WriterState::RetireShares(PoolId closed) {
   PoolId retired = std::exchange(recently_closed[closed_count++ % recently_closed.size()], closed);
   if (retired == 0) return;
   const layout::PoolRecord& pool = pools[retired - 1];
@@ -261,7 +291,7 @@ void Writer::ClearPool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
 void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolClosed); }
 
 [[gnu::hot, gnu::flatten]] void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank,
-                                                 uint64_t requested_bytes, SiteId site) noexcept {
+                                                 uint64_t requested_bytes, FactsId facts) noexcept {
   layout::PoolRecord* const pool = state_->pools.Find(id);
   if (pool == nullptr) [[unlikely]] {
     Add(state_->pulse.losses.buffers, 1);
@@ -270,10 +300,8 @@ void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
   Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
   if (pool->closed != 0) return;
-  const uint64_t total = shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, site);
-  for (uint32_t open = state_->open_windows; open != 0; open &= open - 1) {
-    Raise(pool->window_peaks[std::countr_zero(open)], total);
-  }
+  shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, facts);
+  state_->FollowInWindows(id);
 }
 
 [[gnu::hot, gnu::flatten]] bool Writer::Free(PoolId id, uint64_t address) noexcept {
@@ -281,7 +309,10 @@ void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
   if (pool == nullptr) return false;
   Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
-  if (shard.Free(*pool, id, address, kFreedByJob)) return true;
+  if (shard.Free(*pool, id, address, kFreedByJob)) {
+    state_->FollowInWindows(id);
+    return true;
+  }
   if (pool->was_cleared == 0) Add(state_->pulse.losses.unknown_frees, 1);
   return false;
 }
@@ -295,29 +326,36 @@ std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
   return slot != nullptr ? std::optional(layout::Unpack(*slot)) : std::nullopt;
 }
 
-bool Writer::SetLabel(PoolId pool, uint64_t address, std::string_view label) noexcept {
+bool Writer::Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept {
   const layout::PoolRecord* const record = state_->pools.Find(pool);
   if (record == nullptr) return false;
-  std::optional<StringId> id = state_->names.Recall(label);
-  std::optional<Buffer> meant;
-  if (!id) {
-    // Strings are kept for good, so store a new one only for a live buffer. That may grow the file, which
-    // takes too long to hold a shard for; meanwhile the buffer may be freed and its address taken by another.
-    meant = Find(pool, address);
-    if (!meant) return false;
-    id = Intern(label);
-  }
+  Names& names = state_->names;
+  const std::optional<StringId> recalled = names.Recall(text);
   Shard& shard = state_->ShardOf(*record, pool, address);
-  const Hold hold(shard.lock);
-  const layout::Slot* const slot = shard.Find(pool, address);
-  if (slot == nullptr || (meant && meant->generation != slot->generation)) return false;
-  shard.SetLabel(pool, address, *id);
+  std::unique_lock hold(shard.lock);
+  const layout::Slot* slot = shard.Find(pool, address);
+  if (slot == nullptr) return false;
+  std::optional<FactsId> facts = recalled ? names.RecallWithFact(slot->facts, kind, *recalled) : std::nullopt;
+  while (!facts) {
+    // Names are kept for good, so store new ones only for a live buffer. That may grow the file, which takes
+    // too long to hold a shard for; meanwhile the buffer may be described, or freed and its address reused.
+    const Buffer meant = layout::Unpack(*slot);
+    hold.unlock();
+    const FactsId wanted = names.WithFact(meant.facts, kind, names.InternFactText(text));
+    hold.lock();
+    slot = shard.Find(pool, address);
+    if (slot == nullptr || slot->generation != meant.generation) return false;
+    if (slot->facts == meant.facts) facts = wanted;
+  }
+  shard.Describe(*record, pool, address, *facts);
   return true;
 }
 
 std::optional<std::string_view> Writer::Label(PoolId pool, uint64_t address) noexcept {
   const std::optional<Buffer> buffer = Find(pool, address);
-  return buffer ? std::optional(state_->names.Text(buffer->label)) : std::nullopt;
+  if (!buffer) return std::nullopt;
+  const layout::Node* const label = state_->names.FindFact(buffer->facts, NodeKind::kLabel);
+  return state_->names.Text(label != nullptr ? label->text : 0);
 }
 
 PoolId Writer::pool_count() const noexcept { return state_->pools.size(); }
@@ -339,61 +377,54 @@ uint64_t Writer::Peak(PoolId id) const noexcept {
 }
 
 std::optional<int> Writer::OpenWindow() noexcept {
-  static_assert(kMaxWindows == std::tuple_size_v<decltype(layout::PoolRecord::window_peaks)>);
-  const Hold hold(state_->catalog_lock);
-  const int window = std::countr_one(state_->open_windows.load());
-  if (window == kMaxWindows) return std::nullopt;
   const HoldAll hold_all(state_->shards);
-  for (uint32_t i = 0; i < state_->pools.size(); ++i)
-    Publish(state_->pools[i].window_peaks[window], state_->pools[i].used);
-  state_->open_windows |= 1U << window;
-  return window;
+  return state_->windows.Open(state_->shards);
 }
 
-uint64_t Writer::WindowPeak(int window, PoolId id) const noexcept {
-  const layout::PoolRecord* const pool = state_->pools.Find(id);
-  return pool != nullptr && window >= 0 && window < kMaxWindows ? Load(pool->window_peaks[window]) : 0;
+WindowFigures Writer::ReadWindow(int window) noexcept {
+  const HoldAll hold_all(state_->shards);
+  return state_->windows.Read(window, state_->shards, state_->pulse);
 }
 
-void Writer::CloseWindow(int window) noexcept {
-  if (window >= 0 && window < kMaxWindows) state_->open_windows &= ~(1U << window);
-}
+void Writer::CloseWindow(int window) noexcept { state_->windows.Close(window); }
 
 Launch Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
   layout::GroupRecord* const group = state_->groups.Find(id);
   if (group == nullptr) return {};
   Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's highest extent.
-  const Hold hold(shard.lock);
+  std::unique_lock hold(shard.lock);
   extent.time = Now();
-  const Launch launch(*group, state_->pulse, extent);
-  launch.Repeat();
+  const Launch launch(*group, *state_, extent);
+  launch.MakeLatest();
   group->latest.time = extent.time;
   if (extent.bytes > group->highest.bytes) group->highest = extent;
   shard.Note({.address = extent.base,
               .bytes = extent.bytes,
               .id = id,
-              .site = extent.site,
+              .facts = extent.facts,
               .kind = EventKind::kProgramBuffers,
               .detail = static_cast<uint8_t>(extent.kind)});
+  hold.unlock();
+  state_->CountLaunch();
   return launch;
 }
 
 KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {
   const layout::KernelRecord wanted{kernel.bytes, Intern(kernel.name), state_->names.Intern(kernel.chips),
-                                    kernel.site, static_cast<uint32_t>(kernel.type)};
+                                    kernel.facts, static_cast<uint32_t>(kernel.type)};
   const auto key = [](const layout::KernelRecord& of) {
-    return std::tie(of.bytes, of.name, of.chips, of.site, of.type);
+    return std::tie(of.bytes, of.name, of.chips, of.facts, of.type);
   };
   const Hold hold(state_->catalog_lock);
   auto& kernels = state_->kernels;
   const KernelId id = state_->Added(state_->kernel_index.FindOrInsert(
-      Hash(Hash(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.site),
+      Hash(Hash(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.facts),
       [&](KernelId known) { return key(kernels[known - 1]) == key(wanted); },
       [&] { return kernels.Append(wanted); }));
   if (id == 0) return 0;
   kernels[id - 1].time = Now();
   ++kernels[id - 1].loaded;
-  state_->Note({.bytes = kernel.bytes, .id = id, .site = kernel.site, .kind = EventKind::kKernelLoad});
+  state_->Note({.bytes = kernel.bytes, .id = id, .facts = kernel.facts, .kind = EventKind::kKernelLoad});
   return id;
 }
 
@@ -402,21 +433,22 @@ void Writer::UnloadKernel(KernelId id) noexcept {
   layout::KernelRecord* const kernel = state_->kernels.Find(id);
   if (kernel == nullptr || kernel->loaded == 0) return;
   --kernel->loaded;
-  state_->Note({.bytes = kernel->bytes, .id = id, .site = kernel->site, .kind = EventKind::kKernelUnload});
+  state_->Note({.bytes = kernel->bytes, .id = id, .facts = kernel->facts, .kind = EventKind::kKernelUnload});
 }
 
-void Writer::RecordFailure(const FailureFacts& facts, std::string_view op, std::string_view text) noexcept {
+void Writer::RecordFailure(const FailureFigures& figures, std::string_view op,
+                           std::string_view text) noexcept {
   const StringId op_id = Intern(op);
   const Hold hold(state_->catalog_lock);
   const HoldAll hold_all(state_->shards);
   const uint32_t id =
-      state_->failures.Add(facts, op_id, text, state_->pools.Find(facts.pool), state_->shards);
+      state_->failures.Add(figures, op_id, text, state_->pools.Find(figures.pool), state_->shards);
   state_->file->Revise();
-  state_->shards[0].Note({.bytes = facts.requested_bytes_per_bank,
+  state_->shards[0].Note({.bytes = figures.requested_bytes_per_bank,
                           .id = id,
-                          .site = facts.site,
+                          .facts = figures.facts,
                           .kind = EventKind::kFailure,
-                          .detail = static_cast<uint8_t>(facts.error)});
+                          .detail = static_cast<uint8_t>(figures.error)});
 }
 
 }  // namespace ttmem::ledger

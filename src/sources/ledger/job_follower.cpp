@@ -136,17 +136,17 @@ inline void JobFollower::FoldBuffer(const ledger::Event& event) {
   trace->highest = std::max(trace->highest, used);
   trace->swing.low = std::min(trace->swing.low, used);
   if (keeps_ranges_) Mark(*trace, event.address, event.bytes, allocates);
-  timeline_.Change(event.time, trace->pool, event.site, static_cast<int64_t>(change));
+  timeline_.Change(event.time, trace->pool, event.facts, static_cast<int64_t>(change));
   // In place: copying a temporary that was just written field by field stalls the processor.
   events_.emplace_back() = {event.time,    allocates ? EventType::kAllocate : EventType::kFree,
-                            trace->pool,   event.site,
+                            trace->pool,   event.facts,
                             event.address, event.bytes};
 }
 
 void JobFollower::FoldOther(const ledger::Event& event) {
   using enum ledger::EventKind;
   const auto emit = [&](EventType type, Bytes address) {
-    events_.push_back({event.time, type, 0, event.site, address, event.bytes});
+    events_.push_back({event.time, type, 0, event.facts, address, event.bytes});
   };
   if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
@@ -176,11 +176,11 @@ void JobFollower::Resynchronise() {
     trace->highest = trace->used += bytes;
     const Nanos time = seen_any_ ? gap : buffer.time;
     events_.push_back(
-        {time, EventType::kAllocate, trace->pool, buffer.site, buffer.address, buffer.bytes_per_bank});
+        {time, EventType::kAllocate, trace->pool, buffer.facts, buffer.address, buffer.bytes_per_bank});
     if (seen_any_) {
-      live.push_back({trace->pool, {buffer.site, 1, bytes}});
+      live.push_back({trace->pool, {buffer.facts, 1, bytes}});
     } else {
-      timeline_.Change(time, trace->pool, buffer.site, static_cast<int64_t>(bytes));
+      timeline_.Change(time, trace->pool, buffer.facts, static_cast<int64_t>(bytes));
     }
   }
   if (seen_any_) timeline_.Restate(gap, live);

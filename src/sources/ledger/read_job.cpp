@@ -48,7 +48,7 @@ void ReadPools(ledger::Reader& reader, Job& job) {
       if (latest.time != 0) {
         const Bytes base = latest.bytes > 0 ? latest.base : highest.base;  // An empty extent has none.
         job.programs.push_back({shape.group, base, base + latest.bytes, highest.base + highest.bytes,
-                                latest.site, highest.site});
+                                latest.facts, highest.facts});
       }
     }
     const uint32_t banks = std::max(shape.banks, 1U);
@@ -97,7 +97,7 @@ std::vector<Buffer> Convert(ledger::Reader& reader, const Job& job,
     if (buffer.pool - 1 >= job.pools.size()) continue;
     const auto [label, fresh] = labels.try_emplace(buffer.label);
     if (fresh && buffer.label != 0) label->second = reader.ReadString(buffer.label);
-    buffers.push_back({buffer.pool - 1, buffer.site, buffer.address, buffer.bytes_per_bank,
+    buffers.push_back({buffer.pool - 1, buffer.facts, buffer.address, buffer.bytes_per_bank,
                        buffer.requested_bytes, buffer.time, label->second});
   }
   return buffers;
@@ -108,13 +108,13 @@ Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
           static_cast<KernelType>(kernel.type),
           kernel.bytes * std::max(kernel.loaded, 1U),
           Places(job, kernel.chips),
-          kernel.site,
+          kernel.facts,
           kernel.id};
 }
 
 Failure Convert(ledger::Reader& reader, const Job& job, const ledger::Failure& recorded) {
-  const ledger::FailureFacts& facts = recorded.facts;
-  Failure failure{.site = facts.site,
+  const ledger::FailureFigures& facts = recorded.figures;
+  Failure failure{.site = facts.facts,
                   .op = recorded.op,
                   .message = recorded.text,
                   .requested_bytes_per_bank = facts.requested_bytes_per_bank,
@@ -239,7 +239,7 @@ void ReadDetail(ledger::Reader& reader, const ledger::Status& status, const ledg
   for (const ledger::SiteShare& share : reader.ReadSiteShares()) {
     if (share.pool - 1 >= job.pools.size() || share.peak_bytes_per_bank == 0) continue;
     Pool& pool = job.pools[share.pool - 1];
-    pool.at_peak.push_back({share.site, share.peak_count, share.peak_bytes_per_bank * pool.banks});
+    pool.at_peak.push_back({share.facts, share.peak_count, share.peak_bytes_per_bank * pool.banks});
   }
 }
 

@@ -216,9 +216,14 @@ Job TrackedJob::ReadAll() {
   for (auto* all : {&job.timeline.pools, &job.timeline.sites}) {
     std::erase_if(*all, [&](const Series& series) { return series.pool >= job.pools.size(); });
   }
-  SiteResolver resolver(files_);
-  const size_t last_site = std::min<size_t>(reader_.ReadStatus().sites, kMostSites);
-  while (sites_.size() <= last_site) sites_.push_back(resolver.Resolve(reader_.ReadSite(sites_.size())));
+  SiteResolver resolver(files_, reader_.identity());
+  for (const ledger::Node& node : reader_.ReadNodes(sites_.size(), kMostSites + 1 - sites_.size())) {
+    Site site = sites_[node.under];
+    const std::vector<Frame> frames = resolver.Frames(node);
+    if (site.frames.size() < 1024) site.frames.insert(site.frames.begin(), frames.begin(), frames.end());
+    if (node.kind == ledger::NodeKind::kScope) site.scope = node.text;
+    sites_.push_back(std::move(site));
+  }
   job.sites = sites_;
   ForgetStraySites(job);
   job.footprints = SumFootprints(job, contents, status.missing);

@@ -78,7 +78,7 @@ ttmem_result ttmem_identify_device(int device, uint64_t unique_id) {
 ttmem_result ttmem_report_allocation(int device, uint64_t size, int type, uint64_t id) {
   return OnDevice(device, [&](ReportedDevice& reported, Writer& writer) {
     const auto kind = BufferKind(type);
-    return kind ? reported.Allocate(*kind, id, size, CaptureSite(writer)) : Refuse(writer);
+    return kind ? reported.Allocate(*kind, id, size, CaptureFacts(writer)) : Refuse(writer);
   });
 }
 
@@ -88,7 +88,7 @@ ttmem_result ttmem_report_deallocation(int device, uint64_t id) {
 
 ttmem_result ttmem_report_cb_allocation(int device, uint64_t size, uint64_t id) {
   return OnDevice(device, [&](ReportedDevice& reported, Writer& writer) {
-    return reported.AddCircularBuffer(id, size, CaptureSite(writer));
+    return reported.AddCircularBuffer(id, size, CaptureFacts(writer));
   });
 }
 
@@ -100,7 +100,7 @@ ttmem_result ttmem_report_cb_deallocation(int device, uint64_t id) {
 ttmem_result ttmem_report_kernel_load(int device, uint64_t size, int type, uint64_t id) {
   return OnDevice(device, [&](ReportedDevice& reported, Writer& writer) {
     const auto kind = KernelKind(type);
-    return kind ? reported.LoadKernel(*kind, id, size, CaptureSite(writer)) : Refuse(writer);
+    return kind ? reported.LoadKernel(*kind, id, size, CaptureFacts(writer)) : Refuse(writer);
   });
 }
 

@@ -57,9 +57,9 @@ ledger::PoolId ReportedDevice::PoolHolding(uint64_t id) {
 }
 
 ttmem_result ReportedDevice::Allocate(ledger::PoolKind kind, uint64_t id, uint64_t size,
-                                      ledger::SiteId site) {
+                                      ledger::FactsId facts) {
   const ledger::PoolId pool = Pool(kind);
-  writer_.Allocate(pool, id, size, size, site);
+  writer_.Allocate(pool, id, size, size, facts);
   return pool != 0 ? TTMEM_OK : TTMEM_NO_ROOM;
 }
 
@@ -71,7 +71,7 @@ ttmem_result ReportedDevice::Free(uint64_t id) {
 
 ttmem_result ReportedDevice::SetLabel(uint64_t id, const char* label) {
   if (label == nullptr) return TTMEM_INVALID_ARGUMENT;
-  return writer_.SetLabel(PoolHolding(id), id, label) ? TTMEM_OK : TTMEM_NOT_FOUND;
+  return writer_.Describe(PoolHolding(id), id, ledger::NodeKind::kLabel, label) ? TTMEM_OK : TTMEM_NOT_FOUND;
 }
 
 ttmem_result ReportedDevice::GetLabel(uint64_t id, const char** label) {
@@ -83,13 +83,13 @@ ttmem_result ReportedDevice::GetLabel(uint64_t id, const char** label) {
   return TTMEM_OK;
 }
 
-ttmem_result ReportedDevice::AddCircularBuffer(uint64_t id, uint64_t size, ledger::SiteId site) {
+ttmem_result ReportedDevice::AddCircularBuffer(uint64_t id, uint64_t size, ledger::FactsId facts) {
   Pool(ledger::PoolKind::kL1);  // Readers place program buffers by the L1 pool of their group.
   const std::lock_guard lock(mutex_);
   uint64_t& known_size = circular_buffers_[id];
   circular_bytes_ += size - known_size;
   known_size = size;
-  writer_.SetProgramBuffers(Group(), {.bytes = circular_bytes_, .site = site});
+  writer_.SetProgramBuffers(Group(), {.bytes = circular_bytes_, .facts = facts});
   return TTMEM_OK;
 }
 
@@ -103,14 +103,14 @@ ttmem_result ReportedDevice::RemoveCircularBuffer(uint64_t id) {
 }
 
 ttmem_result ReportedDevice::LoadKernel(ledger::KernelType type, uint64_t id, uint64_t size,
-                                        ledger::SiteId site) {
+                                        ledger::FactsId facts) {
   const std::string name = "kernel " + std::to_string(id);
   const std::lock_guard lock(mutex_);
   Group();  // So that the chip is listed, even if it gets no buffer.
   ledger::KernelId& kernel = kernels_[id];
   if (kernel != 0) writer_.UnloadKernel(kernel);
   kernel =
-      writer_.LoadKernel({.name = name, .bytes = size, .type = type, .chips = {&number_, 1}, .site = site});
+      writer_.LoadKernel({.name = name, .bytes = size, .type = type, .chips = {&number_, 1}, .facts = facts});
   return kernel != 0 ? TTMEM_OK : TTMEM_NO_ROOM;
 }
 

@@ -18,15 +18,15 @@ class ReportedDevice {
 
   ttmem_result Identify(uint64_t unique_id);
 
-  ttmem_result Allocate(ledger::PoolKind kind, uint64_t id, uint64_t size, ledger::SiteId site);
+  ttmem_result Allocate(ledger::PoolKind kind, uint64_t id, uint64_t size, ledger::FactsId facts);
   ttmem_result Free(uint64_t id);
   ttmem_result SetLabel(uint64_t id, const char* label);
   ttmem_result GetLabel(uint64_t id, const char** label);
 
-  ttmem_result AddCircularBuffer(uint64_t id, uint64_t size, ledger::SiteId site);
+  ttmem_result AddCircularBuffer(uint64_t id, uint64_t size, ledger::FactsId facts);
   ttmem_result RemoveCircularBuffer(uint64_t id);
 
-  ttmem_result LoadKernel(ledger::KernelType type, uint64_t id, uint64_t size, ledger::SiteId site);
+  ttmem_result LoadKernel(ledger::KernelType type, uint64_t id, uint64_t size, ledger::FactsId facts);
   ttmem_result UnloadKernel(uint64_t id);
 
  private:

@@ -32,10 +32,67 @@ struct Layout {
   size_t ascii_data, wide_data;
 };
 
-constexpr Layout k310{"3.10.", 176, 0, 24, 24, 32, 96, 0, 104, 112, 120, 40, 0, 0, 0, 48, 72};
-constexpr Layout k311{"3.11.", 152, 56, 8, 48, 32, 56, 69, 112, 120, 136, 72, 0, 168, 184, 48, 72};
-constexpr Layout k312{"3.12.", 136, 56, 0, 8, 0, 56, 70, 112, 120, 136, 68, 92, 176, 192, 40, 56};
-constexpr Layout k313{"3.13.", 152, 0, 72, 8, 0, 56, 70, 112, 120, 136, 68, 92, 184, 200, 40, 56};
+constexpr Layout k310{.version = "3.10.",
+                      .thread_id = 176,
+                      .frame = 24,
+                      .previous = 24,
+                      .code = 32,
+                      .instruction = 96,
+                      .file = 104,
+                      .name = 112,
+                      .line_table = 120,
+                      .first_line = 40,
+                      .ascii_data = 48,
+                      .wide_data = 72};
+constexpr Layout k311{.version = "3.11.",
+                      .thread_id = 152,
+                      .cframe = 56,
+                      .frame = 8,
+                      .previous = 48,
+                      .code = 32,
+                      .instruction = 56,
+                      .owner = 69,
+                      .file = 112,
+                      .name = 120,
+                      .line_table = 136,
+                      .first_line = 72,
+                      .first_traceable = 168,
+                      .bytecode = 184,
+                      .ascii_data = 48,
+                      .wide_data = 72};
+constexpr Layout k312{.version = "3.12.",
+                      .thread_id = 136,
+                      .cframe = 56,
+                      .frame = 0,
+                      .previous = 8,
+                      .code = 0,
+                      .instruction = 56,
+                      .owner = 70,
+                      .file = 112,
+                      .name = 120,
+                      .line_table = 136,
+                      .first_line = 68,
+                      .code_version = 92,
+                      .first_traceable = 176,
+                      .bytecode = 192,
+                      .ascii_data = 40,
+                      .wide_data = 56};
+constexpr Layout k313{.version = "3.13.",
+                      .thread_id = 152,
+                      .frame = 72,
+                      .previous = 8,
+                      .code = 0,
+                      .instruction = 56,
+                      .owner = 70,
+                      .file = 112,
+                      .name = 120,
+                      .line_table = 136,
+                      .first_line = 68,
+                      .code_version = 92,
+                      .first_traceable = 184,
+                      .bytecode = 200,
+                      .ascii_data = 40,
+                      .wide_data = 56};
 
 constexpr size_t kObjectType = 8, kObjectSize = 16, kStringHash = 24, kStringState = 32, kBytesData = 32;
 constexpr size_t kTypeFlags = 168;
@@ -102,7 +159,9 @@ class Probe {
   Probe() {
     int ends[2];
     ok_ = pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0;
-    if (ok_) out_.Reset(ends[0]), in_.Reset(ends[1]);
+    if (!ok_) return;
+    out_.Reset(ends[0]);
+    in_.Reset(ends[1]);
   }
   bool ok() const { return ok_; }
 
@@ -160,6 +219,8 @@ struct Interpreter {
   int (*is_initialized)() = nullptr;
   Address (*this_thread)() = nullptr;
   int (*line_of)(Address code, int offset) = nullptr;
+  // From 3.11.
+  int (*place_of)(Address code, int offset, int* line, int* column, int* end_line, int* end_column) = nullptr;
   Address code_type = nullptr;
   const char* version = nullptr;  // Null if the process has no interpreter.
   const Layout* layout = nullptr;
@@ -189,7 +250,11 @@ void Match(Interpreter& python) {
   if (Find("Py_IsInitialized", python.is_initialized) &&
       Find("PyGILState_GetThisThreadState", python.this_thread) && Find("PyCode_Addr2Line", python.line_of) &&
       Find("PyCode_Type", python.code_type)) {
-    Match<k310>(python), Match<k311>(python), Match<k312>(python), Match<k313>(python);
+    Match<k310>(python);
+    Match<k311>(python);
+    Match<k312>(python);
+    Match<k313>(python);
+    Find("PyCode_Addr2Location", python.place_of);
   }
   return python;
 }
@@ -228,6 +293,18 @@ std::string Text(const Layout& layout, Address string) {
   return text;
 }
 
+ledger::Witness WitnessOf(const Interpreter& python, Address code, int offset) {
+  ledger::Witness witness{.first_line = Load<uint32_t>(code, python.layout->first_line)};
+  int line = 0, column = 0, end_line = 0, end_column = 0;
+  if (python.place_of && python.place_of(code, offset, &line, &column, &end_line, &end_column) != 0 &&
+      end_line > 0 && column >= 0 && end_column > 0 && std::max(column, end_column) <= UINT16_MAX) {
+    witness.end_line = end_line;
+    witness.column = column;
+    witness.end_column = end_column;
+  }
+  return witness;
+}
+
 }  // namespace
 
 uint64_t HashPythonStack() noexcept {
@@ -256,7 +333,8 @@ std::vector<PythonFrame> ReadPythonStack() {
     frames.push_back(
         {.file = Text(layout, Load<Address>(code, layout.file)),
          .function = Text(layout, Load<Address>(code, layout.name)),
-         .line = static_cast<uint32_t>(std::max(python.line_of(code, static_cast<int>(offset)), 0))});
+         .line = static_cast<uint32_t>(std::max(python.line_of(code, static_cast<int>(offset)), 0)),
+         .witness = WitnessOf(python, code, static_cast<int>(offset))});
   });
   return frames;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "ledger/records.h"
+
 namespace ttmem::tracker {
 
 // Deeper stacks lose their outermost frames.
@@ -16,6 +18,7 @@ constexpr size_t kMaxPythonFrames = 128;
 struct PythonFrame {
   std::string file, function;
   uint32_t line = 0;
+  ledger::Witness witness;  // Only its lines and columns.
 };
 
 // A hash that tells this thread's stack from any other. 0 if the thread has no Python frames, or if the

@@ -1,4 +1,4 @@
-// Turns the calling thread's stack into a site of the ledger.
+// Turns the calling thread's stack and scope into facts of the ledger.
 #pragma once
 
 #include "ledger/writer.h"
@@ -7,9 +7,9 @@ namespace ttmem::tracker {
 
 // The Python stack; the native one if there is none; both with TTMEM_NATIVE=1; and neither with
 // TTMEM_SITES=0. A stack that was seen before costs a walk over its frames and one look-up, with no lock.
-ledger::SiteId CaptureSite(ledger::Writer& writer) noexcept;
+ledger::FactsId CaptureFacts(ledger::Writer& writer, bool top_down = false) noexcept;
 
-// Names what this thread is doing, as part of each site that it captures. Returns the former name.
+// Names what this thread is doing, as part of all facts that it captures. Returns the former name.
 ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept;
 // Does nothing for a scope that was entered before a fork: its names are in the parent's ledger.
 void LeaveScope(const ledger::Writer& writer, ledger::StringId former) noexcept;

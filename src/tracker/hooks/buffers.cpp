@@ -81,21 +81,22 @@ uint64_t RequestedBytes(const Request* asked) {
   *request = {request->buffer, list, list->BlockSize(bytes), floor, refused};
 }
 
-void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes) noexcept {
+void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes, bool bottom_up) noexcept {
   if (!list) return;
   if (IsOpen(list) || Open(list)) [[likely]] {
     list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
-                           CaptureSite(*list->writer));
+                           CaptureFacts(*list->writer, !bottom_up));
   } else if (list->per_core) {
     Warn(0, "buffers placed on single cores by the hybrid allocator are not counted");
   }
 }
 
-[[gnu::cold, gnu::noinline]] void RecordThrow(FreeList* list, uint64_t bytes, uint64_t floor,
+[[gnu::cold, gnu::noinline]] void RecordThrow(FreeList* list, uint64_t bytes, bool bottom_up, uint64_t floor,
                                               const std::exception& error) {
   NoteAttempt(list, bytes, floor, true);
   // A list that finds room only below the floor throws after it has taken the block.
-  if (const auto kept = ParseRuntimeError(error.what()).kept_address) RecordAllocation(list, *kept, bytes);
+  if (const auto kept = ParseRuntimeError(error.what()).kept_address)
+    RecordAllocation(list, *kept, bytes, bottom_up);
 }
 
 [[gnu::cold, gnu::noinline]] void RecordRefusal(const Request& asked, const std::exception& error) {
@@ -196,20 +197,20 @@ TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
   try {
     const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
     if (address) {
-      RecordAllocation(list, *address, bytes);
+      RecordAllocation(list, *address, bytes, bottom_up);
     } else {
       NoteAttempt(list, bytes, floor, true);
     }
     return address;
   } catch (const std::exception& error) {
-    Quietly([&] { RecordThrow(list, bytes, floor, error); });
+    Quietly([&] { RecordThrow(list, bytes, bottom_up, floor, error); });
     throw;
   }
 }
 
 TTMEM_HOOK(ListAllocateAt, std::optional<uint64_t>, (void* object, uint64_t wanted, uint64_t bytes)) {
   const std::optional<uint64_t> address = TTMEM_REAL(ListAllocateAt)(object, wanted, bytes);
-  if (address && !mirroring) RecordAllocation(FindFreeList(object), *address, bytes);
+  if (address && !mirroring) RecordAllocation(FindFreeList(object), *address, bytes, true);
   return address;
 }
 

@@ -38,25 +38,25 @@ void RecordTraceFailure(const void* mesh, const std::exception& error) {
   if (ParseRuntimeError(error.what()).cause != ledger::FailureClass::kTraceRegion) return;
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
-  ledger::FailureFacts facts;
+  ledger::FailureFigures figures;
   {
     const auto lock = LockRegistry();
-    if (const auto group = FindGroup(mesh)) facts.pool = group->Pool(*writer, ledger::PoolKind::kTrace);
+    if (const auto group = FindGroup(mesh)) figures.pool = group->Pool(*writer, ledger::PoolKind::kTrace);
   }
-  RecordFailure(*writer, facts, error);
+  RecordFailure(*writer, figures, error);
 }
 
 }  // namespace
 
-void RecordFailure(ledger::Writer& writer, ledger::FailureFacts facts, const std::exception& error) {
+void RecordFailure(ledger::Writer& writer, ledger::FailureFigures figures, const std::exception& error) {
   const RuntimeError said = ParseRuntimeError(error.what());
-  if (said.cause != ledger::FailureClass::kOther) facts.error = said.cause;
+  if (said.cause != ledger::FailureClass::kOther) figures.error = said.cause;
   // The free list's own figure is the better one: it is rounded as the block would have been.
-  if (facts.requested_bytes_per_bank == 0) facts.requested_bytes_per_bank = said.requested_bytes_per_bank;
-  if (said.limit != 0) facts.address_limit = said.limit;
-  if (said.program_end != 0) facts.program_end = said.program_end;
-  facts.site = CaptureSite(writer);
-  writer.RecordFailure(facts, RunningOp(), said.message);
+  if (figures.requested_bytes_per_bank == 0) figures.requested_bytes_per_bank = said.requested_bytes_per_bank;
+  if (said.limit != 0) figures.address_limit = said.limit;
+  if (said.program_end != 0) figures.program_end = said.program_end;
+  figures.facts = CaptureFacts(writer);
+  writer.RecordFailure(figures, RunningOp(), said.message);
 }
 
 TTMEM_HOOK(EndTrace, void, (void* mesh, uint8_t queue, const void* trace_id)) {

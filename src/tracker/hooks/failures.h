@@ -9,6 +9,6 @@ namespace ttmem::tracker {
 
 // Adds the site, the op and the figures in the error's text to what the hook knows. The op is read from the
 // native stack, so call it from a handler within the hook.
-void RecordFailure(ledger::Writer& writer, ledger::FailureFacts facts, const std::exception& error);
+void RecordFailure(ledger::Writer& writer, ledger::FailureFigures figures, const std::exception& error);
 
 }  // namespace ttmem::tracker

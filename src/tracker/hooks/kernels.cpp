@@ -75,14 +75,15 @@ ledger::KernelType TypeOf(std::string_view name, const Group& group) {
 void RecordKernels(const void* program, const void* device, const std::vector<Kernel>& kernels) {
   ledger::Writer* writer = kernels.empty() ? nullptr : Ledger();
   if (!writer) return;
-  const ledger::SiteId site = CaptureSite(*writer);
+  const ledger::FactsId facts = CaptureFacts(*writer);
   const auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);
   if (!group) return;
   group->Id(*writer);
   for (const Kernel& kernel : kernels) {
     const ledger::KernelType type = TypeOf(kernel.name, *group);
-    const ledger::KernelId id = writer->LoadKernel({kernel.name, kernel.bytes, type, group->numbers(), site});
+    const ledger::KernelId id =
+        writer->LoadKernel({kernel.name, kernel.bytes, type, group->numbers(), facts});
     if (type == ledger::KernelType::kApplication) {
       ProgramOf(program).kernels.push_back({group.get(), writer, id});
     } else {

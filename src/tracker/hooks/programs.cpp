@@ -55,7 +55,7 @@ void LayOut(const void* program, Kind kind, Place place) {
 [[gnu::cold, gnu::noinline]] void RecordFirstLaunch(const void* object, const void* device) {
   ledger::Writer* writer = Ledger();
   if (!writer) return;
-  const ledger::SiteId site = CaptureSite(*writer);
+  const ledger::FactsId facts = CaptureFacts(*writer);
   const auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);
   if (!group) return;
@@ -65,7 +65,7 @@ void LayOut(const void* program, Kind kind, Place place) {
       program.buffers[static_cast<size_t>(Kind::kDataflow)].end == range.end && !range.empty();
   const ledger::ProgramExtent extent{.base = range.base,
                                      .bytes = range.end - range.base,
-                                     .site = site,
+                                     .facts = facts,
                                      .kind = dataflow ? Kind::kDataflow : Kind::kCircular};
   launches.Add(object, {device, writer, writer->SetProgramBuffers(group->Id(*writer), extent)});
 }
@@ -81,13 +81,13 @@ void RecordLaunch(const void* program, const void* device) noexcept {
 void RecordRefusal(const void* program, const void* device, Kind kind, const std::exception& error) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
-  ledger::FailureFacts facts{.program_kind = kind};
+  ledger::FailureFigures figures{.program_kind = kind};
   {
     const auto lock = LockRegistry();
-    if (const auto group = FindGroup(device)) facts.pool = group->Pool(*writer, ledger::PoolKind::kL1);
-    facts.program_base = Extent(ProgramOf(program)).base;
+    if (const auto group = FindGroup(device)) figures.pool = group->Pool(*writer, ledger::PoolKind::kL1);
+    figures.program_base = Extent(ProgramOf(program)).base;
   }
-  RecordFailure(*writer, facts, error);
+  RecordFailure(*writer, figures, error);
 }
 
 // A program counts once the runtime has found that it fits, so a refused one raises no peak.
