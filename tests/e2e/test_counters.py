@@ -4,11 +4,14 @@ import os
 import signal
 import struct
 import sys
+import time
 from pathlib import Path
 
 import pytest
-from harness.host import MIB, TTMEM
+from harness.daemon import Daemon
+from harness.host import MIB, TTMEM, until
 from harness.sysfs import Driver
+from harness.users import ANA, needs_root
 
 DESCRIPTOR = """
     arch: {{0: wormhole_b0}}
@@ -25,6 +28,19 @@ JOB = """
     alloc = kit.allocator(mesh)
     held = [alloc(6 * kit.MIB), alloc(kit.MIB, "l1")]
     kit.pause()
+"""
+MAPPER = """
+import json, mmap, os, sys
+with open("/proc/sys/kernel/ns_last_pid", "w") as last:
+    last.write(str(int(sys.argv[2]) - 1))
+if os.fork() == 0:
+    with open(sys.argv[1], "r+b") as file:
+        counters = mmap.mmap(file.fileno(), 0)
+    counters[16] += 1  # How many have attached.
+    print(json.dumps({"pid": int(os.readlink("/proc/self"))}), flush=True)
+    sys.stdin.read()
+else:
+    os.wait()
 """
 
 
@@ -72,8 +88,10 @@ def test_files_of_the_real_runtime_and_a_killed_job(host):
 def test_counters_join_the_drivers_chips_and_holders(host):
     holder = host.start("sleep", 1000)
     Driver(host.sysroot, "n300")[0].hold(holder.pid)
-    counter_file(host, 0x26190302B, [(holder.pid, b"sleep", 1, 2 * MIB)])
-    counter_file(host, 0x36190302B, [(holder.pid, b"sleep", 1, 3 * MIB)], version=4, state=0x52454459)
+    counter_file(host, 0x26190302B, [(holder.pid, b"sleep", time.time_ns(), 2 * MIB)])
+    counter_file(
+        host, 0x36190302B, [(holder.pid, b"sleep", time.time_ns(), 3 * MIB)], version=4, state=0x52454459
+    )
     status = host.json()
     assert [process["source"] for process in status["processes"]] == ["counters"]
     dram = [chip["memory"]["dram"] for chip in status["chips"]]
@@ -92,9 +110,48 @@ def test_the_id_of_a_linked_chip_makes_no_second_row(host, system, linked_id):
     assert (chip["device"], chip["memory"]["dram"]["used_bytes"]) == (0, MIB)
 
 
-def test_a_slot_whose_pid_has_passed_to_another_process_is_ignored(host):
-    counter_file(host, 1, [(os.getpid(), b"long gone", 10**18, MIB), (-1, b"", 0, MIB)])
-    assert host.json()["chips"] == []
+@pytest.mark.parametrize("misfit", [None, "name", "start", pytest.param("user", marks=needs_root)])
+def test_a_slot_that_nobody_maps_goes_only_to_a_process_that_fits_in_all_ways(host, misfit):
+    pid = host.start("sleep", 1000).pid
+    name = b"python" if misfit == "name" else b"sleep"
+    updated = 10**18 if misfit == "start" else time.time_ns()
+    path = counter_file(host, 1, [(pid, name, updated, MIB), (-1, b"", 0, MIB)])
+    if misfit == "user":
+        os.chown(path, ANA, ANA)
+    assert dram_by_pid(host.json()) == ({} if misfit else {pid: MIB})
+
+
+def dram_by_pid(status):
+    return {each["pid"]: each["chips"][0]["memory"]["dram"]["used_bytes"] for each in status["processes"]}
+
+
+def start_in_container(host, path, inner_pid):
+    """Returns our pid for a process that maps the file, and has `inner_pid` in a namespace of its own."""
+    container = host.start("unshare", "--pid", "--fork", sys.executable, "-c", MAPPER, path, inner_pid)
+    return container.hear()["pid"]
+
+
+@needs_root
+def test_a_slot_goes_to_the_container_that_maps_the_file_and_not_to_our_process_of_that_pid(host):
+    bystander = host.start("sleep", 1000).pid
+    slot = (bystander, b"sleep", time.time_ns())
+    first, second = (counter_file(host, chip, [(*slot, chip * MIB)]) for chip in (1, 2))
+    pids = [start_in_container(host, path, bystander) for path in (first, second)]
+    assert dram_by_pid(host.json()) == {pids[0]: MIB, pids[1]: 2 * MIB}
+
+
+@needs_root
+def test_a_slot_is_followed_as_containers_with_the_same_pid_come_and_go(host):
+    path = counter_file(host, 1, [(7, b"python", time.time_ns(), MIB)])
+    daemon = Daemon(host)
+    assert daemon.status()["processes"] == []
+    first = start_in_container(host, path, 7)
+    assert until(lambda: dram_by_pid(daemon.status())) == {first: MIB}
+    second = start_in_container(host, path, 7)
+    until(lambda: any("same pid" in notice for notice in daemon.status()["notices"]))
+    assert daemon.status()["processes"] == []
+    os.kill(first, signal.SIGKILL)
+    assert until(lambda: dram_by_pid(daemon.status())) == {second: MIB}
 
 
 @pytest.mark.parametrize("damage", ["short", "zeros", "initialising", "pipe", "link"])

@@ -47,7 +47,9 @@ CounterStatus ParseCounterFile(std::string_view bytes, CounterFile& file) {
   if (raw.version > kNewestVersion || bytes.size() != sizeof raw) return CounterStatus::kUnknownLayout;
   if (raw.version == 0 || (raw.version == 4 && raw.state != kReady)) return CounterStatus::kNotReady;
 
-  file = {.version = raw.version, .logical_id = static_cast<int32_t>(raw.logical_id & INT32_MAX)};
+  file = {.version = raw.version,
+          .attached = raw.attached,
+          .logical_id = static_cast<int32_t>(raw.logical_id & INT32_MAX)};
   file.remote = std::any_of(std::begin(raw.chips), std::end(raw.chips), [&](const RawChip& chip) {
     return chip.logical_id == raw.logical_id && chip.remote == 1;
   });

@@ -16,6 +16,7 @@ struct CounterSlot {
 
 struct CounterFile {
   uint32_t version = 0;
+  uint32_t attached = 0;  // Changes when a process maps the file, or lets go of it.
   int32_t logical_id = 0;
   bool remote = false;
   std::vector<CounterSlot> slots;  // Those in use.

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -16,36 +15,8 @@
 namespace ttmem {
 namespace {
 
-struct LiveProcess {
-  std::string name;
-  Nanos started_unix = 0;
-  Process process;
-};
-
-// None if the process has ended, even if its parent has not yet collected it.
-std::optional<LiveProcess> FindProcess(int32_t pid) {
-  const std::string stat = ReadFile(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const size_t open = stat.find('('), close = stat.rfind(") ");
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  constexpr size_t kState = 0, kStartTicks = 19;
-  const auto fields = Split(std::string_view(stat).substr(close + 2), ' ');
-  if (fields.size() <= kStartTicks || fields[kState] == "Z" || fields[kState] == "X") return std::nullopt;
-  const Nanos since_boot =
-      std::strtoll(std::string(fields[kStartTicks]).c_str(), nullptr, 10) * (kSecond / sysconf(_SC_CLK_TCK));
-  LiveProcess live{stat.substr(open + 1, close - open - 1),
-                   UnixNow() - ReadClock(CLOCK_BOOTTIME) + since_boot};
-  live.process = {.identity = Identify(pid), .source = "counters", .started_unix = live.started_unix};
-  return live;
-}
-
-// A process can rename itself and the clock can be set, so it takes both signs to show that a pid was reused.
-bool IsWriter(const LiveProcess& live, const CounterSlot& slot) {
-  return live.name == slot.name || slot.updated_unix == 0 || live.started_unix <= slot.updated_unix;
-}
-
 // None, with the cause in errno, if it cannot be read. Anyone can put anything under this name.
-std::optional<std::string> ReadRegularFile(const std::string& path) {
-  struct stat status{};
+std::optional<std::string> ReadRegularFile(const std::string& path, struct stat& status) {
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return "";
   const Fd file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   return file ? ReadAll(file.get(), kCounterFileBytes + 1) : std::nullopt;
@@ -71,12 +42,14 @@ Holding ToHolding(size_t chip, const CounterSlot& slot) {
 void CounterSource::Observe(Observation& seen) {
   auto names = ListFolder(folder_).value_or(std::vector<std::string>{});
   std::sort(names.begin(), names.end());
-  std::map<int32_t, std::optional<LiveProcess>> processes;
-  uint64_t denied = 0, unknown = 0;
+  std::map<int32_t, Process> processes;
+  writers_.BeginRound();
+  uint64_t denied = 0, unknown = 0, shared = 0;
   for (const std::string& name : names) {
     const auto id = CounterFileId(name);
     if (!id) continue;
-    const auto bytes = ReadRegularFile(folder_ + "/" + name);
+    struct stat status{};
+    const auto bytes = ReadRegularFile(folder_ + "/" + name, status);
     denied += !bytes && errno == EACCES;
     CounterFile file;
     unknown += bytes && ParseCounterFile(*bytes, file) == CounterStatus::kUnknownLayout;
@@ -84,11 +57,16 @@ void CounterSource::Observe(Observation& seen) {
     // These files are never removed, so one tells of a chip only while a live process has a slot in it.
     bool used = false;
     for (const CounterSlot& slot : file.slots) {
-      auto [entry, added] = processes.try_emplace(slot.pid);
-      std::optional<LiveProcess>& live = entry->second;
-      if (added) live = FindProcess(slot.pid);
-      if (!live || !IsWriter(*live, slot)) continue;
-      std::vector<Holding>& holdings = live->process.chips;
+      const std::vector<LiveProcess> writers = writers_.Of(status, file, slot);
+      shared += writers.size() > 1;
+      if (writers.size() != 1) continue;
+      const LiveProcess& writer = writers[0];
+      const auto [entry, added] = processes.try_emplace(writer.pid);
+      if (added) {
+        entry->second = {
+            .identity = Identify(writer.pid), .source = "counters", .started_unix = writer.started_unix};
+      }
+      std::vector<Holding>& holdings = entry->second.chips;
       if (!holdings.empty() && holdings.back().chip == seen.chips.size()) continue;
       holdings.push_back(ToHolding(seen.chips.size(), slot));
       used = true;
@@ -108,9 +86,12 @@ void CounterSource::Observe(Observation& seen) {
         fmt::format("tt-metal has written {} of an unknown layout; start jobs with `ttmem run`",
                     Counted(unknown, "counter file")));
   }
-  for (auto& [pid, live] : processes) {
-    if (live && !live->process.chips.empty()) seen.processes.push_back(std::move(live->process));
+  if (shared > 0) {
+    seen.notices.emplace_back(
+        "tt-metal's counters cannot tell apart processes that have the same pid in different containers; "
+        "start them with `ttmem run`");
   }
+  for (auto& [pid, process] : processes) seen.processes.push_back(std::move(process));
 }
 
 }  // namespace ttmem

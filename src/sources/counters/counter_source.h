@@ -1,6 +1,7 @@
 // Approximate figures for jobs that run without the tracker, from tt-metal's own counter files. Never writes.
 #pragma once
 
+#include "sources/counters/slot_writers.h"
 #include "sources/driver/driver_source.h"
 
 namespace ttmem {
@@ -14,6 +15,7 @@ class CounterSource : public Source {
  private:
   std::string folder_;
   std::shared_ptr<const DriverSource> driver_;
+  SlotWriters writers_;
 };
 
 }  // namespace ttmem

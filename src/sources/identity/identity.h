@@ -8,6 +8,9 @@ namespace ttmem {
 // the pid passes to another meanwhile.
 Identity Identify(int32_t pid);
 
+// A process's pid in its own namespace; none if that is ours, or if it is gone.
+std::optional<int32_t> NamespacePid(int32_t pid);
+
 // When a process began, in clock ticks since boot; none if it is gone. With the pid it names one process for
 // good, so keep it beside whatever is remembered by pid.
 std::optional<uint64_t> StartTicks(int32_t pid);
