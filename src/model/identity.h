@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/command_line.h"
 #include "model/memory.h"
 
 namespace ttmem {
@@ -11,6 +12,13 @@ struct Identity {
   std::optional<uint32_t> uid;
   std::string user, command;
   std::string container, pod, pod_namespace, slurm_job;
+  std::string program;  // `command` without its arguments: all that other users are told of it.
+
+  // The only way in for a command, so that no secret is ever held. base/command_line.h gives its forms.
+  void SetCommand(std::string_view text) {
+    if (program.empty()) program = ProgramAndScript(text);
+    command = MaskedCommand(text);
+  }
 };
 
 }  // namespace ttmem

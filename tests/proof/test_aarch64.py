@@ -43,7 +43,12 @@ def test_the_compiler_emits_the_barriers(host):
 
 
 def test_a_writer_stopped_or_killed_anywhere_is_read_exactly(host):
-    ledger = ["src/ledger/write/*.cpp", "src/ledger/read/*.cpp", "src/base/error.cpp"]
+    ledger = [
+        "src/ledger/write/*.cpp",
+        "src/ledger/read/*.cpp",
+        "src/base/error.cpp",
+        "src/base/command_line.cpp",
+    ]
     objects = compile_all(host, *ledger, "tests/proof/ledger_kills.cpp")
     host.execute(COMPILER, *objects.values(), "-o", "kills")
     score = json.loads(host.execute(*EMULATOR, "./kills", host.ledgers, 1, 100).stdout)
@@ -52,7 +57,11 @@ def test_a_writer_stopped_or_killed_anywhere_is_read_exactly(host):
 
 def test_a_job_is_tracked_and_read_on_this_machine(host):
     tracker = compile_all(
-        host, "src/ledger/write/*.cpp", "src/tracker/*/*.cpp", "src/tracker/runtime_text.cpp"
+        host,
+        "src/ledger/write/*.cpp",
+        "src/tracker/*/*.cpp",
+        "src/tracker/runtime_text.cpp",
+        "src/base/command_line.cpp",
     )
     exports = f"-Wl,-z,defs,--version-script={SOURCE}/tracker/exports.map"
     host.execute(COMPILER, "-shared", "-static-libstdc++", exports, *tracker.values(), "-o", "tracker.so")

@@ -96,7 +96,7 @@ class RunCommand : public Command {
     if (!json_file_.empty()) RequireWritable(json_file_);
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
-    if (!run_file_.empty()) recorder_.emplace(run_file_, Join(command_, " "));
+    if (!run_file_.empty()) recorder_.emplace(run_file_, MaskedCommand(command_));
     if (SameFile(run_file_, json_file_)) throw UsageError("-o and --json name the same file");
 
     std::random_device random;
@@ -163,7 +163,7 @@ class RunCommand : public Command {
       }
     }
     Run run = MakeRun(std::move(jobs));
-    run.command = Join(command_, " ");
+    run.command = MaskedCommand(command_);
     run.exit_status = status;
     return run;
   }

@@ -14,6 +14,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/command_line.h"
 #include "ledger/write/guest.h"
 #include "ledger/write/names.h"
 
@@ -116,7 +117,7 @@ void DescribeProcess(layout::Origin& origin, Names& names) {
   origin.start_unix = UnixNow();
   const std::string boot_id = ReadStart("/proc/sys/kernel/random/boot_id");
   origin.boot_id = names.Intern(boot_id.substr(0, boot_id.find('\n')));
-  origin.command = names.Intern(ReadStart("/proc/self/cmdline"));
+  origin.command = names.Intern(MaskSecrets(ReadStart("/proc/self/cmdline")));
   if (std::array<char, PATH_MAX> cwd{}; getcwd(cwd.data(), cwd.size()) != nullptr)
     origin.cwd = names.Intern(cwd.data());
 }

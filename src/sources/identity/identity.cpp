@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pwd.h>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -31,11 +30,14 @@ std::string_view Lookup(std::string_view entries, char separator, std::string_vi
   return {};
 }
 
+std::optional<int32_t> NamespacePidIn(std::string_view status) {
+  const auto pids = Split(Lookup(status, '\n', "NSpid:"), '\t');
+  return pids.size() > 1 ? ParseNumber<int32_t>(pids.back()) : std::nullopt;
+}
+
 std::string Command(const Fd& folder) {
-  std::string words = ReadAt(folder, "cmdline", kLongestCommand);
-  if (words.empty()) words = ReadAt(folder, "comm");
-  std::replace(words.begin(), words.end(), '\0', ' ');
-  return std::string(Trim(words));
+  const std::string words = ReadAt(folder, "cmdline", kLongestCommand);
+  return words.empty() ? ReadAt(folder, "comm") : words;
 }
 
 // The kubelet names a pod's log folder NAMESPACE_NAME_UID, and neither name may hold an underscore.
@@ -72,10 +74,8 @@ Identity IdentifyFrom(const std::string& process_folder, const std::string& pod_
   const std::string_view uids = Lookup(status, '\n', "Uid:");
   identity.uid = ParseNumber<uint32_t>(uids.substr(0, uids.find('\t')));
   if (identity.uid) identity.user = UserName(*identity.uid);
-  if (const auto pids = Split(Lookup(status, '\n', "NSpid:"), '\t'); pids.size() > 1) {
-    identity.namespace_pid = ParseNumber<int32_t>(pids.back());
-  }
-  identity.command = Command(folder);
+  identity.namespace_pid = NamespacePidIn(status);
+  identity.SetCommand(Command(folder));
 
   const CgroupNames names = ParseCgroups(ReadAt(folder, "cgroup"));
   identity.container = names.container;
@@ -89,6 +89,10 @@ Identity Identify(int32_t pid) {
   Identity identity = IdentifyFrom("/proc/" + std::to_string(pid), "/var/log/pods");
   identity.pid = pid;
   return identity;
+}
+
+std::optional<int32_t> NamespacePid(int32_t pid) {
+  return NamespacePidIn(ReadFile("/proc/" + std::to_string(pid) + "/status").value_or(""));
 }
 
 std::optional<uint64_t> StartTicks(int32_t pid) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/command_line.h"
 #include "base/text.h"
 
 namespace ttmem {
@@ -35,7 +36,7 @@ bool IsNotebookCell(std::string_view path) {
 }
 
 std::string Quote(const SourceFile& file, uint32_t line) {
-  return Shorten(Trim(file.Line(line)), kLongestLine);
+  return Shorten(MaskSecretsInSource(Trim(file.Line(line))), kLongestLine);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
   if (who.pid != claimed.pid) who.namespace_pid = claimed.pid;
   who.uid = reader.owner();
   who.user = UserName(reader.owner());
-  if (who.command.empty()) who.command = Join(claimed.command, " ");
+  if (who.command.empty()) who.SetCommand(JoinWithNuls(claimed.command));
   return entry;
 }
 
