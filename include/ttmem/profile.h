@@ -17,7 +17,7 @@ const char* ttmem_job_id(void);
 uint32_t ttmem_scope_enter(const char* name);
 void ttmem_scope_leave(uint32_t token);
 
-/* Bytes on one chip. Where several meshes are open, each figure is the highest among them. */
+/* Bytes on one chip. Meshes that share a chip add up, and each figure is the highest among the chips. */
 typedef struct ttmem_measured {
   uint64_t start_bytes, peak_bytes;
   uint64_t left_bytes; /* How much more is in use at the end than at the start; 0 if it is less. */
@@ -33,6 +33,27 @@ typedef struct ttmem_window ttmem_window;
 ttmem_window* ttmem_measure_begin(void);
 /* Frees the window. Returns 0, and leaves `result` alone, if it was null or was opened before a fork. */
 int ttmem_measure_end(ttmem_window* window, ttmem_measurement* result);
+
+/* What a check for leaks or for a limit needs besides. */
+typedef struct ttmem_checked {
+  uint64_t kept_bytes; /* Allocated in the window and still live, whatever older buffers were freed. */
+  int exact;           /* 0 if anything may have been missed, so that the figures may be too low. */
+} ttmem_checked;
+
+typedef struct ttmem_check {
+  ttmem_checked dram, l1, l1_small, trace;
+} ttmem_check;
+
+/* As ttmem_measure_end(), and fills in `check` too. */
+int ttmem_measure_end_checked(ttmem_window* window, ttmem_measurement* result, ttmem_check* check);
+
+/* A window sees only its own process. These tell whether one that it started could have used a device. Call
+ * them from one thread at a time. The first is best called before any child is started. */
+void ttmem_children_prepare(void);
+/* Until the end, a thread looks at the descendants ten times a second. */
+void ttmem_children_begin(void);
+/* Returns a line for each reason to think so, or "". The text lasts until the next call. */
+const char* ttmem_children_end(void);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

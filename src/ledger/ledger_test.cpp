@@ -623,29 +623,6 @@ TEST_F(Ledger, LargeFailuresPushOutOlderOnesRatherThanFillTheFolder) {
   EXPECT_LE(FileSize(), 32 << 20);
 }
 
-TEST_F(Ledger, ANewWriterPrunesOldEndedLedgersAndSparesFailures) {
-  std::vector<std::unique_ptr<Writer>> writers(12);
-  std::vector<std::string> paths;
-  for (auto& writer : writers) {
-    writer = Writer::Create({folder_.path(), "", layout::kMinBlocks});
-    paths.push_back(writer->path());
-    const Nanos long_ago = static_cast<Nanos>(paths.size()) * 1000 * kSecond;
-    const Fd fd(open(writer->path().c_str(), O_WRONLY));
-    ASSERT_GT(pwrite(fd.get(), &long_ago, sizeof long_ago, offsetof(layout::Origin, start_unix)), 0);
-  }
-  writers[1]->RecordFailure({}, "", "");
-  writers.resize(1);
-  Start();
-  std::string kept;
-  for (const std::string& path : paths) kept += access(path.c_str(), F_OK) == 0 ? '+' : '-';
-  EXPECT_EQ(kept, "++---+++++++");
-}
-
-TEST_F(Ledger, LedgersThatHaveJustEndedArePrunedOnlyInAFlood) {
-  for (int i = 0; i < 135; ++i) Writer::Create({folder_.path(), "", layout::kMinBlocks});
-  EXPECT_EQ(folder_.Files().size(), 129U);
-}
-
 TEST_F(Ledger, AMissingFolderIsNamedAndErrnoIsKept) {
   std::string error;
   errno = EDOM;

@@ -15,6 +15,7 @@ pytestmark = [pytest.mark.full, pytest.mark.timeout(0)]
 SOURCE = ROOT / "src"
 COMPILER = "aarch64-linux-gnu-g++"
 EMULATOR = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+WRITER = ["src/ledger/write/*.cpp", "src/family/*.cpp", "src/base/command_line.cpp"]
 
 
 def compile_all(host, *patterns):
@@ -22,6 +23,8 @@ def compile_all(host, *patterns):
     flags += ["-Wno-missing-field-initializers", "-Wno-restrict", "-DFMT_HEADER_ONLY"]
     objects = {}
     for source in (path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern)):
+        if source.stem.endswith("_test"):
+            continue
         objects[str(source)] = host.folder / f"{str(source).replace('/', '-')}.o"
         command = ["ccache", COMPILER, *flags, "-Isrc", "-Iinclude", "-c", source, "-o", objects[str(source)]]
         host.execute(*command, cwd=ROOT)
@@ -44,10 +47,11 @@ def test_the_compiler_emits_the_barriers(host):
 
 def test_a_writer_stopped_or_killed_anywhere_is_read_exactly(host):
     ledger = [
-        "src/ledger/write/*.cpp",
+        *WRITER,
         "src/ledger/read/*.cpp",
         "src/base/error.cpp",
-        "src/base/command_line.cpp",
+        "src/base/files.cpp",
+        "src/base/text.cpp",
     ]
     objects = compile_all(host, *ledger, "tests/proof/ledger_kills.cpp")
     host.execute(COMPILER, *objects.values(), "-o", "kills")
@@ -56,13 +60,7 @@ def test_a_writer_stopped_or_killed_anywhere_is_read_exactly(host):
 
 
 def test_a_job_is_tracked_and_read_on_this_machine(host):
-    tracker = compile_all(
-        host,
-        "src/ledger/write/*.cpp",
-        "src/tracker/*/*.cpp",
-        "src/tracker/runtime_text.cpp",
-        "src/base/command_line.cpp",
-    )
+    tracker = compile_all(host, *WRITER, "src/tracker/*/*.cpp", "src/tracker/runtime_text.cpp")
     exports = f"-Wl,-z,defs,--version-script={SOURCE}/tracker/exports.map"
     host.execute(COMPILER, "-shared", "-static-libstdc++", exports, *tracker.values(), "-o", "tracker.so")
     runtime, job = compile_all(host, "tests/standin/runtime.cpp", "tests/standin/job.cpp").values()

@@ -3,17 +3,16 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cinttypes>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
+#include "base/random_id.h"
 #include "ledger/write/guest.h"
 
 namespace ttmem::ledger {
@@ -23,15 +22,6 @@ constexpr uint64_t kLargestPage = 64 << 10;
 constexpr uint64_t kGrowthStep = 256 << 10;
 
 constexpr uint64_t RoundUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
-
-std::string RandomName() {
-  uint64_t bits = 0;
-  if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
-    bits = UnixNow() ^ (int64_t{getpid()} << 40);
-  std::array<char, 17> digits;
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, bits);
-  return std::string(kFilePrefix) + digits.data();
-}
 
 // Takes `size` bytes from the front of `from`, if it has them.
 Region Take(Region& from, uint64_t size, uint64_t alignment) {
@@ -49,10 +39,14 @@ File::~File() {
   for (uint32_t i = 0; i < extent_count_; ++i) munmap(extents_[i].data, extents_[i].size);
 }
 
+uint64_t File::FirstSize(uint64_t room) {
+  return RoundUp(sizeof(layout::Header) + room + kGrowthStep, kLargestPage);
+}
+
 int File::Create(const std::string& folder, uint64_t room) {
   std::array<char, PATH_MAX> absolute;  // Growth reopens the file, perhaps after the job's chdir.
   if (realpath(folder.c_str(), absolute.data()) == nullptr) return errno;
-  const std::string name = RandomName();
+  const std::string name = std::string(kFilePrefix) + RandomId();
   path_ = absolute.data() + ("/" + name);
   hidden_path_ = absolute.data() + ("/." + name);
 
@@ -63,8 +57,7 @@ int File::Create(const std::string& folder, uint64_t room) {
   fchmod(fd, 0600);  // Whatever the job's umask.
   device_ = status.st_dev;
   inode_ = status.st_ino;
-  if (const int error = Extend(fd, RoundUp(sizeof(layout::Header) + room + kGrowthStep, kLargestPage)))
-    return error;
+  if (const int error = Extend(fd, FirstSize(room))) return error;
   spare_ = extents_[0];
   Take(spare_, sizeof(layout::Header), 1);
   return 0;

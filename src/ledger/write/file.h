@@ -26,6 +26,7 @@ class File {
   File(const File&) = delete;
   ~File();
 
+  static uint64_t FirstSize(uint64_t room);
   // Makes a locked file under a hidden name, with a zeroed header and `room` bytes more. These two return 0
   // or an errno.
   int Create(const std::string& folder, uint64_t room);

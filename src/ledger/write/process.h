@@ -1,9 +1,9 @@
-// The ledger's dealings with its process and its folder.
+// The ledger's dealings with its process.
 #pragma once
 
-#include <cstdint>
 #include <string>
 
+#include "family/roll.h"
 #include "ledger/layout.h"
 
 namespace ttmem::ledger {
@@ -13,8 +13,7 @@ class Names;
 // Fills in who this process is, and when.
 void DescribeProcess(layout::Origin& origin, Names& names);
 
-// Removes this user's oldest ended ledgers, those with failures last, until few are left and `wanted` bytes
-// are free.
-void PruneFolder(const std::string& folder, uint64_t wanted);
+// TTMEM_DIR, or else the folder of the run that this process is part of, or else the default.
+std::string ChosenFolder(const family::Membership& rolls);
 
 }  // namespace ttmem::ledger

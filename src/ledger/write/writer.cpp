@@ -11,6 +11,7 @@
 #include "ledger/write/failures.h"
 #include "ledger/write/names.h"
 #include "ledger/write/process.h"
+#include "ledger/write/prune.h"
 #include "ledger/write/shard.h"
 #include "ledger/write/windows.h"
 
@@ -22,8 +23,6 @@
 namespace ttmem::ledger {
 namespace {
 
-constexpr uint64_t kHeadroom =
-    24 << 20;  // What pruning leaves free: this ledger, its growth, and the job's own files.
 constexpr size_t kClosedPoolsWithShares = 64;
 
 template <uint32_t... kNumbers>
@@ -130,7 +129,7 @@ struct WriterState {
 
 std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string* error) noexcept try {
   const Discreet discreet;
-  PruneFolder(options.folder, kHeadroom);
+  PruneFolder(options.folder, File::FirstSize(uint64_t{options.ring_blocks} * sizeof(layout::Block)));
   int cause = 0;
   // In a cramped folder, the shortest ring still gives exact totals and peaks.
   for (const uint32_t blocks :

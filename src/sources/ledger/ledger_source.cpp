@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "family/run_list.h"
 #include "sources/ledger/ledger_finder.h"
 #include "sources/ledger/pace.h"
 #include "sources/ledger/tracked_job.h"
@@ -56,7 +57,8 @@ struct LedgerSource::Impl {
 
   bool Open(const std::string& id, const std::string& path) {
     ledger::Reader reader = ledger::Reader::Open(path);
-    if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return false;
+    const family::Tie tie = family::TieTo(options.run_id, reader.identity().run_id);
+    if (!options.run_id.empty() && tie == family::Tie::kNone) return false;
     jobs[id] = {std::make_unique<TrackedJob>(id, path, std::move(reader), options.follow)};
     return milestone = true;
   }

@@ -3,6 +3,8 @@
 #include <optional>
 #include <string_view>
 
+#include "family/roll.h"
+#include "ledger/write/guest.h"
 #include "tracker/client/reporter.h"
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
@@ -16,9 +18,17 @@ std::string_view Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool Wanted() {
-  if (!GetSettings().enabled) return false;
-  return Variable("TT_ALLOC_TRACKING_ENABLED") == "1" || Variable("TT_TRACK_ALLOCATIONS") == "1";
+[[gnu::cold]] bool Wanted() {
+  if (!GetSettings().enabled) {
+    NoteSwitchedOff();  // Also if the program only asks, since it may then allocate and report nothing.
+    return false;
+  }
+  if (Variable("TT_ALLOC_TRACKING_ENABLED") == "1" || Variable("TT_TRACK_ALLOCATIONS") == "1") return true;
+  // A process of a run may have been started with a cleared environment.
+  const ledger::Discreet discreet;
+  bool in_a_run = true;
+  Quietly([&] { in_a_run = !family::Membership().empty(); });
+  return in_a_run;
 }
 
 std::optional<ledger::PoolKind> BufferKind(int type) {

@@ -16,14 +16,18 @@ struct ttmem_window {
 
 namespace {
 
-ttmem_measurement Read(const ttmem_window& window) {
-  const ledger::WindowFigures figures = window.writer->ReadWindow(window.number);
-  const auto of = [&](ledger::PoolKind kind) {
-    return ttmem_measured{figures[kind].start_bytes, figures[kind].peak_bytes, figures[kind].left_bytes};
-  };
+// Both public structs have a field for each kind, in this order.
+template <typename Result>
+Result ForEachKind(const ledger::WindowFigures& figures, auto convert) {
   using enum ledger::PoolKind;
-  return {of(kDram), of(kL1), of(kL1Small), of(kTrace)};
+  return {convert(figures[kDram]), convert(figures[kL1]), convert(figures[kL1Small]),
+          convert(figures[kTrace])};
 }
+
+ttmem_measured Measured(const ledger::WindowUse& use) {
+  return {use.start_bytes, use.peak_bytes, use.left_bytes};
+}
+ttmem_checked Checked(const ledger::WindowUse& use) { return {use.kept_bytes, use.exact ? 1 : 0}; }
 
 }  // namespace
 
@@ -57,9 +61,15 @@ ttmem_window* ttmem_measure_begin() {
 }
 
 int ttmem_measure_end(ttmem_window* window, ttmem_measurement* result) {
+  return ttmem_measure_end_checked(window, result, nullptr);
+}
+
+int ttmem_measure_end_checked(ttmem_window* window, ttmem_measurement* result, ttmem_check* check) {
   const std::unique_ptr<ttmem_window> owned(window);
   if (window == nullptr || window->writer != ledger::Writer::Existing()) return 0;
-  if (result != nullptr) *result = Read(*window);
+  const ledger::WindowFigures figures = window->writer->ReadWindow(window->number);
+  if (result != nullptr) *result = ForEachKind<ttmem_measurement>(figures, Measured);
+  if (check != nullptr) *check = ForEachKind<ttmem_check>(figures, Checked);
   window->writer->CloseWindow(window->number);
   return 1;
 }

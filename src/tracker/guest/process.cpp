@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/switch.h"
+#include "family/roll.h"
 #include "ledger/write/guest.h"
 
 namespace ttmem::tracker {
@@ -40,8 +41,22 @@ const Settings& GetSettings() noexcept {
 }
 
 ledger::Writer* Ledger() noexcept {
-  static const bool enabled = GetSettings().enabled && (on_exit(AtExit, nullptr), true);
+  static const bool enabled = [] {
+    if (GetSettings().enabled) on_exit(AtExit, nullptr);
+    return GetSettings().enabled;
+  }();
   return enabled ? ledger::Writer::Current() : nullptr;
+}
+
+void NoteSwitchedOff() noexcept {
+  static std::atomic<bool> noted;
+  if (noted.exchange(true)) return;
+  const ledger::Discreet discreet;
+  Quietly([] {
+    family::Membership rolls;
+    rolls.Enter();
+    rolls.NoteSwitchedOff();
+  });
 }
 
 [[gnu::noinline]] void Warn(uint32_t missing, std::string_view text) noexcept {

@@ -20,6 +20,9 @@ const Settings& GetSettings() noexcept;
 // forked child gets another, in which the parent's ids mean nothing.
 ledger::Writer* Ledger() noexcept;
 
+// For a process that would be tracked now, were tracking not switched off: tells the runs that it is part of.
+[[gnu::cold]] void NoteSwitchedOff() noexcept;
+
 // Says on stderr and in the ledger what is not tracked. `missing` is a set of ledger::Missing.
 [[gnu::cold]] void Warn(uint32_t missing, std::string_view text) noexcept;
 

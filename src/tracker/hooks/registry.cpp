@@ -61,7 +61,10 @@ void WarnOfMissingHooks() {
 
 [[gnu::cold, gnu::noinline]] bool CheckRuntime() noexcept {
   runtime_checked = true;
-  if (!GetSettings().enabled) return false;
+  if (!GetSettings().enabled) {
+    NoteSwitchedOff();
+    return false;
+  }
   Quietly(WarnOfMissingHooks);
   return Lacks(Feature::kBuffers).empty();
 }
