@@ -19,7 +19,7 @@
 #define SHARD_LOCK(shard) shard_lock[shard]
 #endif
 
-mtype = { ALLOCATE, FREE, LABEL };
+mtype = { ALLOCATE, FREE, DESCRIBE };
 typedef Event { mtype kind; byte slot; byte address };
 typedef Slot { byte generation; byte address; bit label };
 
@@ -110,8 +110,8 @@ inline release(a) { enter(SHARD(a)); remove(a); leave(SHARD(a)) }
 #define STILL_THERE(a) (GENERATION(a) == meant)
 #endif
 
-/* With a label that is not yet interned. */
-inline set_label(a) {
+/* With a label that is not yet interned. The bit stands for the buffer's facts. */
+inline describe(a) {
   enter(SHARD(a));
   meant = GENERATION(a);
   leave(SHARD(a));
@@ -122,7 +122,7 @@ inline set_label(a) {
     if
     :: STILL_THERE(a) ->
       d_step { s = SHARD(a); i = slot_of[a] - 1; assert(slots[SLOT(s, i)].generation == meant) }
-      push(LABEL, a, DIGEST(a, 0, 1));
+      push(DESCRIBE, a, DIGEST(a, 0, 1));
       slots[SLOT(s, i)].label = 1
     :: else
     fi;
@@ -156,7 +156,7 @@ active proctype Reuser() provided (!dead) {
 
 active proctype Labeller() provided (!dead) {
   byte s, i, meant;
-  allocate(2); set_label(0);
+  allocate(2); describe(0);
 #ifndef READER
   load_kernel();
 #endif
@@ -203,7 +203,7 @@ active proctype Reader() {
       :: ring[position].kind == ALLOCATE ->
         copy[i].generation = position + 1; copy[i].address = ring[position].address; copy[i].label = 0
       :: ring[position].kind == FREE -> copy[i].generation = 0
-      :: ring[position].kind == LABEL -> copy[i].label = 1
+      :: ring[position].kind == DESCRIBE -> copy[i].label = 1
       fi;
       position++
     :: else -> break

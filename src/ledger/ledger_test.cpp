@@ -135,16 +135,19 @@ TEST_F(Ledger, ReadsBackOneOfEverything) {
   ExpectStory(*reader_);
 }
 
-TEST_F(Ledger, ReadsTheCommittedSampleOfVersion1) {
-  const std::string path = folder_.path() + "/sample";
-  // NOLINTNEXTLINE(bugprone-command-processor)
-  ASSERT_EQ(std::system(("gzip -dc src/ledger/testdata/v1.ledger.gz >" + path).c_str()), 0)
-      << "run from the project's root";
-  Reader reader = Reader::Open(path);
-  EXPECT_EQ(reader.identity().version, 1U);
-  EXPECT_EQ(reader.identity().run_id, "sample");
-  EXPECT_FALSE(reader.Alive());
-  ExpectStory(reader);
+TEST_F(Ledger, ReadsTheCommittedSampleOfEachVersion) {
+  for (uint32_t version = layout::kOldestVersion; version <= layout::kVersion; ++version) {
+    const std::string name = "/v" + std::to_string(version) + ".ledger";
+    const std::string path = folder_.path() + name;
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    ASSERT_EQ(std::system(("gzip -dc src/ledger/testdata" + name + ".gz >" + path).c_str()), 0)
+        << "run from the project's root";
+    Reader reader = Reader::Open(path);
+    EXPECT_EQ(reader.identity().version, version);
+    EXPECT_EQ(reader.identity().run_id, "sample");
+    EXPECT_FALSE(reader.Alive());
+    ExpectStory(reader);
+  }
 }
 
 TEST_F(Ledger, NamesItsProcessAndLivesAsLongAsItsWriter) {
@@ -154,6 +157,8 @@ TEST_F(Ledger, NamesItsProcessAndLivesAsLongAsItsWriter) {
   EXPECT_EQ(identity.boot_id.size(), 36U);
   EXPECT_EQ(identity.command.at(0), program_invocation_name);
   EXPECT_NE(identity.start_ticks, 0U);
+  EXPECT_EQ(identity.first_cwd, identity.cwd);
+  EXPECT_LT(identity.process_start_unix, identity.start_unix);
   EXPECT_EQ(reader_->owner(), geteuid());
   EXPECT_EQ(reader_->HolderPid(), getpid());
   struct stat status{};

@@ -34,6 +34,12 @@ struct WindowFigures {
   std::array<WindowUse, kPoolKinds> kinds;
 };
 
+enum class Recorded : uint8_t {
+  kYes,
+  kOverAnother,  // A buffer was still live at the address, and has been freed.
+  kNo,           // There was no room, or the pool is closed.
+};
+
 struct KernelInfo {
   std::string_view name;
   uint64_t bytes = 0;
@@ -126,9 +132,8 @@ class Writer {
   void ClosePool(PoolId pool) noexcept;  // The same, and later events in this pool are ignored.
 
   // The ordinary events: one shard's lock, and no system call or heap allocation unless a table has to grow.
-  // A buffer that is still live at the address is freed first.
-  void Allocate(PoolId pool, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
-                FactsId facts) noexcept;
+  Recorded Allocate(PoolId pool, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
+                    FactsId facts) noexcept;
   bool Free(PoolId pool, uint64_t address) noexcept;  // False if no such buffer is live.
 
   std::optional<Buffer> Find(PoolId pool, uint64_t address) noexcept;

@@ -23,6 +23,8 @@
 #define TTMEM_SYM_ListClear "_ZN2tt8tt_metal9allocator11FreeListOpt5clearEv"
 #define TTMEM_SYM_ListShrink "_ZN2tt8tt_metal9allocator11FreeListOpt11shrink_sizeEmb"
 #define TTMEM_SYM_ListReset "_ZN2tt8tt_metal9allocator11FreeListOpt10reset_sizeEv"
+#define TTMEM_SYM_ListStatistics "_ZNK2tt8tt_metal9allocator11FreeListOpt14get_statisticsEv"
+#define TTMEM_SYM_ArenaAllocate "_ZN2tt8tt_metal17PersistentL1Arena8allocateERKNS0_12CoreRangeSetEmm"
 #define TTMEM_SYM_BanksByList "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeERKSt6vectorIlSaIlEEmjjmbRKNS1_21AllocatorDependenciesE"
 #define TTMEM_SYM_BanksByList66 "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeERKSt6vectorIlSaIlEEmjmbRKNS1_21AllocatorDependenciesE"
 #define TTMEM_SYM_BanksByMap "_ZN2tt8tt_metal11BankManagerC1ERKNS0_10BufferTypeE" TTMEM_BANK_MAP "mmjjmbRKNS1_21AllocatorDependenciesE"
@@ -82,6 +84,8 @@
   X(ListClear, kBuffers, kHooked, "FreeListOpt::clear")                                   \
   X(ListShrink, kBuffers, kHooked, "")                                                    \
   X(ListReset, kBuffers, kHooked, "")                                                     \
+  X(ListStatistics, kBuffers, kCalled, "")                                                \
+  X(ArenaAllocate, kBuffers, kHooked, "")                                                 \
   X(BanksByList, kBuffers, kHooked, "BankManager constructor for DRAM")                   \
   X(BanksByList66, kBuffers, kHooked, "BankManager constructor for DRAM")                 \
   X(BanksByMap, kBuffers, kHooked, "BankManager constructor for L1")                      \

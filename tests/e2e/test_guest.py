@@ -176,14 +176,12 @@ def test_pending_cancellation_is_not_acted_on_inside_the_tracker(host):
     assert "get_risc_binary" in result.stderr
 
 
-def test_buffers_on_single_cores_are_left_out_with_a_warning(host):
+def test_buffers_on_single_cores_are_left_out_of_the_total(host):
     job = Job(host, env=standin.tracked() | {"TT_METAL_ALLOCATOR_MODE_HYBRID": "1"})
     job("alloc", L1, 1024)
     job("on-core", 4096)
     job("on-core", 4096)
     assert memory(host, "l1")[0]["used_bytes"] == 64 * 1024
-    assert "hybrid" in " ".join(host.json("status")["notices"])
-    assert job.process.log.read_text().count("hybrid") == 1
 
 
 def test_threads_that_allocate_fail_and_compile_at_once(host):

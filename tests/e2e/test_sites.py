@@ -8,6 +8,8 @@ from harness import standin
 from harness.host import ROOT, line_of
 from harness.pythons import find_python
 
+VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+
 # ctypes releases the GIL around each call, as ttnn does.
 PRELUDE = f"""
 import ctypes, json, os, sys, threading
@@ -68,7 +70,7 @@ def in_runtime(stack):
     return any(function == "standin_allocate" for _, _, function in stack)
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "system"])
+@pytest.mark.parametrize("version", [*VERSIONS, "system"])
 def test_python_stacks(host, version):
     # Debian and Ubuntu link their own Python statically.
     python = "/usr/bin/python3" if version == "system" else find_python(version)
@@ -151,3 +153,100 @@ def test_ttnn_job_is_shown_by_the_users_line(host):
     (buffer,) = host.json("buffers", job.hear()["pid"])["buffers"]
     site = buffer["site"]
     assert (site["line"], site["function"]) == (line_of(site["file"], "# the op"), "forward")
+
+
+MODULE = """\
+same = lambda function: function
+@same
+def build(alloc):
+    bias = alloc(0, 32)
+    kernel_weights = alloc(
+        0, 64)
+    return [alloc(0, size) for size in (96,)], (lambda: alloc(0, 128))()
+"""
+
+
+def quotes(host, version, source):
+    """The text that is shown for each size per bank."""
+    job = host.start(find_python(version), host.script(PRELUDE + source), env=standin.tracked())
+    buffers = host.json("buffers", job.hear()["pid"])["buffers"]
+    return {buffer["bytes_per_bank"]: buffer["site"].get("source") or "" for buffer in buffers}
+
+
+def importing(before="", after=""):
+    return f"""
+text = {MODULE!r}
+def write(text):
+    with open("made.py", "w") as file:
+        file.write(text)
+    return os.stat("made.py").st_ctime_ns
+def edit(text):
+    import time
+    now = time.time_ns()
+    while write(text) <= now:  # A file's clock lags by a tick.
+        pass
+write(text)
+sys.path.insert(0, os.getcwd())
+import made
+{before}
+made.build(alloc)
+{after}
+pause()
+"""
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_module_written_at_run_time_is_quoted(host, version):
+    last = MODULE.splitlines()[-1].strip()
+    found = quotes(host, version, importing())
+    assert [found[size] for size in (32, 64, 96, 128)] == [
+        "bias = alloc(0, 32)",
+        "kernel_weights = alloc(",
+        last,
+        last,
+    ]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_module_edited_around_the_call_is_not_quoted(host, version, when):
+    found = quotes(host, version, importing(**{when: 'edit("import os\\n" + text)'}))
+    assert (found[32], found[64]) == ("", "")
+
+
+def test_line_put_into_a_function_before_its_call_is_not_quoted(host):
+    found = quotes(
+        host, "3.12", importing(before='edit(text.replace("    bias", "    steps = 10\\n    bias"))')
+    )
+    assert (found[32], found[64]) == ("", "")
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.12"])
+@pytest.mark.parametrize(
+    ("stranger", "expected"),
+    [
+        ("x = 1\nprint('another script of this name')\n", "held = alloc(0, 32)"),
+        ("def step():\n    twin = alloc(9, 99)\n", ""),
+    ],
+)
+def test_script_run_by_a_relative_name_around_a_chdir(host, version, stranger, expected):
+    (host.folder / "other").mkdir()
+    host.script(stranger, "other/task.py")
+    host.script("def step():\n    held = alloc(0, 32)\nos.chdir('other')\nstep()\n", "task.py")
+    source = "exec(compile(open('task.py').read(), 'task.py', 'exec'))\npause()"
+    assert quotes(host, version, source) == {32: expected}
+
+
+def test_notebook_cell_that_is_saved_after_it_ran_is_quoted(host):
+    source = """
+os.mkdir("ipykernel_41")
+name, cell = os.path.abspath("ipykernel_41/2718281828.py"), "held = alloc(0, 32)"
+exec(compile(cell, name, "exec"))
+import time
+now = time.time_ns()
+while not os.path.exists(name) or os.stat(name).st_ctime_ns <= now:
+    with open(name, "w") as file:
+        file.write(cell)
+pause()
+"""
+    assert quotes(host, "3.12", source) == {32: "held = alloc(0, 32)"}

@@ -4,6 +4,8 @@
 //   open HEX_ID...   alloc KIND BYTES_PER_BANK   kernel CHIP NAME BYTES   sub-device BYTES_PER_BANK
 //   close            free KIND ADDRESS           trace BYTES              clear KIND
 //   threads ROUNDS   on-core BYTES               cancelled COMMAND...
+//   reopen-chip      persistent BYTES            alloc-at KIND ADDRESS BYTES_PER_BANK
+//   reserve KIND ADDRESS BYTES_PER_BANK
 #include <pthread.h>
 #include <unistd.h>
 
@@ -59,6 +61,15 @@ uint64_t Execute(const char* line) {
     const int kind = Next<int>(words);
     const auto bytes = Next<uint64_t>(words);
     return standin_allocate(kind, bytes);  // the native site
+  } else if (command == "alloc-at" || command == "reserve") {
+    const int kind = Next<int>(words);
+    const auto address = Next<uint64_t>(words), bytes = Next<uint64_t>(words);
+    if (command == "alloc-at") return standin_allocate_at(kind, address, bytes);
+    standin_reserve(kind, address, bytes);
+  } else if (command == "persistent") {
+    return standin_allocate_persistent(Next<uint64_t>(words));
+  } else if (command == "reopen-chip") {
+    standin_reopen_chip();
   } else if (command == "free") {
     const int kind = Next<int>(words);
     standin_free(kind, Next<uint64_t>(words));

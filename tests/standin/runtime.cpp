@@ -33,7 +33,7 @@
 
 namespace standin {
 
-constexpr int kDram = 0, kL1 = 1, kTrace = 4, kSubDevice = 5;
+constexpr int kDram = 0, kL1 = 1, kTrace = 4, kSubDevice = 5, kChipsOwn = 6;
 constexpr uint64_t kAlignment = 32, kL1Base = 1 << 17, kTraceBytesPerBank = 1 << 16;
 
 struct Span {
@@ -46,6 +46,17 @@ struct List {
   std::map<uint64_t, uint64_t> blocks;  // From start to end.
 };
 
+struct Statistics {
+  uint64_t capacity, allocated, free, largest_free;
+#ifdef STANDIN_NO_KERNELS  // This variant also stands for the old releases.
+  std::vector<uint32_t> addresses{0};
+#endif
+};
+
+struct ArenaBlock {
+  uint64_t id, address, bytes;
+};
+
 struct Banks {
   uint32_t count;
   List list;
@@ -55,6 +66,7 @@ struct Banks {
 struct Buffer {
   Banks& banks;
   uint64_t bytes_per_bank;
+  std::optional<uint64_t> address;
 };
 
 struct Kernel {
@@ -91,6 +103,18 @@ DEFINE(ListAllocate, std::optional<uint64_t>, (List * list, uint64_t bytes, bool
   list->blocks[address] = address + bytes;
   return address;
 }
+DEFINE(ListAllocateAt, std::optional<uint64_t>, (List * list, uint64_t address, uint64_t bytes)) {
+  list->blocks[address] = address + bytes;
+  return address;
+}
+DEFINE(ListStatistics, Statistics, (const List* list)) {
+  uint64_t allocated = 0;
+  for (const auto& [start, end] : list->blocks) allocated += end - start;
+  return {list->end - list->base - list->shrunk, allocated, 0, 0};
+}
+DEFINE(ArenaAllocate, ArenaBlock, (void*, const void*, uint64_t bytes, uint64_t)) {
+  return {1, kL1Base, bytes};
+}
 DEFINE(ListFree, void, (List * list, uint64_t address)) { list->blocks.erase(address); }
 DEFINE(ListClear, void, (List * list)) { *list = {list->base, list->end, 0, {}}; }
 DEFINE(ListShrink, void, (List * list, uint64_t bytes, bool)) { list->shrunk += bytes; }
@@ -107,6 +131,7 @@ DEFINE(BanksByList, void,
 DEFINE(BankCount, uint32_t, (const Banks* banks)) { return banks->count; }
 DEFINE(BufferSize, uint64_t, (const Buffer* buffer)) { return buffer->bytes_per_bank * buffer->banks.count; }
 DEFINE(AllocateBuffer, uint64_t, (void*, Buffer* buffer)) {
+  if (buffer->address) return *ListAllocateAt(&buffer->banks.list, *buffer->address, buffer->bytes_per_bank);
   if (const auto address = ListAllocate(&buffer->banks.list, buffer->bytes_per_bank, true, 0))
     return *address;
   throw std::runtime_error(
@@ -115,8 +140,9 @@ DEFINE(AllocateBuffer, uint64_t, (void*, Buffer* buffer)) {
 }
 
 void MakePool(int kind, uint32_t banks, uint64_t bytes_per_bank, uint64_t base) {
-  BanksByList(&cluster.pools[kind], kind == kSubDevice ? kL1 : kind, &banks, bytes_per_bank, kAlignment,
-              kAlignment, base, false, nullptr);
+  const int type = kind == kSubDevice ? kL1 : kind == kChipsOwn ? kDram : kind;
+  BanksByList(&cluster.pools[kind], type, &banks, bytes_per_bank, kAlignment, kAlignment, base, false,
+              nullptr);
 }
 
 // The cluster and its devices.
@@ -139,9 +165,16 @@ DEFINE(DescriptorText, std::string, (void*)) {
 
 DEFINE(DeviceCreate, void,
        (void*, void*, void*, int, uint8_t, size_t, size_t, Span, bool, uint32_t, uint32_t, size_t)) {}
+DEFINE(DeviceOpen, bool, (void*, uint8_t, size_t, size_t, size_t, Span, bool)) {
+  MakePool(kChipsOwn, 12, 1 << 30, 0);
+  return true;
+}
 DEFINE(DeviceClose, bool, (void*)) { return true; }
 DEFINE(MeshChips, std::vector<int>, (void*)) { return cluster.chips; }
-DEFINE(MeshClose, bool, (void*, void*)) { return true; }
+DEFINE(MeshClose, bool, (void*, void*)) {
+  for (const int kind : {kDram, kL1, kTrace}) ListClear(&cluster.pools.at(kind).list);
+  return true;
+}
 DEFINE(MeshOpen, bool, (void*, void*, uint8_t, size_t, size_t, size_t, Span, bool)) {
   MakePool(kDram, 12, 1 << 30, 0);
   MakePool(kL1, 64, 1 << 20, kL1Base);
@@ -175,9 +208,7 @@ DEFINE(Compile, void, (Kernel * kernel, void* device, bool)) {
 }
 
 // Never called: a release has them, so the tracker looks for them.
-DEFINE(ListAllocateAt, void, ()) {}
 DEFINE(BanksByMap, void, ()) {}
-DEFINE(DeviceOpen, void, ()) {}
 DEFINE(CheckCircular, void, ()) {}
 DEFINE(LayOutCircular, void, ()) {}
 DEFINE(PlaceCircular, void, ()) {}
@@ -209,6 +240,21 @@ void standin_close() {
 uint64_t standin_allocate(int kind, uint64_t bytes_per_bank) {
   standin::Buffer buffer{cluster.pools.at(kind), bytes_per_bank};
   return standin::AllocateBuffer(nullptr, &buffer);
+}
+
+void standin_reopen_chip() { standin::DeviceOpen(&cluster.chips.at(0), 1, 0, 0, 0, {}, false); }
+
+uint64_t standin_allocate_at(int kind, uint64_t address, uint64_t bytes_per_bank) {
+  standin::Buffer buffer{cluster.pools.at(kind), bytes_per_bank, address};
+  return standin::AllocateBuffer(nullptr, &buffer);
+}
+
+void standin_reserve(int kind, uint64_t address, uint64_t bytes_per_bank) {
+  standin::ListAllocateAt(&cluster.pools.at(kind).list, address, bytes_per_bank);
+}
+
+uint64_t standin_allocate_persistent(uint64_t bytes) {
+  return standin::ArenaAllocate(nullptr, nullptr, bytes, 32).address;
 }
 
 uint64_t standin_allocate_on_core(uint64_t bytes) {

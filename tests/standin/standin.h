@@ -11,10 +11,18 @@ extern "C" {
 // before it. Each has 12 DRAM banks of 1 GiB, 64 L1 banks of 1 MiB, and 12 trace banks of 64 KiB.
 void standin_open(const uint64_t* unique_ids, int count);
 void standin_close();
+// After a close: opens the first chip again, with no mesh.
+void standin_reopen_chip();
 
 // As in tt-metal, the calls on one kind must take turns.
-// Kinds are tt-metal's buffer types, or 5 for the L1 of a sub-device. Throws if there is no room.
+// Kinds are tt-metal's buffer types, 5 for the L1 of a sub-device, or 6 for a reopened chip's DRAM.
+// Throws if there is no room.
 uint64_t standin_allocate(int kind, uint64_t bytes_per_bank);
+// These two take a free and aligned range. The second takes it for no buffer, as a restored state does.
+uint64_t standin_allocate_at(int kind, uint64_t address, uint64_t bytes_per_bank);
+void standin_reserve(int kind, uint64_t address, uint64_t bytes_per_bank);
+// L1 from outside the free lists.
+uint64_t standin_allocate_persistent(uint64_t bytes);
 // Only with TT_METAL_ALLOCATOR_MODE_HYBRID set.
 uint64_t standin_allocate_on_core(uint64_t bytes);
 void standin_free(int kind, uint64_t address);

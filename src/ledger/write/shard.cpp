@@ -64,20 +64,21 @@ inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint
 
 // The clock is read under the lock, so that each ring is in time order. It is the slowest step of an event,
 // so the likeliest cache miss is started just before it.
-void Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
-                     uint64_t requested, FactsId facts) {
+Recorded Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                         uint64_t requested, FactsId facts) {
   const uint32_t hash = Hash(address, pool_id);
   slot_index_.Prefetch(hash);
   tally_index_.Prefetch(Hash(facts, pool_id));
   Nanos now = Now();
-  if (SlotOf(pool_id, address) != 0) [[unlikely]] {
+  const bool reused = SlotOf(pool_id, address) != 0;
+  if (reused) [[unlikely]] {
     Evict(pool, pool_id, address);
     now = Now();
   }
   const uint32_t id = slot_index_.Insert(hash, [&] { return TakeSlot(); });
   if (id == 0) [[unlikely]] {
     Add(losses_.buffers, 1);
-    return;
+    return Recorded::kNo;
   }
   const uint32_t tally = TallyOf(pool_id, facts);
   const uint64_t generation = layout::Slot::Generation(number_, ring_.count());
@@ -88,6 +89,7 @@ void Shard::Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address,
   Count(tally, pool, bytes, +1);
   const uint64_t total = Add(pool.used, bytes);
   if (Raise(pool.peak, total)) Publish(pool.peak_time, now);
+  return reused ? Recorded::kOverAnother : Recorded::kYes;
 }
 
 bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause) {

@@ -3,6 +3,7 @@
 #include "ledger/write/file.h"
 #include "ledger/write/index.h"
 #include "ledger/write/ring.h"
+#include "ledger/writer.h"
 
 namespace ttmem::ledger {
 
@@ -15,8 +16,8 @@ class alignas(layout::kCacheLine) Shard {
 
   uint64_t event_count() const { return ring_.count(); }
 
-  void Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
-                uint64_t requested, FactsId facts);
+  Recorded Allocate(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, uint64_t bytes,
+                    uint64_t requested, FactsId facts);
   bool Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FreeCause cause);
   void FreeAll(layout::PoolRecord& pool, PoolId id);
 

@@ -180,6 +180,7 @@ const std::string& Writer::path() const noexcept { return state_->file->path(); 
 void Writer::AddNotice(uint32_t missing, std::string_view text) noexcept {
   const Hold hold(state_->catalog_lock);
   layout::Pulse& pulse = state_->pulse;
+  const std::pair before(pulse.missing, pulse.notice);
   Publish(pulse.missing, pulse.missing | missing);
   if (const std::string_view old = state_->names.Text(pulse.notice);
       old.find(text) == std::string_view::npos) {
@@ -190,7 +191,7 @@ void Writer::AddNotice(uint32_t missing, std::string_view text) noexcept {
     }
     if (const StringId id = Intern({joined.data(), size})) Publish(pulse.notice, id);
   }
-  state_->file->Revise();
+  if (before != std::pair(pulse.missing, pulse.notice)) state_->file->Revise();
 }
 
 void Writer::MarkExit(std::optional<int> status) noexcept {
@@ -289,18 +290,19 @@ void WriterState::RetireShares(PoolId closed) {
 void Writer::ClearPool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolCleared); }
 void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolClosed); }
 
-[[gnu::hot, gnu::flatten]] void Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank,
-                                                 uint64_t requested_bytes, FactsId facts) noexcept {
+[[gnu::hot, gnu::flatten]] Recorded Writer::Allocate(PoolId id, uint64_t address, uint64_t bytes_per_bank,
+                                                     uint64_t requested_bytes, FactsId facts) noexcept {
   layout::PoolRecord* const pool = state_->pools.Find(id);
   if (pool == nullptr) [[unlikely]] {
     Add(state_->pulse.losses.buffers, 1);
-    return;
+    return Recorded::kNo;
   }
   Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
-  if (pool->closed != 0) return;
-  shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, facts);
+  if (pool->closed != 0) return Recorded::kNo;
+  const Recorded recorded = shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, facts);
   state_->FollowInWindows(id);
+  return recorded;
 }
 
 [[gnu::hot, gnu::flatten]] bool Writer::Free(PoolId id, uint64_t address) noexcept {

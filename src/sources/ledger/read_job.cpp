@@ -162,7 +162,8 @@ void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job)
                 .dropped_failures = losses.failures,
                 .unknown_frees = losses.unknown_frees,
                 .notice = std::string(Trim(status.notice))};
-  if (job.losses.unrecorded_events > 0) job.quality = Quality::kLossy;
+  if (job.losses.unrecorded_events > 0 || (status.missing & ledger::kAllUncounted) != 0)
+    job.quality = Quality::kLossy;
   if ((status.missing & ledger::kMissingBuffers) != 0) job.quality = Quality::kUntracked;
 }
 

@@ -100,7 +100,9 @@ std::optional<bool> Fits(const SourceFile& file, const ledger::Node& frame) {
   if (named && !DefinitionFits(file, witness.first_line, frame.text)) return false;
   if (lambda && file.Line(witness.first_line).find("lambda") == std::string_view::npos) return false;
   if (witness.end_line != 0) return ExpressionFits(file, frame.position, witness);
-  return named || lambda ? std::optional(true) : std::nullopt;
+  const bool comprehension = frame.text != "<module>" && witness.first_line == frame.position &&
+                             line.find(" for ") != std::string_view::npos;
+  return named || lambda || comprehension ? std::optional(true) : std::nullopt;
 }
 
 }  // namespace ttmem

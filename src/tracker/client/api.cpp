@@ -48,13 +48,14 @@ std::optional<ledger::KernelType> KernelKind(int type) {
 }
 
 // Callers seldom check a report's result, so a refusal is also shown to whoever reads the figures.
-ttmem_result Refuse(ledger::Writer& writer) {
-  writer.AddNotice(0, "the client API refused a report whose device or type was out of range");
+ttmem_result Refuse(ledger::Writer& writer, uint32_t missing = 0) {
+  writer.AddNotice(missing, "the client API refused a report whose device or type was out of range");
   return TTMEM_INVALID_ARGUMENT;
 }
 
+// `at_stake` are the flags of ledger::Missing that hold if the report is not recorded.
 template <typename Action>
-ttmem_result OnDevice(int device, Action action) noexcept {
+ttmem_result OnDevice(int device, Action action, uint32_t at_stake = 0) noexcept {
   if (ttmem_is_enabled() == 0) return TTMEM_DISABLED;
   ttmem_result result = TTMEM_NO_ROOM;  // Unless the action comes to its end.
   Quietly([&] {
@@ -62,11 +63,12 @@ ttmem_result OnDevice(int device, Action action) noexcept {
     if (reporter == nullptr) {
       result = TTMEM_DISABLED;
     } else if (device < 0 || device >= TTMEM_MAX_DEVICES) {
-      result = Refuse(reporter->writer());
+      result = Refuse(reporter->writer(), at_stake);
     } else {
       result = action(reporter->Device(device), reporter->writer());
     }
   });
+  if (result == TTMEM_NO_ROOM && at_stake != 0) Warn(at_stake, "the client API had no room for a buffer");
   return result;
 }
 
@@ -86,10 +88,12 @@ ttmem_result ttmem_identify_device(int device, uint64_t unique_id) {
 }
 
 ttmem_result ttmem_report_allocation(int device, uint64_t size, int type, uint64_t id) {
-  return OnDevice(device, [&](ReportedDevice& reported, Writer& writer) {
-    const auto kind = BufferKind(type);
-    return kind ? reported.Allocate(*kind, id, size, CaptureFacts(writer)) : Refuse(writer);
-  });
+  const auto kind = BufferKind(type);
+  const uint32_t at_stake = kind ? ttmem::ledger::Uncounted(*kind) : ttmem::ledger::kAllUncounted;
+  const auto report = [&](ReportedDevice& reported, Writer& writer) {
+    return kind ? reported.Allocate(*kind, id, size, CaptureFacts(writer)) : Refuse(writer, at_stake);
+  };
+  return OnDevice(device, report, at_stake);
 }
 
 ttmem_result ttmem_report_deallocation(int device, uint64_t id) {

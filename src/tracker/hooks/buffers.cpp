@@ -13,6 +13,10 @@ namespace ttmem::tracker {
 
 using Holes = std::vector<std::pair<uint64_t, uint64_t>>;
 
+struct ArenaBlock {
+  uint64_t id, address, bytes;
+};
+
 namespace {
 
 // What this thread's AllocatorImpl::allocate_buffer has been asked for, and what it has tried.
@@ -21,6 +25,7 @@ struct Request {
   FreeList* list = nullptr;
   uint64_t bytes_per_bank = 0, floor = 0;
   bool refused = false;
+  bool placed = false;  // A list has given it a block.
 };
 
 constinit thread_local Request* request = nullptr;
@@ -48,7 +53,8 @@ void Resize(const FreeList& list) {
 }
 
 bool IsTracked(const FreeList* list) {
-  return list && list->group && !list->per_core && !list->group->closing.load(std::memory_order_relaxed);
+  return list && list->group && list->use == FreeList::Use::kAllBanks &&
+         !list->group->closing.load(std::memory_order_relaxed);
 }
 
 // The list's pool is in this process's ledger. A forked child that only frees what it inherited makes none.
@@ -64,11 +70,37 @@ bool IsOpen(const FreeList* list) {
     Quietly([&] {
       const auto lock = LockRegistry();
       list->pool = list->group->OpenPool(*writer, list->shape);
+      if (list->writer) list->audit = Audit::OfInheritedList();
       list->writer = writer;
       if (list->shrunk != 0) Resize(*list);
     });
   }
   return list->writer == writer;
+}
+
+// The last check of a closing group's list comes with its first call, since only then is the lock held.
+[[gnu::cold, gnu::noinline]] void LeaveAlone(FreeList* list) noexcept {
+  if (!list || !list->writer || list->writer != ledger::Writer::Existing()) return;
+  if (!std::exchange(list->left_alone, true)) list->audit.Check(*list);
+}
+
+// For a block that no pool can take.
+[[gnu::cold, gnu::noinline]] void DoubtUncounted(FreeList* list) noexcept {
+  using Use = FreeList::Use;
+  if (!list || list->use == Use::kUnknown)
+    return Doubt(ledger::kAllUncounted,
+                 "an allocator was made past our hooks, so its buffers are not counted");
+  if (list->use == Use::kHost) return;
+  const uint32_t kind = ledger::Uncounted(list->shape.kind);
+  if (list->use == Use::kOneCore) {
+    Doubt(kind, "buffers placed on single cores by the hybrid allocator are not counted");
+  } else if (!list->group || list->group->closed) {
+    Doubt(kind, "a device was opened past our hooks, so its buffers are not counted");
+  } else if (list->group->closing) {
+    list->left_alone = true;
+  } else if (Ledger()) {
+    Doubt(kind, "a pool could not be entered in the ledger, so its buffers are not counted");
+  }
 }
 
 uint64_t RequestedBytes(const Request* asked) {
@@ -78,25 +110,45 @@ uint64_t RequestedBytes(const Request* asked) {
 
 [[gnu::cold, gnu::noinline]] void NoteAttempt(FreeList* list, uint64_t bytes, uint64_t floor, bool refused) {
   if (!request || !list) return;
-  *request = {request->buffer, list, list->BlockSize(bytes), floor, refused};
+  *request = {request->buffer, list, list->BlockSize(bytes), floor, refused, request->placed};
+  if (refused && IsOpen(list)) list->audit.Check(*list);  // The failure will be explained by this pool.
 }
 
 void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes, bool bottom_up) noexcept {
-  if (!list) return;
-  if (IsOpen(list) || Open(list)) [[likely]] {
-    list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
-                           CaptureFacts(*list->writer, !bottom_up));
-  } else if (list->per_core) {
-    Warn(0, "buffers placed on single cores by the hybrid allocator are not counted");
+  if (request) request->placed = true;
+  if (!IsOpen(list) && !Open(list)) [[unlikely]] {
+    return DoubtUncounted(list);
   }
+  const ledger::Recorded recorded =
+      list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
+                             CaptureFacts(*list->writer, !bottom_up));
+  if (recorded != ledger::Recorded::kYes) [[unlikely]] {
+    if (recorded == ledger::Recorded::kNo) return list->audit.Stop();  // The ledger has counted the loss.
+    list->audit.Fail(*list);
+  }
+  list->audit.Step(*list);
+}
+
+// The runtime ignores a free of what it does not hold, so only its total can tell whether we missed a block.
+[[gnu::cold, gnu::noinline]] void NoteUnknownFree(FreeList& list) noexcept {
+  if (list.audit.HasStrangers()) {
+    list.audit.RemoveStranger();
+  } else {
+    list.audit.Check(list);
+  }
+}
+
+[[gnu::cold, gnu::noinline]] void DoubtFailures(const FreeList* list) noexcept {
+  if (IsTracked(list) && Lacks(Feature::kFailures).empty())
+    Doubt(ledger::kMissingFailures, "buffers are asked for past our hooks; not tracked: failures");
 }
 
 [[gnu::cold, gnu::noinline]] void RecordThrow(FreeList* list, uint64_t bytes, bool bottom_up, uint64_t floor,
                                               const std::exception& error) {
-  NoteAttempt(list, bytes, floor, true);
   // A list that finds room only below the floor throws after it has taken the block.
   if (const auto kept = ParseRuntimeError(error.what()).kept_address)
     RecordAllocation(list, *kept, bytes, bottom_up);
+  NoteAttempt(list, bytes, floor, true);
 }
 
 [[gnu::cold, gnu::noinline]] void RecordRefusal(const Request& asked, const std::exception& error) {
@@ -121,18 +173,19 @@ void ConstructBanks(const void* manager, int buffer_type, Construct construct) {
   }
   const std::shared_ptr<Group> group = OpeningGroup();
   const std::optional<ledger::PoolKind> kind = KindOf(buffer_type);
+  for (FreeList* list : lists) {
+    using Use = FreeList::Use;
+    list->use = !kind ? Use::kHost : list == lists.front() ? Use::kAllBanks : Use::kOneCore;
+    list->shape.kind = kind.value_or(ledger::PoolKind::kDram);
+  }
   if (!group || !kind) return;
   if (lists.empty()) {
     Warn(ledger::kMissingBuffers,
          "this tt-metal build calls its allocator past our hooks; not tracked: buffers");
     return;
   }
-  for (FreeList* list : lists) {
-    list->group = group;
-    list->per_core = list != lists.front();
-    list->shape.kind = *kind;
-    list->shape.banks = Real<uint32_t(const void*)>(Symbol::kBankCount)(manager);
-  }
+  lists.front()->group = group;
+  lists.front()->shape.banks = Real<uint32_t(const void*)>(Symbol::kBankCount)(manager);
   // Most sub-devices never allocate, and their pools would only blur the capacity of L1.
   if (group->type() != Group::Type::kSubDevices) Open(lists.front());
 }
@@ -194,6 +247,9 @@ TTMEM_HOOK(ListCreate, void,
 TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
                (void* object, uint64_t bytes, bool bottom_up, uint64_t floor)) {
   FreeList* list = FindFreeList(object);
+  if (!request && list) [[unlikely]] {
+    DoubtFailures(list);
+  }
   try {
     const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
     if (address) {
@@ -210,7 +266,9 @@ TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
 
 TTMEM_HOOK(ListAllocateAt, std::optional<uint64_t>, (void* object, uint64_t wanted, uint64_t bytes)) {
   const std::optional<uint64_t> address = TTMEM_REAL(ListAllocateAt)(object, wanted, bytes);
-  if (address && !mirroring) RecordAllocation(FindFreeList(object), *address, bytes, true);
+  FreeList* list = FindFreeList(object);
+  if (address && !mirroring) RecordAllocation(list, *address, bytes, true);
+  if (address && mirroring && list) list->audit.AddStranger(list->BlockSize(bytes));
   return address;
 }
 
@@ -222,17 +280,28 @@ TTMEM_HOOK(ListHoles, Holes, (const void* object, uint64_t bytes)) {
 }
 
 TTMEM_HOT_HOOK(ListFree, void, (void* object, uint64_t address)) {
-  TTMEM_REAL(ListFree)(object, address);
-  const FreeList* list = FindFreeList(object);
-  if (IsOpen(list) && !mirroring) [[likely]] {
-    list->writer->Free(list->pool, address);
+  FreeList* list = FindFreeList(object);
+  if (!IsOpen(list)) [[unlikely]] {
+    LeaveAlone(list);
+    return TTMEM_REAL(ListFree)(object, address);
   }
+  if (mirroring || !list->writer->Free(list->pool, address)) [[unlikely]] {
+    NoteUnknownFree(*list);
+  }
+  TTMEM_REAL(ListFree)(object, address);
+  list->audit.Step(*list);
 }
 
 TTMEM_HOOK(ListClear, void, (void* object)) {
-  TTMEM_REAL(ListClear)(object);
   FreeList* list = FindFreeList(object);
+  if (IsOpen(list)) {
+    list->audit.Check(*list);
+  } else {
+    LeaveAlone(list);
+  }
+  TTMEM_REAL(ListClear)(object);
   if (!list) return;
+  list->audit.RemoveAllStrangers();
   const bool grew = std::exchange(list->shrunk, 0) != 0;
   if (!IsOpen(list)) return;
   list->writer->ClearPool(list->pool);
@@ -264,11 +333,23 @@ TTMEM_HOOK(MirrorFree, void, (void* manager, uint32_t list, uint64_t address)) {
   TTMEM_REAL(MirrorFree)(manager, list, address);
 }
 
+// Its blocks lie on any set of cores, outside the free lists, so no pool of lockstep banks can hold them.
+TTMEM_HOOK(ArenaAllocate, ArenaBlock, (void* arena, const void* cores, uint64_t bytes, uint64_t alignment)) {
+  const ArenaBlock block = TTMEM_REAL(ArenaAllocate)(arena, cores, bytes, alignment);
+  Doubt(ledger::Uncounted(ledger::PoolKind::kL1),
+        "persistent L1, such as a prefetcher's pipes, is not counted");
+  return block;
+}
+
 TTMEM_HOT_HOOK(AllocateBuffer, uint64_t, (void* allocator, void* buffer)) {
   Request asked{buffer};
   const Scoped asking(request, &asked);
   try {
-    return TTMEM_REAL(AllocateBuffer)(allocator, buffer);
+    const uint64_t address = TTMEM_REAL(AllocateBuffer)(allocator, buffer);
+    if (!asked.placed) [[unlikely]] {
+      Doubt(ledger::kAllUncounted, "buffers are placed past our hooks, so they are not counted");
+    }
+    return address;
   } catch (const std::exception& error) {
     Quietly([&] { RecordRefusal(asked, error); });
     throw;

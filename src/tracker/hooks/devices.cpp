@@ -1,4 +1,5 @@
 // Hooks for the life of devices and meshes: they say which chips the pools made within them belong to.
+#include <algorithm>
 #include <cstdlib>
 #include <unordered_map>
 #include <utility>
@@ -128,7 +129,7 @@ class Closing {
   }
   Closing(const Closing&) = delete;
   ~Closing() {
-    if (group_) group_->closing = false;
+    if (group_) group_->closing = group_->closed.load();
   }
 
   void Succeed() {
@@ -141,10 +142,20 @@ class Closing {
   std::shared_ptr<Group> group_;
 };
 
+// No buffer outlives its chip's close, so a mesh that has any when the chip opens has closed unseen.
+void DoubtMeshesOn(ledger::ChipNumber chip) {
+  for (const auto& [object, group] : State().groups) {
+    if (group->type() != Group::Type::kMesh || std::ranges::count(group->numbers(), chip) == 0) continue;
+    if (const uint32_t kinds = group->KindsHeld())
+      Doubt(kinds, "a mesh was closed past our hooks, so its buffers are still counted");
+  }
+}
+
 std::shared_ptr<Group> MakeDeviceGroup(const void* device, bool mock) {
   const auto found = State().chip_of_device.find(device);
-  return found == State().chip_of_device.end() ? nullptr
-                                               : MakeGroup(Group::Type::kDevice, {found->second}, mock);
+  if (found == State().chip_of_device.end()) return nullptr;
+  DoubtMeshesOn(found->second);
+  return MakeGroup(Group::Type::kDevice, {found->second}, mock);
 }
 
 void NoteDevice(const void* device, void* context, int id) {

@@ -115,8 +115,17 @@ ledger::PoolId Group::Pool(const ledger::Writer& writer, ledger::PoolKind kind) 
   return 0;
 }
 
+uint32_t Group::KindsHeld() const {
+  uint32_t kinds = 0;
+  for (const auto& [kind, pool] : pools_) {
+    if (writer_ == ledger::Writer::Existing() && writer_->Used(pool) != 0) kinds |= ledger::Uncounted(kind);
+  }
+  return kinds;
+}
+
 void Group::Close() {
   closing = true;
+  closed = true;
   ForgetPrograms(*this);
   if (writer_ && writer_ == ledger::Writer::Existing()) {
     for (const ledger::KernelId kernel : kernels_) writer_->UnloadKernel(kernel);
@@ -134,9 +143,9 @@ FreeList* FindFreeList(const void* object) noexcept {
 }
 
 FreeList& AddFreeList(const void* object) {
-  if (FreeList* list = FindFreeList(object)) return *list = {};
+  if (FreeList* list = FindFreeList(object)) return *list = {.object = object};
   std::atomic<Node*>& bucket = Bucket(object);
-  auto* node = new Node{object, bucket.load(std::memory_order_relaxed), {}};
+  auto* node = new Node{object, bucket.load(std::memory_order_relaxed), {.object = object}};
   bucket.store(node, std::memory_order_release);  // FindFreeList() acquires it.
   return node->list;
 }

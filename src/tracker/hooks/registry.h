@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ledger/writer.h"
+#include "tracker/hooks/audit.h"
 
 namespace ttmem::tracker {
 
@@ -38,11 +39,14 @@ class Group {
   ledger::PoolId Pool(const ledger::Writer& writer, ledger::PoolKind kind) const;
   // The kernel stays loaded until the close.
   void KeepKernel(ledger::KernelId kernel) { kernels_.push_back(kernel); }
+  // The flags that would call each kind of which it holds buffers uncounted.
+  uint32_t KindsHeld() const;
   void Close();
 
   // While set, the group's buffers are left alone, so that those which the job never freed go with their
   // pool.
   std::atomic<bool> closing{false};
+  std::atomic<bool> closed{false};  // Set before its pools are emptied.
 
  private:
   Type type_;
@@ -63,12 +67,23 @@ std::shared_ptr<Group> OpeningGroup() noexcept;
 
 // One FreeListOpt. The runtime serializes the calls on each, so its fields need no lock of ours.
 struct FreeList {
-  std::shared_ptr<Group> group;  // Null if the list is not tracked.
-  bool per_core = false;         // One of hybrid mode's lists for a single bank.
-  ledger::PoolShape shape;
-  uint64_t minimum = 0, shrunk = 0;
+  enum class Use : uint8_t {
+    kUnknown,  // The constructor of its BankManager was not seen.
+    kHost,
+    kAllBanks,
+    kOneCore,  // One of hybrid mode's lists for a single bank.
+  };
+
+  std::shared_ptr<Group> group;      // Null if the list is not tracked.
   ledger::Writer* writer = nullptr;  // The ledger that `pool` is in.
   ledger::PoolId pool = 0;
+  Use use = Use::kUnknown;
+  bool left_alone = false;  // It has been called while its group was closing.
+  uint64_t minimum = 0;
+  ledger::PoolShape shape;
+  Audit audit;
+  uint64_t shrunk = 0;
+  const void* object = nullptr;
 
   uint64_t BlockSize(uint64_t bytes) const {
     return (std::max(bytes, minimum) + shape.alignment - 1) / shape.alignment * shape.alignment;

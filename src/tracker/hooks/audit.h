@@ -1,0 +1,46 @@
+// Checks the ledger's totals against the allocator's own, since a hook can be exported and yet never reached.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ttmem::tracker {
+
+struct FreeList;
+
+// Says that the figures of these flags of ledger::Missing cannot be relied on, if the process is tracked.
+[[gnu::cold]] void Doubt(uint32_t missing, std::string_view why) noexcept;
+
+// Of one list whose pool is open. Its methods are for that list's hooks alone, under the allocator's lock.
+class Audit {
+ public:
+  // After each allocation and free, once both the list and the pool have it.
+  void Step(const FreeList& list) {
+    if (--steps_to_go_ == 0) [[unlikely]] {
+      CheckAndPlan(list);
+    }
+  }
+  [[gnu::cold]] void Check(const FreeList& list) noexcept;
+  // Says that the pool's figures are wrong. There are no more checks.
+  [[gnu::cold]] void Fail(const FreeList& list) noexcept;
+  void Stop() { stopped_ = true; }
+
+  // A list may rightly hold blocks that are not in its pool: copies of a mesh's, or a forked child's
+  // parent's.
+  static Audit OfInheritedList();
+  bool HasStrangers() const { return strangers_ != 0; }
+  void AddStranger(uint64_t bytes) { strangers_ += bytes; }
+  void RemoveStranger() { fewer_strangers_ = true; }
+  void RemoveAllStrangers() { strangers_ = 0; }
+
+ private:
+  [[gnu::cold]] void CheckAndPlan(const FreeList& list) noexcept;
+
+  uint32_t steps_to_go_ = 1;
+  bool stopped_ = false;
+  bool fewer_strangers_ = false;  // By how many bytes, the next check will show.
+  uint64_t steps_ = 1;            // At the next check.
+  uint64_t strangers_ = 0;        // Their bytes.
+};
+
+}  // namespace ttmem::tracker
