@@ -14,9 +14,11 @@ bool Contains(const std::string& text, const std::string& pattern) {
 
 std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
   std::vector<bool> matching;
-  matching.reserve(job.sites.size());
-  for (const Site& site : job.sites) {
+  matching.reserve(job.facts.size());
+  for (const Facts& facts : job.facts) {
+    const Site& site = facts.site;
     matching.push_back(pattern.empty() || Contains(site.scope, pattern) ||
+                       (!facts.label.empty() && Contains(facts.label, pattern)) ||
                        std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
                          return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
                                 Contains(frame.function, pattern);
@@ -35,7 +37,7 @@ BufferSelection SelectBuffers(const Run& run, const BufferQuery& query, const Gr
       const LiveBuffer live{&job, &buffer};
       if (query.kind && live.pool().kind != *query.kind) continue;
       if (live.used_bytes() < query.min_used_bytes || live.age() < query.min_age) continue;
-      if (matching[buffer.site] || (!buffer.label.empty() && Contains(buffer.label, query.match))) {
+      if (matching[buffer.facts]) {
         selection.buffers.push_back(live);
       }
     }

@@ -20,7 +20,7 @@ struct LiveBuffer {
   const Job* job = nullptr;
   const Buffer* buffer = nullptr;
   const Pool& pool() const { return job->pools[buffer->pool]; }
-  const Site& site() const { return job->sites[buffer->site]; }
+  const Site& site() const { return job->SiteOf(buffer->facts); }
   Bytes used_bytes() const { return job->UsedBytes(*buffer); }
   Nanos age() const { return job->as_of - buffer->time; }
 };

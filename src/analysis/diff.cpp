@@ -13,7 +13,8 @@ constexpr size_t kMostPairsToWeigh = 1'000'000;
 struct Lines {
   Lines(const Run& run, const Grouping& grouping) : groups(grouping) {
     for (const Job& job : run.jobs) {
-      for (const Site& site : job.sites) {
+      for (const Facts& facts : job.facts) {
+        const Site& site = facts.site;
         if (groups.Of(site) < frames.size()) continue;
         const Frame* frame = UserFrame(site, grouping.skip_frames);
         frames.push_back(frame != nullptr ? *frame : Frame{});

@@ -58,8 +58,8 @@ void ExplainClash(Explanation& e) {
       std::partition_point(failure.buffers.begin(), failure.buffers.end(),
                            [&](const Buffer& buffer) { return buffer.address < failure.program_end; });
   e.blockers = {failure.buffers.begin(), clear};
-  if (failure.limit != 0) {
-    e.short_by = Excess(failure.program_end, failure.limit);
+  if (failure.program_ceiling != 0) {
+    e.short_by = Excess(failure.program_end, failure.program_ceiling);
   } else if (!e.blockers.empty()) {
     e.short_by = failure.program_end - e.blockers.front().address;
   }
@@ -68,7 +68,7 @@ void ExplainClash(Explanation& e) {
 void ExplainProgramTooLarge(Explanation& e) {
   e.verdict = Verdict::kProgramTooLarge;
   MeasureProgram(e);
-  Bytes limit = e.failure->limit;
+  Bytes limit = e.failure->program_ceiling;
   if (limit == 0 && e.pool != nullptr) limit = AddressRange(*e.pool).end;
   if (limit == 0) return;
   e.short_by = Excess(e.failure->program_end, limit);
@@ -78,8 +78,8 @@ void ExplainProgramTooLarge(Explanation& e) {
 void ExplainTraceRegion(Explanation& e) {
   e.verdict = Verdict::kTraceRegion;
   if (!e.requested) return;
-  e.capacity = e.failure->limit;
-  e.short_by = Excess(*e.requested, e.failure->limit);
+  e.capacity = e.failure->trace_region_bytes;
+  e.short_by = Excess(*e.requested, e.failure->trace_region_bytes);
 }
 
 void FindPadding(Explanation& e) {

@@ -9,8 +9,8 @@
 namespace ttmem {
 namespace {
 
-Buffer At(Bytes address, Bytes size, SiteId site = 0) {
-  return {.site = site, .address = address, .bytes_per_bank = size};
+Buffer At(Bytes address, Bytes size, FactsId site = 0) {
+  return {.facts = site, .address = address, .bytes_per_bank = size};
 }
 
 Failure OutOfMemory(Bytes size, std::vector<Buffer> buffers) {
@@ -151,7 +151,7 @@ TEST(Clash, IsBlockedByEveryBufferBelowTheProgramsEnd) {
   const Failure failure{.cause = FailureCause::kL1Clash,
                         .pool = 0,
                         .program_end = 1500,
-                        .limit = 1200,
+                        .program_ceiling = 1200,
                         .buffers = {At(1200, 100), At(1400, 100), At(1500, 100)}};
   const Explanation e = Explain(job, failure);
   EXPECT_EQ(e.requested, 500U);
@@ -161,7 +161,7 @@ TEST(Clash, IsBlockedByEveryBufferBelowTheProgramsEnd) {
 
 TEST(Advice, NamesTheSiteWithTheMostPadding) {
   Job job = SampleJob();
-  const SiteId tight = AddLine(job, 1), padded = AddLine(job, 2);
+  const FactsId tight = AddLine(job, 1), padded = AddLine(job, 2);
   Failure failure = OutOfMemory(200, {At(1000, 600, tight), At(1600, 300, padded)});
   EXPECT_TRUE(Explain(job, failure).waste.empty());  // Requested sizes are unknown.
   failure.buffers[0].requested_bytes = 1200;
@@ -171,7 +171,7 @@ TEST(Advice, NamesTheSiteWithTheMostPadding) {
   const Explanation e = Explain(job, failure);
   ASSERT_EQ(e.waste.size(), 1U);
   EXPECT_EQ(e.waste[0].bytes_per_bank, 250U);
-  EXPECT_EQ(e.waste[0].site, &job.sites[padded]);
+  EXPECT_EQ(e.waste[0].site, &job.SiteOf(padded));
 }
 
 TEST(Advice, NamesOnlyAnIdleRegionThatWasCutFromThisPool) {

@@ -165,19 +165,19 @@ std::optional<Forecast> Extrapolate(Steps low, Steps high, Nanos step, Bytes cap
 }  // namespace
 
 std::optional<Forecast> ForecastExhaustion(const Series& used, Nanos step, Bytes capacity,
-                                           const ClimbJudge& judge) {
+                                           const CauseOfTrend& judge) {
   const std::optional<Forecast> forecast = Extrapolate(used.low, used.high, step, capacity);
-  const Climb climb = forecast ? judge(forecast->span) : Climb::kNone;
-  if (climb == Climb::kNone) return std::nullopt;
-  if (climb == Climb::kLeak) return forecast;
+  const GrowthCause climb = forecast ? judge(forecast->span) : GrowthCause::kNone;
+  if (climb == GrowthCause::kNone) return std::nullopt;
+  if (climb == GrowthCause::kLeak) return forecast;
   // A leak that follows a load must not have to wait until the load has left the window.
-  for (auto steps = static_cast<size_t>(forecast->span / step / 2); climb == Climb::kLoad && steps > 0;
+  for (auto steps = static_cast<size_t>(forecast->span / step / 2); climb == GrowthCause::kLoad && steps > 0;
        steps /= 2) {
     const auto recent =
         Extrapolate(Steps(used.low).last(steps), Steps(used.high).last(steps), step, capacity);
-    if (recent && judge(recent->span) == Climb::kLeak) return recent;
+    if (recent && judge(recent->span) == GrowthCause::kLeak) return recent;
   }
-  const bool last_call = climb == Climb::kUnclear && forecast->exhausted_in_seconds <= kLastCallSeconds;
+  const bool last_call = climb == GrowthCause::kUnclear && forecast->exhausted_in_seconds <= kLastCallSeconds;
   const double fullness = static_cast<double>(used.low.back()) / static_cast<double>(capacity);
   return last_call || fullness >= kFullerThanAnyLoad ? forecast : std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "analysis/sample_job.h"
+#include "model/timeline_builder.h"
 
 namespace ttmem {
 namespace {
@@ -20,7 +21,7 @@ Series Sampled(const Shape& shape, int until) {
   return series;
 }
 
-Climb Leaking(Nanos) { return Climb::kLeak; }
+GrowthCause Leaking(Nanos) { return GrowthCause::kLeak; }
 
 std::optional<Forecast> At(const Shape& shape, int second) {
   return ForecastExhaustion(Sampled(shape, second), kSecond, kCapacity, Leaking);
@@ -118,27 +119,33 @@ class Play {
     Shape temporary = [](int) { return 0; };
   };
 
-  explicit Play(std::vector<Line> lines, int buffer_mib = 25) : lines_(std::move(lines)) {
-    job_.timeline = {.step = kSecond, .pools = {{}}};
-    for (const Line& line : lines_) {
-      const SiteId site = AddSite(job_, {{.file = "model.py", .function = line.function}});
-      job_.timeline.sites.push_back({.site = site});
-      job_.buffers.push_back({.site = site, .bytes_per_bank = buffer_mib * kMiB / 2});
-    }
+  explicit Play(std::vector<Line> lines) : lines_(std::move(lines)) {
+    for (const Line& line : lines_) AddSite(job_, {{.file = "model.py", .function = line.function}});
   }
 
   // The first second before `end` that shows a forecast.
   std::optional<int> FirstWarning(int end) {
-    Series& total = job_.timeline.pools[0];
+    TimelineBuilder builder(0);
+    Series total;
     for (int second = 0; second < end; ++second) {
+      job_.as_of = second * kSecond;
       total.low.push_back(0);
       total.high.push_back(0);
-      for (size_t i = 0; i < lines_.size(); ++i) {
-        Series& site = job_.timeline.sites[i];
-        total.low.back() += site.low.emplace_back(lines_[i].held(second) * kMiB);
-        total.high.back() += site.high.emplace_back(site.low.back() + lines_[i].temporary(second) * kMiB);
+      for (FactsId site = 1; site <= lines_.size(); ++site) {
+        const Line& line = lines_[site - 1];
+        const Bytes held = line.held(second) * kMiB, temporary = line.temporary(second) * kMiB;
+        if (const Bytes more = held - builder.Now(0, site).bytes) builder.Allocate(job_.as_of, 0, site, more);
+        if (temporary > 0) {
+          builder.Allocate(job_.as_of, 0, site, temporary);
+          builder.Free(job_.as_of, 0, site, temporary);
+        }
+        total.low.back() += held;
+        total.high.back() += held + temporary;
       }
-      const auto judge = [&](Nanos span) { return JudgeClimb(job_, Kind::kDram, span); };
+      const auto judge = [&](Nanos span) {
+        job_.timeline = builder.Build();
+        return GrowthJudge(job_).OfLatest(Kind::kDram, span);
+      };
       if (ForecastExhaustion(total, kSecond, kCapacity, judge)) return second;
     }
     return std::nullopt;
@@ -206,13 +213,23 @@ TEST(LoadOrLeak, ALoaderThatDoesNotStop) {
   EXPECT_NEAR(Play({{"load", Ramp(0, 12'000, 12'000)}}).FirstWarning(2000).value_or(0), 1800, 1);
 }
 
-TEST(JudgeClimb, TellsALeakFromASawtoothThatSamplesMistake) {
-  Job job = SampleJob();
-  job.timeline = {.step = kSecond, .pools = {{.low = {1, 1, 1, 1}, .high = {9, 9, 9, 9}}}};
-  EXPECT_EQ(JudgeClimb(job, Kind::kDram, 15 * kSecond), Climb::kNone);
-  job.timeline.pools[0].low = {1, 2, 3, 4};
-  EXPECT_NE(JudgeClimb(job, Kind::kDram, 15 * kSecond), Climb::kNone);
-  EXPECT_EQ(JudgeClimb(job, Kind::kL1, 15 * kSecond), Climb::kNone);
+TEST(LoadOrLeak, ALeakInAJobThatRunsWhollyUnderALoadersName) {
+  const Play::Line work{"load_and_serve", During(0, 0, 0), During(0, 1000, 500)};
+  EXPECT_EQ(Play({{"load_and_serve", Ramp(0, 1000, 10'000)}, work}).FirstWarning(1000), 14);
+}
+
+TEST(LoadOrLeak, TellsALeakFromASawtoothThatSamplesMistake) {
+  for (const Bytes kept : {0, 1}) {
+    Job job = SampleJob();
+    TimelineBuilder builder(0);
+    for (job.as_of = 0; job.as_of < 20 * kSecond; job.as_of += kSecond) {
+      builder.Allocate(job.as_of, 0, 0, 9);
+      builder.Free(job.as_of, 0, 0, 9 - kept);
+    }
+    job.timeline = builder.Build();
+    EXPECT_EQ(GrowthJudge(job).OfLatest(Kind::kDram, 15 * kSecond) != GrowthCause::kNone, kept > 0);
+    EXPECT_EQ(GrowthJudge(job).OfLatest(Kind::kL1, 15 * kSecond), GrowthCause::kNone);
+  }
 }
 
 }  // namespace

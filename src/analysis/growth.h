@@ -1,33 +1,66 @@
-// Tells memory that keeps growing from memory that was loaded once, filled up, or comes and goes.
+// Tells a leak from a load, a cache that fills, and memory that comes and goes. Growth is measured against
+// the job's work, not the clock. `leaks`, the forecast and the alerts all go by this; docs/explaining.md has
+// the rules.
 #pragma once
 
-#include "model/job.h"
+#include "analysis/course.h"
 
 namespace ttmem {
 
+// What is behind memory that rises, in order of concern.
+enum class GrowthCause : uint8_t {
+  kNone,
+  kLoad,     // The job does no work meanwhile, and the code is named as a loader.
+  kUnclear,  // A load by another name, or a leak in a job that does next to nothing else.
+  kLeak,
+};
+
+// No model takes this long to load.
+constexpr Nanos kLongestLoad = 1800 * kSecond;
+
 struct Growth {
-  Bytes bytes = 0;          // What it had grown to.
-  Bytes smallest_rise = 0;  // Never 0.
+  GrowthCause cause = GrowthCause::kNone;  // kNone if there is nothing to tell.
+  bool doubtful = false;                   // It rose to the end, but what was recorded does not settle why.
+  size_t first_step = 0;
+  Bytes kept_bytes = 0;  // What it had not given back by its last rise.
   double bytes_per_second = 0;
 };
 
-// Judges the sites of one pool. Time is counted in the steps in which the pool was at work, so that neither a
-// stalled job nor its clean-up looks like memory that has levelled off.
-class GrowthDetector {
+class GrowthJudge {
  public:
-  GrowthDetector(const Series& pool, Nanos step);
-  // `site` has as many steps as the pool.
-  std::optional<Growth> Detect(const Series& site) const;
+  explicit GrowthJudge(const Job& job);
+
+  // Whether some sites were still growing when the job last worked.
+  Growth OfSites(const Course& course) const;
+  // What is behind the last `span` of the job's use of one kind. It goes by the exact timeline: samples of a
+  // steady sawtooth can look like a slow climb, when its period is close to theirs.
+  GrowthCause OfLatest(Kind kind, Nanos span) const;
 
  private:
-  using Steps = std::vector<size_t>;
+  // What the job did, and what it kept of that.
+  struct Doings {
+    Effort effort;
+    int64_t kept_count = 0, kept_bytes = 0;
 
-  bool RisesThroughout(const Steps& rises, size_t begin, size_t end) const;
-  bool RisesToTheEnd(const Steps& rises, size_t held_until) const;
+    bool IsWork() const;
+    bool Computes() const;
+  };
+  struct Rise {
+    size_t step = 0;
+    Bytes floor = 0;
+  };
+  using Rises = std::vector<Rise>;
 
-  Nanos step_;
-  Steps work_;  // For each step, how many up to and including it saw allocations.
-  size_t last_work_ = 0;
+  Doings During(size_t first_step, size_t end_step) const;
+  size_t StepAt(Nanos time) const;
+  uint64_t EffortUpTo(size_t step) const { return sums_[step + 1].effort.total(); }
+  bool RisesThroughout(const Rises& rises, size_t first_step) const;
+  bool RisesToTheEnd(const Rises& rises) const;
+  Growth Explain(const Course& course, const Rises& rises) const;
+
+  const Job& job_;
+  const std::vector<Step>& steps_;
+  std::vector<Doings> sums_{1};  // Before each step, and after the last.
 };
 
 }  // namespace ttmem

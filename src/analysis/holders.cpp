@@ -37,7 +37,7 @@ Holder& Tally::HolderOf(const Site& site) {
 }
 
 void Tally::Add(const Job& job, const Buffer& buffer) {
-  Holder& holder = HolderOf(job.sites[buffer.site]);
+  Holder& holder = HolderOf(job.SiteOf(buffer.facts));
   const Bytes used = job.UsedBytes(buffer);
   ++holder.count;
   holder.used_bytes += used;
@@ -45,9 +45,9 @@ void Tally::Add(const Job& job, const Buffer& buffer) {
     holder.padding_bytes += used - buffer.requested_bytes;
 }
 
-void Tally::Add(const Job& job, const SiteBytes& share) {
+void Tally::Add(const Job& job, const Share& share) {
   if (share.count == 0 && share.used_bytes == 0) return;
-  Holder& holder = HolderOf(job.sites[share.site]);
+  Holder& holder = HolderOf(job.SiteOf(share.facts));
   holder.count += share.count;
   holder.used_bytes += share.used_bytes;
 }
@@ -63,7 +63,7 @@ std::vector<Holder> GroupBySite(const Job& job, std::span<const Buffer> buffers,
   return Group(job, buffers, grouping);
 }
 
-std::vector<Holder> GroupBySite(const Job& job, std::span<const SiteBytes> shares, const Grouping& grouping) {
+std::vector<Holder> GroupBySite(const Job& job, std::span<const Share> shares, const Grouping& grouping) {
   return Group(job, shares, grouping);
 }
 

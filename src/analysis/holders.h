@@ -39,7 +39,7 @@ class Tally {
  public:
   explicit Tally(const Grouping& grouping) : groups_(grouping) {}
   void Add(const Job& job, const Buffer& buffer);
-  void Add(const Job& job, const SiteBytes& share);
+  void Add(const Job& job, const Share& share);
   std::vector<Holder> LargestFirst() const;
 
  private:
@@ -52,7 +52,6 @@ class Tally {
 // Largest first.
 std::vector<Holder> GroupBySite(const Job& job, std::span<const Buffer> buffers,
                                 const Grouping& grouping = {});
-std::vector<Holder> GroupBySite(const Job& job, std::span<const SiteBytes> shares,
-                                const Grouping& grouping = {});
+std::vector<Holder> GroupBySite(const Job& job, std::span<const Share> shares, const Grouping& grouping = {});
 
 }  // namespace ttmem

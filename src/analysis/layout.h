@@ -1,29 +1,10 @@
-// Where a pool's buffers lie. Addresses and sizes are per bank, and buffers are in address order.
+// What stands in the way of a request or a program. Addresses and sizes are per bank, and buffers are in
+// address order.
 #pragma once
 
-#include <span>
-
-#include "model/job.h"
+#include "model/address_space.h"
 
 namespace ttmem {
-
-struct Range {
-  Bytes begin = 0, end = 0;
-  Bytes size() const { return end > begin ? end - begin : 0; }
-};
-
-Range AddressRange(const Pool& pool);
-Range AddressRange(const Buffer& buffer);
-std::span<const Buffer> LiveBuffers(const Job& job, PoolId pool);
-
-// The parts of `range` that no buffer covers, in address order.
-std::vector<Range> Holes(Range range, std::span<const Buffer> buffers);
-
-struct FreeSpace {
-  size_t holes = 0;
-  Bytes total = 0, largest = 0;
-};
-FreeSpace MeasureFreeSpace(Range range, std::span<const Buffer> buffers);
 
 // A place for a request, and the buffers that are in its way.
 struct Clearing {

@@ -1,74 +1,206 @@
 #include "analysis/leaks.h"
 
-#include <algorithm>
-#include <cmath>
+#include <fmt/core.h>
+
+#include <set>
 
 #include "analysis/growth.h"
-#include "analysis/layout.h"
 #include "analysis/replay.h"
+#include "model/timeline_builder.h"
 
 namespace ttmem {
 namespace {
 
-// All that is known of one group of sites in one pool.
-struct Suspect {
-  Series series;
-  Holder live, at_peak;
+using Member = std::pair<PoolId, FactsId>;
+
+// Whatever their scopes: a server may name each request, and so leave one buffer under each name.
+class ScopelessGroups {
+ public:
+  ScopelessGroups(const Job& job, Grouping grouping) : job_(job), groups_(std::move(grouping)) {}
+
+  size_t Of(FactsId facts) {
+    const Stack& stack = job_.SiteOf(facts).frames;
+    return groups_.Of(sites_.try_emplace(stack.identity(), Site{stack}).first->second);
+  }
+
+ private:
+  const Job& job_;
+  SiteGroups groups_;
+  std::unordered_map<const void*, Site> sites_;
 };
 
-// The timeline has bytes only. For a site whose buffers are gone, their number follows from their mean size.
-Holder HeldBy(const Suspect& suspect, const Job& job, const Growth& growth) {
-  if (suspect.live.used_bytes >= suspect.series.low.back() && suspect.live.used_bytes > growth.bytes / 2) {
-    return suspect.live;
+// The growing sites of one job.
+class GrowingSites {
+ public:
+  // A helper's line may serve the weights and a leak, so each stack is judged before the rest of its line.
+  GrowingSites(const Job& job, const Grouping& grouping) : job_(job), grouping_(grouping) {
+    Find({.by_stack = true});
+    Find({.skip_frames = grouping.skip_frames});
   }
-  const Holder& sample = suspect.at_peak.count > suspect.live.count ? suspect.at_peak : suspect.live;
-  const double size = sample.count > 0 && sample.used_bytes > 0
-                          ? static_cast<double>(sample.used_bytes) / static_cast<double>(sample.count)
-                          : static_cast<double>(growth.smallest_rise);
-  return {.site = &job.sites[suspect.series.site],
-          .count = static_cast<uint64_t>(std::llround(static_cast<double>(growth.bytes) / size)),
-          .used_bytes = growth.bytes};
+
+  bool doubtful() const { return doubtful_; }
+
+  std::vector<Leak> Leaks() const {
+    SiteGroups groups(grouping_);
+    const auto group_of = [&](PoolId pool, FactsId facts) -> std::optional<size_t> {
+      const auto found = found_.find({pool, facts});
+      if (found == found_.end()) return std::nullopt;
+      return groups.Of(*findings_[found->second].site);
+    };
+    std::vector<Leak> leaks;
+    std::map<std::pair<PoolId, size_t>, Holder> last_allocation, peak;
+    for (const Held& held : job_.timeline.at_last_allocation) {
+      if (const auto group = group_of(held.pool, held.facts))
+        Add(last_allocation[{held.pool, *group}], held.count, held.bytes);
+    }
+    for (PoolId pool = 0; pool < job_.pools.size(); ++pool) {
+      for (const Share& share : job_.pools[pool].at_peak) {
+        if (const auto group = group_of(pool, share.facts))
+          Add(peak[{pool, *group}], share.count, share.used_bytes);
+      }
+    }
+    for (const Course& course : SiteCourses(job_, group_of)) {
+      Leak& leak =
+          leaks.emplace_back(Leak{.job = &job_, .kind = job_.pools[course.pool].kind, .may_be_load = true});
+      Bytes kept = 0;
+      for (const Finding& finding : findings_) {
+        if (finding.pool != course.pool || groups.Of(*finding.site) != course.group) continue;
+        leak.own_site = finding.site;
+        leak.bytes_per_second = leak.bytes_per_second.value_or(0) + finding.growth.bytes_per_second;
+        leak.may_be_load = leak.may_be_load && finding.growth.cause == GrowthCause::kUnclear;
+        kept += finding.growth.kept_bytes;
+      }
+      leak.holder = HeldBy(course, kept,
+                           {last_allocation[{course.pool, course.group}], peak[{course.pool, course.group}]});
+      leak.holder.site = leak.own_site.get();
+    }
+    return leaks;
+  }
+
+ private:
+  struct Finding {
+    PoolId pool = 0;
+    std::shared_ptr<const Site> site;
+    Growth growth;
+  };
+
+  static void Add(Holder& holder, uint64_t count, Bytes bytes) {
+    holder.count += count;
+    holder.used_bytes += bytes;
+  }
+
+  // What it holds now; or if that has been freed, the most that it is known to have held at one moment.
+  static Holder HeldBy(const Course& course, Bytes kept, std::vector<Holder> moments) {
+    for (const Point& point : course.points) {
+      if (point.count > 0) moments.push_back({.count = point.count, .used_bytes = point.after});
+    }
+    if (course.points.back().count > 0 && course.bytes() >= kept) return moments.back();
+    return *std::ranges::max_element(moments, {}, &Holder::used_bytes);
+  }
+
+  void Find(Grouping grouping) {
+    ScopelessGroups groups(job_, std::move(grouping));
+    const auto group_of = [&](PoolId pool, FactsId facts) {
+      return found_.contains({pool, facts}) ? std::nullopt : std::optional(groups.Of(facts));
+    };
+    std::map<std::pair<PoolId, size_t>, Growth> growing;
+    for (const Course& course : SiteCourses(job_, group_of)) {
+      const Growth growth = judge_.OfSites(course);
+      doubtful_ = doubtful_ || growth.doubtful;
+      if (growth.cause >= GrowthCause::kUnclear) growing[{course.pool, course.group}] = growth;
+    }
+    if (growing.empty()) return;
+    std::map<std::pair<PoolId, size_t>, std::vector<Course>> members;
+    const auto each_own = [&](PoolId pool, FactsId facts) {
+      const std::optional<size_t> group = group_of(pool, facts);
+      return group && growing.contains({pool, *group}) ? std::optional<size_t>(facts) : std::nullopt;
+    };
+    for (Course& member : SiteCourses(job_, each_own))
+      members[{member.pool, groups.Of(member.facts)}].push_back(std::move(member));
+    for (const auto& [group, growth] : growing) Keep(members[group], growth);
+  }
+
+  // If all that rose has one scope, the finding is of that scope alone.
+  void Keep(const std::vector<Course>& members, const Growth& growth) {
+    std::set<std::string_view> scopes;
+    FactsId example = members.front().facts;
+    for (const Course& member : members) {
+      const auto rises = [&](const Point& point) {
+        return point.step >= growth.first_step && point.after > point.before;
+      };
+      if (!std::ranges::any_of(member.points, rises)) continue;
+      scopes.insert(job_.SiteOf(member.facts).scope);
+      example = member.facts;
+    }
+    Site site = job_.SiteOf(example);
+    if (scopes.size() != 1) site.scope.clear();
+    for (const Course& member : members) {
+      if (scopes.size() != 1 || job_.SiteOf(member.facts).scope == site.scope)
+        found_[{member.pool, member.facts}] = findings_.size();
+    }
+    findings_.push_back({members.front().pool, std::make_shared<const Site>(std::move(site)), growth});
+  }
+
+  const Job& job_;
+  const Grouping& grouping_;
+  const GrowthJudge judge_{job_};
+  std::vector<Finding> findings_;
+  std::map<Member, size_t> found_;  // Into `findings_`.
+  bool doubtful_ = false;
+};
+
+// The first release drew its timelines by the clock alone, but a run file has the events to draw a better
+// one.
+Job Redrawn(const Run& run, size_t index) {
+  Job job = run.jobs[index];
+  TimelineBuilder builder(job.started);
+  run.read_events(index, [&](std::span<const Event> events) {
+    for (const Event& event : events) {
+      if (event.type == EventType::kGap) builder.Restate(event.time, {});
+      if (!event.of_buffer()) continue;
+      const Bytes bytes = event.bytes_per_bank * job.pools[event.pool].banks;
+      if (event.type == EventType::kAllocate) builder.Allocate(event.time, event.pool, event.facts, bytes);
+      if (event.type == EventType::kFree) builder.Free(event.time, event.pool, event.facts, bytes);
+    }
+  });
+  job.timeline = builder.Build();
+  return job;
 }
 
-void FindGrowing(const Job& job, const Grouping& grouping, std::vector<Leak>& leaks) {
-  SiteGroups groups(grouping);
-  std::vector<std::map<size_t, Suspect>> by_pool(job.pools.size());
-  for (const Series& series : job.timeline.sites) {
-    const auto [entry, is_new] = by_pool[series.pool].try_emplace(groups.Of(job.sites[series.site]));
-    Series& sum = entry->second.series;
-    if (is_new) {
-      sum = series;
-      continue;
-    }
-    for (size_t i = 0; i < sum.low.size(); ++i) {
-      sum.low[i] += series.low[i];
-      sum.high[i] += series.high[i];
-    }
-  }
+std::vector<Leak> FindGrowing(const Run& run, size_t index, const Grouping& grouping,
+                              std::vector<std::string>& doubts) {
+  const Job& recorded = run.jobs[index];
+  const std::optional<Job> redrawn =
+      !recorded.timeline.counts_effort && run.read_events ? std::optional(Redrawn(run, index)) : std::nullopt;
+  const Job& job = redrawn ? *redrawn : recorded;
+  const GrowingSites growing(job, grouping);
+  std::vector<Leak> leaks = growing.Leaks();
+  for (Leak& leak : leaks) leak.job = &recorded;
 
-  for (const Series& total : job.timeline.pools) {
-    const Pool& pool = job.pools[total.pool];
-    std::map<size_t, Suspect>& suspects = by_pool[total.pool];
-    const auto note = [&](const std::vector<Holder>& holders, Holder Suspect::* field) {
-      for (const Holder& holder : holders) {
-        const auto found = suspects.find(groups.Of(*holder.site));
-        if (found != suspects.end()) found->second.*field = holder;
-      }
-    };
-    note(GroupBySite(job, LiveBuffers(job, total.pool), grouping), &Suspect::live);
-    note(GroupBySite(job, pool.at_peak, grouping), &Suspect::at_peak);
-
-    const GrowthDetector detector(total, job.timeline.step);
-    for (const auto& [group, suspect] : suspects) {
-      if (const auto growth = detector.Detect(suspect.series)) {
-        leaks.push_back({.reason = Leak::Reason::kGrowing,
-                         .job = &job,
-                         .kind = pool.kind,
-                         .holder = HeldBy(suspect, job, *growth),
-                         .bytes_per_second = growth->bytes_per_second});
-      }
-    }
+  const auto doubt = [&](std::string_view text) {
+    doubts.push_back(job.identity.pid ? fmt::format("pid {}: {}", *job.identity.pid, text)
+                                      : std::string(text));
+  };
+  const auto was_used = [](const Pool& pool) { return pool.peak_bytes > 0; };
+  // A leak's buffers tell their ages only for as long as they live.
+  const bool unfollowed = job.timeline.drawn_until || job.losses.missed_events > 0;
+  const auto emptied = [&](const Pool& pool) {
+    return was_used(pool) && (pool.closed || job.state == JobState::kExited);
+  };
+  if (job.timeline.steps.empty() ? std::ranges::any_of(job.pools, was_used)
+                                 : unfollowed && std::ranges::any_of(job.pools, emptied)) {
+    doubt(
+        "nobody followed all of the job, and it has freed its buffers; run it under 'ttmem run -o FILE' or "
+        "beside the daemon");
+  } else if (!job.timeline.counts_effort) {
+    doubt(
+        "this record has the time that the job took, but not its work, so a slow load can look like a leak");
+  } else if (growing.doubtful()) {
+    doubt(
+        "a site grew for as long as the job did anything, but that was too little to tell a leak from a "
+        "load");
   }
+  return leaks;
 }
 
 // Adds to `leaks`, which holds the job's growing sites: those are not listed twice.
@@ -82,7 +214,7 @@ void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older
   const auto add = [&](const Buffer& buffer) {
     const Nanos age = job.as_of - buffer.time;
     if (age < older_than) return;
-    const Site& site = job.sites[buffer.site];
+    const Site& site = job.SiteOf(buffer.facts);
     const Kind kind = job.pools[buffer.pool].kind;
     const auto [place, is_new] = places.try_emplace({kind, groups.Of(site)}, leaks.size());
     if (is_new)
@@ -102,18 +234,23 @@ void FindOld(const Run& run, size_t index, const Grouping& grouping, Nanos older
 
 std::string_view Name(Leak::Reason reason) { return reason == Leak::Reason::kGrowing ? "growing" : "old"; }
 
-std::vector<Leak> FindLeaks(const Run& run, const Grouping& grouping, std::optional<Nanos> older_than) {
-  std::vector<Leak> all;
+LeakSearch FindLeaks(const Run& run, const Grouping& grouping, std::optional<Nanos> older_than) {
+  LeakSearch search{.certain = run.unseen.empty() && !run.jobs.empty()};
   for (size_t index = 0; index < run.jobs.size(); ++index) {
-    std::vector<Leak> leaks;
-    FindGrowing(run.jobs[index], grouping, leaks);
+    std::vector<Leak> leaks = FindGrowing(run, index, grouping, search.doubts);
     if (older_than) FindOld(run, index, grouping, *older_than, leaks);
-    all.insert(all.end(), leaks.begin(), leaks.end());
+    search.leaks.insert(search.leaks.end(), leaks.begin(), leaks.end());
+    for (const Footprint& footprint : run.jobs[index].footprints) {
+      for (const Usage& usage : footprint.memory)
+        search.certain = search.certain && usage.quality == Quality::kExact;
+    }
+    search.certain = search.certain && run.jobs[index].quality == Quality::kExact;
   }
-  std::stable_sort(all.begin(), all.end(), [](const Leak& a, const Leak& b) {
+  search.certain = search.certain && search.doubts.empty();
+  std::stable_sort(search.leaks.begin(), search.leaks.end(), [](const Leak& a, const Leak& b) {
     return std::pair(a.reason, b.holder.used_bytes) < std::pair(b.reason, a.holder.used_bytes);
   });
-  return all;
+  return search;
 }
 
 }  // namespace ttmem

@@ -7,6 +7,7 @@
 
 #include "analysis/replay.h"
 #include "analysis/sample_job.h"
+#include "model/timeline_builder.h"
 
 namespace ttmem {
 namespace {
@@ -15,77 +16,72 @@ enum Line : uint8_t { kWeights = 1, kCache, kSawtooth, kTemporary, kLeak, kLines
 constexpr Bytes kBlock = 4096;
 using Lines = std::set<uint32_t>;
 
-// Plays a job whose sleeps are as uneven as on a loaded machine, and draws its timeline.
+// Plays a job whose sleeps are as uneven as on a loaded machine.
 class Player {
  public:
-  explicit Player(unsigned seed) : random_(seed) {}
+  explicit Player(unsigned seed) : random_(seed) {
+    for (uint32_t line = kWeights; line < kLines; ++line) AddLine(job, line);
+  }
 
-  void Allocate(Line line, Bytes bytes = kBlock) { Set(line, held_[line] + bytes); }
-  void Free(Line line, Bytes bytes) { Set(line, held_[line] - bytes); }
-  void FreeAll(Line line) { Set(line, 0); }
+  void Allocate(FactsId site, Bytes bytes = kBlock) {
+    held_[site].push_back(bytes);
+    builder_.Allocate(now_, 0, site, bytes);
+  }
+  void Free(FactsId site, size_t count = 1) {
+    for (; count > 0; --count) {
+      builder_.Free(now_, 0, site, held_[site].back());
+      held_[site].pop_back();
+    }
+  }
+  void FreeAll(FactsId site) { Free(site, held_[site].size()); }
+  void Launch() {
+    if (++launches_ % 16 == 0) builder_.Add(now_, {.launches = 16});
+  }
   void Sleep(int milliseconds) {
     now_ += milliseconds * kMillisecond / 2 + random_() % (milliseconds * kMillisecond);
   }
 
+  // An op whose result is a temporary. It takes next to no time.
+  void Op(Bytes bytes = kBlock) {
+    Allocate(kTemporary, bytes);
+    Launch();
+    now_ += 20'000;
+    Free(kTemporary);
+  }
   // One turn of a loop that uses a temporary. One in a hundred stalls.
   void Work(Line line = kTemporary) {
     Allocate(line, 1000 * kBlock);
     Sleep(random_() % 100 == 0 ? 150 : 2);
-    Free(line, 1000 * kBlock);
+    Free(line);
     Sleep(10);
   }
 
   void Close() {
-    for (int line = kWeights; line < kLines; ++line) FreeAll(static_cast<Line>(line));
+    for (auto& [site, buffers] : held_) FreeAll(site);
     Sleep(500);
   }
 
-  std::vector<Leak> Leaks() {
-    Job job = SampleJob();
-    Timeline& timeline = job.timeline;
-    for (timeline.step = 5 * kMillisecond; now_ / timeline.step >= 256;) timeline.step *= 2;
-    timeline.pools.push_back(Draw(0, timeline.step));
-    for (SiteId line = kWeights; line < kLines; ++line) {
-      AddLine(job, line);
-      timeline.sites.push_back(Draw(line, timeline.step));
-    }
+  LeakSearch Search() {
+    job.timeline = builder_.Build();
+    job.as_of = now_;
     run_ = RunOf(job);
     return FindLeaks(run_);
   }
 
   Lines Growing() {
     Lines lines;
-    for (const Leak& leak : Leaks()) lines.insert(leak.holder.site->frames[0].line);
+    for (const Leak& leak : Search().leaks) lines.insert(leak.holder.site->frames.front().line);
     return lines;
   }
 
+  Job job = SampleJob();
+
  private:
-  void Set(Line line, Bytes bytes) {
-    held_[0] += bytes - std::exchange(held_[line], bytes);
-    changes_[line].emplace_back(now_, bytes);
-    changes_[0].emplace_back(now_, held_[0]);
-  }
-
-  Series Draw(SiteId line, Nanos step) const {
-    Series series{.site = line};
-    auto change = changes_[line].begin();
-    Bytes value = 0;
-    for (Nanos begin = 0; begin <= now_; begin += step) {
-      series.low.push_back(value);
-      series.high.push_back(value);
-      for (; change != changes_[line].end() && change->first < begin + step; ++change) {
-        value = change->second;
-        series.low.back() = std::min(series.low.back(), value);
-        series.high.back() = std::max(series.high.back(), value);
-      }
-    }
-    return series;
-  }
-
   std::mt19937 random_;
   Nanos now_ = 0;
-  std::array<Bytes, kLines> held_{};  // The first is the pool's total.
-  std::array<std::vector<std::pair<Nanos, Bytes>>, kLines> changes_;
+  uint64_t launches_ = 0;
+  std::map<FactsId, std::vector<Bytes>> held_;
+  TimelineBuilder builder_{0};
   Run run_;
 };
 
@@ -176,7 +172,7 @@ TEST(Growing, ALeakUnderASawtooth) {
     for (int turn = 1; turn <= 310; ++turn) {
       job.Work();
       job.Allocate(kLeak);
-      if (turn % 30 == 0) job.Free(kLeak, 25 * kBlock);
+      if (turn % 30 == 0) job.Free(kLeak, 25);
     }
   });
 }
@@ -198,13 +194,121 @@ TEST(Growing, ASlowCleanUpHidesNeitherTheLeakNorItsSize) {
     job.Sleep(10);
   }
   for (int turn = 0; turn < 300; ++turn) {
-    job.Free(kLeak, kBlock);
+    job.Free(kLeak);
     job.Sleep(5);
   }
-  const std::vector<Leak> leaks = job.Leaks();
+  const std::vector<Leak> leaks = job.Search().leaks;
   ASSERT_EQ(leaks.size(), 1U);
   EXPECT_EQ(leaks[0].holder.used_bytes, 300 * kBlock);
   EXPECT_NEAR(*leaks[0].bytes_per_second, 100.0 * kBlock, 10.0 * kBlock);
+}
+
+// Each weight is sent in 32 bits and converted on the device, or else sent as it is.
+void LoadSlowly(Player& job, bool converts) {
+  for (int layer = 0; layer < 40; ++layer) {
+    job.Sleep(100);
+    if (converts) job.Allocate(kTemporary, 400 * kBlock);
+    job.Allocate(kWeights, 100 * kBlock);
+    if (!converts) continue;
+    job.Launch();
+    job.Free(kTemporary);
+  }
+}
+
+TEST(Growing, NotASlowLoadBeforeQuickWorkButAQuickLeakInIt) {
+  for (const bool converts : {false, true}) {
+    for (const bool leaks : {false, true}) {
+      Expect(leaks ? Lines{kLeak} : Lines{}, [&](Player& job) {
+        LoadSlowly(job, converts);
+        for (int token = 0; token < 20; ++token) {
+          for (int layer = 0; layer < 40; ++layer) job.Op();
+          if (leaks) job.Allocate(kLeak);
+        }
+      });
+    }
+  }
+}
+
+TEST(Growing, NotASlowLoadBeforeLaunchesThatAllocateNothing) {
+  Expect({}, [](Player& job) {
+    LoadSlowly(job, false);
+    for (int launch = 0; launch < 40; ++launch) job.Launch();
+  });
+}
+
+TEST(Growing, ALeakAmidWorkHoweverLongTheJobThenRests) {
+  Expect({kLeak}, [](Player& job) {
+    for (int turn = 0; turn < 100; ++turn) {
+      job.Allocate(kLeak);
+      job.Launch();
+    }
+    job.Sleep(60'000);
+  });
+}
+
+TEST(Growing, CannotTellAConvertingLoadThatRestsFromALeak) {
+  Player job(1);
+  LoadSlowly(job, true);
+  job.Sleep(60'000);
+  EXPECT_TRUE(job.Search().leaks.empty());
+  EXPECT_FALSE(job.Search().certain);
+}
+
+TEST(Growing, CannotTellOfAJobThatNobodyFollowed) {
+  Job job = SampleJob();
+  job.state = JobState::kExited;
+  job.pools[0].peak_bytes = kBlock;
+  EXPECT_FALSE(FindLeaks(RunOf(job)).certain);
+}
+
+TEST(Growing, GivesAnAmountThatWasHeldThoughSizesDiffer) {
+  Player job(1);
+  Bytes total = 0;
+  for (int turn = 0; turn < 120; ++turn) {
+    for (int op = 0; op < 30; ++op) job.Op();
+    job.Allocate(kLeak, (1 + turn % 7) * kBlock);
+    total += (1 + turn % 7) * kBlock;
+  }
+  job.Close();
+  const std::vector<Leak> leaks = job.Search().leaks;
+  ASSERT_EQ(leaks.size(), 1U);
+  EXPECT_EQ(leaks[0].holder.count, 120U);
+  EXPECT_EQ(leaks[0].holder.used_bytes, total);
+}
+
+TEST(Growing, OneBufferUnderEachOfManyScopesButNotACacheThatEachRequestFrees) {
+  Player player(1);
+  for (int request = 0; request < 10'000; ++request) {
+    const auto scoped = [&](Line line) {
+      player.job.facts.push_back({{player.job.SiteOf(line).frames, "request " + std::to_string(request)}});
+      return static_cast<FactsId>(player.job.facts.size() - 1);
+    };
+    const FactsId cache = scoped(kCache);
+    for (int token = 0; token < 8; ++token) player.Allocate(cache);
+    player.Op(100 * kBlock);
+    player.FreeAll(cache);
+    if (request >= 9000) player.Allocate(scoped(kLeak));
+  }
+  const std::vector<Leak> leaks = player.Search().leaks;
+  ASSERT_EQ(leaks.size(), 1U);
+  EXPECT_EQ(leaks[0].holder.site->frames.front().line, kLeak);
+  EXPECT_EQ(leaks[0].holder.site->scope, "");
+  EXPECT_EQ(leaks[0].holder.count, 1000U);
+}
+
+TEST(Growing, NotTheWeightsThatCameThroughTheSameHelper) {
+  Player player(1);
+  const Frame helper{.file = "util.py", .line = 9};
+  const FactsId weights = AddSite(player.job, {helper, {.file = "model.py", .line = 1}});
+  const FactsId leak = AddSite(player.job, {helper, {.file = "model.py", .line = 2}});
+  for (int layer = 0; layer < 40; ++layer) player.Allocate(weights, 100 * kBlock);
+  for (int turn = 0; turn < 50; ++turn) {
+    player.Work();
+    player.Allocate(leak);
+  }
+  const std::vector<Leak> leaks = player.Search().leaks;
+  ASSERT_EQ(leaks.size(), 1U);
+  EXPECT_EQ(leaks[0].holder.used_bytes, 50 * kBlock);
 }
 
 // Lines 1 to 3 allocate at second 0. Line 1's buffer goes while the job is at work, line 2's after its last
@@ -222,17 +326,18 @@ Run EndedRun() {
                              {7 * kSecond, EventType::kFree, 0, 1, 1100, 10},
                              {8 * kSecond, EventType::kAllocate, 0, 4, 1100, 5},
                              {9 * kSecond, EventType::kFree, 0, 2, 1200, 20},
-                             {10 * kSecond, EventType::kPoolEmpty}});
+                             {10 * kSecond, EventType::kFree, 0, 3, 1300, 30},
+                             {10 * kSecond, EventType::kFree, 0, 4, 1100, 5}});
   };
   return run;
 }
 
 TEST(Old, AreTheBuffersThatWereKeptUntilTheWorkWasDone) {
   const ttmem::Run run = EndedRun();
-  EXPECT_TRUE(FindLeaks(run).empty());
-  const std::vector<Leak> leaks = FindLeaks(run, {}, 5 * kSecond);
+  EXPECT_TRUE(FindLeaks(run).leaks.empty());
+  const std::vector<Leak> leaks = FindLeaks(run, {}, 5 * kSecond).leaks;
   ASSERT_EQ(leaks.size(), 2U);
-  EXPECT_EQ(leaks[0].holder.site->frames[0].line, 3U);
+  EXPECT_EQ(leaks[0].holder.site->frames.front().line, 3U);
   EXPECT_EQ(leaks[0].oldest_age, 10 * kSecond);
   EXPECT_EQ(leaks[1].holder.used_bytes, 40U);
   EXPECT_EQ(leaks[1].oldest_age, 9 * kSecond);
@@ -241,10 +346,10 @@ TEST(Old, AreTheBuffersThatWereKeptUntilTheWorkWasDone) {
 TEST(Rewind, GivesTheBuffersOfThePeakByAddress) {
   ttmem::Run run = EndedRun();
   RewindToPeaks(run);
-  std::vector<SiteId> sites;
+  std::vector<FactsId> sites;
   sites.reserve(3);
-  for (const Buffer& buffer : run.jobs[0].buffers) sites.push_back(buffer.site);
-  EXPECT_EQ(sites, (std::vector<SiteId>{1, 2, 3}));
+  for (const Buffer& buffer : run.jobs[0].buffers) sites.push_back(buffer.facts);
+  EXPECT_EQ(sites, (std::vector<FactsId>{1, 2, 3}));
 }
 
 }  // namespace

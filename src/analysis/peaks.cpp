@@ -20,21 +20,13 @@ struct ChipPools {
   std::vector<PoolOnChip> pools;
 };
 
-// Jobs share a chip only if it is real and they know its id.
-std::string ChipKey(const Run& run, size_t job, uint32_t chip) {
-  const JobChip& described = run.jobs[job].chips[chip];
-  if (described.unique_id && !described.mock) return std::to_string(*described.unique_id);
-  return std::to_string(job) + '/' + std::to_string(chip);
-}
-
 ChipPools BusiestChip(const Run& run, Kind kind) {
   std::map<std::string, ChipPools> chips;
-  for (size_t j = 0; j < run.jobs.size(); ++j) {
-    const Job& job = run.jobs[j];
+  for (const Job& job : run.jobs) {
     for (const Pool& pool : job.pools) {
       if (pool.kind != kind || pool.peak_bytes == 0) continue;
       for (const uint32_t chip : pool.chips) {
-        ChipPools& entry = chips[ChipKey(run, j, chip)];
+        ChipPools& entry = chips[ChipKey(job.id, job.chips[chip])];
         const Bytes of_all_pools = job.footprints[chip].memory[kind].peak_bytes.value_or(0);
         entry.peak_bytes = std::max({entry.peak_bytes, pool.peak_bytes, of_all_pools});
         entry.pools.push_back({&job, &pool});
@@ -49,8 +41,8 @@ ChipPools BusiestChip(const Run& run, Kind kind) {
 
 void TakeFigures(Peak& peak, const Footprint& footprint) {
   const Usage& usage = footprint.memory[peak.kind];
-  if (!usage.peak_bytes) return;
-  peak.quality = std::max(peak.quality, usage.quality);
+  // A process whose figures are unknown leaves the peak of the others a lower bound.
+  peak.quality = std::max(peak.quality, std::min(usage.peak_quality(), Quality::kLossy));
   if (usage.peak_bytes > peak.bytes) {
     peak.bytes = usage.peak_bytes;
     peak.capacity_bytes = usage.capacity_bytes;
@@ -65,12 +57,13 @@ bool OpenAt(const PoolOnChip& entry, Nanos time) {
 }  // namespace
 
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
-  Peak peak{.kind = kind};
+  Peak peak{.kind = kind, .quality = run.unseen.empty() ? Quality::kExact : Quality::kLossy};
   // Only the snapshot has the sum over jobs that share a chip.
   if (run.jobs.size() > 1) {
     for (const Chip& chip : run.snapshot.chips) TakeFigures(peak, chip.footprint);
   }
   for (const Job& job : run.jobs) {
+    peak.quality = std::max(peak.quality, std::min(job.quality, Quality::kLossy));  // It may have no chip.
     for (const Footprint& footprint : job.footprints) TakeFigures(peak, footprint);
   }
 
@@ -87,7 +80,7 @@ Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
   const bool shared = *peak.bytes > largest.pool->peak_bytes;
   for (const PoolOnChip& entry : chip.pools) {
     if (entry.pool != largest.pool && !(shared && OpenAt(entry, largest.pool->peak_time))) continue;
-    for (const SiteBytes& share : entry.pool->at_peak) tally.Add(*entry.job, share);
+    for (const Share& share : entry.pool->at_peak) tally.Add(*entry.job, share);
   }
   peak.simultaneous = !shared;
   peak.holders = tally.LargestFirst();
@@ -110,9 +103,10 @@ std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>
   return results;
 }
 
-bool AnyOver(const std::vector<BudgetResult>& results) {
-  return std::any_of(results.begin(), results.end(),
-                     [](const BudgetResult& result) { return result.over(); });
+int BudgetStatus(const std::vector<BudgetResult>& results) {
+  constexpr int kOver = 3, kNotChecked = 1;
+  if (std::ranges::any_of(results, &BudgetResult::over)) return kOver;
+  return std::ranges::all_of(results, &BudgetResult::within) ? 0 : kNotChecked;
 }
 
 }  // namespace ttmem

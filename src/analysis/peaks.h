@@ -31,10 +31,12 @@ struct BudgetResult {
   Budget budget;
   Peak peak;
   bool over() const { return peak.bytes.value_or(0) > budget.limit_bytes; }
+  // Neither of the two holds if anything could have been missed.
+  bool within() const { return peak.bytes && !over() && peak.quality == Quality::kExact; }
 };
 std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets,
                                        const Grouping& grouping = {});
-bool AnyOver(const std::vector<BudgetResult>& results);
-constexpr int kOverBudgetStatus = 3;
+// The exit status: 3 if any is exceeded, or else 1 if any could not be checked.
+int BudgetStatus(const std::vector<BudgetResult>& results);
 
 }  // namespace ttmem

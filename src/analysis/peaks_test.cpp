@@ -13,9 +13,9 @@ TEST(Holders, AreGroupedByLineByCallerOrByStack) {
   const Frame runtime{.file = "ttnn/decorators.py", .line = 5, .runtime = true},
       helper{.file = "/src/util.py", .line = 1};
   const auto from = [&](uint32_t line, uint32_t outer) {
-    const SiteId site = AddSite(
+    const FactsId site = AddSite(
         job, {runtime, helper, {.file = "model.py", .line = line}, {.file = "main.py", .line = outer}});
-    job.buffers.push_back({.site = site, .bytes_per_bank = line});
+    job.buffers.push_back({.facts = site, .bytes_per_bank = line});
   };
   from(10, 1), from(10, 2), from(30, 1);
   EXPECT_EQ(GroupBySite(job, job.buffers).size(), 1U);
@@ -24,7 +24,7 @@ TEST(Holders, AreGroupedByLineByCallerOrByStack) {
   ASSERT_EQ(callers.size(), 2U);
   EXPECT_EQ(callers[0].used_bytes, 60U);
   EXPECT_EQ(callers[1].count, 2U);
-  job.sites.back().scope = "decode";
+  job.facts.back().site.scope = "decode";
   EXPECT_EQ(GroupBySite(job, job.buffers).size(), 2U);
 }
 
@@ -38,7 +38,7 @@ TEST(Peak, OfADeviceOpenedTwiceIsTheHigherOne) {
   EXPECT_EQ(peak.bytes, 300U);
   EXPECT_TRUE(peak.simultaneous);
   ASSERT_EQ(peak.holders.size(), 1U);
-  EXPECT_EQ(peak.holders[0].site->frames[0].line, 2U);
+  EXPECT_EQ(peak.holders[0].site->frames.front().line, 2U);
 }
 
 TEST(Peak, OfPoolsThatShareAChipNamesTheSitesOfAll) {
@@ -67,8 +67,8 @@ TEST(Budget, IsOverFromOneByteMore) {
   Job job = SampleJob();
   AddToPeak(job, AddLine(job, 1), 300);
   const ttmem::Run run = RunOf(job);
-  EXPECT_FALSE(AnyOver(CheckBudgets(run, {{Kind::kDram, 300}, {Kind::kL1, 0}})));
-  EXPECT_TRUE(AnyOver(CheckBudgets(run, {{Kind::kL1, 0}, {Kind::kDram, 299}})));
+  EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kDram, 300}, {Kind::kL1, 0}})), 0);
+  EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kL1, 0}, {Kind::kDram, 299}})), 3);
 }
 
 struct Statement {
@@ -88,7 +88,7 @@ Changes Compare(const std::vector<Statement>& before, const std::vector<Statemen
   };
   const Run old_run = run_of(before, "/src/model.py"), new_run = run_of(after, new_file);
   const auto line = [](const Holder& holder) {
-    return holder.site != nullptr ? holder.site->frames[0].line : 0;
+    return holder.site != nullptr ? holder.site->frames.front().line : 0;
   };
   const std::vector<PeakChange> diff = Diff(old_run, new_run);
   Changes changes;

@@ -14,7 +14,7 @@ using ByAddress = std::unordered_map<Bytes, Event>;
 
 Buffer ToBuffer(const Event& allocation) {
   return {.pool = allocation.pool,
-          .site = allocation.site,
+          .facts = allocation.facts,
           .address = allocation.address,
           .bytes_per_bank = allocation.bytes_per_bank,
           .time = allocation.time};
@@ -27,8 +27,8 @@ void ForEachPoolEvent(const Run& run, size_t index, const std::function<void(con
     for (Event event : events) {
       if (event.type == EventType::kGap) {
         for (event.pool = 0; event.pool < job.pools.size(); ++event.pool) visit(event);
-      } else if (event.type <= EventType::kPoolEmpty && event.pool < job.pools.size() &&
-                 event.site < job.sites.size()) {
+      } else if (event.type <= EventType::kFree && event.pool < job.pools.size() &&
+                 event.facts < job.facts.size()) {
         visit(event);
       }
     }
@@ -62,8 +62,6 @@ std::vector<Buffer> ReleasedAtTheEnd(const Run& run, size_t job, Nanos age) {
     };
     if (event.type == EventType::kAllocate) {
       released[event.pool].clear();
-    } else if (event.type == EventType::kPoolEmpty) {
-      for (const auto& [address, allocation] : pool) release(allocation);
     } else if (const auto found = pool.find(event.address);
                event.type == EventType::kFree && found != pool.end()) {
       release(found->second);

@@ -15,17 +15,17 @@ inline Job SampleJob(Bytes base = 1000, Bytes capacity = 1000) {
   return job;
 }
 
-inline SiteId AddSite(Job& job, std::vector<Frame> frames) {
-  job.sites.push_back({.frames = std::move(frames)});
-  return job.sites.size() - 1;
+inline FactsId AddSite(Job& job, const std::vector<Frame>& frames) {
+  job.facts.push_back({.site = {Stack(frames)}});
+  return job.facts.size() - 1;
 }
 
-inline SiteId AddLine(Job& job, uint32_t line, std::string source = "", std::string file = "/src/model.py") {
+inline FactsId AddLine(Job& job, uint32_t line, std::string source = "", std::string file = "/src/model.py") {
   return AddSite(
       job, {{.file = std::move(file), .line = line, .function = "forward", .source = std::move(source)}});
 }
 
-inline void AddToPeak(Job& job, SiteId site, Bytes bytes, PoolId pool = 0) {
+inline void AddToPeak(Job& job, FactsId site, Bytes bytes, PoolId pool = 0) {
   job.pools[pool].at_peak.push_back({site, 1, bytes});
   job.pools[pool].peak_bytes += bytes;
 }

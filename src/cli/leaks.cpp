@@ -25,17 +25,17 @@ class Leaks : public Command {
     const ExplainOptions options = output_.options();
 
     Run run = LoadTarget(target_);
-    std::vector<Leak> leaks;
+    LeakSearch search;
     {
       const ProgressLine progress(run, "finding old buffers", 1);
-      leaks = FindLeaks(run, options.grouping, age);
+      search = FindLeaks(run, options.grouping, age);
     }
     if (output_.json()) {
-      Print(Dump(LeaksJson(leaks, options)));
+      Print(Dump(LeaksJson(search, options)));
     } else {
-      const std::string none =
-          age ? "No site keeps growing, or holds buffers that old.\n" : "No site keeps growing.\n";
-      Print((leaks.empty() ? none : LeaksText(leaks, options)) + CaveatsText(run));
+      const bool none_old = age && search.leaks.empty();
+      Print(LeaksText(search, options) + (none_old ? "No site holds buffers that old.\n" : "") +
+            CaveatsText(run));
     }
     return 0;
   }

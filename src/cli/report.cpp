@@ -29,7 +29,7 @@ class Report : public Command {
     } else {
       Print(ReportText(run, options) + (results.empty() ? "" : '\n' + BudgetsText(results, options)));
     }
-    return AnyOver(results) ? kOverBudgetStatus : 0;
+    return BudgetStatus(results);
   }
 
  private:

@@ -84,7 +84,7 @@ std::optional<JobEntry> FindJob(const LedgerSource& ledgers, const std::string& 
 Run LoadTarget(const std::string& target, DefaultTarget fallback) {
   if (IsRunFile(target)) {
     Run run = ReadRunFile(target);
-    Run made = MakeRun(std::move(run.jobs));
+    Run made = MakeRun(std::move(run.jobs), run.unseen);
     run.jobs = std::move(made.jobs);
     run.snapshot = std::move(made.snapshot);
     run.snapshot.host.clear();  // The file may come from anywhere.

@@ -44,8 +44,7 @@ Response History(const Call& call) {
 Run OneJobOf(const Run& run, const std::string& id) {
   for (size_t index = 0; index < run.jobs.size(); ++index) {
     if (run.jobs[index].id != id) continue;
-    Run one = MakeRun({run.jobs[index]});
-    one.complete = run.complete;
+    Run one = MakeRun({run.jobs[index]}, run.unseen);
     if (run.read_events) {
       one.read_events = [&run, index](size_t, const EventVisitor& visit) { run.read_events(index, visit); };
     }

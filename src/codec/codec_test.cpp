@@ -13,8 +13,8 @@ Job SmallJob() {
   job.footprints.resize(1);
   job.footprints[0].memory[Kind::kTrace].used_bytes = 0;
   job.pools = {{.kind = Kind::kL1, .chips = {0}, .banks = 64}};
-  job.sites.push_back({{{.file = "model.py", .line = 88}}});
-  job.buffers = {{.site = 1, .address = 4096, .label = "weights"}};
+  job.facts.push_back({.site = {{{.file = "model.py", .line = 88}}}, .label = "weights", .top_down = true});
+  job.buffers = {{.facts = 1, .address = 4096}};
   return job;
 }
 
@@ -23,8 +23,9 @@ TEST(Codec, KeepsValuesAndTellsUnknownFromZero) {
   EXPECT_EQ(job.chips.at(0).unique_id, UINT64_MAX);
   EXPECT_EQ(job.footprints[0].memory[Kind::kTrace].used_bytes, 0U);
   EXPECT_EQ(job.footprints[0].memory[Kind::kDram].used_bytes, std::nullopt);
-  EXPECT_EQ(job.sites.at(1).frames.at(0).line, 88U);
-  EXPECT_EQ(job.buffers.at(0).label, "weights");
+  EXPECT_EQ(job.SiteOf(1).frames.front().line, 88U);
+  EXPECT_EQ(job.facts.at(job.buffers.at(0).facts).label, "weights");
+  EXPECT_TRUE(job.facts[1].top_down);
   EXPECT_EQ(Encode(job), Encode(SmallJob()));
 }
 

@@ -1,54 +1,80 @@
 #include "model/job.h"
 
+#include <fmt/core.h>
+
 #include "base/error.h"
 
 namespace ttmem {
+
+std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_address, int32_t number) {
+  if (unique_id) return fmt::format("{:x}", *unique_id);
+  return pci_address.empty() ? fmt::format("device-{}", number) : pci_address;
+}
+
+std::string ChipKey(const std::string& job_id, const JobChip& chip) {
+  const std::string id = ChipId(chip.unique_id, chip.pci_address, chip.device.value_or(chip.logical_id));
+  return chip.mock ? id + '@' + job_id : id;
+}
 
 void Validate(const Job& job) {
   const auto require = [](bool holds, const char* what) {
     if (!holds) throw Error(std::string("a job's record has an impossible ") + what);
   };
-  const auto site = [&](SiteId id) { require(id < job.sites.size(), "site"); };
-  const auto pool = [&](PoolId id) { require(id < job.pools.size(), "pool"); };
+  const auto facts = [&](FactsId id) { require(id < job.facts.size(), "site"); };
   const auto kind = [&](Kind value) { require(value <= Kind::kTrace, "kind of memory"); };
   // Within these bounds, which are decades away, no sum or difference of times overflows.
   constexpr Nanos kLongest = Nanos{1} << 60;
-  const auto time = [&](Nanos value) { require(value > -kLongest && value < kLongest, "time"); };
+  const auto times = [&](std::initializer_list<Nanos> values) {
+    for (const Nanos value : values) require(value > -kLongest && value < kLongest, "time");
+  };
   const auto chips = [&](const std::vector<uint32_t>& ids) {
     for (const uint32_t id : ids) require(id < job.chips.size(), "chip");
   };
+  const auto in_pools = [&](const auto& records) {
+    for (const auto& record : records) {
+      require(record.pool < job.pools.size(), "pool");
+      facts(record.facts);
+    }
+  };
   const auto buffers = [&](const std::vector<Buffer>& all) {
-    for (const Buffer& buffer : all) pool(buffer.pool), site(buffer.site), time(buffer.time);
+    in_pools(all);
+    for (const Buffer& buffer : all) times({buffer.time});
   };
 
-  site(0);
-  time(job.started), time(job.as_of), time(job.started_unix / 4), time(job.timeline.start);
+  facts(0);
+  times({job.started, job.as_of, job.ended_by.value_or(0), job.started_unix / 4});
   require(job.footprints.size() == job.chips.size(), "number of chips");
-  require(job.shared_peaks.size() <= job.chips.size(), "number of chips");
+  require(job.chip_peaks.size() <= job.chips.size(), "number of chips");
   buffers(job.buffers);
-  for (const Pool& each : job.pools) {
-    kind(each.kind), chips(each.chips);
-    time(each.opened), time(each.closed.value_or(0)), time(each.peak_time);
-    require(each.banks > 0, "bank count");
-    for (const SiteBytes& holder : each.at_peak) site(holder.site);
+  for (const Pool& pool : job.pools) {
+    kind(pool.kind);
+    chips(pool.chips);
+    times({pool.opened, pool.closed.value_or(0), pool.peak_time});
+    require(pool.banks > 0, "bank count");
+    for (const Share& share : pool.at_peak) facts(share.facts);
   }
-  for (const ProgramExtent& extent : job.programs) site(extent.site), site(extent.peak_site);
+  for (const ProgramExtent& extent : job.programs) facts(std::max(extent.facts, extent.peak_facts));
   for (const auto* kernels : {&job.kernels, &job.unloaded_kernels}) {
-    for (const Kernel& kernel : *kernels) site(kernel.site), chips(kernel.chips);
+    for (const Kernel& kernel : *kernels) {
+      facts(kernel.facts);
+      chips(kernel.chips);
+    }
   }
   for (const Failure& failure : job.failures) {
-    kind(failure.kind), site(failure.site), buffers(failure.buffers);
-    time(failure.time), time(failure.last_time);
-    if (failure.pool) pool(*failure.pool);
+    kind(failure.kind);
+    facts(failure.facts);
+    buffers(failure.buffers);
+    times({failure.time, failure.last_time});
+    require(!failure.pool || *failure.pool < job.pools.size(), "pool");
   }
-  std::optional<size_t> steps;
-  for (const auto* all : {&job.timeline.pools, &job.timeline.sites}) {
-    for (const Series& series : *all) {
-      pool(series.pool), site(series.site);
-      if (!steps) steps = series.low.size();
-      require(job.timeline.step > 0 && series.low.size() == steps && series.high.size() == steps, "timeline");
-      require(job.timeline.step <= 2 * kLongest / (std::ssize(series.low) + 1), "timeline");
-    }
+  const Timeline& timeline = job.timeline;
+  times({timeline.start, timeline.interval, timeline.drawn_until.value_or(0)});
+  require(timeline.steps.empty() || timeline.interval > 0, "timeline");
+  in_pools(timeline.at_last_allocation);
+  for (const Step& step : timeline.steps) {
+    times({step.first, step.last});
+    in_pools(step.pools);
+    in_pools(step.sites);
   }
 }
 

@@ -2,12 +2,11 @@
 // Indexes between its parts are always in range: whoever makes a Job from outside data calls Validate().
 #pragma once
 
+#include "model/facts.h"
 #include "model/identity.h"
-#include "model/site.h"
+#include "model/timeline.h"
 
 namespace ttmem {
-
-using PoolId = uint32_t;  // An index into Job::pools.
 
 // A chip as the job's runtime describes it.
 struct JobChip {
@@ -18,8 +17,9 @@ struct JobChip {
   bool remote = false, mock = false;
 };
 
-struct SiteBytes {
-  SiteId site = 0;
+// The buffers of a pool that have the same facts.
+struct Share {
+  FactsId facts = 0;
   uint64_t count = 0;
   Bytes used_bytes = 0;
 };
@@ -29,29 +29,29 @@ struct Pool {
   uint32_t group = 0;           // The pools of one mesh or device share a group.
   std::vector<uint32_t> chips;  // Indexes into Job::chips.
   uint32_t banks = 1;
+  uint32_t alignment = 0;                       // Of addresses and sizes; 0 if it was not recorded.
   Bytes base = 0, capacity_bytes_per_bank = 0;  // Addresses run from base to base + capacity.
   bool opaque = false;  // Reported through the client API: addresses are mere ids, and capacity is unknown.
   Nanos opened = 0;
   std::optional<Nanos> closed;
   Bytes used_bytes = 0, peak_bytes = 0;
   Nanos peak_time = 0;
-  std::vector<SiteBytes> at_peak;  // What was live at the peak.
+  std::vector<Share> at_peak;  // What was live at the peak.
 };
 
 struct Buffer {
   PoolId pool = 0;
-  SiteId site = 0;
+  FactsId facts = 0;
   Bytes address = 0, bytes_per_bank = 0;
   Bytes requested_bytes = 0;  // 0 if the runtime does not tell.
   Nanos time = 0;
-  std::string label;
 };
 
 // The program buffers in the L1 of one group of pools. Ends are addresses.
 struct ProgramExtent {
   uint32_t group = 0;
   Bytes base = 0, end = 0, peak_end = 0;
-  SiteId site = 0, peak_site = 0;
+  FactsId facts = 0, peak_facts = 0;
 };
 
 struct Kernel {
@@ -59,7 +59,7 @@ struct Kernel {
   KernelType type = KernelType::kApplication;
   Bytes bytes = 0;
   std::vector<uint32_t> chips;
-  SiteId site = 0;
+  FactsId facts = 0;
   uint32_t id = 0;  // As events name it.
 };
 
@@ -70,13 +70,13 @@ struct Failure {
   FailureCause cause = FailureCause::kOther;
   Kind kind = Kind::kDram;
   std::optional<PoolId> pool;
-  SiteId site = 0;
+  FactsId facts = 0;
   std::string op, message;             // The message is the runtime's own.
   Bytes requested_bytes_per_bank = 0;  // For kTraceRegion, the size that the trace needs.
   Bytes address_limit = 0;             // A buffer had to lie at or above this; 0 if anywhere.
   Bytes program_end = 0;               // For kL1Clash and kProgramTooLarge, where the program's buffers end.
-  Bytes limit =
-      0;  // kL1Clash: the lowest L1 buffer; kProgramTooLarge: L1's size; kTraceRegion: the region's.
+  Bytes trace_region_bytes = 0;        // For kTraceRegion.
+  Bytes program_ceiling = 0;           // What they passed: the lowest L1 buffer's address, or L1's end.
   Nanos time = 0, last_time = 0;
   uint64_t count = 1;           // Repeats are folded.
   bool survived = false;        // The job allocated again afterwards, or ended well.
@@ -84,25 +84,11 @@ struct Failure {
   bool buffers_complete = true;
 };
 
-// Live bytes over time: the lowest and highest value in each of equal steps, the first of which begins at
-// Timeline::start. All series of a timeline have the same length.
-struct Series {
-  PoolId pool = 0;
-  SiteId site = 0;
-  std::vector<Bytes> low, high;
-};
-
-struct Timeline {
-  Nanos start = 0, step = 0;
-  std::vector<Series> pools;  // `site` is unused.
-  std::vector<Series> sites;
-};
-
 // What is missing from a job's figures.
 struct Losses {
   uint64_t unrecorded_events = 0;  // The ledger had no room, so totals are lossy.
   uint64_t missed_events = 0;      // The reader fell behind: totals are exact, the timeline has a gap.
-  uint64_t dropped_failures = 0;
+  uint64_t dropped_failures = 0;   // Pushed out by newer ones, with their repeats.
   uint64_t unknown_frees = 0;
   std::string notice;  // From the tracker, for example which hooks are missing.
 };
@@ -116,25 +102,31 @@ struct Job {
   JobState state = JobState::kRunning;
   Quality quality = Quality::kExact;
   Nanos started = 0, started_unix = 0;
-  Nanos as_of = 0;  // When it ended, or when this was read.
+  Nanos as_of = 0;                // When this was read, or the last time at which it is known to have lived.
+  std::optional<Nanos> ended_by;  // Later than `as_of` if it was killed, or left without exit().
   std::vector<JobChip> chips;
   std::vector<Pool> pools;
-  std::vector<Footprint> footprints;  // One for each chip, with exact peaks over all its pools.
-  // For each chip, the highest sum over all tracked processes while this one ran. May be empty.
-  std::vector<PerKind<Bytes>> shared_peaks;
-  std::vector<Site> sites{1};
+  std::vector<Footprint> footprints;  // One for each chip, with peaks over all its pools.
+  // For each chip, the highest sum over all tracked processes while this one ran. Empty if nobody followed
+  // it.
+  std::vector<PerKind<Bounds>> chip_peaks;
+  std::vector<Facts> facts{1};
   std::vector<Buffer> buffers;  // Live, or live when it ended. By pool, then address.
   std::vector<ProgramExtent> programs;
   std::vector<Kernel> kernels, unloaded_kernels;
   std::vector<Failure> failures;  // Oldest first.
-  // Built from the events that a reader saw. What came before it looked is drawn from the ages of the
-  // buffers that were still live then, so it is never empty for a job that holds anything.
   Timeline timeline;
   Losses losses;
 
+  const Site& SiteOf(FactsId id) const { return facts[id].site; }
   Nanos Unix(Nanos moment) const { return started_unix + (moment - started); }
   Bytes UsedBytes(const Buffer& buffer) const { return buffer.bytes_per_bank * pools[buffer.pool].banks; }
 };
+
+// UMD's unique id in lower-case hex; the PCI address or "device-N" if that is unknown.
+std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_address, int32_t number);
+// What Chip::key is for one of a job's chips, unless another source knows more of it.
+std::string ChipKey(const std::string& job_id, const JobChip& chip);
 
 // Throws an Error if an index is out of range, or a count is absurd.
 void Validate(const Job& job);

@@ -1,6 +1,7 @@
 // The words that every figure is given in. Sizes are bytes on one chip unless the name says per bank.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,7 @@
 namespace ttmem {
 
 using Bytes = uint64_t;
+using PoolId = uint32_t;  // An index into Job::pools.
 
 enum class Kind : uint8_t { kDram, kL1, kL1Small, kTrace };
 constexpr std::array<Kind, 4> kKinds = {Kind::kDram, Kind::kL1, Kind::kL1Small, Kind::kTrace};
@@ -32,7 +34,24 @@ struct Usage {
   std::optional<Bytes> used_bytes, peak_bytes, capacity_bytes, largest_free_bytes_per_bank;
   std::optional<uint32_t> banks;
   Quality quality = Quality::kExact;
+  // Pools or processes shared the chip, and it is not known how high their sum was in between.
+  bool peak_is_lower_bound = false;
+
+  Quality peak_quality() const { return peak_is_lower_bound ? std::max(quality, Quality::kLossy) : quality; }
 };
+
+// A size that lies between these two.
+struct Bounds {
+  Bytes least = 0, most = 0;
+};
+
+// Something that held at most `bytes`, and nothing outside these times.
+struct Stay {
+  Nanos from = 0, until = 0;
+  Bytes bytes = 0;
+};
+// The most that they can have held together.
+Bytes HighestSum(const std::vector<Stay>& stays);
 
 // Circular and dataflow buffers: the latest and the highest extent above the base of L1.
 struct ProgramBuffers {

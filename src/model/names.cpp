@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cctype>
+#include <tuple>
 
 #include "base/error.h"
+#include "model/event.h"
 #include "model/telemetry.h"
 
 namespace ttmem {
@@ -22,6 +24,10 @@ std::string_view Name(Quality quality) {
   return Pick(quality, {"exact", "approximate", "lossy", "untracked"});
 }
 
+std::string_view Name(EventType type) {
+  return Pick(type, {"allocate", "free", "describe", "kernel_load", "kernel_unload", "failure", "gap"});
+}
+
 std::string_view Name(TelemetryState state) {
   return Pick(state, {"ok", "suspect", "stale", "eth_busy", "offline", "unavailable"});
 }
@@ -33,6 +39,21 @@ Kind ParseKind(std::string_view name) {
     if (Name(kind) == plain) return kind;
   }
   throw UsageError("'" + std::string(name) + "' is not a kind of memory; use dram, l1, l1_small or trace");
+}
+
+Bytes HighestSum(const std::vector<Stay>& stays) {
+  std::vector<std::tuple<Nanos, bool, Bytes>> changes;  // At one moment, arrivals come first.
+  for (const Stay& stay : stays) {
+    changes.emplace_back(stay.from, false, stay.bytes);
+    changes.emplace_back(std::max(stay.from, stay.until), true, stay.bytes);
+  }
+  std::sort(changes.begin(), changes.end());
+  Bytes sum = 0, highest = 0;
+  for (const auto& [time, leaves, bytes] : changes) {
+    sum = leaves ? sum - bytes : sum + bytes;
+    highest = std::max(highest, sum);
+  }
+  return highest;
 }
 
 Bytes& KernelBytes::operator[](KernelType type) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <iterator>
+#include <memory>
+
 #include "model/memory.h"
 
 namespace ttmem {
@@ -10,19 +13,71 @@ struct Frame {
   std::string function;
   std::string source;  // The text of the line, if the job's owner could read it.
   bool native = false;
-  bool runtime = false;  // Inside ttnn, tt-metal, the interpreter or the C library: not the user's.
+  bool runtime = false;        // Inside ttnn, tt-metal, the interpreter or the C library: not the user's.
+  bool changed = false;        // The file is no longer what the job ran, so there is no `source`.
+  uint32_t folders_shown = 0;  // Set by TellFilesApart().
+
+  // The shortest end of the path that tells this file from the others of its run.
+  std::string_view ShortFile() const;
 };
 
-// An index into Job::sites. Site 0 always exists and has no frames: the stack is unknown.
-using SiteId = uint32_t;
+// A call stack, innermost first. It never changes, so copies share it, and stacks share their outer frames.
+class Stack {
+  struct Node;
+
+ public:
+  static constexpr size_t kMostFrames = 4096;
+
+  class Iterator {
+   public:
+    using iterator_category = std::forward_iterator_tag;
+    using value_type = Frame;
+    using difference_type = ptrdiff_t;
+    using pointer = const Frame*;
+    using reference = const Frame&;
+
+    explicit Iterator(const Node* node = nullptr) : node_(node) {}
+    const Frame& operator*() const;
+    const Frame* operator->() const { return &**this; }
+    Iterator& operator++();
+    Iterator operator++(int);
+    bool operator==(const Iterator&) const = default;
+
+   private:
+    const Node* node_;
+  };
+
+  Stack() = default;
+  Stack(std::initializer_list<Frame> frames) : Stack(std::vector(frames)) {}
+  explicit Stack(const std::vector<Frame>& frames);
+  // Throws an Error past kMostFrames.
+  Stack(std::shared_ptr<const Frame> innermost, Stack callers);
+
+  Iterator begin() const { return Iterator(node_.get()); }
+  Iterator end() const { return Iterator(); }
+  bool empty() const { return node_ == nullptr; }
+  size_t size() const;
+  // These three need a frame.
+  const Frame& front() const { return *begin(); }
+  const std::shared_ptr<const Frame>& shared_front() const;
+  const Stack& callers() const;
+  // The same for all copies of a stack, and so a cheap key.
+  const void* identity() const { return node_.get(); }
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
 
 struct Site {
-  std::vector<Frame> frames;  // Innermost first.
-  std::string scope;          // The name that the job gave to what it was doing, if any.
+  Stack frames;
+  std::string scope;  // The name that the job gave to what it was doing, if any.
 };
 
 // The frame that a site is shown by: the innermost that is the user's and whose file or function matches
 // none of the globs, or else the innermost of all. Null if the stack is unknown.
 const Frame* UserFrame(const Site& site, const std::vector<std::string>& skip_frames = {});
+
+// Sets Frame::folders_shown, where files of these sites have the same name.
+void TellFilesApart(const std::vector<Site*>& sites);
 
 }  // namespace ttmem

@@ -10,6 +10,9 @@ namespace ttmem {
 
 struct Chip {
   std::string id;  // UMD's unique id in lower-case hex; the PCI address or "device-N" if that is unknown.
+  // What to join by, over time too: the id, or "id@job" for a mock chip, since two jobs may have the same
+  // ids.
+  std::string key;
   int32_t index = 0;
   std::optional<int32_t> device;
   std::string gateway;  // Of a remote chip, the id of the PCIe chip that it is reached through.

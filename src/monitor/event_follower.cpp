@@ -76,8 +76,8 @@ const Kernel* FindKernel(const Job& job, const Event& event) {
 }
 
 bool Selects(const Job& job, const Event& event, std::optional<Kind> kind) {
-  if (event.site >= job.sites.size()) return false;
-  if (event.type > EventType::kPoolEmpty) return !kind || event.type == EventType::kGap;
+  if (event.facts >= job.facts.size()) return false;
+  if (!event.of_buffer()) return !kind || event.type == EventType::kGap;
   return event.pool < job.pools.size() && (!kind || job.pools[event.pool].kind == kind);
 }
 

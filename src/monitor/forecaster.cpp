@@ -54,17 +54,19 @@ bool Forecaster::Trail::Due(Nanos now) const {
   return now >= estimated + (trending || *moved > estimated ? kEstimatePause : kEstimatePauseAtRest);
 }
 
-Climb Forecaster::Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers) {
-  if (process.source == "driver") return Climb::kNone;
-  if (process.source != "ledger") return span < kLongestLoad ? Climb::kUnclear : Climb::kLeak;  // No sites.
+GrowthCause Forecaster::Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers) {
+  if (process.source == "driver") return GrowthCause::kNone;
+  if (process.source != "ledger")
+    return span < kLongestLoad ? GrowthCause::kUnclear : GrowthCause::kLeak;  // No sites.
   const auto [entry, is_new] = judgements_.try_emplace({process.job_id, kind, std::ilogb(Seconds(span))});
   Judgement& judgement = entry->second;
   if (!is_new) return judgement.climb;
   const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
   try {
-    judgement.climb = JudgeClimb(ledgers.Read(process.job_id), kind, span);
+    const Job job = ledgers.Read(process.job_id);
+    judgement.climb = GrowthJudge(job).OfLatest(kind, span);
   } catch (const Error&) {
-    judgement.climb = Climb::kNone;  // The next snapshot names the damaged ledger.
+    judgement.climb = GrowthCause::kNone;  // The next snapshot names the damaged ledger.
   }
   const Nanos cost = ReadClock(CLOCK_THREAD_CPUTIME_ID) - start;
   judgement.good_until = Now() + std::max(kJudgementPause, cost * kJudgementShare);
@@ -77,7 +79,7 @@ void Forecaster::Estimate(Trail& trail, Kind kind, Bytes capacity, const std::ve
   trail.exhausted_in_seconds.reset();
   const auto judge = [&](Nanos span) {
     trail.trending = true;
-    Climb worst = Climb::kNone;
+    GrowthCause worst = GrowthCause::kNone;
     for (const Process* holder : holders) worst = std::max(worst, Judge(*holder, kind, span, ledgers));
     return worst;
   };

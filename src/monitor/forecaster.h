@@ -34,13 +34,13 @@ class Forecaster {
   };
 
   struct Judgement {
-    Climb climb = Climb::kNone;
+    GrowthCause climb = GrowthCause::kNone;
     Nanos good_until = 0;
   };
 
   void Estimate(Trail& trail, Kind kind, Bytes capacity, const std::vector<const Process*>& holders,
                 LedgerSource& ledgers);
-  Climb Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers);
+  GrowthCause Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers);
 
   std::map<std::string, PerKind<Trail>> trails_;
   std::map<std::tuple<std::string, Kind, int>, Judgement> judgements_;  // By job, kind and log2 of the span.

@@ -6,20 +6,38 @@
 namespace ttmem {
 namespace {
 
+void AbsorbPeaks(ChipSighting& chip, const ChipSighting& more) {
+  if (more.key.empty()) return;
+  if (chip.key.empty()) {
+    chip.key = more.key;
+    chip.peaks = more.peaks;
+  }
+  if (!chip.peaks) return;
+  const bool followed_together = more.peaks && more.key == chip.key;
+  for (const Kind kind : kKinds) {
+    Bounds& peak = (*chip.peaks)[kind];
+    const Bounds other = more.peaks ? (*more.peaks)[kind] : Bounds();
+    peak = {std::max(peak.least, other.least),
+            followed_together ? std::max(peak.most, other.most) : UINT64_MAX};
+  }
+}
+
 void Absorb(ChipSighting& chip, const ChipSighting& more) {
   const auto fill = [](auto& known, const auto& offered) {
     if (known == std::remove_reference_t<decltype(known)>()) known = offered;
   };
-  fill(chip.unique_id, more.unique_id), fill(chip.gateway_unique_id, more.gateway_unique_id);
-  fill(chip.device, more.device), fill(chip.pci_address, more.pci_address);
-  fill(chip.arch, more.arch), fill(chip.board, more.board);
-  fill(chip.remote, more.remote), fill(chip.listed_by_driver, more.listed_by_driver);
+  fill(chip.unique_id, more.unique_id);
+  fill(chip.gateway_unique_id, more.gateway_unique_id);
+  fill(chip.device, more.device);
+  fill(chip.pci_address, more.pci_address);
+  fill(chip.arch, more.arch);
+  fill(chip.board, more.board);
+  fill(chip.remote, more.remote);
+  fill(chip.listed_by_driver, more.listed_by_driver);
   if (more.listed_by_driver && more.device)
     chip.device = more.device;  // A container may number it otherwise.
-  for (const Kind kind : kKinds) {
-    fill(chip.capacity_bytes[kind], more.capacity_bytes[kind]);
-    chip.peak_bytes[kind] = std::max(chip.peak_bytes[kind], more.peak_bytes[kind]);
-  }
+  for (const Kind kind : kKinds) fill(chip.capacity_bytes[kind], more.capacity_bytes[kind]);
+  AbsorbPeaks(chip, more);
   // A source that has values speaks before one that has only a state.
   const auto worth = [](const std::optional<Telemetry>& telemetry) {
     return !telemetry                                         ? 0
@@ -35,7 +53,10 @@ bool Named(const ChipSighting& chip) { return chip.unique_id || chip.device || !
 class Joiner {
  public:
   size_t AddNamed(ChipSighting sighting) {
-    if (sighting.remote) sighting.device.reset(), sighting.pci_address.clear();  // They are its gateway's.
+    if (sighting.remote) {  // These are its gateway's.
+      sighting.device.reset();
+      sighting.pci_address.clear();
+    }
     const size_t place = Find(sighting);
     if (place == chips_.size()) chips_.emplace_back();
     Absorb(chips_[place], sighting);

@@ -1,6 +1,5 @@
 #include "monitor/merge.h"
 
-#include <fmt/core.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -52,8 +51,10 @@ void Raise(std::optional<Bytes>& value, const std::optional<Bytes>& other) { val
 
 void Add(Usage& total, const Usage& part, bool counts) {
   total.quality = std::max(total.quality, part.quality);
-  if (part.capacity_bytes > total.capacity_bytes)
-    total.capacity_bytes = part.capacity_bytes, total.banks = part.banks;
+  if (part.capacity_bytes > total.capacity_bytes) {
+    total.capacity_bytes = part.capacity_bytes;
+    total.banks = part.banks;
+  }
   Raise(total.peak_bytes, part.peak_bytes);
   if (!part.used_bytes || !counts) return;
   // The smallest among those in use; an empty pool speaks only while no other does.
@@ -87,9 +88,9 @@ Chip MakeChip(const ChipSighting& seen) {
             .remote = seen.remote,
             .mock = seen.mock,
             .telemetry = seen.telemetry.value_or(Telemetry())};
-  chip.id = seen.unique_id ? fmt::format("{:x}", *seen.unique_id) : seen.pci_address;
-  if (chip.id.empty()) chip.id = fmt::format("device-{}", seen.device.value_or(chip.index));
-  if (seen.gateway_unique_id) chip.gateway = fmt::format("{:x}", *seen.gateway_unique_id);
+  chip.id = ChipId(seen.unique_id, seen.pci_address, seen.device.value_or(chip.index));
+  chip.key = seen.mock ? seen.key : chip.id;
+  if (seen.gateway_unique_id) chip.gateway = ChipId(seen.gateway_unique_id, "", 0);
   return chip;
 }
 
@@ -104,14 +105,23 @@ void Complete(Footprint& footprint, const ChipSighting& seen, bool held) {
     if (usage.peak_bytes && held && usage.quality == Quality::kExact && !usage.used_bytes)
       usage.used_bytes = 0;
     if (!usage.used_bytes) usage.quality = Quality::kUntracked;
-    if (usage.peak_bytes)
-      usage.peak_bytes = std::max({*usage.peak_bytes, usage.used_bytes.value_or(0), seen.peak_bytes[kind]});
   }
+}
+
+// What the source has followed, as far as the holders' own peaks and lives bear it out.
+void SettlePeak(Usage& usage, const std::optional<Bounds>& followed, const std::vector<Stay>& stays,
+                bool stays_known) {
+  if (!usage.peak_bytes) return;
+  const Bytes ceiling = stays_known ? HighestSum(stays) : UINT64_MAX;
+  const Bounds sum = followed.value_or(Bounds{0, UINT64_MAX});
+  usage.peak_bytes =
+      std::max({*usage.peak_bytes, usage.used_bytes.value_or(0), std::min(sum.least, ceiling)});
+  usage.peak_is_lower_bound = usage.peak_bytes < std::min(sum.most, ceiling);
 }
 
 }  // namespace
 
-Snapshot Merge(Observation seen, const std::vector<bool>& counts) {
+Snapshot Merge(Observation seen, const std::vector<Life>& lives) {
   const JoinedChips joined = JoinChips(seen.chips);
   for (Process& process : seen.processes) {
     for (Holding& holding : process.chips) holding.chip = joined.places[holding.chip];
@@ -127,14 +137,28 @@ Snapshot Merge(Observation seen, const std::vector<bool>& counts) {
                     .counters = std::move(seen.counters)};
   for (const ChipSighting& chip : joined.chips) snapshot.chips.push_back(MakeChip(chip));
 
-  std::vector<bool> held(snapshot.chips.size());
+  std::vector<std::vector<std::pair<const Footprint*, Life>>> holders(snapshot.chips.size());
   for (size_t i = 0; i < snapshot.processes.size(); ++i) {
-    for (const Holding& holding : snapshot.processes[i].chips) {
-      Add(snapshot.chips[holding.chip].footprint, holding.footprint, i >= counts.size() || counts[i]);
-      held[holding.chip] = true;
+    for (const Holding& holding : snapshot.processes[i].chips)
+      holders[holding.chip].emplace_back(&holding.footprint, i < lives.size() ? lives[i] : Life());
+  }
+  for (size_t place = 0; place < holders.size(); ++place) {
+    Footprint& total = snapshot.chips[place].footprint;
+    const ChipSighting& chip = joined.chips[place];
+    for (const auto& [part, life] : holders[place]) Add(total, *part, life.among_the_last);
+    Complete(total, chip, !holders[place].empty());
+    for (const Kind kind : kKinds) {
+      std::vector<Stay> stays;
+      bool known = true;
+      for (const auto& [part, life] : holders[place]) {
+        const Usage& usage = part->memory[kind];
+        stays.push_back({life.from, life.until, usage.peak_bytes.value_or(usage.used_bytes.value_or(0))});
+        known = known && !usage.peak_is_lower_bound;
+      }
+      SettlePeak(total.memory[kind], chip.peaks ? std::optional((*chip.peaks)[kind]) : std::nullopt, stays,
+                 known);
     }
   }
-  for (size_t i = 0; i < held.size(); ++i) Complete(snapshot.chips[i].footprint, joined.chips[i], held[i]);
   std::stable_sort(snapshot.processes.begin(), snapshot.processes.end(),
                    [](auto& a, auto& b) { return a.identity.pid < b.identity.pid; });
   return snapshot;

@@ -4,8 +4,14 @@
 
 namespace ttmem {
 
-// One row for each chip and each process, whichever sources saw them. A process that is false in `counts`
-// (which is in the order of seen.processes) gives its chips its peaks, but not its used bytes.
-Snapshot Merge(Observation seen, const std::vector<bool>& counts = {});
+// When a process can have held memory.
+struct Life {
+  Nanos from = INT64_MIN, until = INT64_MAX;
+  bool among_the_last = true;  // If not, it gives its chips its peaks, but not its used bytes.
+};
+
+// One row for each chip and each process, whichever sources saw them. `lives` are in the order of
+// seen.processes, and are for a run whose processes may have ended.
+Snapshot Merge(Observation seen, const std::vector<Life>& lives = {});
 
 }  // namespace ttmem

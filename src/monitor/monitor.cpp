@@ -55,20 +55,35 @@ Run Monitor::TakeRun(const std::vector<std::string>& job_ids, Detail detail) {
   return MakeRun(std::move(jobs));
 }
 
-Run MakeRun(std::vector<Job> jobs) {
-  Run run;
+Run MakeRun(std::vector<Job> jobs, std::vector<std::string> unseen) {
+  Run run{.unseen = std::move(unseen)};
   Observation seen;
-  for (const Job& job : jobs) ObserveJob(job, seen);
+  Nanos last_start = INT64_MIN;
+  for (const Job& job : jobs) last_start = std::max(last_start, job.started);
+  std::vector<Life> lives;
+  std::vector<Site*> sites;
+  for (Job& job : jobs) {
+    ObserveJob(job, seen);
+    // A killed process's last bytes are its own last figures, but those who came after it do not share them.
+    lives.push_back({job.started, job.ended_by.value_or(INT64_MAX),
+                     job.state == JobState::kRunning || job.as_of >= last_start});
+    for (Facts& facts : job.facts) sites.push_back(&facts.site);
+  }
+  TellFilesApart(sites);
   for (ChipSighting& chip : seen.chips) {
-    if (jobs.size() == 1) chip.peak_bytes = {};  // What strangers held at the time is no part of this run.
+    if (jobs.size() == 1) chip.peaks.reset();  // What strangers held at the time is no part of this run.
   }
-  // A killed process's last bytes are its own last figures, but those who came after it do not share them.
-  std::vector<bool> counts(jobs.size(), true);
-  for (size_t i = 0; i < jobs.size(); ++i) {
-    const auto follows = [&](const Job& other) { return other.started > jobs[i].as_of; };
-    counts[i] = jobs[i].state == JobState::kRunning || std::none_of(jobs.begin(), jobs.end(), follows);
+  run.snapshot = Merge(std::move(seen), lives);
+
+  // A run is told by its peaks, so its figures are no better than those.
+  const auto qualify = [](Footprint& footprint, bool whole) {
+    for (Usage& usage : footprint.memory)
+      usage.quality = std::max(usage.peak_quality(), whole ? Quality::kExact : Quality::kLossy);
+  };
+  for (Chip& chip : run.snapshot.chips) qualify(chip.footprint, run.unseen.empty());
+  for (Process& process : run.snapshot.processes) {
+    for (Holding& holding : process.chips) qualify(holding.footprint, /*whole=*/true);
   }
-  run.snapshot = Merge(std::move(seen), counts);
   if (!jobs.empty()) {
     run.command = jobs.front().identity.command;
     run.snapshot.unix_time = jobs.back().Unix(jobs.back().as_of);

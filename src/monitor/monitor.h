@@ -38,6 +38,6 @@ class Monitor {
 };
 
 // A run of jobs that were read earlier: fills in `command` and `snapshot` from them.
-Run MakeRun(std::vector<Job> jobs);
+Run MakeRun(std::vector<Job> jobs, std::vector<std::string> unseen = {});
 
 }  // namespace ttmem

@@ -25,13 +25,13 @@ Json LivePoolJson(const Job& job, PoolId id) {
   shown.resize(std::min(shown.size(), kMostBuffers));
 
   Json sites = Json::array(), buffers = Json::array();
-  std::map<SiteId, size_t> site_indexes;
+  std::map<FactsId, size_t> site_indexes;
   for (const Buffer* buffer : shown) {
-    const auto [entry, added] = site_indexes.try_emplace(buffer->site, sites.size());
-    if (added) sites.push_back(SiteJson(job.sites[buffer->site]));
+    const auto [entry, added] = site_indexes.try_emplace(buffer->facts, sites.size());
+    if (added) sites.push_back(SiteJson(job.SiteOf(buffer->facts)));
     const double age = Seconds(LiveBuffer{&job, buffer}.age());
     buffers.push_back(Json::array({entry->second, buffer->address, buffer->bytes_per_bank,
-                                   job.UsedBytes(*buffer), age, buffer->label}));
+                                   job.UsedBytes(*buffer), age, job.facts[buffer->facts].label}));
   }
   const Range range = AddressRange(job.pools[id]);
   Json json;

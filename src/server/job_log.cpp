@@ -10,26 +10,6 @@ namespace {
 
 std::string Pid(const Identity& identity) { return identity.pid ? std::to_string(*identity.pid) : ""; }
 
-std::string_view Name(EventType type) {
-  switch (type) {
-    case EventType::kAllocate:
-      return "allocate";
-    case EventType::kFree:
-      return "free";
-    case EventType::kPoolEmpty:
-      return "pool_empty";
-    case EventType::kKernelLoad:
-      return "kernel_load";
-    case EventType::kKernelUnload:
-      return "kernel_unload";
-    case EventType::kFailure:
-      return "failure";
-    case EventType::kGap:
-      return "gap";
-  }
-  return "unknown";
-}
-
 }  // namespace
 
 void JobLog::OnStarted(const JobEntry& entry) {

@@ -16,7 +16,9 @@ struct ChipSighting {
   bool remote = false, mock = false;
   bool listed_by_driver = false;  // So it is known that nobody holds it but those whom the driver names.
   PerKind<std::optional<Bytes>> capacity_bytes;  // The board's; a job's own figure comes before it.
-  PerKind<Bytes> peak_bytes;  // Of all processes together, where the source has followed them.
+  std::string key;                               // Of a job's chip: its ChipKey().
+  // Of all processes that know the chip by that key, where the source has followed them.
+  std::optional<PerKind<Bounds>> peaks;
   std::optional<Telemetry> telemetry;
 };
 

@@ -35,7 +35,7 @@ std::string PackEvents(std::span<const Event> events) {
     PutNumber(static_cast<uint64_t>(event.type), out);
     PutNumber(ZigZag(time - previous), out);
     PutNumber(event.pool, out);
-    PutNumber(event.site, out);
+    PutNumber(event.facts, out);
     PutNumber(event.address, out);
     PutNumber(event.bytes_per_bank, out);
     previous = time;
@@ -59,7 +59,7 @@ bool UnpackEvents(std::string_view block, std::vector<Event>& events) {
     events.push_back({.time = static_cast<Nanos>(time),
                       .type = static_cast<EventType>(type),
                       .pool = static_cast<PoolId>(pool),
-                      .site = static_cast<SiteId>(site),
+                      .facts = static_cast<FactsId>(site),
                       .address = address,
                       .bytes_per_bank = bytes_per_bank});
   }

@@ -108,8 +108,8 @@ void ReadFailures(const Database& database, const HistoryQuery& query, Past& pas
         .scope = std::string(rows.Text(kAfterIdentity + 9))};
     if (const auto line = rows.Get<uint32_t>(kAfterIdentity + 7)) {
       failure.site = {.file = std::string(rows.Text(kAfterIdentity + 6)),
-                      .line = *line,
-                      .function = std::string(rows.Text(kAfterIdentity + 8))};
+                       .line = *line,
+                       .function = std::string(rows.Text(kAfterIdentity + 8))};
     }
     past.failures.push_back(std::move(failure));
   }

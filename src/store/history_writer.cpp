@@ -144,14 +144,14 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
   for (const Failure& failure : job.failures) {
     std::optional<std::string_view> file, function;
     std::optional<uint32_t> line;
-    if (const Frame* frame = UserFrame(job.sites[failure.site])) {
+    if (const Frame* frame = UserFrame(job.SiteOf(failure.facts))) {
       file = listed(frame->file);
       line = frame->line;
       function = listed(frame->function);
     }
     insert.Run(job.id, job.Unix(std::max(failure.time, failure.last_time)), static_cast<int>(failure.cause),
                static_cast<int>(failure.kind), failure.requested_bytes_per_bank, failure.count,
-               failure.survived, file, line, function, listed(job.sites[failure.site].scope));
+               failure.survived, file, line, function, listed(job.SiteOf(failure.facts).scope));
   }
 }
 

@@ -46,9 +46,8 @@ void RequireReplaceable(const std::string& path) {
 
 // An event may be newer than the last saved record of its job.
 bool NamesOnlyKnown(const Event& event, size_t pools, size_t sites) {
-  const bool has_pool = event.type == EventType::kAllocate || event.type == EventType::kFree ||
-                        event.type == EventType::kPoolEmpty;
-  return event.site < sites && (event.pool < pools || (!has_pool && event.pool == 0));
+  const bool has_pool = event.of_buffer();
+  return event.facts < sites && (event.pool < pools || (!has_pool && event.pool == 0));
 }
 
 Job ReadJob(const Database& database, const Statement& row) {
@@ -170,7 +169,8 @@ Run ReadRunFile(const std::string& path) {
   if (!head.Next()) throw database->Damaged("it describes no run");
   run.command = head.Text(0);
   run.exit_status = head.Get<int>(1);
-  run.complete = head.Integer(2) != 0;
+  if (head.Integer(2) == 0)
+    run.unseen.emplace_back("the recording was cut short; these are the last figures that it saved");
 
   for (Statement rows(*database, "SELECT checksum, record FROM jobs"); rows.Next();) {
     run.jobs.push_back(ReadJob(*database, rows));
@@ -180,7 +180,7 @@ Run ReadRunFile(const std::string& path) {
 
   std::vector<EventScope> scopes;
   scopes.reserve(run.jobs.size());
-  for (const Job& job : run.jobs) scopes.push_back({job.id, job.pools.size(), job.sites.size()});
+  for (const Job& job : run.jobs) scopes.push_back({job.id, job.pools.size(), job.facts.size()});
   run.read_events = [database, scopes = std::move(scopes)](size_t job, const EventVisitor& visit) {
     ReadEvents(*database, scopes.at(job), visit);
   };

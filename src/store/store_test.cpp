@@ -31,13 +31,13 @@ Job MakeJob(const std::string& id, int32_t pid = 100, uint32_t uid = 1000, Nanos
   job.footprints.resize(1);
   job.footprints[0].memory[Kind::kDram].peak_bytes = 4096;
   job.pools.push_back({.chips = {0}, .capacity_bytes_per_bank = 1 << 20});
-  job.sites.push_back({{{.file = "model.py", .line = 88, .function = "prefill"}}, "warm-up"});
+  job.facts.push_back({{{{.file = "model.py", .line = 88, .function = "prefill"}}, "warm-up"}});
   return job;
 }
 
 Job Failed(Job job) {
   job.failures.push_back(
-      {.cause = FailureCause::kOutOfMemory, .pool = 0, .site = 1, .time = kSecond, .count = 3});
+      {.cause = FailureCause::kOutOfMemory, .pool = 0, .facts = 1, .time = kSecond, .count = 3});
   return job;
 }
 
@@ -46,7 +46,7 @@ std::vector<Event> MakeEvents(Nanos first, size_t count) {
   std::vector<Event> events;
   events.reserve(count);
   for (Nanos n = first; events.size() < count; ++n) {
-    events.push_back({.time = n, .site = 1, .address = static_cast<Bytes>(n) * 64, .bytes_per_bank = 64});
+    events.push_back({.time = n, .facts = 1, .address = static_cast<Bytes>(n) * 64, .bytes_per_bank = 64});
   }
   return events;
 }
@@ -130,7 +130,7 @@ TEST(EventBlock, KeepsExtremeValuesAndTimesThatGoBack) {
   ASSERT_TRUE(UnpackEvents(block, read));
   ASSERT_EQ(read.size(), 2u);
   const auto fields = [](const Event& e) {
-    return std::tie(e.time, e.type, e.pool, e.site, e.address, e.bytes_per_bank);
+    return std::tie(e.time, e.type, e.pool, e.facts, e.address, e.bytes_per_bank);
   };
   EXPECT_EQ(fields(read[0]), fields(events[0]));
   EXPECT_EQ(fields(read[1]), fields(events[1]));
@@ -159,7 +159,7 @@ TEST_F(RunFile, IsOneFileThatGivesBackWhatWasWritten) {
   const ttmem::Run run = ReadRunFile(path_);
   EXPECT_EQ(run.command, "python 'it''s.py'");
   EXPECT_EQ(run.exit_status, 3);
-  EXPECT_TRUE(run.complete);
+  EXPECT_TRUE(run.unseen.empty());
   ASSERT_EQ(run.jobs.size(), 1u);
   EXPECT_EQ(Encode(run.jobs[0]), Encode(Failed(MakeJob("a"))));
   EXPECT_EQ(CountEvents(run), 20000);
@@ -180,16 +180,16 @@ TEST_F(RunFile, KeepsJobsApartInOrderOfTheirStart) {
   const ttmem::Run run = ReadRunFile(path_);
   writer.Finish(0);  // A reader does not stop it.
   ASSERT_EQ(run.jobs.size(), 2u);
-  EXPECT_FALSE(run.complete);
+  EXPECT_FALSE(run.unseen.empty());
   EXPECT_EQ(CountEvents(run, 0), 6);
   EXPECT_EQ(CountEvents(run, 1), 3);
-  EXPECT_TRUE(ReadRunFile(path_).complete);
+  EXPECT_TRUE(ReadRunFile(path_).unseen.empty());
 }
 
 TEST_F(RunFile, DropsEventsThatNameUnsavedPoolsOrSites) {
   std::vector<Event> events = MakeEvents(0, 5);
   events[3].pool = 1;
-  events[4].site = 2;
+  events[4].facts = 2;
   RunWriter writer(path_, "");
   writer.AddEvents("a", events);
   writer.SaveJob(MakeJob("a"));
@@ -228,7 +228,7 @@ TEST_F(RunFile, OfVersion1StaysReadable) {
   ASSERT_EQ(run.jobs.size(), 1u);
   const Job& job = run.jobs[0];
   ASSERT_EQ(job.failures.size(), 1u);
-  EXPECT_EQ(job.sites[job.failures[0].site].frames.at(0).line, 88u);
+  EXPECT_EQ(job.SiteOf(job.failures[0].facts).frames.front().line, 88u);
   EXPECT_EQ(job.footprints.at(0).memory[Kind::kDram].peak_bytes, 4096u);
   EXPECT_EQ(CountEvents(run), 100);
 }

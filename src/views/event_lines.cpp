@@ -14,9 +14,6 @@
 namespace ttmem {
 namespace {
 
-constexpr std::array kEventNames = {"allocate",      "free",    "pool_empty", "kernel_load",
-                                    "kernel_unload", "failure", "gap"};
-
 std::string Row(std::string_view time, std::string_view pid, std::string_view event, std::string_view kind,
                 std::string_view size, std::string_view what, std::string_view site) {
   return fmt::format("{:>12} {:>7}  {:<13} {:<11} {:>9}  {:<12} {}\n", time, pid, event, kind, size, what,
@@ -30,11 +27,11 @@ std::string EventLines::Heading() const {
 }
 
 std::string EventLines::Line(const Job& job, const Event& event, const Kernel* kernel) const {
-  const char* name = kEventNames.at(static_cast<size_t>(event.type));
-  const Pool* pool = HasPool(event) ? &job.pools[event.pool] : nullptr;
+  const std::string_view name = Name(event.type);
+  const Pool* pool = event.of_buffer() ? &job.pools[event.pool] : nullptr;
   const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
   const Bytes bytes = event.bytes_per_bank * (pool != nullptr ? pool->banks : 1);
-  const Site& site = job.sites[event.site];
+  const Site& site = job.SiteOf(event.facts);
   const double seconds = Seconds(event.time - job.started);
   if (json_) {
     Json json;
@@ -45,6 +42,8 @@ std::string EventLines::Line(const Job& job, const Event& event, const Kernel* k
       json["kind"] = Name(pool->kind);
       json["address"] = event.address;
       json["bytes_per_bank"] = event.bytes_per_bank;
+      json["requested_bytes"] = event.requested_bytes != 0 ? Json(event.requested_bytes) : Json();
+      json["label"] = OrNull(job.facts[event.facts].label);
     }
     if (pool != nullptr || of_kernel) json["used_bytes"] = bytes;
     if (of_kernel) json["kernel"] = kernel != nullptr ? Json(kernel->name) : Json();
@@ -53,8 +52,13 @@ std::string EventLines::Line(const Job& job, const Event& event, const Kernel* k
     return Dump(json, -1);
   }
   std::string kind, what;
-  if (pool != nullptr) kind = Title(pool->kind), what = fmt::format("{:#x}", event.address);
-  if (kernel != nullptr) kind = Name(kernel->type), what = Printable(kernel->name);
+  if (pool != nullptr) {
+    kind = Title(pool->kind);
+    what = fmt::format("{:#x}", event.address);
+  } else if (kernel != nullptr) {
+    kind = Name(kernel->type);
+    what = Printable(kernel->name);
+  }
   const bool gap = event.type == EventType::kGap;
   return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind,
              pool != nullptr || of_kernel ? FormatBytes(bytes) : "", what,

@@ -19,7 +19,4 @@ class EventLines {
   ExplainOptions options_;
 };
 
-// Whether the event is of a pool, rather than of a kernel or of the job as a whole.
-inline bool HasPool(const Event& event) { return event.type <= EventType::kPoolEmpty; }
-
 }  // namespace ttmem

@@ -110,8 +110,7 @@ class RunCommand : public Command {
     Tell(BudgetsText(results, options_));
     const bool saved = Save(run, results);
     if (*run.exit_status != 0) return *run.exit_status;
-    if (AnyOver(results)) return kOverBudgetStatus;
-    if (!budgets.empty() && run.jobs.empty()) throw Error("the budget could not be checked");
+    if (const int status = BudgetStatus(results)) return status;
     return saved ? 0 : 1;
   }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/climb.h"
 #include "analysis/failures.h"
+#include "analysis/growth.h"
 #include "analysis/leaks.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -90,8 +90,8 @@ std::vector<Reading> ReadFailures(const Job& job) {
   std::vector<Reading> readings;
   readings.reserve(job.failures.size());
   for (const Failure& failure : job.failures) {
-    readings.push_back(AtSite(job, job.sites[failure.site], failure.kind, static_cast<double>(failure.count),
-                              Name(Explain(job, failure).verdict)));
+    readings.push_back(AtSite(job, job.SiteOf(failure.facts), failure.kind,
+                              static_cast<double>(failure.count), Name(Explain(job, failure).verdict)));
   }
   return readings;
 }
@@ -100,9 +100,12 @@ std::vector<Reading> ReadLeaks(Job job, const PerKind<bool>& running_out) {
   Run run;
   run.jobs.push_back(std::move(job));
   std::vector<Reading> readings;
-  for (const Leak& leak : FindLeaks(run)) {
+  const LeakSearch search = FindLeaks(run);
+  for (const Leak& leak : search.leaks) {
     const Nanos half_its_life = (leak.job->as_of - leak.job->started) / 2;
-    if (!running_out[leak.kind] && JudgeClimb(*leak.job, leak.kind, half_its_life) != Climb::kLeak) continue;
+    if (leak.may_be_load && !running_out[leak.kind] &&
+        GrowthJudge(*leak.job).OfLatest(leak.kind, half_its_life) != GrowthCause::kLeak)
+      continue;
     readings.push_back(
         AtSite(*leak.job, *leak.holder.site, leak.kind, static_cast<double>(leak.holder.used_bytes)));
   }

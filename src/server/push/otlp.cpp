@@ -107,8 +107,8 @@ void WriteFailure(Message event, const Job& job, const Failure& failure) {
   attributes.Integer("ttmem.requested_bytes_per_bank", explanation.requested);
   attributes.Integer("ttmem.free_bytes_per_bank", explanation.free);
   attributes.Integer("ttmem.largest_free_bytes_per_bank", explanation.largest_free);
-  attributes.Text("ttmem.scope", job.sites[failure.site].scope);
-  if (const Frame* frame = UserFrame(job.sites[failure.site])) {
+  attributes.Text("ttmem.scope", job.SiteOf(failure.facts).scope);
+  if (const Frame* frame = UserFrame(job.SiteOf(failure.facts))) {
     attributes.Text("code.file.path", frame->file);
     if (frame->line > 0) attributes.Integer("code.line.number", frame->line);
     attributes.Text("code.function.name", frame->function);

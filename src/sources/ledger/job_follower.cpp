@@ -136,11 +136,13 @@ inline void JobFollower::FoldBuffer(const ledger::Event& event) {
   trace->highest = std::max(trace->highest, used);
   trace->swing.low = std::min(trace->swing.low, used);
   if (keeps_ranges_) Mark(*trace, event.address, event.bytes, allocates);
-  timeline_.Change(event.time, trace->pool, event.facts, static_cast<int64_t>(change));
+  allocates ? timeline_.Allocate(event.time, trace->pool, event.facts, bytes)
+            : timeline_.Free(event.time, trace->pool, event.facts, bytes);
   // In place: copying a temporary that was just written field by field stalls the processor.
-  events_.emplace_back() = {event.time,    allocates ? EventType::kAllocate : EventType::kFree,
-                            trace->pool,   event.facts,
-                            event.address, event.bytes};
+  events_.emplace_back() = {event.time,           allocates ? EventType::kAllocate : EventType::kFree,
+                            trace->pool,          event.facts,
+                            event.address,        event.bytes,
+                            event.requested_bytes};
 }
 
 void JobFollower::FoldOther(const ledger::Event& event) {
@@ -148,7 +150,14 @@ void JobFollower::FoldOther(const ledger::Event& event) {
   const auto emit = [&](EventType type, Bytes address) {
     events_.push_back({event.time, type, 0, event.facts, address, event.bytes});
   };
-  if (event.kind == kPoolClosed) {
+  if (event.kind == kWork) {
+    timeline_.Add(event.time, {.launches = event.bytes});
+  } else if (const PoolTrace* trace = event.kind == kDescribe ? FindPool(event.id) : nullptr) {
+    timeline_.Describe(event.time, trace->pool, event.requested_bytes, event.facts,
+                       event.bytes * trace->banks);
+    events_.push_back(
+        {event.time, EventType::kDescribe, trace->pool, event.facts, event.address, event.bytes});
+  } else if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
   } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {
     emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, event.id);
@@ -168,7 +177,7 @@ void JobFollower::Resynchronise() {
   const Nanos gap = seen_any_ ? reader_.ReadStatus().last_event : reader_.identity().start;
   events_.push_back({.time = gap, .type = EventType::kGap});
   for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used = trace.swing.low = 0;
-  std::vector<std::pair<PoolId, SiteBytes>> live;
+  std::vector<Held> live;
   for (const ledger::Buffer& buffer : table.buffers) {
     PoolTrace* trace = FindPool(buffer.pool);
     if (trace == nullptr) continue;
@@ -178,9 +187,9 @@ void JobFollower::Resynchronise() {
     events_.push_back(
         {time, EventType::kAllocate, trace->pool, buffer.facts, buffer.address, buffer.bytes_per_bank});
     if (seen_any_) {
-      live.push_back({trace->pool, {buffer.facts, 1, bytes}});
+      live.push_back({trace->pool, buffer.facts, 1, bytes});
     } else {
-      timeline_.Change(time, trace->pool, buffer.facts, static_cast<int64_t>(bytes));
+      timeline_.Allocate(time, trace->pool, buffer.facts, bytes);
     }
   }
   if (seen_any_) timeline_.Restate(gap, live);

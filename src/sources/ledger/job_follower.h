@@ -4,9 +4,9 @@
 
 #include "ledger/reader.h"
 #include "model/event.h"
+#include "model/timeline_builder.h"
 #include "sources/ledger/read_job.h"
 #include "sources/ledger/swing.h"
-#include "sources/ledger/timeline_builder.h"
 #include "sources/ledger/used_ranges.h"
 
 namespace ttmem {
@@ -55,7 +55,7 @@ class JobFollower {
   const std::vector<const PoolTrace*>& active() const { return active_; }
   uint64_t missed_events() const { return missed_events_; }
   uint64_t failure_count() const { return failure_count_; }
-  Timeline BuildTimeline(Nanos end) { return timeline_.Build(end); }
+  Timeline BuildTimeline() { return timeline_.Build(); }
 
  private:
   PoolTrace* FindPool(ledger::PoolId id);

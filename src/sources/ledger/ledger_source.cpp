@@ -214,7 +214,8 @@ void ObserveJob(const Job& job, Observation& seen) {
     process.chips.push_back({seen.chips.size(), job.footprints[place]});
     seen.chips.push_back({chip.unique_id, chip.gateway_unique_id, chip.device, chip.logical_id, chip.arch,
                           chip.board, chip.pci_address, chip.remote, chip.mock});
-    if (place < job.shared_peaks.size()) seen.chips.back().peak_bytes = job.shared_peaks[place];
+    seen.chips.back().key = ChipKey(job.id, chip);
+    if (place < job.chip_peaks.size()) seen.chips.back().peaks = job.chip_peaks[place];
   }
   seen.processes.push_back(std::move(process));
 

@@ -52,10 +52,10 @@ void ReadPools(ledger::Reader& reader, Job& job) {
       }
     }
     const uint32_t banks = std::max(shape.banks, 1U);
-    job.pools.push_back({static_cast<Kind>(shape.kind), shape.group, chips->second, banks, shape.base,
-                         shape.capacity_per_bank.value_or(0), shape.opaque || !shape.capacity_per_bank,
-                         pool.opened, pool.closed, pool.used_per_bank * banks, pool.peak_per_bank * banks,
-                         pool.peak_time});
+    job.pools.push_back({static_cast<Kind>(shape.kind), shape.group, chips->second, banks, shape.alignment,
+                         shape.base, shape.capacity_per_bank.value_or(0),
+                         shape.opaque || !shape.capacity_per_bank, pool.opened, pool.closed,
+                         pool.used_per_bank * banks, pool.peak_per_bank * banks, pool.peak_time});
   }
 }
 
@@ -88,17 +88,20 @@ void AddPrograms(const Job& job, const Pool& l1, std::vector<Footprint>& footpri
   }
 }
 
-std::vector<Buffer> Convert(ledger::Reader& reader, const Job& job,
-                            const std::vector<ledger::Buffer>& recorded) {
-  std::map<ledger::StringId, std::string> labels;
+std::vector<Buffer> Convert(ledger::Reader& reader, Job& job, const std::vector<ledger::Buffer>& recorded) {
+  std::map<std::pair<FactsId, ledger::StringId>, FactsId> labelled;
   std::vector<Buffer> buffers;
   buffers.reserve(recorded.size());
   for (const ledger::Buffer& buffer : recorded) {
     if (buffer.pool - 1 >= job.pools.size()) continue;
-    const auto [label, fresh] = labels.try_emplace(buffer.label);
-    if (fresh && buffer.label != 0) label->second = reader.ReadString(buffer.label);
-    buffers.push_back({buffer.pool - 1, buffer.facts, buffer.address, buffer.bytes_per_bank,
-                       buffer.requested_bytes, buffer.time, label->second});
+    FactsId facts = buffer.facts < job.facts.size() ? buffer.facts : 0;
+    if (buffer.label != 0) {
+      const auto [entry, fresh] = labelled.try_emplace({facts, buffer.label}, job.facts.size());
+      if (fresh) job.facts.push_back({job.SiteOf(facts), reader.ReadString(buffer.label)});
+      facts = entry->second;
+    }
+    buffers.push_back(
+        {buffer.pool - 1, facts, buffer.address, buffer.bytes_per_bank, buffer.requested_bytes, buffer.time});
   }
   return buffers;
 }
@@ -112,9 +115,9 @@ Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
           kernel.id};
 }
 
-Failure Convert(ledger::Reader& reader, const Job& job, const ledger::Failure& recorded) {
+Failure Convert(ledger::Reader& reader, Job& job, const ledger::Failure& recorded) {
   const ledger::FailureFigures& facts = recorded.figures;
-  Failure failure{.site = facts.facts,
+  Failure failure{.facts = facts.facts,
                   .op = recorded.op,
                   .message = recorded.text,
                   .requested_bytes_per_bank = facts.requested_bytes_per_bank,
@@ -140,7 +143,12 @@ Failure Convert(ledger::Reader& reader, const Job& job, const ledger::Failure& r
     case ledger::FailureClass::kOther:
       break;
   }
-  (failure.cause == FailureCause::kOutOfMemory ? failure.address_limit : failure.limit) = facts.address_limit;
+  if (failure.cause == FailureCause::kOutOfMemory) {
+    failure.address_limit = facts.address_limit;
+  } else {
+    (failure.cause == FailureCause::kTraceRegion ? failure.trace_region_bytes : failure.program_ceiling) =
+        facts.address_limit;
+  }
   if (facts.pool - 1 < job.pools.size()) {
     failure.pool = facts.pool - 1;
     failure.kind = job.pools[*failure.pool].kind;
@@ -162,8 +170,8 @@ void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job)
                 .dropped_failures = losses.failures,
                 .unknown_frees = losses.unknown_frees,
                 .notice = std::string(Trim(status.notice))};
-  if (job.losses.unrecorded_events > 0 || (status.missing & ledger::kAllUncounted) != 0)
-    job.quality = Quality::kLossy;
+  if (job.losses.unrecorded_events > 0) job.quality = Quality::kLossy;
+  if (job.chips.empty() && (status.missing & ledger::kAllUncounted) != 0) job.quality = Quality::kLossy;
   if ((status.missing & ledger::kMissingBuffers) != 0) job.quality = Quality::kUntracked;
 }
 
@@ -221,6 +229,10 @@ std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolConte
       if (auto& kernels = footprints[chip].kernels) (*kernels)[kernel.type] += kernel.bytes;
     }
   }
+  for (const Kind kind : kKinds) {
+    if ((missing & ledger::Uncounted(static_cast<ledger::PoolKind>(kind))) == 0) continue;
+    for (Footprint& footprint : footprints) footprint.memory[kind].quality = Quality::kLossy;
+  }
   if (job.quality == Quality::kUntracked) {
     for (Footprint& footprint : footprints) footprint.memory.fill({.quality = Quality::kUntracked});
   }
@@ -247,15 +259,17 @@ void ReadDetail(ledger::Reader& reader, const ledger::Status& status, const ledg
 void ForgetStraySites(Job& job) {
   const auto check = [&](auto& records) {
     for (auto& record : records) {
-      if (record.site >= job.sites.size()) record.site = 0;
+      if (record.facts >= job.facts.size()) record.facts = 0;
     }
   };
-  check(job.buffers), check(job.kernels), check(job.failures), check(job.programs), check(job.timeline.sites);
+  check(job.buffers), check(job.kernels), check(job.failures), check(job.programs),
+      check(job.timeline.at_last_allocation);
+  for (Step& step : job.timeline.steps) check(step.sites);
   check(job.unloaded_kernels);
   for (Pool& pool : job.pools) check(pool.at_peak);
   for (Failure& failure : job.failures) check(failure.buffers);
   for (ProgramExtent& extent : job.programs) {
-    if (extent.peak_site >= job.sites.size()) extent.peak_site = 0;
+    if (extent.peak_facts >= job.facts.size()) extent.peak_facts = 0;
   }
 }
 

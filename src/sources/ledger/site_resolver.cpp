@@ -83,6 +83,7 @@ Frame SiteResolver::PythonFrame(const ledger::Node& node) {
       changed = true;  // If it was the one that ran, any other that fits is a stranger.
     }
   }
+  frame.changed = changed;
   if (quotes.size() == 1 && !changed) frame.source = *quotes.begin();
   return frame;
 }
@@ -99,8 +100,8 @@ std::vector<Frame> SiteResolver::NativeFrames(const ledger::Node& node) {
     frame.runtime = IsRuntimeModule(node.file) || InRuntimePackage(frame.file);
     const SourceFile* const file = frame.runtime || frame.line == 0 ? nullptr : Source(frame.file);
     if (file == nullptr) continue;
-    const bool changed = file->written_unix() > module->second.built_unix;
-    if (!changed) frame.source = Quote(*file, frame.line);
+    frame.changed = file->written_unix() > module->second.built_unix;
+    if (!frame.changed) frame.source = Quote(*file, frame.line);
   }
   return frames;
 }

@@ -139,6 +139,7 @@ Job TrackedJob::Outline(const ledger::Status& status) {
   // A killed job lived at least until its last sign of life.
   const Nanos end = status.exit_time.value_or(std::max(status.last_event, seen_alive_));
   job.as_of = std::max(job.started, entry_.running ? Now() : end);
+  if (!entry_.running) job.ended_by = job.as_of;
   ReadOutline(reader_, status, job);
   return job;
 }
@@ -163,11 +164,12 @@ bool TrackedJob::Measure() {
 // What the events tell, and the ledger's records do not.
 void TrackedJob::AddFollowed(Job& job) {
   job.losses.missed_events = follower_.missed_events();
-  job.shared_peaks.clear();
+  job.chip_peaks.clear();
   for (size_t place = 0; place < job.chips.size(); ++place) {
     const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
-    job.shared_peaks.push_back(shared_peaks_[chip]);
+    job.chip_peaks.emplace_back();
     for (const Kind kind : kKinds) {
+      job.chip_peaks.back()[kind] = {shared_peaks_[chip][kind], shared_peaks_[chip][kind]};
       if (auto& peak = job.footprints[place].memory[kind].peak_bytes)
         peak = std::max(*peak, own_peaks_[chip][kind]);
     }
@@ -211,20 +213,21 @@ Job TrackedJob::ReadAll() {
   Job job = Outline(status);
   const std::vector<PoolContent> contents = MeasurePools(job, table);
   if (table.consistent) ApplyContents(contents, job);
-  ReadDetail(reader_, status, table, job);
-  job.timeline = follower_.BuildTimeline(job.as_of);
-  for (auto* all : {&job.timeline.pools, &job.timeline.sites}) {
-    std::erase_if(*all, [&](const Series& series) { return series.pool >= job.pools.size(); });
-  }
+  const std::vector<ledger::Node> nodes = reader_.ReadNodes(facts_.size(), kMostSites + 1 - facts_.size());
   SiteResolver resolver(files_, reader_.identity());
-  for (const ledger::Node& node : reader_.ReadNodes(sites_.size(), kMostSites + 1 - sites_.size())) {
-    Site site = sites_[node.under];
+  for (const ledger::Node& node : nodes) {
+    Facts facts = facts_[node.under];
     const std::vector<Frame> frames = resolver.Frames(node);
-    if (site.frames.size() < 1024) site.frames.insert(site.frames.begin(), frames.begin(), frames.end());
-    if (node.kind == ledger::NodeKind::kScope) site.scope = node.text;
-    sites_.push_back(std::move(site));
+    for (auto frame = frames.rbegin(); frame != frames.rend() && facts.site.frames.size() < 1024; ++frame)
+      facts.site.frames = Stack(std::make_shared<const Frame>(*frame), facts.site.frames);
+    if (node.kind == ledger::NodeKind::kScope) facts.site.scope = node.text;
+    if (node.kind == ledger::NodeKind::kLabel) facts.label = node.text;
+    if (node.kind == ledger::NodeKind::kTopDown) facts.top_down = true;
+    facts_.push_back(std::move(facts));
   }
-  job.sites = sites_;
+  job.facts = facts_;
+  ReadDetail(reader_, status, table, job);
+  job.timeline = follower_.BuildTimeline();
   ForgetStraySites(job);
   job.footprints = SumFootprints(job, contents, status.missing);
   AddFollowed(job);

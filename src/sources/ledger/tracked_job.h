@@ -55,7 +55,7 @@ class TrackedJob {
   Nanos seen_alive_ = 0;
   std::map<ledger::ChipNumber, PerKind<Bytes>> own_peaks_, shared_peaks_;
   std::map<ledger::ChipNumber, std::optional<uint64_t>> shared_keys_;
-  std::vector<Site> sites_{1};
+  std::vector<Facts> facts_{1};
   uint64_t failure_count_ = 0;
   std::optional<uint64_t> failures_counted_at_;  // A revision.
 

@@ -24,8 +24,9 @@ std::string Total(Kind kind, const std::vector<Holder>& holders) {
 
 std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& options) {
   const std::span<const LiveBuffer> shown = all.first(std::min(all.size(), options.rows));
-  const bool labels = std::any_of(shown.begin(), shown.end(),
-                                  [](const LiveBuffer& live) { return !live.buffer->label.empty(); });
+  const bool labels = std::any_of(shown.begin(), shown.end(), [](const LiveBuffer& live) {
+    return !live.job->facts[live.buffer->facts].label.empty();
+  });
   std::vector<std::string> headings{"?>PID",       "KIND",       ">ADDRESS", ">USED",
                                     "?>REQUESTED", "?>PER BANK", ">AGE"};
   if (labels) headings.emplace_back("~LABEL");
@@ -39,7 +40,7 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
                                    buffer.requested_bytes != 0 ? FormatBytes(buffer.requested_bytes) : "N/A",
                                    FormatBytes(buffer.bytes_per_bank),
                                    FormatDuration(std::max<Nanos>(0, live.age()))};
-    if (labels) cells.push_back(buffer.label);
+    if (labels) cells.push_back(live.job->facts[buffer.facts].label);
     table.Add(std::move(cells), &live.site());
   }
   const size_t rest = all.size() - shown.size();
@@ -58,7 +59,7 @@ std::vector<Stretch> Stretches(const Job& job, PoolId pool, const Grouping& grou
   SiteGroups groups(grouping);
   std::vector<Stretch> all;
   for (const Buffer& buffer : buffers) {
-    const Site& site = job.sites[buffer.site];
+    const Site& site = job.SiteOf(buffer.facts);
     if (all.empty() || all.back().range.end != buffer.address ||
         groups.Of(*all.back().site) != groups.Of(site)) {
       all.push_back({AddressRange(buffer), &site});

@@ -40,8 +40,18 @@ std::string PeakChangeText(const PeakChange& change, const ExplainOptions& optio
 
 }  // namespace
 
-std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& options) {
-  if (leaks.empty()) return "";
+std::string LeaksText(const LeakSearch& search, const ExplainOptions& options) {
+  const std::vector<Leak>& leaks = search.leaks;
+  std::string notes;
+  for (const std::string& doubt : search.doubts) notes += "Note: " + Printable(doubt) + '\n';
+  if (leaks.empty())
+    return (search.certain ? "No site keeps growing.\n" : "Cannot tell whether any site keeps growing.\n") +
+           notes;
+  if (std::ranges::any_of(leaks, &Leak::may_be_load)) {
+    notes +=
+        "Note: \"growing?\" marks a site that grew while the job did next to nothing else, as a load does "
+        "too.\n";
+  }
   SiteTable table({"REASON", "?PROCESS", "KIND", ">HELD", "?>BUFFERS", ">RATE", "?>OLDEST"}, options);
   const size_t shown = std::min(leaks.size(), options.rows);
   for (const Leak& leak : std::span(leaks).first(shown)) {
@@ -49,13 +59,15 @@ std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& opti
         leak.bytes_per_second
             ? FormatBytes(static_cast<Bytes>(std::min(*leak.bytes_per_second, 0x1p63))) + "/s"
             : "";
-    table.Add({std::string(Name(leak.reason)), ProcessName(*leak.job), std::string(Title(leak.kind)),
-               FormatBytes(leak.holder.used_bytes), std::to_string(leak.holder.count), rate,
-               leak.oldest_age ? FormatDuration(*leak.oldest_age) : ""},
-              leak.holder.site);
+    table.Add(
+        {std::string(Name(leak.reason)) + (leak.may_be_load ? "?" : ""), ProcessName(*leak.job),
+         std::string(Title(leak.kind)), FormatBytes(leak.holder.used_bytes),
+         std::to_string(leak.holder.count), rate, leak.oldest_age ? FormatDuration(*leak.oldest_age) : ""},
+        leak.holder.site);
   }
   return table.Render(0) +
-         (shown < leaks.size() ? fmt::format("and {}\n", Counted(leaks.size() - shown, "more site")) : "");
+         (shown < leaks.size() ? fmt::format("and {}\n", Counted(leaks.size() - shown, "more site")) : "") +
+         notes;
 }
 
 std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options) {

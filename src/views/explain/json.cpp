@@ -48,12 +48,12 @@ Json LogicalIds(const Job& job, const std::vector<uint32_t>& chips) {
 
 Json PlacementJson(const Job& job, const Buffer& buffer, const ExplainOptions& options) {
   Json json;
-  json["site"] = SiteJson(job.sites[buffer.site], options);
+  json["site"] = SiteJson(job.SiteOf(buffer.facts), options);
   json["address"] = buffer.address;
   json["bytes_per_bank"] = buffer.bytes_per_bank;
   json["used_bytes"] = job.UsedBytes(buffer);
   json["requested_bytes"] = UnlessZero(buffer.requested_bytes);
-  json["label"] = OrNull(buffer.label);
+  json["label"] = OrNull(job.facts[buffer.facts].label);
   return json;
 }
 
@@ -82,7 +82,7 @@ Json FailureJson(const Explanation& e, const ExplainOptions& options) {
   json["kind"] = Name(failure.kind);
   json["pid"] = OrNull(job.identity.pid);
   json["pool"] = OrNull(failure.pool);
-  json["site"] = SiteJson(job.sites[failure.site], options);
+  json["site"] = SiteJson(job.SiteOf(failure.facts), options);
   json["op"] = OrNull(failure.op);
   json["time"] = Seconds(job.Unix(failure.time));
   json["last_time"] = Seconds(job.Unix(LatestTime(failure)));
@@ -128,10 +128,10 @@ Json ProgramsJson(const Job& job, PoolId pool, const ExplainOptions& options) {
   if (layout.programs == nullptr) return json;
   const ProgramExtent& extent = *layout.programs;
   json["bytes_per_core"] = layout.latest.size();
-  json["site"] = SiteJson(job.sites[extent.site], options);
+  json["site"] = SiteJson(job.SiteOf(extent.facts), options);
   json["headroom_bytes_per_core"] = OrNull(layout.headroom);
   json["peak_bytes_per_core"] = layout.largest.size();
-  json["peak_site"] = SiteJson(job.sites[extent.peak_site], options);
+  json["peak_site"] = SiteJson(job.SiteOf(extent.peak_facts), options);
   json["peak_headroom_bytes_per_core"] = OrNull(layout.peak_headroom);
   return json;
 }
@@ -186,7 +186,7 @@ Json KernelJson(const Job& job, const Kernel& kernel, bool loaded, const Explain
   json["loaded"] = loaded;
   json["pid"] = OrNull(job.identity.pid);
   json["logical_chips"] = LogicalIds(job, kernel.chips);
-  json["site"] = SiteJson(job.sites[kernel.site], options);
+  json["site"] = SiteJson(job.SiteOf(kernel.facts), options);
   return json;
 }
 
@@ -217,7 +217,7 @@ Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions&
   return ArrayOf(results, [&](const BudgetResult& result) {
     Json json = PeakJson(result.peak, options);
     json["limit_bytes"] = result.budget.limit_bytes;
-    json["over"] = result.peak.bytes ? Json(result.over()) : Json();
+    json["over"] = result.over() || result.within() ? Json(result.over()) : Json();
     return json;
   });
 }
@@ -228,7 +228,7 @@ Json ReportJson(const Run& run, const ExplainOptions& options) {
   json["notices"] = Caveats(run);
   json["command"] = OrNull(run.command);
   json["exit_status"] = OrNull(run.exit_status);
-  json["complete"] = run.complete;
+  json["complete"] = run.unseen.empty();
   json["peaks"] =
       ArrayOf(kKinds, [&](Kind kind) { return PeakJson(FindPeak(run, kind, options.grouping), options); });
   Json pools = Json::array(), kernels = Json::array();
@@ -257,14 +257,17 @@ Json FailuresJson(const Run& run, const ExplainOptions& options) {
   return json;
 }
 
-Json LeaksJson(const std::vector<Leak>& leaks, const ExplainOptions& options) {
+Json LeaksJson(const LeakSearch& search, const ExplainOptions& options) {
   Json json = Document();
-  json["leaks"] = ArrayOf(leaks, [&](const Leak& leak) {
+  json["certain"] = search.certain;
+  json["notices"] = search.doubts;
+  json["leaks"] = ArrayOf(search.leaks, [&](const Leak& leak) {
     Json entry = HolderJson(leak.holder, options);
     entry["reason"] = Name(leak.reason);
     entry["kind"] = Name(leak.kind);
     entry["pid"] = OrNull(leak.job->identity.pid);
     entry["bytes_per_second"] = OrNull(leak.bytes_per_second);
+    entry["may_be_load"] = leak.may_be_load;
     entry["oldest_age_seconds"] = leak.oldest_age ? Json(Seconds(*leak.oldest_age)) : Json();
     return entry;
   });

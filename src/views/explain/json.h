@@ -19,7 +19,7 @@ Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions&
 // Whole documents, each with its "schema".
 Json ReportJson(const Run& run, const ExplainOptions& options = {});
 Json FailuresJson(const Run& run, const ExplainOptions& options = {});
-Json LeaksJson(const std::vector<Leak>& leaks, const ExplainOptions& options = {});
+Json LeaksJson(const LeakSearch& search, const ExplainOptions& options = {});
 // Lists the first `limit` buffers; its "sites" cover all.
 Json BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
                  size_t limit = kAllRows);

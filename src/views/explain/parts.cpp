@@ -63,7 +63,7 @@ std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainO
   for (const Holder& holder : picture.holders) ranks.Of(*holder.site);
   std::vector<std::map<char, Bytes>> shares(scale.cells());
   for (const Buffer& buffer : picture.buffers) {
-    const char letter = Letter(ranks.Of(picture.job.sites[buffer.site]), options);
+    const char letter = Letter(ranks.Of(picture.job.SiteOf(buffer.facts)), options);
     scale.Cover(AddressRange(buffer), [&](size_t cell, Bytes bytes) { shares[cell][letter] += bytes; });
   }
   std::string line(scale.cells(), '.');
@@ -85,8 +85,7 @@ std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainO
 
 std::string SiteName(const Site& site, const Grouping& grouping) {
   const Frame* frame = UserFrame(site, grouping.skip_frames);
-  const std::string place =
-      frame != nullptr ? FrameName(frame->file.substr(frame->file.rfind('/') + 1), *frame) : "(unknown)";
+  const std::string place = frame != nullptr ? FrameName(frame->ShortFile(), *frame) : "(unknown)";
   return place + (site.scope.empty() ? "" : " [" + site.scope + ']');
 }
 
@@ -221,12 +220,12 @@ std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& opti
   if (layout.programs == nullptr) return "";
   const ProgramExtent& extent = *layout.programs;
   SiteTable table({"PROGRAM BUFFERS", ">PER CORE", "?>END", ">HEADROOM"}, options);
-  const auto add = [&](const char* which, Range range, int64_t headroom, SiteId site) {
+  const auto add = [&](const char* which, Range range, int64_t headroom, FactsId site) {
     const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
-    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &job.sites[site]);
+    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &job.SiteOf(site));
   };
-  add("latest", layout.latest, *layout.headroom, extent.site);
-  add("largest", layout.largest, *layout.peak_headroom, extent.peak_site);
+  add("latest", layout.latest, *layout.headroom, extent.facts);
+  add("largest", layout.largest, *layout.peak_headroom, extent.peak_facts);
   const std::string ceiling = layout.lowest_buffer
                                   ? "the lowest live L1 buffer, at " + Address(*layout.lowest_buffer)
                                   : "the top of L1, since no L1 buffer is live";

@@ -190,7 +190,7 @@ std::vector<KernelRow> KernelRows(const Job& job, bool baseline, const Grouping&
     for (const Kernel& kernel : loaded ? job.kernels : job.unloaded_kernels) {
       if ((kernel.type != KernelType::kApplication) != baseline) continue;
       const auto [place, is_new] = places.try_emplace(
-          {loaded, kernel.type, kernel.name, groups.Of(job.sites[kernel.site]), kernel.chips}, rows.size());
+          {loaded, kernel.type, kernel.name, groups.Of(job.SiteOf(kernel.facts)), kernel.chips}, rows.size());
       if (is_new) rows.push_back({&kernel, loaded});
       ++rows[place->second].binaries;
       rows[place->second].bytes += kernel.bytes;
@@ -210,7 +210,7 @@ std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options
   for (const auto& [kernel, loaded, binaries, bytes] : std::span(rows).first(shown)) {
     table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(bytes), std::to_string(binaries),
                ChipsName(job, kernel->chips), loaded ? "yes" : "earlier"},
-              &job.sites[kernel->site]);
+              &job.SiteOf(kernel->facts));
   }
   const char* title = baseline ? "The system's baseline kernels" : "Application kernels";
   return fmt::format("\n{} of {} (beside L1, not added to it):\n", title, ProcessName(job)) +
@@ -221,9 +221,15 @@ std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options
 }  // namespace
 
 std::vector<std::string> Caveats(const Run& run) {
-  std::vector<std::string> lines;
-  if (!run.complete)
-    lines.emplace_back("the recording was cut short; these are the last figures that it saved");
+  std::vector<std::string> lines = run.unseen;
+  const auto is_lower_bound = [](const Chip& chip) {
+    return std::ranges::any_of(chip.footprint.memory, &Usage::peak_is_lower_bound);
+  };
+  if (std::ranges::any_of(run.snapshot.chips, is_lower_bound)) {
+    lines.emplace_back(
+        "processes or meshes shared a chip while nobody followed them, so their peak together may have been "
+        "higher");
+  }
   for (const Job& job : run.jobs) {
     const auto note = [&](uint64_t count, const char* noun, const char* consequence) {
       if (count > 0)
@@ -233,14 +239,8 @@ std::vector<std::string> Caveats(const Run& run) {
     note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
     note(job.losses.dropped_failures, "failure", "could not be kept");
     note(job.losses.unknown_frees, "free", "named no known buffer");
-    if (!job.losses.notice.empty()) lines.push_back(ProcessName(job) + ": " + job.losses.notice);
   }
-  for (const std::string& notice : run.snapshot.notices) {
-    const auto says_it = [&](const Job& job) {
-      return !job.losses.notice.empty() && notice.ends_with(job.losses.notice);
-    };
-    if (std::none_of(run.jobs.begin(), run.jobs.end(), says_it)) lines.push_back(notice);
-  }
+  lines.insert(lines.end(), run.snapshot.notices.begin(), run.snapshot.notices.end());  // The trackers' too.
   return lines;
 }
 
@@ -271,6 +271,13 @@ std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainO
     const Bytes limit = result.budget.limit_bytes;
     if (!peak.bytes) {
       text += fmt::format("The {} budget could not be checked: nothing was tracked.\n", Title(peak.kind));
+      continue;
+    }
+    if (!result.over() && !result.within()) {
+      text += fmt::format(
+          "The {} budget could not be checked: the peak was at least {} of the {} allowed, but memory may "
+          "have been missed.\n",
+          Title(peak.kind), FormatBytes(peak.bytes), FormatBytes(limit));
       continue;
     }
     text +=

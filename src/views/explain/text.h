@@ -24,7 +24,7 @@ std::string ReportText(const Run& run, const ExplainOptions& options = {});
 // Empty if the run has no failure.
 std::string WhyText(const Run& run, const ExplainOptions& options = {});
 std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
-std::string LeaksText(const std::vector<Leak>& leaks, const ExplainOptions& options = {});
+std::string LeaksText(const LeakSearch& search, const ExplainOptions& options = {});
 std::string BuffersText(const BufferSelection& selection, bool grouped, const ExplainOptions& options = {});
 std::string MapText(const Run& run, std::optional<Kind> kind = std::nullopt,
                     const ExplainOptions& options = {});

@@ -21,7 +21,7 @@ std::string Circumstances(const Explanation& e) {
 }
 
 std::string FailingLine(const Explanation& e, const ExplainOptions& options) {
-  const Site& site = e.job->sites[e.failure->site];
+  const Site& site = e.job->SiteOf(e.failure->facts);
   std::string text = "  at " + Printable(SiteName(site, options.grouping));
   if (!e.failure->op.empty()) text += ", op " + Printable(e.failure->op);
   text += '\n';
@@ -88,7 +88,7 @@ std::string Blockers(const Explanation& e, const ExplainOptions& options) {
   for (const Buffer& buffer : e.blockers) {
     table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
                FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time))},
-              &e.job->sites[buffer.site]);
+              &e.job->SiteOf(buffer.facts));
   }
   return text + table.Render(4);
 }

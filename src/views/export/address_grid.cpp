@@ -70,7 +70,7 @@ class Painter final : public ReplayListener {
     const size_t first_row = row_of(buffer.address);
     const size_t last_row = std::max(first_row, row_of(buffer.address + buffer.bytes_per_bank - 1));
     for (size_t column = column_of(buffer.time), last = column_of(until); column <= last; ++column) {
-      std::fill_n(&grid.cells[column * grid.rows + first_row], last_row - first_row + 1, buffer.site);
+      std::fill_n(&grid.cells[column * grid.rows + first_row], last_row - first_row + 1, buffer.facts);
     }
   }
 

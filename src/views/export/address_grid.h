@@ -5,7 +5,7 @@
 
 namespace ttmem {
 
-constexpr SiteId kFreeCell = ~SiteId{0};
+constexpr FactsId kFreeCell = ~FactsId{0};
 
 struct TimeSpan {
   Nanos from = 0, to = 0;  // `to` is later.
@@ -18,9 +18,9 @@ TimeSpan LifeOf(const Job& job, const Pool& pool);
 struct AddressGrid {
   uint32_t columns = 0, rows = 0;
   Bytes low = 0, bytes_per_row = 1, fold = 0, skipped = 0;
-  std::vector<SiteId> cells;  // Column after column.
+  std::vector<FactsId> cells;  // Column after column.
 
-  SiteId at(uint32_t column, uint32_t row) const { return cells[size_t{column} * rows + row]; }
+  FactsId at(uint32_t column, uint32_t row) const { return cells[size_t{column} * rows + row]; }
 };
 
 // Has no grid for a pool in which no buffer with an address was seen. Reads the events twice.

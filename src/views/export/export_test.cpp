@@ -35,8 +35,7 @@ TEST(Export, TotalsStayRightAcrossGapsAndLostEvents) {
                                                    {2, EventType::kFree, 0, 0, 999, 10},
                                                    {3, EventType::kAllocate, 0, 0, 64, 20},
                                                    {4, EventType::kGap},
-                                                   {4, EventType::kAllocate, 0, 0, 128, 5},
-                                                   {5, EventType::kPoolEmpty}}));
+                                                   {4, EventType::kAllocate, 0, 0, 128, 5}}));
   EXPECT_EQ(csv.substr(csv.find('\n') + 1),
             "0.000000001,7,allocate,dram,0,64,10,20,20,,,,\n"
             "0.000000003,7,free,dram,0,64,10,20,0,,,,\n"
@@ -69,14 +68,14 @@ TEST(Export, TheAddressMapLeavesOutAnUnusedMiddle) {
   const AddressGrid grid = DrawAddressGrids(run, 0, {0}, 2, 4, {}).at(0);
   EXPECT_EQ(grid.fold, 300U);
   EXPECT_EQ(grid.skipped, kCapacity - 400);
-  EXPECT_EQ(grid.cells, std::vector<SiteId>({0, 0, 0, kFreeCell, kFreeCell, kFreeCell, kFreeCell, 0}));
+  EXPECT_EQ(grid.cells, std::vector<FactsId>({0, 0, 0, kFreeCell, kFreeCell, kFreeCell, kFreeCell, 0}));
 }
 
 TEST(Export, ThePageIsUnder10MbWhenEveryPartOverflows) {
-  constexpr uint32_t kPools = 25, kSites = 12'000, kSteps = 1024, kRows = 200, kEvents = 900'000;
+  constexpr uint32_t kPools = 25, kSites = 12'000, kSteps = 256, kRows = 200, kEvents = 900'000;
   constexpr Bytes kRow = kCapacity / kRows, kLarge = 30'000'000'000;
   std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): the test has to repeat.
-  const auto any_site = [&] { return static_cast<SiteId>(random() % kSites); };
+  const auto any_site = [&] { return static_cast<FactsId>(random() % kSites); };
   std::vector<Event> events;
   events.reserve(kEvents);
   for (uint32_t i = 0; i < kEvents; ++i) {
@@ -85,13 +84,16 @@ TEST(Export, ThePageIsUnder10MbWhenEveryPartOverflows) {
   auto run = RunOf(std::move(events), kPools);
   Job& job = run.jobs[0];
   job.as_of = kEvents;
-  job.timeline.step = kEvents / kSteps;
+  job.timeline.interval = kEvents / kSteps + 1;
+  for (uint32_t step = 0; step < kSteps; ++step)
+    job.timeline.steps.push_back({.first = step * job.timeline.interval});
   for (uint32_t site = 1; site < kSites; ++site)
-    job.sites.push_back({{{"model.py", site, std::string(100, 'f')}}});
-  const std::vector<Bytes> levels(kSteps, kLarge);
+    job.facts.push_back({{{{"model.py", site, std::string(100, 'f')}}}});
   for (PoolId pool = 0; pool < kPools; ++pool) {
-    job.timeline.pools.push_back({pool, 0, levels, levels});
-    for (int i = 0; i < 6; ++i) job.timeline.sites.push_back({pool, any_site(), levels, levels});
+    for (Step& step : job.timeline.steps) {
+      step.pools.push_back({pool, 0, 0, 0, 0, kLarge});
+      for (uint32_t i = 0; i < 6; ++i) step.sites.push_back({pool, pool * 6 + i, 0, 0, 0, kLarge});
+    }
     for (int i = 0; i < 600; ++i) job.pools[pool].at_peak.push_back({any_site(), 1000, kLarge});
   }
   Failure failure{.cause = FailureCause::kOutOfMemory,

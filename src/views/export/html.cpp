@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analysis/course.h"
 #include "analysis/failures.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -22,7 +23,7 @@ namespace {
 // Together these keep the page under 10 MB, whatever the run.
 constexpr size_t kMostPools = 24, kMostFailures = 40;
 constexpr size_t kSiteTableBytes = 2'000'000, kAllGridCells = 400'000;
-constexpr size_t kMostSteps = 1024, kMostSeries = 5, kMostHolders = 500, kMostBlockers = 20;
+constexpr size_t kMostSeries = 5, kMostHolders = 500, kMostBlockers = 20;
 constexpr size_t kLongestName = 200, kLongestMessage = 2000;
 constexpr uint32_t kGridColumns = 640, kGridRows = 200, kStripCells = 1000;
 
@@ -52,7 +53,7 @@ class PageSites {
     if (const auto known = site_ids_.find(&site); known != site_ids_.end()) return known->second;
     if (full()) return kOthers;
     Json stack = Json::array();
-    for (size_t depth = site.frames.size(); depth-- > 0;) stack.push_back(FrameOf(site.frames[depth]));
+    for (const Frame& frame : site.frames) stack.insert(stack.begin(), FrameOf(frame));
     const Frame* shown = UserFrame(site, grouping_.skip_frames);
     sites_.push_back({{"shown", FrameOf(shown != nullptr ? *shown : Frame{.file = "(unknown)"})},
                       {"stack", stack},
@@ -119,7 +120,7 @@ class JobPage {
       if (bytes) figures.push_back({label, *bytes});
     }
     for (const Buffer& buffer : why.blockers.first(std::min(why.blockers.size(), kMostBlockers))) {
-      blockers.push_back({{"site", SiteOf(buffer.site)},
+      blockers.push_back({{"site", SiteOf(buffer.facts)},
                           {"address", buffer.address},
                           {"bytes_per_bank", buffer.bytes_per_bank}});
     }
@@ -133,7 +134,7 @@ class JobPage {
             {"time", Since(failure.time)},
             {"count", failure.count},
             {"survived", failure.survived},
-            {"site", SiteOf(failure.site)},
+            {"site", SiteOf(failure.facts)},
             {"op", Text(failure.op)},
             {"message", Text(failure.message, kLongestMessage)},
             {"figures", figures},
@@ -147,7 +148,7 @@ class JobPage {
 
  private:
   double Since(Nanos time) const { return Seconds(time - job_.started); }
-  size_t SiteOf(SiteId site) { return sites_.Of(job_.sites[site]); }
+  size_t SiteOf(FactsId site) { return sites_.Of(job_.SiteOf(site)); }
 
   Json HoldersJson(const std::vector<Holder>& holders) {
     Json all = Json::array();
@@ -168,48 +169,32 @@ class JobPage {
 
   // The pool's series, and those of the lines of code that held the most.
   Json TimelineJson(PoolId pool) {
-    const Timeline& timeline = job_.timeline;
-    const auto whole = std::find_if(timeline.pools.begin(), timeline.pools.end(),
-                                    [&](const Series& each) { return each.pool == pool; });
-    const std::vector<Bytes> total = whole != timeline.pools.end() ? whole->high : std::vector<Bytes>();
-    const size_t stride = std::max<size_t>(1, (total.size() + kMostSteps - 1) / kMostSteps);
-    const auto thinned = [&](const std::vector<Bytes>& high) {
-      std::vector<Bytes> fewer((high.size() + stride - 1) / stride);
-      for (size_t i = 0; i < high.size(); ++i) fewer[i / stride] = std::max(fewer[i / stride], high[i]);
-      return fewer;
-    };
-
-    struct Line {
-      SiteId site = 0;
-      Bytes peak = 0;
-      std::vector<Bytes> high;
-    };
-    std::vector<Line> lines;
+    const std::vector<Bytes> total = ChartHighs(job_, PoolCourse(job_, pool));
     SiteGroups groups(options_.grouping);
-    for (const Series& series : timeline.sites) {
-      if (series.pool != pool) continue;
-      const size_t group = groups.Of(job_.sites[series.site]);
-      if (group == lines.size()) lines.push_back({series.site, 0, std::vector<Bytes>(total.size())});
-      Line& line = lines[group];
-      for (size_t i = 0; i < total.size(); ++i) {
-        // Within a step, stacks may have had their highs at different moments.
-        line.high[i] = std::min(line.high[i] + series.high[i], total[i]);
-        line.peak = std::max(line.peak, line.high[i]);
-      }
-    }
-    std::sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) { return a.peak > b.peak; });
+    const std::vector<Course> courses = SiteCourses(job_, [&](PoolId its_pool, FactsId facts) {
+      return its_pool == pool ? std::optional(groups.Of(job_.SiteOf(facts))) : std::nullopt;
+    });
+    std::vector<std::pair<Bytes, const Course*>> lines;
+    lines.reserve(courses.size());
+    for (const Course& course : courses)
+      lines.emplace_back(std::ranges::max(course.points, {}, &Point::high).high, &course);
+    std::stable_sort(lines.begin(), lines.end(), [](auto& a, auto& b) { return a.first > b.first; });
     lines.resize(std::min(lines.size(), kMostSeries));
 
     Json sites = Json::array();
-    for (const Line& line : lines)
-      sites.push_back({{"site", SiteOf(line.site)}, {"high", thinned(line.high)}});
-    return {{"start", Since(timeline.start)},
-            {"step", Seconds(timeline.step) * stride},
-            {"high", thinned(total)},
+    for (const auto& [peak, course] : lines) {
+      // Within a step, stacks may have had their highs at different moments.
+      std::vector<Bytes> high = ChartHighs(job_, *course);
+      for (size_t i = 0; i < high.size(); ++i) high[i] = std::min(high[i], total[i]);
+      sites.push_back({{"site", SiteOf(course->facts)}, {"high", high}});
+    }
+    return {{"start", Since(job_.timeline.start)},
+            {"step", Seconds(ChartInterval(job_))},
+            {"high", total},
             {"sites", sites}};
   }
 
-  std::vector<int64_t> Runs(const std::vector<SiteId>& cells) {
+  std::vector<int64_t> Runs(const std::vector<FactsId>& cells) {
     std::vector<int64_t> runs;
     for (size_t i = 0; i < cells.size(); ++i) {
       if (i == 0 || cells[i] != cells[i - 1]) {
@@ -222,7 +207,7 @@ class JobPage {
   }
 
   Json GridJson(const AddressGrid& grid) {
-    std::vector<SiteId> by_row;
+    std::vector<FactsId> by_row;
     for (uint32_t row = 0; row < grid.rows; ++row) {
       for (uint32_t column = 0; column < grid.columns; ++column) by_row.push_back(grid.at(column, row));
     }
@@ -235,9 +220,9 @@ class JobPage {
   Json StripJson(const Pool& pool, const std::vector<Buffer>& buffers) {
     const Range range = AddressRange(pool);
     if (pool.opaque || range.size() == 0) return {};
-    std::vector<SiteId> cells;
+    std::vector<FactsId> cells;
     for (const Buffer* buffer : AddressCells(range, buffers, kStripCells)) {
-      cells.push_back(buffer != nullptr ? buffer->site : kFreeCell);
+      cells.push_back(buffer != nullptr ? buffer->facts : kFreeCell);
     }
     return {{"low", range.begin}, {"high", range.end}, {"cells", cells.size()}, {"runs", Runs(cells)}};
   }

@@ -132,7 +132,8 @@ class JobTracks final : public ReplayListener {
         pools_(job_.pools.size()) {
     process_ = trace_.AddProcess(job_.identity.pid.value_or(job + 1), Printable(job_.identity.command));
     notes_ = trace_.AddChild(process_, "Failures and kernels");
-    for (const Site& site : job_.sites) site_names_.push_back(Printable(SiteName(site, options.grouping)));
+    for (const Facts& facts : job_.facts)
+      site_names_.push_back(Printable(SiteName(facts.site, options.grouping)));
     if (!recorded_) CountFromTimeline();
     for (const Failure& failure : job_.failures) {
       if (options.Wants(failure.kind)) AddFailure(failure);
@@ -150,7 +151,7 @@ class JobTracks final : public ReplayListener {
     life.mark = TakeLane(buffer.pool);
     const Annotation about[] = {{"address", buffer.address},
                                 {"used_bytes", buffer.bytes_per_bank * job_.pools[buffer.pool].banks}};
-    trace_.Mark(kSliceBegin, life.mark, buffer.time, site_names_[buffer.site], about);
+    trace_.Mark(kSliceBegin, life.mark, buffer.time, site_names_[buffer.facts], about);
   }
 
   void Freed(const Life& life, Nanos time, Bytes pool_bytes) override {
@@ -163,7 +164,7 @@ class JobTracks final : public ReplayListener {
   void Noted(const Event& event) override {
     if (event.type == EventType::kFailure) return;  // The job's own records tell more.
     if (event.type == EventType::kGap) return trace_.Mark(kInstant, notes_, event.time, "Events were missed");
-    const Annotation about[] = {{"bytes", event.bytes_per_bank}, {"site", site_names_[event.site]}};
+    const Annotation about[] = {{"bytes", event.bytes_per_bank}, {"site", site_names_[event.facts]}};
     trace_.Mark(kInstant, notes_, event.time,
                 event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded", about);
   }
@@ -181,10 +182,11 @@ class JobTracks final : public ReplayListener {
   }
 
   void CountFromTimeline() {
-    for (const Series& series : job_.timeline.pools) {
-      if (!options_.Wants(job_.pools[series.pool].kind)) continue;
-      for (size_t i = 0; i < series.high.size(); ++i) {
-        Count(series.pool, job_.timeline.start + static_cast<Nanos>(i) * job_.timeline.step, series.high[i]);
+    for (const Step& step : job_.timeline.steps) {
+      for (const Movement& moved : step.pools) {
+        if (!options_.Wants(job_.pools[moved.pool].kind)) continue;
+        Count(moved.pool, step.first, moved.high);
+        Count(moved.pool, step.last, moved.after);
       }
     }
   }
@@ -206,7 +208,7 @@ class JobTracks final : public ReplayListener {
   void AddFailure(const Failure& failure) {
     const Explanation why = Explain(job_, failure, options_.grouping);
     std::vector<Annotation> about = {
-        {"site", site_names_[failure.site]}, {"count", failure.count}, {"message", failure.message}};
+        {"site", site_names_[failure.facts]}, {"count", failure.count}, {"message", failure.message}};
     if (why.short_by) about.push_back({"short_by_bytes_per_bank", *why.short_by});
     trace_.Mark(kInstant, notes_, failure.time,
                 fmt::format("{} failure: {}", Title(failure.kind), Name(why.verdict)), about);

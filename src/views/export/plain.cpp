@@ -17,7 +17,8 @@ class CsvRows final : public ReplayListener {
         origin_(origin),
         sink_(sink),
         pid_(job.identity.pid ? std::to_string(*job.identity.pid) : "") {
-    for (const Site& site : job.sites) {
+    for (const Facts& facts : job.facts) {
+      const Site& site = facts.site;
       const Frame* shown = UserFrame(site, options.grouping.skip_frames);
       const Frame frame = shown != nullptr ? *shown : Frame{};
       sites_.push_back(fmt::format("{},{},{},{}", CsvField(frame.file),
@@ -42,7 +43,7 @@ class CsvRows final : public ReplayListener {
       Begin(event.time, event.type == EventType::kGap ? "gap" : "failure");
       row_.append(std::string_view(",,,,,"));
     }
-    End(event.site);
+    End(event.facts);
   }
 
  private:
@@ -58,10 +59,10 @@ class CsvRows final : public ReplayListener {
     Begin(time, what);
     fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{}"), Name(pool.kind), buffer.pool,
                    buffer.address, buffer.bytes_per_bank, buffer.bytes_per_bank * pool.banks, pool_bytes);
-    End(buffer.site);
+    End(buffer.facts);
   }
 
-  void End(SiteId site) {
+  void End(FactsId site) {
     row_.push_back(',');
     row_.append(sites_[site]);
     row_.push_back('\n');
@@ -85,8 +86,9 @@ std::string FoldedFrame(std::string_view name) {
 
 std::string FoldedStack(const Site& site) {
   std::string stack;
-  for (size_t depth = site.frames.size(); depth-- > 0;) {
-    const Frame& frame = site.frames[depth];
+  const std::vector<Frame> frames(site.frames.begin(), site.frames.end());
+  for (size_t depth = frames.size(); depth-- > 0;) {
+    const Frame& frame = frames[depth];
     stack += ";" + FoldedFrame(Trim(fmt::format("{} ({})", frame.function, PlaceLabel(frame))));
   }
   const std::string scope = site.scope.empty() ? "" : ";[" + FoldedFrame(site.scope) + ']';
@@ -111,8 +113,8 @@ void WriteFolded(const Run& run, const ExportOptions& options, const Sink& sink)
     for (PoolId id = 0; id < job.pools.size(); ++id) {
       if (!options.Wants(job.pools[id].kind) || job.pools[id].at_peak.empty()) continue;
       std::map<std::string, Bytes> stacks;
-      for (const SiteBytes& share : job.pools[id].at_peak) {
-        stacks[FoldedStack(job.sites[share.site])] += share.used_bytes;
+      for (const Share& share : job.pools[id].at_peak) {
+        stacks[FoldedStack(job.SiteOf(share.facts))] += share.used_bytes;
       }
       const std::string root = process + PoolLabel(job, id);
       for (const auto& [stack, bytes] : stacks) sink(fmt::format("{}{} {}\n", root, stack, bytes));

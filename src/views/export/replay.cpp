@@ -8,22 +8,20 @@
 namespace ttmem {
 namespace {
 
-bool InPool(const Event& event) { return event.type <= EventType::kPoolEmpty; }
-
 class Replayer {
  public:
   Replayer(const Job& job, const ExportOptions& options, ReplayListener& listener)
       : job_(job), options_(options), listener_(listener), pools_(job.pools.size()) {}
 
   void Apply(const Event& event) {
-    if (InPool(event) && !options_.Wants(job_.pools[event.pool].kind)) return;
+    if (event.of_buffer() && !options_.Wants(job_.pools[event.pool].kind)) return;
     switch (event.type) {
       case EventType::kAllocate:
         return Allocate(event);
       case EventType::kFree:
         return Free(event);
-      case EventType::kPoolEmpty:
-        return Empty(pools_[event.pool], event.time);
+      case EventType::kDescribe:
+        return;
       case EventType::kGap:
         for (PoolState& pool : pools_) Empty(pool, event.time);
         [[fallthrough]];
@@ -81,8 +79,8 @@ std::vector<Event> EventsOfLiveBuffers(const Job& job) {
   std::vector<Event> events;
   events.reserve(job.buffers.size());
   for (const Buffer& buffer : job.buffers) {
-    events.push_back(
-        {buffer.time, EventType::kAllocate, buffer.pool, buffer.site, buffer.address, buffer.bytes_per_bank});
+    events.push_back({buffer.time, EventType::kAllocate, buffer.pool, buffer.facts, buffer.address,
+                      buffer.bytes_per_bank});
   }
   std::sort(events.begin(), events.end(), [](const Event& a, const Event& b) { return a.time < b.time; });
   return events;
@@ -94,7 +92,7 @@ void VisitEvents(const Run& run, size_t job, const EventVisitor& visit) {
   const Job& whose = run.jobs[job];
   const EventVisitor checked = [&](std::span<const Event> events) {
     for (const Event& event : events) {
-      if (event.site >= whose.sites.size() || (InPool(event) && event.pool >= whose.pools.size())) {
+      if (event.facts >= whose.facts.size() || (event.of_buffer() && event.pool >= whose.pools.size())) {
         throw Error("the run is damaged: an event names a pool or a site that does not exist");
       }
     }

@@ -48,7 +48,7 @@ void FailureLog::Read(const std::string& job_id, const JobReader& read, int widt
                         [](const Failure& a, const Failure& b) { return a.last_time < b.last_time; });
   news_ = fmt::format("{} {}{} at {}", Title(latest.kind), Name(Explain(job, latest).verdict),
                       job.identity.pid ? fmt::format(" in {}", *job.identity.pid) : "",
-                      SiteName(job.sites[latest.site]));
+                      SiteName(job.SiteOf(latest.facts)));
 }
 
 std::string FailureLog::Text() const {

@@ -21,11 +21,11 @@ std::string SiteKey(const Job& job, PoolId pool, const Site& site) {
   return fmt::format("{} {}", Title(job.pools[pool].kind), SiteName(site));
 }
 
-// By SiteId: whether its buffers in this pool belong to the row with this key.
+// By FactsId: whether its buffers in this pool belong to the row with this key.
 std::vector<bool> SitesOf(const Job& job, PoolId pool, const std::string& key) {
   std::vector<bool> members;
-  members.reserve(job.sites.size());
-  for (const Site& site : job.sites) members.push_back(SiteKey(job, pool, site) == key);
+  members.reserve(job.facts.size());
+  for (const Facts& facts : job.facts) members.push_back(SiteKey(job, pool, facts.site) == key);
   return members;
 }
 
@@ -35,7 +35,7 @@ std::vector<const Buffer*> BuffersOf(const Job& job, const std::vector<PoolId>& 
   for (const PoolId pool : pools) {
     const std::vector<bool> members = SitesOf(job, pool, key);
     for (const Buffer& buffer : LiveBuffers(job, pool)) {
-      if (members[buffer.site]) buffers.push_back(&buffer);
+      if (members[buffer.facts]) buffers.push_back(&buffer);
     }
   }
   return buffers;
@@ -111,7 +111,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
           BytesCell(buffer->bytes_per_bank),
           BytesCell(buffer->requested_bytes > 0 ? std::optional(buffer->requested_bytes) : std::nullopt),
           {FormatDuration(age), age},
-          {buffer->label}}});
+          {job.facts[buffer->facts].label}}});
   }
   return list;
 }
@@ -123,7 +123,7 @@ Lines SiteStack(const Job& job, const std::vector<PoolId>& pools, const std::str
                Text(buffers.size() > kMostBufferRows
                         ? fmt::format(", of which the lowest {} are listed", kMostBufferRows)
                         : "")}};
-  for (const Frame& frame : job.sites[buffers.front()->site].frames) {
+  for (const Frame& frame : job.SiteOf(buffers.front()->facts).frames) {
     if (frame.runtime || static_cast<int>(lines.size()) >= height) continue;
     lines.push_back({Text(" " + SiteName({.frames = {frame}}) + "  "), Dim(Trim(frame.source))});
   }
@@ -151,7 +151,7 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
     for (size_t i = 0; i < cells.size(); ++i) {
       if (i % width == 0) lines.push_back({{" "}});
       const Span cell = cells[i] == nullptr      ? Dim("·")
-                        : chosen[cells[i]->site] ? Span{"█", Colour::kYellow}
+                        : chosen[cells[i]->facts] ? Span{"█", Colour::kYellow}
                                                  : Span{"▄", Colour::kBlue};
       lines.back().push_back(cell);
     }

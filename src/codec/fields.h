@@ -1,0 +1,124 @@
+// The stored fields of each type, under their own names, and how they become JSON. A name, once released,
+// stays.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "codec/rows.h"
+#include "model/snapshot.h"
+
+namespace ttmem::codec {
+
+using nlohmann::json;
+
+template <typename T>
+struct Fields;
+
+#define TTMEM_FIELD(name) visit(#name, value.name);
+#define TTMEM_FIELDS(Type, ...)                                           \
+  template <>                                                             \
+  struct Fields<Type> {                                                   \
+    static void Each(auto& value, auto visit) {                           \
+      NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(TTMEM_FIELD, __VA_ARGS__)) \
+    }                                                                     \
+  }
+
+TTMEM_FIELDS(Usage, used_bytes, peak_bytes, capacity_bytes, largest_free_bytes_per_bank, banks, quality,
+             peak_is_lower_bound);
+TTMEM_FIELDS(Bounds, least, most);
+TTMEM_FIELDS(ProgramBuffers, bytes_per_core, peak_bytes_per_core);
+TTMEM_FIELDS(KernelBytes, application_bytes, dispatch_bytes, fabric_bytes);
+TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
+TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, program, container, pod, pod_namespace,
+             slurm_job);
+TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed);
+TTMEM_FIELDS(Facts, label, top_down);  // And the site, in the job's table of stacks.
+TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,
+             mock);
+TTMEM_FIELDS(Pool, kind, group, chips, banks, alignment, base, capacity_bytes_per_bank, opaque, opened,
+             closed, used_bytes, peak_bytes, peak_time, at_peak);
+TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts);
+TTMEM_FIELDS(Kernel, name, type, bytes, chips, facts, id);
+TTMEM_FIELDS(Failure, cause, kind, pool, facts, op, message, requested_bytes_per_bank, address_limit,
+             program_end, program_ceiling, trace_region_bytes, time, last_time, count, survived, buffers,
+             buffers_complete);
+TTMEM_FIELDS(Effort, allocations, launches, frees, freed_bytes);
+TTMEM_FIELDS(Step, first, last, effort, pools, sites);
+TTMEM_FIELDS(Timeline, start, interval, steps, at_last_allocation, drawn_until, counts_effort);
+TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, notice);
+TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
+             footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline,
+             losses);
+TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
+             power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
+             heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,
+             pcie_from_chip_bytes_per_second, firmware);
+TTMEM_FIELDS(HostMappings, pinned_bytes, dma_buffer_bytes, tlb_windows, complete);
+TTMEM_FIELDS(GpuProcess, identity, used_bytes);
+TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsius, power_watts, processes);
+TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, footprint,
+             telemetry, exhausted_in_seconds);
+TTMEM_FIELDS(Holding, chip, footprint, mappings);
+TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips);
+TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, notices, counters);
+
+template <typename T>
+concept Record = requires { sizeof(Fields<T>); };
+template <typename T>
+concept Optional = requires(T value) { value.has_value(); };
+template <typename T>
+concept List = requires(T value) { value.emplace_back(); };
+template <typename T>
+concept Table = List<T> && requires { sizeof(Columns<typename T::value_type>); };
+template <typename T>
+concept KindArray = requires(T value) { value[Kind::kDram]; };
+
+std::string ToBase64(std::string_view bytes);
+std::string FromBase64(std::string_view text);
+
+template <typename T>
+json Write(const T& value) {
+  if constexpr (Table<T>) {  // A tree of a million rows would take hundreds of megabytes.
+    return value.empty() ? json() : json(ToBase64(PackRows(std::span(value))));
+  } else if constexpr (Record<T>) {
+    json object = json::object();
+    Fields<T>::Each(value, [&](const char* name, const auto& field) {
+      if (json written = Write(field); !written.is_null()) object[name] = std::move(written);
+    });
+    return object;
+  } else if constexpr (Optional<T>) {
+    return value ? Write(*value) : json();
+  } else if constexpr (List<T> || KindArray<T>) {
+    json array = json::array();
+    for (const auto& item : value) array.push_back(Write(item));
+    return array;
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+void Read(const json& from, T& value) {
+  if constexpr (Table<T>) {
+    UnpackRows(FromBase64(from.get_ref<const std::string&>()), value);
+  } else if constexpr (Record<T>) {
+    const auto& object = from.get_ref<const json::object_t&>();
+    Fields<T>::Each(value, [&](const char* name, auto& field) {
+      if (const auto found = object.find(name); found != object.end()) Read(found->second, field);
+    });
+  } else if constexpr (Optional<T>) {
+    if (!from.is_null()) Read(from, value.emplace());
+  } else if constexpr (KindArray<T>) {
+    for (const Kind kind : kKinds) Read(from.at(static_cast<size_t>(kind)), value[kind]);
+  } else if constexpr (List<T>) {
+    value.clear();
+    for (const json& item : from.get_ref<const json::array_t&>()) Read(item, value.emplace_back());
+  } else {
+    from.get_to(value);
+  }
+}
+
+// A job's record as the first release wrote it, which has "sites" in place of "facts".
+Job ReadFirstVersion(json record);
+
+}  // namespace ttmem::codec
