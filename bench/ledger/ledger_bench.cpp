@@ -129,6 +129,7 @@ double MillionsPerSecond(Writer& writer, uint64_t events, uint64_t thread_count)
 }
 
 std::optional<double> Measure(Writer& writer, std::string_view what, uint64_t events, uint64_t threads) {
+  for (uint64_t line = 1; line <= kSites; ++line) writer.InternStack(std::array{Frame{.position = line}});
   if (what == "one-address") return MeanNanos(writer, events, 1);
   if (what == "scattered") return MeanNanos(writer, events, kLive);
   if (what == "opaque") return MeanNanos(writer, events, kLive, true);

@@ -13,7 +13,7 @@ CHIPS_OWN = 6
 
 
 def tracker_without(host, hook):
-    """A copy of the tracker whose hook the loader cannot find, as if the runtime called the function directly."""
+    """A copy of the tracker whose hook the loader cannot find, as if the runtime called past it."""
     exports = host.execute("nm", "-D", "--defined-only", TRACKER).stdout.split()
     names = [name.encode() for name in exports if re.search(hook, name)]
     assert names
