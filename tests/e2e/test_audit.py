@@ -141,6 +141,7 @@ def test_inherited_buffers_are_no_mismatch_but_a_childs_missed_ones_are(host):
 def test_l1_from_outside_the_pools(host, command, cause):
     job = run_commands(host, [f"alloc {L1} 1024", command, command], {"TT_METAL_ALLOCATOR_MODE_HYBRID": "1"})
     assert_doubted(host, job.pid, cause, "l1")
+    assert verdict(host, job.pid, "dram")[0]
     assert job.process.errors().count(cause) == 1
 
 

@@ -66,6 +66,9 @@ def test_a_folder_with_no_room_for_a_ledger(host, on_tmpfs, options, cause):
 
 
 def test_jobs_one_after_another_never_fill_a_containers_folder(on_tmpfs):
-    result = on_tmpfs("size=64m", 'for i in $(seq 20); do "$1" story; done; ls -A "$TTMEM_DIR"')
+    result = on_tmpfs(
+        "size=64m", 'for i in $(seq 20); do "$1" story; done; ls "$TTMEM_DIR"; du -sm "$TTMEM_DIR"'
+    )
     assert result.stderr == ""
-    assert 4 <= len(result.stdout.split()) <= 9
+    *ledgers, mebibytes, _ = result.stdout.split()
+    assert len(ledgers) == 20 and int(mebibytes) <= 32

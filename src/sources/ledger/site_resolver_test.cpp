@@ -41,6 +41,7 @@ TEST_F(SourceLines, WithNoWitnessGoByTheLedgersStart) {
   EXPECT_EQ(Resolve().source, "y = make(x, 2)");
   process_.start_unix = written_ - 1;
   EXPECT_EQ(Resolve().source, "");
+  EXPECT_TRUE(Resolve().changed);
 }
 
 TEST_F(SourceLines, OfANewFileNeedSomethingToFit) {
@@ -49,6 +50,7 @@ TEST_F(SourceLines, OfANewFileNeedSomethingToFit) {
   EXPECT_EQ(Resolve().source, "y = make(x, 2)");
   process_.process_start_unix = written_ - 1;
   EXPECT_EQ(Resolve().source, "");
+  EXPECT_TRUE(Resolve().changed);
 }
 
 }  // namespace

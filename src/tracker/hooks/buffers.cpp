@@ -114,13 +114,15 @@ uint64_t RequestedBytes(const Request* asked) {
   if (refused && IsOpen(list)) list->audit.Check(*list);  // The failure will be explained by this pool.
 }
 
-void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes, bool bottom_up) noexcept {
-  if (request) request->placed = true;
+// `asked` is this thread's request: each use of a thread's variable costs a call.
+void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t bytes,
+                      bool bottom_up) noexcept {
+  if (asked) asked->placed = true;
   if (!IsOpen(list) && !Open(list)) [[unlikely]] {
     return DoubtUncounted(list);
   }
   const ledger::Recorded recorded =
-      list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(request),
+      list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(asked),
                              CaptureFacts(*list->writer, !bottom_up));
   if (recorded != ledger::Recorded::kYes) [[unlikely]] {
     if (recorded == ledger::Recorded::kNo) return list->audit.Stop();  // The ledger has counted the loss.
@@ -147,7 +149,7 @@ void RecordAllocation(FreeList* list, uint64_t address, uint64_t bytes, bool bot
                                               const std::exception& error) {
   // A list that finds room only below the floor throws after it has taken the block.
   if (const auto kept = ParseRuntimeError(error.what()).kept_address)
-    RecordAllocation(list, *kept, bytes, bottom_up);
+    RecordAllocation(list, request, *kept, bytes, bottom_up);
   NoteAttempt(list, bytes, floor, true);
 }
 
@@ -247,13 +249,14 @@ TTMEM_HOOK(ListCreate, void,
 TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
                (void* object, uint64_t bytes, bool bottom_up, uint64_t floor)) {
   FreeList* list = FindFreeList(object);
-  if (!request && list) [[unlikely]] {
+  Request* const asked = request;
+  if (!asked && list) [[unlikely]] {
     DoubtFailures(list);
   }
   try {
     const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
     if (address) {
-      RecordAllocation(list, *address, bytes, bottom_up);
+      RecordAllocation(list, asked, *address, bytes, bottom_up);
     } else {
       NoteAttempt(list, bytes, floor, true);
     }
@@ -267,7 +270,7 @@ TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
 TTMEM_HOOK(ListAllocateAt, std::optional<uint64_t>, (void* object, uint64_t wanted, uint64_t bytes)) {
   const std::optional<uint64_t> address = TTMEM_REAL(ListAllocateAt)(object, wanted, bytes);
   FreeList* list = FindFreeList(object);
-  if (address && !mirroring) RecordAllocation(list, *address, bytes, true);
+  if (address && !mirroring) RecordAllocation(list, request, *address, bytes, true);
   if (address && mirroring && list) list->audit.AddStranger(list->BlockSize(bytes));
   return address;
 }
