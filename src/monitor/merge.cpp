@@ -121,7 +121,7 @@ void SettlePeak(Usage& usage, const std::optional<Bounds>& followed, const std::
 
 }  // namespace
 
-Snapshot Merge(Observation seen, const std::vector<Life>& lives) {
+Snapshot Merge(Observation seen, const std::vector<Lifespan>& lives) {
   const JoinedChips joined = JoinChips(seen.chips);
   for (Process& process : seen.processes) {
     for (Holding& holding : process.chips) holding.chip = joined.places[holding.chip];
@@ -137,10 +137,10 @@ Snapshot Merge(Observation seen, const std::vector<Life>& lives) {
                     .counters = std::move(seen.counters)};
   for (const ChipSighting& chip : joined.chips) snapshot.chips.push_back(MakeChip(chip));
 
-  std::vector<std::vector<std::pair<const Footprint*, Life>>> holders(snapshot.chips.size());
+  std::vector<std::vector<std::pair<const Footprint*, Lifespan>>> holders(snapshot.chips.size());
   for (size_t i = 0; i < snapshot.processes.size(); ++i) {
     for (const Holding& holding : snapshot.processes[i].chips)
-      holders[holding.chip].emplace_back(&holding.footprint, i < lives.size() ? lives[i] : Life());
+      holders[holding.chip].emplace_back(&holding.footprint, i < lives.size() ? lives[i] : Lifespan());
   }
   for (size_t place = 0; place < holders.size(); ++place) {
     Footprint& total = snapshot.chips[place].footprint;

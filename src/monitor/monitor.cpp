@@ -60,7 +60,7 @@ Run MakeRun(std::vector<Job> jobs, std::vector<std::string> unseen) {
   Observation seen;
   Nanos last_start = INT64_MIN;
   for (const Job& job : jobs) last_start = std::max(last_start, job.started);
-  std::vector<Life> lives;
+  std::vector<Lifespan> lives;
   std::vector<Site*> sites;
   for (Job& job : jobs) {
     ObserveJob(job, seen);
