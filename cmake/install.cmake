@@ -53,6 +53,11 @@ install(FILES deploy/ttmem.toml DESTINATION /etc/ttmem ${system})
 install(FILES LICENSE DESTINATION share/doc/ttmem RENAME copyright ${system})
 install(FILES python/ttmem.pth DESTINATION lib/python3/dist-packages ${system})
 install(DIRECTORY python/ttmem DESTINATION lib/python3/dist-packages ${system} PATTERN __pycache__ EXCLUDE)
+# pytest finds its plug-ins by the entry points of installed distributions. pyproject.toml has the wheel's.
+set(distribution ${generated}/ttmem-${PROJECT_VERSION}.dist-info)
+file(WRITE ${distribution}/METADATA "Metadata-Version: 2.1\nName: ttmem\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${distribution}/entry_points.txt "[pytest11]\nttmem = ttmem.pytest_plugin\n")
+install(DIRECTORY ${distribution} DESTINATION lib/python3/dist-packages ${system})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The ttmem authors")

@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import threading
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from ttmem import _tracker
 from ttmem._installation import Error
@@ -38,6 +38,12 @@ class Measured:
     start_bytes: int
     peak_bytes: int
     left_bytes: int  # How much more was in use at the end than at the start.
+    kept_bytes: int = 0  # What was allocated in the block and was still live at its end.
+    exact: bool = True  # False if anything may have been missed, so that the figures may be too low.
+
+
+class _Checked(ctypes.Structure):
+    _fields_ = (("kept_bytes", ctypes.c_uint64), ("exact", ctypes.c_int))
 
 
 class Measurement:
@@ -48,19 +54,26 @@ class Measurement:
     l1_small: Measured
     trace: Measured
 
+    @property
+    def exact(self) -> bool:
+        """Whether nothing of any kind can have been missed in this process."""
+        return all(getattr(self, kind).exact for kind in KINDS)
+
     def __repr__(self) -> str:
         return f"Measurement({', '.join(f'{kind}={value}' for kind, value in vars(self).items())})"
 
     def _repr_html_(self) -> str:
-        table = "<tr><th>per chip<th>at the start<th>peak<th>left behind"
-        for kind, measured in vars(self).items():
-            table += f"<tr><th>{kind.upper()}" + "".join(f"<td>{format_bytes(n)}" for n in astuple(measured))
+        table = "<tr><th>per chip<th>at the start<th>peak<th>left behind<th>kept"
+        for kind, each in vars(self).items():
+            table += f"<tr><th>{kind.upper()}{'' if each.exact else ' (not exact)'}"
+            for size in each.start_bytes, each.peak_bytes, each.left_bytes, each.kept_bytes:
+                table += f"<td>{format_bytes(size)}"
         return f"<table>{table}</table>"
 
 
 @contextlib.contextmanager
 def measure() -> Iterator[Measurement]:
-    """Measures the exact peak of a block, over all threads, and what it leaves behind."""
+    """Measures the peak of a block, over all threads, and what it leaves behind."""
     _tracker.job_id()  # Raises if nothing can be measured.
     window = _tracker.library().ttmem_measure_begin()
     if window is None:
@@ -70,6 +83,7 @@ def measure() -> Iterator[Measurement]:
         yield measurement
     finally:
         figures = (ctypes.c_uint64 * 3 * len(KINDS))()
-        if _tracker.library().ttmem_measure_end(window, figures):
-            for kind, row in zip(KINDS, figures, strict=True):
-                setattr(measurement, kind, Measured(*row))
+        checks = (_Checked * len(KINDS))()
+        if _tracker.library().ttmem_measure_end_checked(window, figures, checks):
+            for kind, (start, peak, left), check in zip(KINDS, figures, checks, strict=True):
+                setattr(measurement, kind, Measured(start, peak, left, check.kept_bytes, bool(check.exact)))

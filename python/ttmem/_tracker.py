@@ -56,7 +56,8 @@ def library() -> ctypes.CDLL:
         _process.ttmem_scope_enter.argtypes = [ctypes.c_char_p]
         _process.ttmem_scope_leave.argtypes = [ctypes.c_uint32]
         _process.ttmem_measure_begin.restype = ctypes.c_void_p
-        _process.ttmem_measure_end.argtypes = [ctypes.c_void_p, ctypes.c_void_p]
+        _process.ttmem_measure_end_checked.argtypes = [ctypes.c_void_p] * 3
+        _process.ttmem_children_end.restype = ctypes.c_char_p
         _process.ttmem_job_id.restype = ctypes.c_char_p  # Last, for another thread that asks meanwhile.
     return _process
 

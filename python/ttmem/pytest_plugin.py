@@ -6,20 +6,22 @@ from __future__ import annotations
 import contextlib
 import gc
 import json
-import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 
 import pytest
 
 import ttmem
 from ttmem._command import run
+from ttmem._guard import Guard, Verdict
 from ttmem._profile import KINDS
 from ttmem._sizes import format_bytes, parse_bytes
-from ttmem._tracker import job_id
+from ttmem._tracker import job_id, library
 
 LIMIT, NO_LEAKS = "device_memory_limit", "no_device_leaks"
 PEAK = "ttmem_{}_peak_bytes"  # User properties, which reach --junitxml and cross from pytest-xdist's workers.
 SHOWN_TESTS = 20
+
+_verdicts: dict[pytest.Item, Verdict] = {}  # From the end of a test until its report.
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,6 +35,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
             ttmem.enable()
         except ttmem.Error as error:
             raise pytest.UsageError(f"--ttmem: {error}") from error
+    _count_children()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -40,57 +43,54 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{NO_LEAKS}(allow=0): the test frees the device memory it allocates")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup() -> None:
+    _count_children()  # A conftest.py may have switched tracking on.
+
+
+# The old style of wrapper is the one that pluggy 1.0 has. It may not raise after its yield, so the verdict
+# waits for pytest_runtest_makereport.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
     try:
-        limits, allowed = _limits(item), _allowed_leak(item)
+        guard = Guard(_limits(item), _allowed_leak(item))
     except ValueError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
-    if not _can_measure():
-        if limits or allowed is not None:
-            pytest.fail("device memory is not tracked: use --ttmem, or `ttmem run -- pytest`", pytrace=False)
-        return (yield)
-
-    if allowed is not None:
-        gc.collect()  # Else an earlier test's garbage, freed inside this one, would hide a leak.
-    measured: dict[str, ttmem.Measured] = {}
     try:
-        with ttmem.measure() as measurement:
-            measured = vars(measurement)
-            result = yield
-            if allowed is not None:
-                gc.collect()
-    finally:
-        if any(each.peak_bytes for each in measured.values()):
-            item.user_properties += [(PEAK.format(kind), each.peak_bytes) for kind, each in measured.items()]
+        job_id()
+    except ttmem.Error as error:
+        if guard.kinds():
+            remedy = "use --ttmem, or `ttmem run -- pytest`" if not ttmem.is_enabled() else error
+            message = f"device memory is not tracked, so it could not be checked: {remedy}"
+            raise pytest.fail.Exception(message, pytrace=False) from None
+        yield
+        return
 
-    over = {
-        kind: each.peak_bytes
-        for kind, each in measured.items()
-        if each.peak_bytes > limits.get(kind, math.inf)
-    }
-    left = {
-        kind: each.left_bytes
-        for kind, each in measured.items()
-        if allowed is not None and each.left_bytes > allowed
-    }
-    if over or left:
-        with contextlib.suppress(ttmem.Error):
-            item.add_report_section("call", "ttmem", _holders(over, left))
-        pytest.fail("; ".join(_faults(over, limits, left)), pytrace=False)
-    return result
+    if guard.allowed_leak is not None:
+        gc.collect()  # An earlier test's garbage is no part of this one.
+    if guard.kinds():
+        library().ttmem_children_begin()
+    with ttmem.measure() as measurement:
+        yield
+        if guard.allowed_leak is not None:
+            gc.collect()
+    measured: dict[str, ttmem.Measured] = vars(measurement)
+    if any(each.peak_bytes for each in measured.values()):
+        item.user_properties += [(PEAK.format(kind), each.peak_bytes) for kind, each in measured.items()]
+    if guard.kinds():
+        doubts = library().ttmem_children_end().decode(errors="replace").splitlines()
+        _verdicts[item] = guard.judge(measured, doubts)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-    """Explains running out of memory, in a test or in one of its fixtures."""
-    if call.excinfo is None or not ttmem.is_enabled():
-        return
-    messages = [str(error) for error in _chain(call.excinfo.value) if isinstance(error, RuntimeError)]
-    with contextlib.suppress(ttmem.Error):  # The test's own error matters more.
-        failure = ttmem.last_failure() if messages else None
-        if failure and failure.message and any(failure.message in message for message in messages):
-            item.add_report_section(call.when, "ttmem", str(failure))
+    verdict = _verdicts.pop(item, None)
+    if call.excinfo is not None:
+        _explain_running_out(item, call.when, call.excinfo.value)
+    elif verdict is not None and (message := verdict.message()):
+        with contextlib.suppress(ttmem.Error):
+            item.add_report_section("call", "ttmem", _holders(verdict))
+        call.excinfo = call.from_call(lambda: pytest.fail(message, pytrace=False), "call").excinfo
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -113,12 +113,18 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.line(f"and {len(rows) - len(shown)} more; -v shows all")
 
 
-def _can_measure() -> bool:
-    try:
-        job_id()
-    except ttmem.Error:
-        return False
-    return True
+def _count_children() -> None:
+    if ttmem.is_enabled():
+        library().ttmem_children_prepare()
+
+
+def _explain_running_out(item: pytest.Item, when: str, raised: BaseException) -> None:
+    """In a test or in one of its fixtures."""
+    messages = [str(error) for error in _chain(raised) if isinstance(error, RuntimeError)]
+    with contextlib.suppress(ttmem.Error):  # The test's own error matters more.
+        failure = ttmem.last_failure() if messages and ttmem.is_enabled() else None
+        if failure and failure.message and any(failure.message in message for message in messages):
+            item.add_report_section(when, "ttmem", str(failure))
 
 
 def _limits(item: pytest.Item) -> dict[str, int]:
@@ -140,19 +146,11 @@ def _allowed_leak(item: pytest.Item) -> int | None:
     return parse_bytes(marker.kwargs.get("allow", 0))
 
 
-def _faults(over: dict[str, int], limits: dict[str, int], left: dict[str, int]) -> Iterator[str]:
-    for kind, size in over.items():
-        limit = format_bytes(limits[kind])
-        yield f"{kind.upper()} peaked at {format_bytes(size)} ({size} bytes), over the limit of {limit}"
-    for kind, size in left.items():
-        yield f"{format_bytes(size)} of {kind.upper()} was left behind"
-
-
-def _holders(over: dict[str, int], left: dict[str, int]) -> str:
+def _holders(verdict: Verdict) -> str:
     """The lines to blame. A report has those of the process's highest peak, which may be another test's."""
-    text = run("buffers", "--group", "site", job_id()) if left else ""
-    peaks = json.loads(run("report", "--json", job_id()))["peaks"] if over else []
-    if any((peak["kind"], peak["peak_bytes"]) in over.items() for peak in peaks):
+    text = run("buffers", "--group", "site", job_id()) if verdict.kept else ""
+    peaks = json.loads(run("report", "--json", job_id()))["peaks"] if verdict.over else []
+    if any((peak["kind"], peak["peak_bytes"]) in verdict.over.items() for peak in peaks):
         text += run("report", job_id())
     return text
 

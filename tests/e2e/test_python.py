@@ -2,11 +2,14 @@
 
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 import yaml
+from harness import standin
 from harness.daemon import Daemon
 from harness.host import KIB, MIB, ROOT, line_of
+from harness.reporter import TEST_CLIENT
 
 BANKS = 12
 SIZE = BANKS * MIB  # A whole number of tiles in each bank, so that it uses what it asks for.
@@ -101,9 +104,9 @@ def test_measure(host, mock_python):
                     [("whole", whole.dram), ("block", block.dram), ("l1", block.l1)]}})
     """)
     (facts,) = told(mock_python(job))
-    assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE]
-    assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE]
-    assert facts["l1"] == [0, 128 * KIB, 0]
+    assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE, 3 * SIZE, True]
+    assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE, 2 * SIZE, True]
+    assert facts["l1"] == [0, 128 * KIB, 0, 0, True]
 
 
 def test_scopes_failures_and_reports(host, mock_python):
@@ -274,3 +277,155 @@ def test_a_marker_never_passes_untracked(host, installed):
     host.script(source, "test_model.py")
     output = host.execute(installed / "python", "-m", "pytest", status=1).stdout
     assert "use --ttmem" in output and "1 failed, 1 passed" in output
+
+
+def outcomes(host, *command, **options):
+    """Runs pytest, and returns each test's message: "" if it passed."""
+    host.execute(*command, "-W", "error", "--junitxml", "junit.xml", status=None, **options)
+    cases = ElementTree.parse(host.folder / "junit.xml").iter("testcase")
+    return {
+        case.get("name"): "".join(each.get("message") for each in case if each.tag in ("failure", "error"))
+        for case in cases
+    }
+
+
+REPORTS = """
+    import ctypes, pathlib, subprocess, sys, time, pytest, ttmem
+
+    def alloc(size, name):
+        ctypes.CDLL(None).ttmem_report_allocation(0, ctypes.c_uint64(size), 0, ctypes.c_uint64(name))
+
+    def free(name):
+        ctypes.CDLL(None).ttmem_report_deallocation(0, ctypes.c_uint64(name))
+"""
+
+CHILDREN = f"""{REPORTS}
+    pytestmark = pytest.mark.device_memory_limit(dram="1M")
+    CLIENT, RUNTIME = ["{TEST_CLIENT}"], ["{standin.JOB}", "open 1"]
+
+    def start(command, **options):
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **options)
+
+    @pytest.fixture
+    def server():
+        with start(CLIENT) as child:
+            child.stdin.write(b"alloc 0 2048 0 1\\n")
+            child.stdout.readline(), child.stdout.readline()
+            yield
+
+    @pytest.fixture
+    def untracked_server():
+        with start(RUNTIME, env={{}}) as child:
+            child.stdout.readline()
+            yield
+
+    def test_child():
+        subprocess.run(CLIENT, input=b"alloc 0 2048 0 1\\n", check=True)
+
+    @pytest.mark.no_device_leaks
+    def test_child_with_no_environment():
+        subprocess.run(CLIENT, input=b"alloc 0 2048 0 1\\n", check=True, env={{}})
+
+    def test_child_of_a_fixture(server):
+        pass
+
+    def test_untracked_child_of_a_fixture(untracked_server):
+        pass
+
+    def test_untracked_child():
+        def looks():
+            return int((looker / "status").read_text().split("\\nvoluntary_ctxt_switches:")[1].split()[0])
+
+        threads = pathlib.Path("/proc/self/task").iterdir()
+        (looker,) = [each for each in threads if (each / "comm").read_text() == "ttmem-children\\n"]
+        with start(RUNTIME, env={{}}) as child:
+            child.stdout.readline()
+            before = looks()
+            while looks() < before + 3:
+                time.sleep(0.02)
+
+    def test_over_with_a_child():
+        alloc(2 << 20, 1), free(1)
+        test_child()
+
+    def test_harmless_children():
+        subprocess.run(["true"], env={{}}, check=True)
+        subprocess.run(CLIENT, input=b"", check=True)
+        ttmem.last_failure()
+
+    def test_after_them_all():
+        alloc(2048, 1), free(1)
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_a_limit_does_not_pass_while_a_child_may_allocate(host, installed, flags):
+    host.script(CHILDREN, "test_model.py")
+    said = outcomes(host, installed / "python", "-m", "pytest", "--ttmem", *flags)
+    for name in "test_child", "test_child_with_no_environment", "test_child_of_a_fixture":
+        assert "could not be checked: a child process used a device" in said.pop(name), name
+    for name in "test_untracked_child", "test_untracked_child_of_a_fixture":
+        assert "could not be checked: 1 process (standin_job) loaded tt-metal without" in said.pop(name), name
+    assert said.pop("test_over_with_a_child").endswith("over the limit of 1.00 MiB")
+    assert said == {"test_harmless_children": "", "test_after_them_all": ""}
+
+
+def test_freeing_something_older_hides_no_leak(host, installed):
+    source = f"""{REPORTS}
+    @pytest.fixture
+    def older():
+        alloc(8192, 1)
+
+    @pytest.mark.no_device_leaks
+    def test_leaks(older):
+        free(1), alloc(2048, 2)
+
+    @pytest.mark.no_device_leaks
+    def test_only_frees(older):
+        free(1), alloc(2048, 3), free(3)
+
+    @pytest.mark.xfail(strict=True)
+    @pytest.mark.no_device_leaks
+    def test_known_leak():
+        alloc(2048, 4)
+    """
+    host.script(source, "test_model.py")
+    assert outcomes(host, installed / "python", "-m", "pytest", "--ttmem") == {
+        "test_leaks": "Failed: 2.00 KiB of DRAM was left behind",
+        "test_only_frees": "",
+        "test_known_leak": "",
+    }
+
+
+@pytest.mark.parametrize("variant", ["no_free", "no_kernels"])
+def test_a_limit_does_not_pass_on_figures_that_are_not_exact(host, installed, variant):
+    source = f"""{REPORTS}
+    @pytest.mark.device_memory_limit(dram="1G")
+    def test_opens():
+        with ttmem.measure() as measurement:
+            ctypes.CDLL("{standin.library(variant)}").standin_open(ctypes.byref(ctypes.c_uint64(1)), 1)
+        assert measurement.exact == {variant == "no_kernels"}
+    """
+    host.script(source, "test_model.py")
+    (said,) = outcomes(host, installed / "python", "-m", "pytest", "--ttmem").values()
+    if variant == "no_free":
+        assert "could not be checked" in said and "this tt-metal release lacks" in said
+    else:
+        assert said == ""
+
+
+def test_a_limit_agrees_with_a_budget_on_a_mesh_and_its_submesh(host, installed):
+    source = f"""
+        import kit, pytest, ttnn
+
+        @pytest.mark.device_memory_limit(dram={2 * SIZE})
+        def test_both():
+            mesh = kit.open_mesh(1, 2)
+            shared = kit.allocator(mesh)({SIZE})
+            own = kit.allocator(mesh.create_submesh(ttnn.MeshShape(1, 1)))(2 * {SIZE})
+    """
+    host.script(source, "test_model.py")
+    run = installed / "ttmem", "run", "--mock", "n300", "--json", "run.json", "--"
+    output = host.execute(*run, installed / "python", "-m", "pytest", status=1).stdout
+    assert f"({3 * SIZE} bytes), over the limit" in output
+    assert json.loads((host.folder / "run.json").read_text())["peaks"][0]["peak_bytes"] == 3 * SIZE

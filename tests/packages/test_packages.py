@@ -16,6 +16,7 @@ from harness.pythons import CACHE, find_python
 from harness.wheel import make_environment, pack
 
 BASE_LIBRARIES = ("libc.", "libm.", "libresolv.", "libstdc++.", "libgcc_s.")
+UBUNTU_22, DEBIAN_12 = ("6.2.5", "0.13.0"), ("7.2.1", "1.0.0")  # Their pytest and pluggy.
 
 
 def check_tracks_a_job(host, *ttmem):
@@ -59,20 +60,37 @@ def test_wheel_on_other_pythons(host, wheel, version):
     assert (result.stdout, result.stderr) == ("True 1\n", "")
 
 
-@pytest.mark.parametrize("version", ["7.2.2", pytest.param("8.0.0", marks=pytest.mark.full)])
-def test_plugin_on_an_older_pytest(host, wheel, version):
-    programs = make_environment(host.folder / "environment", wheel, f"pytest=={version}")
+def check_plugin(host, *pytest_command, env=None):
+    """Returns pytest's output."""
     source = """
         import ctypes, pytest
 
         @pytest.mark.no_device_leaks
         def test_leaks():
             ctypes.CDLL(None).ttmem_report_allocation(0, ctypes.c_uint64(2048), 0, ctypes.c_uint64(1))
+
+        def test_plain():
+            pass
     """
     host.script(source, "test_model.py")
-    output = host.execute(programs / "pytest", "--ttmem", status=1).stdout
-    assert f"pytest-{version}" in output and "2.00 KiB of DRAM was left behind" in output
-    assert "peak device memory" in output
+    command = *pytest_command, "test_model.py"
+    untracked = host.execute(*command, env=env, status=1).stdout
+    assert "use --ttmem" in untracked and "1 failed, 1 passed" in untracked
+    output = host.execute(*command, "--ttmem", env=env, status=1).stdout
+    assert "2.00 KiB of DRAM was left behind" in output and "peak device memory" in output
+    assert "1 failed, 1 passed in" in output  # And no warning.
+    return output
+
+
+@pytest.mark.parametrize(
+    ("version", "pluggy"), [UBUNTU_22, DEBIAN_12, pytest.param("8.0.0", "1.4.0", marks=pytest.mark.full)]
+)
+def test_plugin_on_an_older_pytest(host, wheel, version, pluggy):
+    # Python 3.12 has warnings of its own for the older one.
+    requirements = wheel, f"pytest=={version}", f"pluggy=={pluggy}"
+    programs = make_environment(host.folder / "environment", *requirements, python=find_python("3.10"))
+    output = check_plugin(host, programs / "pytest")
+    assert f"pytest-{version}" in output and f"pluggy-{pluggy}" in output
 
 
 @pytest.mark.full
@@ -207,6 +225,11 @@ def test_deb(host):
     program = "import ttmem; print(ttmem.is_enabled())"
     tracked = host.execute(*inside, "/usr/bin/python3", "-c", program, env={"TT_TRACK_ALLOCATIONS": "1"})
     assert tracked.stdout == "True\n"
+    version, pluggy = DEBIAN_12
+    packages = host.folder / "packages"
+    install = "uv", "pip", "install", "--quiet", "--python", "/usr/bin/python3", "--target", packages
+    subprocess.run([*install, f"pytest=={version}", f"pluggy=={pluggy}"], check=True)
+    check_plugin(host, *inside, "/usr/bin/python3", "-m", "pytest", env={"PYTHONPATH": str(packages)})
 
     host.execute(*inside, "dpkg", "--remove", "ttmem")
     host.execute(*inside, "test", "-f", "/etc/ttmem/ttmem.toml", "-a", "!", "-e", "/usr/bin/ttmem")

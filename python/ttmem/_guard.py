@@ -1,0 +1,61 @@
+"""Holds what a test measured against its markers."""
+
+import json
+from dataclasses import dataclass
+
+from ttmem._command import run
+from ttmem._installation import Error
+from ttmem._profile import KINDS, Measured
+from ttmem._sizes import format_bytes
+from ttmem._tracker import job_id
+
+
+@dataclass(frozen=True)
+class Verdict:
+    limits: dict[str, int]
+    over: dict[str, int]  # The peaks that are above their limits.
+    kept: dict[str, int]  # The leaks that are above what is allowed.
+    doubts: list[str]  # Why the figures may be too low.
+
+    def message(self) -> str:
+        """Empty if the test passes. Figures that may be too low still prove that a limit was exceeded."""
+        faults = [
+            f"{kind.upper()} peaked at {format_bytes(size)} ({size} bytes), "
+            f"over the limit of {format_bytes(self.limits[kind])}"
+            for kind, size in self.over.items()
+        ]
+        faults += [
+            f"{format_bytes(size)} of {kind.upper()} was left behind" for kind, size in self.kept.items()
+        ]
+        if faults or not self.doubts:
+            return "; ".join(faults)
+        return "device memory could not be checked: " + "; ".join(self.doubts)
+
+
+@dataclass(frozen=True)
+class Guard:
+    limits: dict[str, int]
+    allowed_leak: int | None  # None if leaks are not checked.
+
+    def kinds(self) -> list[str]:
+        """The kinds of memory that it checks."""
+        return [kind for kind in KINDS if kind in self.limits or self.allowed_leak is not None]
+
+    def judge(self, measured: dict[str, Measured], doubts: list[str]) -> Verdict:
+        over, kept = {}, {}
+        for kind, each in measured.items():
+            if kind in self.limits and each.peak_bytes > self.limits[kind]:
+                over[kind] = each.peak_bytes
+            if self.allowed_leak is not None and each.kept_bytes > self.allowed_leak:
+                kept[kind] = each.kept_bytes
+        if not all(kind in measured and measured[kind].exact for kind in self.kinds()):
+            doubts = [_why_not_exact(), *doubts]
+        return Verdict(self.limits, over, kept, doubts)
+
+
+def _why_not_exact() -> str:
+    try:
+        notices = json.loads(run("report", "--json", job_id()))["notices"]
+    except Error as error:
+        notices = [str(error)]
+    return f"the tracker may have missed buffers ({'; '.join(notices) or 'its ledger had no room for them'})"
