@@ -36,7 +36,8 @@ std::optional<Mapped> ReadMapped(pid_t pid) {
     mapped.tracker |= code && name.starts_with("libtt_alloc_tracker.so");
     mapped.runtime |= code && name.starts_with("libtt_metal.so");
     mapped.device |= path.starts_with("/dev/tenstorrent/");
-    mapped.ledger |= rights == "rw-s" && name.starts_with(ledger::kFilePrefix);
+    // A ledger's name has a dot before it while it is being made.
+    mapped.ledger |= rights == "rw-s" && name.find(ledger::kFilePrefix) <= 1;
   }
   return mapped;
 }
@@ -154,7 +155,9 @@ void Descendants::Examine(Member& member) {
       member.doubt = Doubt::kUnreadable;
     return;
   }
-  member.examined_bytes = member.stat.mapped_bytes;
+  // A library is mapped a moment before its code gets its rights, so each size is read twice.
+  if (std::exchange(member.last_bytes, member.stat.mapped_bytes) == member.stat.mapped_bytes)
+    member.examined_bytes = member.stat.mapped_bytes;
   // A fork, such as a data loader's worker, has its parent's device but not its ledger.
   const auto parent = members_.find(member.stat.parent);
   const bool inherits = member.stat.forked && mapped->tracker &&
@@ -174,6 +177,7 @@ void Descendants::Retire(const Member& member) {
 
 std::vector<Descendant> Descendants::Living() const {
   std::vector<Descendant> living;
+  living.reserve(members_.size());
   for (const auto& [pid, member] : members_) living.push_back(member.Describe());
   return living;
 }

@@ -53,7 +53,7 @@ class Descendants {
     ProcessStat stat;
     bool tracked = false;
     Doubt doubt = Doubt::kNone;
-    uint64_t examined_bytes = 0;
+    uint64_t last_bytes = 0, examined_bytes = 0;
     Nanos refused_since = 0;
 
     Descendant Describe() const { return {stat.pid, stat.name, doubt, stat.busy}; }

@@ -99,6 +99,7 @@ TEST_F(Pruning, TheFirstToFindALedgerEndedSaysWhenBeforeItStarts) {
 
 TEST_F(Pruning, ALedgerOfVersion1OnlyShrinks) {
   const std::string path = folder_.path() + "/ttmem.01";
+  // NOLINTNEXTLINE(bugprone-command-processor)
   ASSERT_EQ(std::system(("gzip -dc src/ledger/testdata/v1.ledger.gz > " + path).c_str()), 0);
   const std::string before = ReadFile(path).value();
   Start();

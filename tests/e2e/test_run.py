@@ -7,7 +7,8 @@ import signal
 import sys
 
 import pytest
-from harness.host import MIB, TRACKER, TTMEM, line_of
+from harness.host import MIB, TRACKER, TTMEM, line_of, until
+from harness.reporter import TEST_CLIENT
 
 
 def test_streams_arguments_and_status_are_the_jobs_own(host):
@@ -15,6 +16,25 @@ def test_streams_arguments_and_status_are_the_jobs_own(host):
     words = ["[a,b]", "--json", "", "--", "-h"]
     result = host.ttmem("run", "--", sys.executable, "-c", job, *words, input="hello", status=7)
     assert result.stdout == f"hello {words}\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["-q", "--budget", "dram=1G"], ["-q", "--json", "-"]])
+def test_nothing_is_glued_to_an_unfinished_line(host, flags):
+    job = f"echo alloc 0 2048 0 1 | {TEST_CLIENT} >/dev/null; printf 99%%"
+    output = host.execute("sh", "-c", '"$@" 2>&1', "-", TTMEM, "run", *flags, "--", "sh", "-c", job).stdout
+    first, rest = output.split("\n", 1)
+    assert first == "99%" and rest.strip()
+
+
+def test_a_quiet_run_adds_nothing(host):
+    assert host.ttmem("run", "-q", "--", TEST_CLIENT, input="alloc 0 2048 0 1\n").stderr == ""
+
+
+def test_the_jobs_orphans_are_reaped(host):
+    job = host.start(TTMEM, "run", "--", "sh", "-c", "(sh -c 'echo [$$]' &); cat; exit 7")
+    (orphan,) = job.hear()
+    until(lambda: not os.path.exists(f"/proc/{orphan}"))
+    assert job.finish() == 7
 
 
 def test_the_dashes_may_be_left_out(host):

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -50,6 +51,7 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
   const Fd from_child(ends[0]);
   Fd to_parent(ends[1]);
 
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_ = fork();
   if (pid_ < 0) throw SystemError("cannot start the job");
   int failure = 0;
@@ -73,20 +75,29 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
   throw Error(SystemError("cannot run " + command[0]).what(), 126);
 }
 
-std::optional<int> Child::Wait(Nanos timeout, int also) {
+void Child::Wait(Nanos timeout, int also) {
   pollfd waiting[] = {{signals_.get(), POLLIN, 0}, {also, POLLIN, 0}};
   const timespec limit{timeout / kSecond, timeout % kSecond};
   ppoll(waiting, 2, &limit, nullptr);
-  if (waiting[0].revents == 0) return std::nullopt;
+  if (waiting[0].revents == 0) return;
   PassOnSignals();
-  int status = 0;
-  if (waitpid(pid_, &status, WNOHANG) != pid_) return std::nullopt;
-  witness_.reset();
+  Reap();
+}
+
+void Child::StopWatching() {
   const sigset_t watched = Watched();
-  sigprocmask(SIG_UNBLOCK, &watched, nullptr);  // So that Ctrl-C can end a long report.
-  if (WIFEXITED(status)) return WEXITSTATUS(status);
-  fatal_signal_ = WTERMSIG(status);
-  return 128 + fatal_signal_;
+  sigprocmask(SIG_UNBLOCK, &watched, nullptr);
+}
+
+void Child::Reap() {
+  int status = 0;
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (witness_) witness_->NoteReaped(ended);
+    if (ended != pid_ || status_) continue;
+    witness_.reset();
+    fatal_signal_ = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    status_ = WIFSIGNALED(status) ? 128 + fatal_signal_ : WEXITSTATUS(status);
+  }
 }
 
 void Child::PassOnSignals() {
@@ -94,7 +105,7 @@ void Child::PassOnSignals() {
   for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
     if (signal.ssi_signo != SIGCHLD) received.push_back(signal);
   }
-  if (received.empty()) return;
+  if (received.empty() || status_) return;
   std::this_thread::sleep_for(kSignalSpread);
   const uint64_t witnessed = witnessed_ | (witness_ ? witness_->TakeSignals() : 0);
   witnessed_ = witnessed & PendingSignals(getpid());  // These came during the pause.
@@ -105,6 +116,11 @@ void Child::PassOnSignals() {
     if (!(to_group && in_our_group) && static_cast<pid_t>(signal.ssi_pid) != pid_)
       kill(pid_, static_cast<int>(signal.ssi_signo));
   }
+}
+
+bool HasChildren() {
+  siginfo_t child{};
+  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 }  // namespace ttmem

@@ -1,11 +1,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <random>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -13,9 +12,9 @@
 #include "base/text.h"
 #include "cli/explain_flags.h"
 #include "cli/run/child.h"
+#include "cli/run/run_follower.h"
 #include "cli/run/run_recorder.h"
 #include "mock/sandbox.h"
-#include "monitor/monitor.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 
@@ -67,8 +66,6 @@ std::string WhyNothingWasTracked() {
          "Static and setuid programs, and containers that the job starts, are out of LD_PRELOAD's reach";
 }
 
-void Tell(std::string_view text) { WriteAll(STDERR_FILENO, text); }
-
 class RunCommand : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -99,10 +96,10 @@ class RunCommand : public Command {
     if (!run_file_.empty()) recorder_.emplace(run_file_, MaskedCommand(command_));
     if (SameFile(run_file_, json_file_)) throw UsageError("-o and --json name the same file");
 
-    std::random_device random;
-    const std::string run_id = fmt::format("{:08x}{:08x}", random(), random());
-    Child child(command_, Environment(run_id, sandbox));
-    const Run run = Follow(child, run_id);
+    RunFollower follower;
+    Child child(command_, Environment(follower.run_id(), sandbox));
+    Run run = follower.Follow(child, recorder_ ? &*recorder_ : nullptr);
+    run.command = MaskedCommand(command_);
     const std::vector<BudgetResult> results = CheckBudgets(run, budgets);
 
     options_.width = TerminalWidth(STDERR_FILENO);
@@ -138,47 +135,33 @@ class RunCommand : public Command {
     return environment;
   }
 
-  Run Follow(Child& child, const std::string& run_id) {
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // Each process of the job keeps one open.
-      files.rlim_cur = files.rlim_max;
-      setrlimit(RLIMIT_NOFILE, &files);
+  void Summarise(const Run& run, int fatal_signal) {
+    if (fatal_signal != 0)
+      Remark(fmt::format("the job was ended by signal {} ({})", fatal_signal, strsignal(fatal_signal)));
+    if (run.jobs.empty() && run.unseen.empty()) Remark("nothing was tracked: " + WhyNothingWasTracked());
+    if (run.jobs.empty() || quiet_) {
+      for (const std::string& reason : run.unseen) Remark(reason);
+    } else {
+      Tell(SummaryText(run, options_));
     }
-    LedgerSource ledgers({.run_id = run_id, .follow = true});
-    if (recorder_) ledgers.on_events = [&](auto& id, auto events) { recorder_->AddEvents(id, events); };
-    std::optional<int> status;
-    while (!status) {
-      const Nanos rest = ledgers.Poll();
-      if (recorder_) recorder_->Checkpoint(ledgers);
-      status = child.Wait(rest, ledgers.fd());
-    }
-    ledgers.Poll();
-
-    std::vector<Job> jobs;
-    for (const JobEntry& entry : ledgers.List()) {
-      try {
-        jobs.push_back(ledgers.Read(entry.id));
-      } catch (const Error& error) {
-        Warn(fmt::format("skipped a process: {}", error.what()));
-      }
-    }
-    Run run = MakeRun(std::move(jobs));
-    run.command = MaskedCommand(command_);
-    run.exit_status = status;
-    return run;
+    const std::string why = run.exit_status != 0 && !run.jobs.empty() ? WhyText(run, options_) : "";
+    if (!why.empty()) Tell("\n" + why);
   }
 
-  void Summarise(const Run& run, int fatal_signal) const {
-    if (fatal_signal != 0)
-      Warn(fmt::format("the job was ended by signal {} ({})", fatal_signal, strsignal(fatal_signal)));
-    if (run.jobs.empty()) return Warn("nothing was tracked: " + WhyNothingWasTracked());
-    if (!quiet_) Tell(SummaryText(run, options_));
-    const std::string why = run.exit_status != 0 ? WhyText(run, options_) : "";
-    if (!why.empty()) Tell("\n" + why);
-    const auto running = std::count_if(run.jobs.begin(), run.jobs.end(),
-                                       [](auto& job) { return job.state == JobState::kRunning; });
-    if (running > 0)
-      Warn(
-          fmt::format("the job left {} running, which 'ttmem' goes on showing", Counted(running, "process")));
+  void Tell(std::string_view text) {
+    if (text.empty()) return;
+    LeaveTheJobsLine();
+    WriteAll(STDERR_FILENO, text);
+  }
+
+  void Remark(const std::string& line) {
+    LeaveTheJobsLine();
+    Warn(line);
+  }
+
+  // The job writes straight to its streams, so we cannot know whether it has finished its last line.
+  void LeaveTheJobsLine() {
+    if (!std::exchange(left_the_jobs_line_, true)) WriteAll(STDERR_FILENO, "\n");
   }
 
   // One output's failure must cost neither the other, nor the job's own status.
@@ -188,7 +171,7 @@ class RunCommand : public Command {
       try {
         write();
       } catch (const Error& error) {
-        Warn(error.what());
+        Remark(error.what());
         saved = false;
       }
     };
@@ -196,7 +179,8 @@ class RunCommand : public Command {
     if (!json_file_.empty()) {
       Json report = ReportJson(run, options_);
       report["budgets"] = BudgetsJson(budgets, options_);
-      attempt([&] { WriteFile(json_file_, Dump(report)); });
+      const char* fresh_line = json_file_ == "-" ? "\n" : "";
+      attempt([&] { WriteFile(json_file_, fresh_line + Dump(report)); });
     }
     return saved;
   }
@@ -205,6 +189,7 @@ class RunCommand : public Command {
   BudgetFlags budgets_;
   std::vector<std::string> command_;
   bool native_ = false, no_sites_ = false, no_counters_ = false, quiet_ = false;
+  bool left_the_jobs_line_ = false;
   ExplainOptions options_;
   std::optional<RunRecorder> recorder_;
 };

@@ -20,6 +20,10 @@ void RunRecorder::AddEvents(const std::string& job_id, std::span<const Event> ev
         events.size());
 }
 
+void RunRecorder::AddJob(const Job& job) {
+  Queue([this, job] { writer_.SaveJob(job); }, job.buffers.size());
+}
+
 void RunRecorder::Checkpoint(LedgerSource& ledgers) {
   const Nanos start = Now();
   if (changed_.empty() || start < next_checkpoint_) return;

@@ -18,6 +18,8 @@ class RunRecorder {
   ~RunRecorder() { Stop(); }
 
   void AddEvents(const std::string& job_id, std::span<const Event> events);
+  // Saves a job that has ended, and whose ledger Checkpoint() may no longer find.
+  void AddJob(const Job& job);
   // Saves the jobs that have changed, if that is due.
   void Checkpoint(LedgerSource& ledgers);
   // Throws an Error if anything could not be written.

@@ -24,6 +24,10 @@ class Witness {
 
   // The signals that it has got since the last call, as for PendingSignals().
   uint64_t TakeSignals();
+  // A child of ours has been reaped. If it was the witness, its pid may soon be a stranger's.
+  void NoteReaped(pid_t pid) {
+    if (pid == pid_) pid_ = 0;
+  }
 
  private:
   void Start();

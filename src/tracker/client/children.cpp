@@ -46,7 +46,7 @@ void ttmem_children_begin() {
 
 const char* ttmem_children_end() {
   const ledger::Discreet discreet;
-  const char* text = "The child processes could not be watched: let this process start one more thread.\n";
+  const char* text = "the child processes could not be watched: let this process start one more thread\n";
   Quietly([&] {
     Watcher& watcher = CurrentWatcher();
     if (!std::exchange(watcher.begun, false)) return;
