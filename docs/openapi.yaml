@@ -536,6 +536,7 @@ components:
         chip_count: *integer
         peak_bytes: {$ref: "#/components/schemas/BytesByKind"}
         failure_count: *integer
+        unlisted_failures: *integer
     PastFailure:
       type: object
       properties:
@@ -559,8 +560,12 @@ components:
           type: array
           items:
             type: object
-            properties: {id: *text, samples: {type: array, items: {$ref: "#/components/schemas/Sample"}}}
+            properties:
+              id: *text
+              key: *text
+              samples: {type: array, items: {$ref: "#/components/schemas/Sample"}}
         jobs: {type: array, items: {$ref: "#/components/schemas/PastJob"}}
         failures: {type: array, items: {$ref: "#/components/schemas/PastFailure"}}
         more_jobs: *boolean
         more_failures: *boolean
+        notices: {type: array, items: *text}

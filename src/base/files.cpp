@@ -30,6 +30,18 @@ std::optional<std::string> ReadFile(const std::string& path, size_t limit) {
   return file ? ReadAll(file.get(), limit) : std::nullopt;
 }
 
+std::string ReadAt(int fd, uint64_t offset, size_t size) {
+  std::string bytes(size, '\0');
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count = pread(fd, &bytes[done], size - done, static_cast<off_t>(offset + done));
+    if (count == 0 || (count < 0 && errno != EINTR)) break;
+    if (count > 0) done += count;
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
 bool WriteAll(int fd, std::string_view text) {
   while (!text.empty()) {
     const ssize_t count = write(fd, text.data(), text.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@ namespace ttmem {
 // Up to `limit` bytes of a file. None if it cannot be read, with the cause in errno.
 std::optional<std::string> ReadFile(const std::string& path, size_t limit = size_t{16} << 20);
 std::optional<std::string> ReadAll(int fd, size_t limit);
+// Fewer bytes if the file ends first, or cannot be read.
+std::string ReadAt(int fd, uint64_t offset, size_t size);
 // False, with the cause in errno, unless all of it was written.
 bool WriteAll(int fd, std::string_view text);
 // Replaces a file's content; "-" is standard output. Throws an Error.

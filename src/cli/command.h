@@ -72,7 +72,5 @@ void Print(std::string_view text);
 void Warn(std::string_view message);
 // In columns; 0 if `fd` is no terminal.
 size_t TerminalWidth(int fd);
-// Whether both paths exist, and lead to one file.
-bool SameFile(const std::string& a, const std::string& b);
 
 }  // namespace ttmem

@@ -1,16 +1,12 @@
 #include "views/export/export.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-
-#include <cstdio>
+#include <unistd.h>
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/files.h"
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
+#include "store/output_file.h"
 #include "views/export/labels.h"
 
 namespace ttmem {
@@ -26,51 +22,6 @@ constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false, 2},
                                {"perfetto", ".pftrace", WritePerfetto, false, 1},
                                {"folded", ".folded", WriteFolded, true, 0},
                                {"csv", ".csv", WriteCsv, true, 1}};
-
-// Buffered. A regular file is written under another name first, so that a failed export replaces nothing.
-class Output {
- public:
-  explicit Output(const std::string& path) : path_(path) {
-    if (path == "-") return;
-    struct stat info{};
-    const bool exists = lstat(path_.c_str(), &info) == 0;
-    if (exists && !S_ISREG(info.st_mode)) {
-      file_.Reset(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    } else {
-      partial_ = fmt::format("{}.{}.partial", path_, getpid());
-      file_.Reset(open(partial_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                       exists ? info.st_mode & 0777 : 0666));
-    }
-    if (!file_) throw SystemError("cannot write " + path_);
-  }
-  ~Output() {
-    if (!partial_.empty()) unlink(partial_.c_str());
-  }
-
-  void Append(std::string_view text) {
-    pending_ += text;
-    if (pending_.size() >= kBlock) Flush();
-  }
-
-  void Finish() {
-    Flush();
-    if (!partial_.empty() && rename(partial_.c_str(), path_.c_str()) != 0)
-      throw SystemError("cannot write " + path_);
-    partial_.clear();
-  }
-
- private:
-  static constexpr size_t kBlock = 256 << 10;
-
-  void Flush() {
-    if (!file_) Print(pending_);
-    if (file_ && !WriteAll(file_.get(), pending_)) throw SystemError("cannot write " + path_);
-    pending_.clear();
-  }
-
-  std::string path_, partial_, pending_;
-  Fd file_;
-};
 
 class Export final : public Command {
  public:
@@ -95,7 +46,7 @@ class Export final : public Command {
     if (to_terminal && !format.readable) {
       throw UsageError(fmt::format("{} is not for a terminal; add -o FILE{}", format.name, format.extension));
     }
-    if (SameFile(target_, path_)) throw UsageError(path_ + " is the run file itself; give -o another name");
+    RequireOutput(path_);
     options_.kind = kind_.Read();
 
     Run run = LoadTarget(target_);
@@ -105,7 +56,7 @@ class Export final : public Command {
     }
     std::optional<ProgressLine> progress;
     if (!to_terminal) progress.emplace(run, "exporting", format.passes);
-    Output output(path_);
+    OutputFile output(path_, Print);
     format.write(run, options_, [&](std::string_view text) { output.Append(text); });
     output.Finish();
     return 0;

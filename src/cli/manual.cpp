@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/completion.h"
 #include "cli/help.h"
+#include "store/output_file.h"
 
 namespace ttmem {
 namespace {
@@ -119,11 +120,11 @@ class Manual : public Command {
 
   int Execute() override {
     if (!line_.empty()) {
-      WriteFile(output_, Completions(DescribeAll(), line_));
+      WriteOutput(output_, Completions(DescribeAll(), line_));
     } else if (format_ == "man") {
-      WriteFile(output_, ManPage(DescribeAll()));
+      WriteOutput(output_, ManPage(DescribeAll()));
     } else {
-      WriteFile(output_, CompletionScript(format_));
+      WriteOutput(output_, CompletionScript(format_));
     }
     return 0;
   }

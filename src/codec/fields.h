@@ -106,6 +106,8 @@ void Read(const json& from, T& value) {
     Fields<T>::Each(value, [&](const char* name, auto& field) {
       if (const auto found = object.find(name); found != object.end()) Read(found->second, field);
     });
+    // The first release masked nothing, and named no program.
+    if constexpr (std::is_same_v<T, Identity>) value.SetCommand(std::string(value.command));
   } else if constexpr (Optional<T>) {
     if (!from.is_null()) Read(from, value.emplace());
   } else if constexpr (KindArray<T>) {

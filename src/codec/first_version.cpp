@@ -19,6 +19,7 @@ class FactsOfSites {
     for (const json& site : sites) {
       std::vector<Frame> frames;
       Read(site.value("frames", json::array()), frames);
+      for (Frame& frame : frames) frame.source = MaskSecretsInSource(frame.source);
       all.push_back({.site = {Stack(frames), site.value("scope", "")}});
     }
   }

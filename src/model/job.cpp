@@ -16,6 +16,12 @@ std::string ChipKey(const std::string& job_id, const JobChip& chip) {
   return chip.mock ? id + '@' + job_id : id;
 }
 
+uint64_t FailureCount(const Job& job) {
+  uint64_t count = job.losses.dropped_failures;
+  for (const Failure& failure : job.failures) count += failure.count;
+  return count;
+}
+
 void Validate(const Job& job) {
   const auto require = [](bool holds, const char* what) {
     if (!holds) throw Error(std::string("a job's record has an impossible ") + what);

@@ -128,6 +128,9 @@ std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_add
 // What Chip::key is for one of a job's chips, unless another source knows more of it.
 std::string ChipKey(const std::string& job_id, const JobChip& chip);
 
+// With their repeats, and with those that the ledger has dropped.
+uint64_t FailureCount(const Job& job);
+
 // Throws an Error if an index is out of range, or a count is absurd.
 void Validate(const Job& job);
 

@@ -14,7 +14,7 @@ struct Sample {
 };
 
 struct ChipPast {
-  std::string id;
+  std::string id, key;          // As of a Chip.
   std::vector<Sample> samples;  // Oldest first. An interval in which nobody looked has none.
 };
 
@@ -26,6 +26,7 @@ struct PastJob {
   uint32_t chip_count = 0;
   PerKind<std::optional<Bytes>> peak_bytes;  // On its fullest chip.
   uint64_t failure_count = 0;
+  uint64_t unlisted_failures = 0;  // Of those, the ones that its ledger dropped before they could be saved.
 };
 
 struct PastFailure {
@@ -48,6 +49,7 @@ struct Past {
   std::vector<PastJob> jobs;  // Ended jobs and failures come newest first.
   std::vector<PastFailure> failures;
   bool more_jobs = false, more_failures = false;  // The query's limit left older ones out.
+  std::vector<std::string> notices;               // Which jobs are missing, and why.
 };
 
 }  // namespace ttmem

@@ -1,16 +1,13 @@
 #include "store/database.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 
-#include <climits>
-#include <cstdlib>
 #include <cstring>
 
-#include "base/clock.h"
-#include "base/fd.h"
+#include "base/files.h"
+#include "store/draft.h"
 
 namespace ttmem {
 namespace {
@@ -19,29 +16,38 @@ constexpr int kBusyMilliseconds = 200;
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
-// SQLite keeps its -wal and -shm files beside the target of a link.
-std::string Resolve(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
-}
-
 std::string Uri(const std::string& path) {
   std::string uri = "file:";
-  for (const char c : Resolve(path))
+  for (const char c : ResolvedPath(path))
     uri += std::strchr("%?#", c) ? fmt::format("%{:02x}", c) : std::string{c};
   return uri;
 }
 
 // A plain read-only connection would create the -wal and -shm files that it finds missing, or fail where it
 // cannot. But if they are missing nobody is writing, and we can do without them and without locks.
-std::string UriForReading(const std::string& path, bool& private_index) {
-  const std::string target = Resolve(path);
-  if (!Exists(target + "-wal")) return Uri(path) + "?immutable=1";
-  private_index = !Exists(target + "-shm");
-  return Uri(path) + (private_index ? "?vfs=unix-none" : "");
+Database::Access WayToRead(const std::string& path) {
+  const std::string target = ResolvedPath(path);  // SQLite keeps them beside the target of a link.
+  if (!Exists(target + "-wal")) return Database::Access::kReadAlone;
+  return Exists(target + "-shm") ? Database::Access::kRead : Database::Access::kReadWithWal;
 }
 
 }  // namespace
+
+FileHeader ReadHeader(const Fd& file) {
+  constexpr size_t kSize = 100, kPageSize = 16, kReadVersion = 19, kPages = 28, kVersion = 60, kId = 68;
+  const std::string header = ReadAt(file.get(), 0, kSize);
+  if (header.size() < kSize || !header.starts_with("SQLite format 3")) return {};
+  const auto number = [&](size_t at, size_t size) {
+    uint32_t value = 0;
+    for (const char byte : header.substr(at, size)) value = value << 8 | static_cast<uint8_t>(byte);
+    return value;
+  };
+  const uint64_t page_size = number(kPageSize, 2) == 1 ? 65536 : number(kPageSize, 2);
+  return {.application_id = static_cast<int32_t>(number(kId, 4)),
+          .version = static_cast<int32_t>(number(kVersion, 4)),
+          .has_wal = header[kReadVersion] == 2,
+          .bytes = page_size * number(kPages, 4)};
+}
 
 Statement::Statement(const Database& database, std::string_view sql)
     : database_(database), handle_(nullptr, sqlite3_finalize) {
@@ -90,65 +96,45 @@ void Statement::Set(int index, Blob blob) {
   }
 }
 
-Database::Database(std::string path, const FileFormat& format)
-    : path_(std::move(path)), format_(format), handle_(nullptr, sqlite3_close_v2) {}
-
 Database::Database(const std::string& path, const FileFormat& format, Access access)
-    : Database(path, format) {
-  writing_ = access == Access::kWrite;
+    : path_(path), format_(format), writing_(access >= Access::kWrite), handle_(nullptr, sqlite3_close_v2) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) throw SystemError("cannot read " + path);
   if (!S_ISREG(status.st_mode)) throw Foreign();
 
-  if (writing_) {
-    Open(Uri(path), SQLITE_OPEN_READWRITE);
-  } else {
-    bool private_index = false;
-    Open(UriForReading(path, private_index), SQLITE_OPEN_READONLY);
+  if (access == Access::kRead) access = WayToRead(path);
+  const bool unlocked = access == Access::kReadWithWal || access == Access::kCreate;
+  Open(Uri(path) + (access == Access::kReadAlone ? "?immutable=1"
+                    : unlocked                   ? "?vfs=unix-none"
+                                                 : ""),
+       writing_ ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+  if (access == Access::kCreate) {
+    Execute(
+        fmt::format("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {};"
+                    "PRAGMA user_version = {}; {}",
+                    format.application_id, format.version, format.schema));
+    version_ = format.version;
+    return;
+  }
+  if (!writing_) {
     // The file may come from anyone: nothing in its schema gets to run.
     for (const int feature : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
       sqlite3_db_config(handle_.get(), feature, 0, nullptr);
     }
     sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-    if (private_index) Execute("PRAGMA locking_mode = EXCLUSIVE");
+    if (unlocked) Execute("PRAGMA locking_mode = EXCLUSIVE");  // Keeps the log's index in our own memory.
   }
 
   if (Integer("PRAGMA application_id") != format.application_id) throw Foreign();
-  if (access == Access::kIdentify) return;
-  const int64_t version = Integer("PRAGMA user_version");
-  if (version > format.version) {
+  version_ = Integer("PRAGMA user_version");
+  if (version_ > format.version) {
     throw Error(fmt::format("{} is a {} of version {}, and this ttmem knows version {}; use a newer ttmem",
-                            path, format.noun, version, format.version));
+                            path, format.noun, version_, format.version));
   }
-  if (version < 1) throw Damaged("it has no version");
+  if (version_ < 1) throw Damaged("it has no version");
   // NORMAL waits for the disk at checkpoints only. That is enough to survive the death of a process.
   Execute(writing_ ? "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304"
-                   : "PRAGMA cell_size_check = ON");
-}
-
-void Database::Create(const std::string& path, const FileFormat& format, mode_t mode,
-                      const std::string& first_rows) {
-  const std::string target = Resolve(path);
-  const std::string draft = fmt::format("{}.{:x}", target, UnixNow());
-  if (!Fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode))) {
-    throw SystemError("cannot write " + path);
-  }
-  try {
-    {
-      Database database(path, format);
-      database.Open(Uri(draft), SQLITE_OPEN_READWRITE);
-      database.Execute(
-          fmt::format("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA application_id = {};"
-                      "PRAGMA user_version = {}; {}; {}; PRAGMA journal_mode = WAL",
-                      format.application_id, format.version, format.schema, first_rows));
-    }
-    // The log of an earlier file must not be replayed over this one.
-    for (const char* suffix : {"-wal", "-shm"}) unlink((target + suffix).c_str());
-    if (rename(draft.c_str(), target.c_str()) != 0) throw SystemError("cannot write " + path);
-  } catch (const Error&) {
-    unlink(draft.c_str());
-    throw;
-  }
+                   : "PRAGMA cell_size_check = ON; PRAGMA mmap_size = 0");
 }
 
 void Database::Open(const std::string& uri, int flags) {
@@ -188,12 +174,6 @@ Error Database::LastError() const {
   if (code == SQLITE_CORRUPT || code == SQLITE_ERROR) return Damaged(cause);
   if ((code == SQLITE_CANTOPEN || code == SQLITE_IOERR) && system != 0) cause = std::strerror(system);
   return Error(fmt::format("cannot {} {}: {}", writing_ ? "write" : "read", path_, cause));
-}
-
-std::string Quote(const std::string& text) {
-  const std::unique_ptr<char, void (*)(void*)> quoted(sqlite3_mprintf("%Q", text.c_str()), sqlite3_free);
-  if (!quoted) throw std::bad_alloc();
-  return quoted.get();
 }
 
 uint32_t Checksum(std::string_view bytes) {

@@ -1,8 +1,6 @@
 // The little of SQLite that the store needs. Every failure is an Error that names the file.
 #pragma once
 
-#include <sys/types.h>
-
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -10,6 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/fd.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -21,6 +20,15 @@ struct FileFormat {
   int32_t application_id, version;
   const char* schema;
 };
+
+// What the first bytes of a database say. All 0 for any other file.
+struct FileHeader {
+  int32_t application_id = 0, version = 0;
+  bool has_wal = false;  // Its latest part may be in a file beside it.
+  uint64_t bytes = 0;    // Of its pages.
+};
+
+FileHeader ReadHeader(const Fd& file);
 
 struct Blob {
   std::string_view bytes;
@@ -80,19 +88,18 @@ class Statement {
 class Database {
  public:
   enum class Access : uint8_t {
-    kRead,      // Changes nothing, so it also works on read-only media.
-    kIdentify,  // As kRead, of any version of the format.
+    // These three change nothing, so they also work on read-only media.
+    kRead,         // Beside a writer.
+    kReadAlone,    // With no lock, no shared memory and no regard to the files beside it.
+    kReadWithWal,  // The same, but with its -wal file.
     kWrite,
+    kCreate,  // Makes the tables in an empty file that nobody else uses. A failure may leave it damaged.
   };
 
-  // Makes an empty database beside `path`, and renames it over whatever is there. So a process that is
-  // killed leaves the old file or the new one.
-  static void Create(const std::string& path, const FileFormat& format, mode_t mode,
-                     const std::string& first_rows = "");
-
-  // Refuses a file of another format or version.
+  // Refuses a file of another format, or of a newer version.
   Database(const std::string& path, const FileFormat& format, Access access);
 
+  int64_t version() const { return version_; }  // When it was opened.
   void Execute(const std::string& sql) const;
   // The first column of the first row; 0 if there is none.
   int64_t Integer(std::string_view sql) const;
@@ -103,19 +110,16 @@ class Database {
  private:
   friend class Statement;
 
-  Database(std::string path, const FileFormat& format);
   void Open(const std::string& uri, int flags);
   Error Foreign() const;
   Error LastError() const;
 
   std::string path_;
   FileFormat format_;
-  bool writing_ = true;
+  bool writing_;
+  int64_t version_ = 0;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
-
-// `text` as a literal of SQL.
-std::string Quote(const std::string& text);
 
 // FNV-1a of 32 bits. SQLite notices damage to its own structures only, not to what they hold.
 uint32_t Checksum(std::string_view bytes);

@@ -1,5 +1,5 @@
 // The daemon's memory: usage over time, ended jobs and failures, in one SQLite file of bounded size.
-// docs/history.md gives the format. Each object is used by one thread.
+// docs/history.md gives the format. Each object is used by one thread at a time, but see Report().
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ std::string HistoryPath();
 struct HistoryQuery {
   Nanos period = 3600 * kSecond;  // How far back to look.
   Nanos until_unix = UnixNow();
-  std::string chip;                     // If set, the samples of this chip alone.
+  std::string chip;                     // If set, the samples of the chips with this id or key.
   std::optional<uint32_t> failures_of;  // If set, the failures of this uid alone.
   uint32_t limit = 100;                 // Of jobs, and of failures.
 };
@@ -61,10 +61,15 @@ class HistoryWriter {
   // Writes a job at once, in place of what was saved of it while it ran: call it when a job fails, and when
   // it ends. False if it is worth trying again later.
   bool SaveJob(const Job& job);
+  // Counts jobs whose ledgers were removed before they could be saved: `unnamed`, which must be new each
+  // time, and those of `names` that it neither holds as ended nor has counted. False if it is worth trying
+  // again.
+  bool NoteRemoved(uint32_t uid, const std::vector<std::string>& names, uint64_t unnamed);
   // Writes the samples that wait, so that a reader sees them.
   void Flush();
 
-  // Adds the counters of losses, and a notice while history is stopped.
+  // Adds the counters of losses, and a notice while history is stopped. Any thread may call it at any
+  // time, and it never waits for the disk.
   void Report(Snapshot& snapshot) const;
 
  private:

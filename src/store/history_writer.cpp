@@ -2,19 +2,23 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <cerrno>
+#include <mutex>
 
-#include "codec/codec.h"
+#include "store/brief_record.h"
+#include "store/draft.h"
 #include "store/history.h"
 #include "store/history_format.h"
+#include "store/history_room.h"
 #include "store/sampler.h"
 
 namespace ttmem {
 namespace {
 
-constexpr Nanos kFlushEvery = 2 * kSecond, kTidyEvery = 60 * kSecond;
+constexpr Nanos kFlushEvery = 2 * kSecond, kTidyEvery = 60 * kSecond, kExpireEvery = 600 * kSecond;
 constexpr Bytes kJobShare = 8;  // One job's record may take an eighth of the file.
-constexpr size_t kMaxListedText = 1024;
+constexpr size_t kMaxListedText = 1024, kMostListedFailures = 1000;
 
 void MakeFoldersFor(const std::string& path) {
   for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
@@ -23,14 +27,25 @@ void MakeFoldersFor(const std::string& path) {
   }
 }
 
+void CreateHistory(const std::string& path) {
+  MakeFoldersFor(path);
+  Draft draft(path, 0600);  // It holds everyone's stacks.
+  Database(draft.name(), kHistoryFormat, Database::Access::kCreate)
+      .Execute(std::string(kHistoryUpgrade) + "; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL");
+  // The log of an earlier file must not be replayed over this one.
+  for (const char* suffix : {"-wal", "-shm"}) unlink((ResolvedPath(path) + suffix).c_str());
+  draft.Publish();
+}
+
 std::unique_ptr<Database> OpenHistory(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 ? errno == ENOENT : S_ISREG(status.st_mode) && status.st_size == 0) {
-    MakeFoldersFor(path);
-    Database::Create(path, kHistoryFormat, 0600);  // It holds everyone's stacks.
+    CreateHistory(path);
   }
   auto database = std::make_unique<Database>(path, kHistoryFormat, Database::Access::kWrite);
   database->Execute("PRAGMA foreign_keys = ON");
+  if (database->version() == 1)
+    database->Execute(fmt::format("BEGIN IMMEDIATE; {}; COMMIT", kHistoryUpgrade));
   return database;
 }
 
@@ -59,56 +74,6 @@ void WriteSamples(Statement& upsert, const HistorySampler::Samples& samples) {
   }
 }
 
-void ExpireSamples(const Database& database, Nanos now_unix) {
-  Statement expire(database, "DELETE FROM samples WHERE seconds = ? AND start < ?");
-  for (const Tier& tier : kTiers) expire.Run(tier.seconds, now_unix / kSecond - tier.kept_seconds);
-}
-
-Bytes UsedBytes(const Database& database) {
-  const int64_t pages = database.Integer("PRAGMA page_count") - database.Integer("PRAGMA freelist_count");
-  return pages * database.Integer("PRAGMA page_size");
-}
-
-// Removes the oldest of whichever takes more than its half, jobs or samples, until `extra` more would fit.
-void MakeRoom(const Database& database, Bytes max_bytes, Bytes extra) {
-  constexpr Bytes kSampleBytes = 64;      // An estimate, as SQLite does not tell the size of a table.
-  const Bytes goal = max_bytes / 10 * 9;  // The rest is for what comes before the next call.
-  std::optional<Bytes> samples;
-  while (UsedBytes(database) + extra > goal) {
-    if (!samples) samples = database.Integer("SELECT count(*) FROM samples");
-    if (*samples * kSampleBytes < goal / 2) {
-      database.Execute("DELETE FROM jobs WHERE id = (SELECT id FROM jobs ORDER BY ended LIMIT 1)");
-      if (database.Integer("SELECT changes()") > 0) continue;
-    }
-    if (*samples == 0) return;
-    // From the tier with the most rows, so that each keeps its recent part.
-    Statement(
-        database,
-        "DELETE FROM samples WHERE (seconds, start, chip) IN (SELECT seconds, start, chip FROM samples WHERE "
-        "seconds = (SELECT seconds FROM samples GROUP BY 1 ORDER BY count(*) DESC) ORDER BY start LIMIT ?)")
-        .Run(*samples / 20 + 1);
-    samples.reset();
-  }
-}
-
-// Gives up the lists of buffers if the record is too long with them, those of failures last.
-std::string EncodeWithin(const Job& job, size_t limit) {
-  std::string record = Encode(job);
-  if (record.size() <= limit) return record;
-  Job brief = job;
-  brief.buffers.clear();
-  brief.losses.notice += brief.losses.notice.empty() ? "" : "; ";
-  brief.losses.notice += "the history had no room for this job's list of buffers";
-  record = Encode(brief);
-  if (record.size() <= limit) return record;
-  for (Failure& failure : brief.failures) {
-    failure.buffers.clear();
-    failure.buffers_complete = false;
-  }
-  brief.timeline = {};
-  return Encode(brief);
-}
-
 // An id is the name of a ledger, and anyone can name one after a past job.
 bool IsAnothersId(const Database& database, const Job& job) {
   return Statement(database, "SELECT 1 FROM jobs WHERE id = ? AND uid IS NOT ?")
@@ -116,11 +81,31 @@ bool IsAnothersId(const Database& database, const Job& job) {
       .Next();
 }
 
-// A daemon that restarts finds the ledger again, and can no longer ask /proc whose it was.
-bool IsSavedAsEnded(const Database& database, const Job& job) {
-  return Statement(database, "SELECT 1 FROM jobs WHERE id = ? AND state != ?")
-      .Bind(job.id, static_cast<int>(JobState::kRunning))
-      .Next();
+std::string_view Listed(std::string_view text) { return text.substr(0, kMaxListedText); }
+
+// A ledger keeps only its latest failures, so those that were saved earlier stay.
+void WriteFailures(const Database& database, const Job& job) {
+  Statement remove(database, "DELETE FROM failures WHERE job = ? AND (first_time = ? OR first_time IS NULL)");
+  for (const Failure& failure : job.failures) remove.Run(job.id, failure.time);
+
+  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const Failure& failure : job.failures) {
+    const Site& site = job.SiteOf(failure.facts);
+    std::optional<std::string_view> file, function;
+    std::optional<uint32_t> line;
+    if (const Frame* frame = UserFrame(site)) {
+      file = Listed(frame->file);
+      line = frame->line;
+      function = Listed(frame->function);
+    }
+    insert.Run(job.id, job.Unix(std::max(failure.time, failure.last_time)), static_cast<int>(failure.cause),
+               static_cast<int>(failure.kind), failure.requested_bytes_per_bank, failure.count,
+               failure.survived, file, line, function, Listed(site.scope), failure.time);
+  }
+  Statement(database,
+            "DELETE FROM failures WHERE rowid IN "
+            "(SELECT rowid FROM failures WHERE job = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)")
+      .Run(job.id, kMostListedFailures);
 }
 
 void WriteJob(const Database& database, const Job& job, const std::string& record) {
@@ -128,31 +113,28 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
   for (const Footprint& footprint : job.footprints) {
     for (const Kind kind : kKinds) peaks[kind] = std::max(peaks[kind], footprint.memory[kind].peak_bytes);
   }
-  uint64_t failure_count = 0;
-  for (const Failure& failure : job.failures) failure_count += failure.count;
-
   const Identity& who = job.identity;
-  const auto listed = [](std::string_view text) { return text.substr(0, kMaxListedText); };
-  Statement(database,
-            "INSERT INTO jobs VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .Run(job.id, who.pid, who.namespace_pid, who.uid, who.user, listed(who.command), who.container, who.pod,
+  // Not REPLACE, which would take the job's failures with it.
+  Statement(
+      database,
+      "INSERT INTO jobs VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT "
+      "DO UPDATE SET (state, ended, chips, dram, l1, l1_small, trace, failure_count, checksum, record) = "
+      "(?11, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20, ?21)")
+      .Run(job.id, who.pid, who.namespace_pid, who.uid, who.user, Listed(who.command), who.container, who.pod,
            who.pod_namespace, who.slurm_job, static_cast<int>(job.state), job.started_unix,
            job.Unix(job.as_of), job.chips.size(), peaks[Kind::kDram], peaks[Kind::kL1], peaks[Kind::kL1Small],
-           peaks[Kind::kTrace], failure_count, Checksum(record), record);
+           peaks[Kind::kTrace], FailureCount(job), Checksum(record), record);
+  WriteFailures(database, job);
+  Statement(database,
+            "INSERT OR REPLACE INTO shares SELECT ?1, coalesce(?2, -1), "
+            "?3 + total(100 + length(scope) + coalesce(length(file) + length(function), 0)), ?4 "
+            "FROM failures WHERE job = ?1")
+      .Run(job.id, who.uid, record.size() + Listed(who.command).size(), Listed(who.program));
+}
 
-  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  for (const Failure& failure : job.failures) {
-    std::optional<std::string_view> file, function;
-    std::optional<uint32_t> line;
-    if (const Frame* frame = UserFrame(job.SiteOf(failure.facts))) {
-      file = listed(frame->file);
-      line = frame->line;
-      function = listed(frame->function);
-    }
-    insert.Run(job.id, job.Unix(std::max(failure.time, failure.last_time)), static_cast<int>(failure.cause),
-               static_cast<int>(failure.kind), failure.requested_bytes_per_bank, failure.count,
-               failure.survived, file, line, function, listed(job.SiteOf(failure.facts).scope));
-  }
+uint64_t CountOf(const Database& database, Loss loss) {
+  return database.Integer(
+      fmt::format("SELECT sum(count) FROM losses WHERE loss = {}", static_cast<int>(loss)));
 }
 
 }  // namespace
@@ -176,9 +158,12 @@ class HistoryWriter::Impl {
     if (samples.empty()) return;
     flushed_unix_ = now_unix_;
     const bool written = Transact([&] {
-      if (std::abs(now_unix_ - tidied_unix_) >= kTidyEvery) {
+      if (std::abs(now_unix_ - expired_unix_) >= kExpireEvery) {
         ExpireSamples(*database_, now_unix_);
-        MakeRoom(*database_, options_.max_bytes, 0);
+        expired_unix_ = now_unix_;
+      }
+      if (std::abs(now_unix_ - tidied_unix_) >= kTidyEvery) {
+        MakeRoom(*database_, options_.max_bytes, now_unix_);
         tidied_unix_ = now_unix_;
       }
       if (!upsert_) upsert_.emplace(*database_, UpsertSampleSql());
@@ -189,29 +174,39 @@ class HistoryWriter::Impl {
   }
 
   bool SaveJob(const Job& job) {
-    const size_t limit = options_.max_bytes / kJobShare;
-    const std::string record = EncodeWithin(job, limit);
+    const std::string record = EncodeWithin(job, options_.max_bytes / kJobShare);
     bool refused = false;
     const bool committed = Transact([&] {
-      refused = record.size() > limit || IsAnothersId(*database_, job);
-      if (refused || IsSavedAsEnded(*database_, job)) return;
-      Statement(*database_, "DELETE FROM jobs WHERE id = ?").Run(job.id);
-      MakeRoom(*database_, options_.max_bytes, record.size());
+      refused = IsAnothersId(*database_, job);
+      // A daemon that restarts finds the ledger again, and can no longer ask /proc whose it was.
+      if (refused || IsSavedAsEnded(*database_, job.id)) return;
+      Statement(*database_, "UPDATE jobs SET record = '' WHERE id = ?").Run(job.id);
+      MakeRoom(*database_, options_.max_bytes, Time(), {job.id, job.identity.uid, record.size()});
       WriteJob(*database_, job, record);
+      CountRecovered(*database_, job.id, job.identity.uid);
     });
-    if (refused) spdlog::warn("history: job {} is too large to keep, or has another user's id", job.id);
+    if (refused) spdlog::warn("history: job {} has another user's id", job.id);
     if (refused || !committed) ++lost_jobs_;
     if (committed && !refused) Resume();
     return committed;
   }
 
+  bool NoteRemoved(uint32_t uid, const std::vector<std::string>& names, uint64_t unnamed) {
+    return Transact([&] { CountRemoved(*database_, options_.max_bytes, Time(), uid, names, unnamed); });
+  }
+
   void Report(Snapshot& snapshot) const {
     snapshot.counters["history_lost_samples"] = lost_samples_;
     snapshot.counters["history_lost_jobs"] = lost_jobs_;
+    snapshot.counters["history_evicted_jobs"] = evicted_jobs_;
+    snapshot.counters["history_unrecorded_jobs"] = unrecorded_jobs_;
+    const std::lock_guard lock(mutex_);
     if (!trouble_.empty()) snapshot.notices.push_back(trouble_);
   }
 
  private:
+  Nanos Time() const { return now_unix_ != 0 ? now_unix_ : UnixNow(); }
+
   template <typename Work>
   bool Transact(const Work& work) {
     try {
@@ -220,15 +215,22 @@ class HistoryWriter::Impl {
       database_->Execute("BEGIN IMMEDIATE");
       work();
       database_->Execute("COMMIT");
+      evicted_jobs_ = CountOf(*database_, Loss::kEvicted);
+      unrecorded_jobs_ = CountOf(*database_, Loss::kUnrecorded);
       return true;
     } catch (const Error& error) {
       // Closing rolls back, and the next attempt finds a file that was mended or removed meanwhile.
       Close();
-      const bool first = trouble_.empty();
-      trouble_ = std::string("history has stopped, and live figures go on: ") + error.what();
-      if (first) spdlog::warn("{}", trouble_);
+      const std::string trouble = std::string("history has stopped, and live figures go on: ") + error.what();
+      if (SetTrouble(trouble).empty()) spdlog::warn("{}", trouble);
       return false;
     }
+  }
+
+  // Returns the trouble before.
+  std::string SetTrouble(std::string trouble) {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(trouble_, std::move(trouble));
   }
 
   void Close() {
@@ -237,17 +239,17 @@ class HistoryWriter::Impl {
   }
 
   void Resume() {
-    if (!trouble_.empty()) spdlog::info("history has resumed");
-    trouble_.clear();
+    if (!SetTrouble("").empty()) spdlog::info("history has resumed");
   }
 
   HistoryOptions options_;
   std::unique_ptr<Database> database_;
   std::optional<Statement> upsert_;
   HistorySampler sampler_;
-  Nanos now_unix_ = 0, flushed_unix_ = 0, tidied_unix_ = 0;
-  uint64_t lost_samples_ = 0, lost_jobs_ = 0;
-  std::string trouble_;  // Empty while all is well.
+  Nanos now_unix_ = 0, flushed_unix_ = 0, tidied_unix_ = 0, expired_unix_ = 0;
+  std::atomic<uint64_t> lost_samples_ = 0, lost_jobs_ = 0, evicted_jobs_ = 0, unrecorded_jobs_ = 0;
+  mutable std::mutex mutex_;  // Guards the next.
+  std::string trouble_;       // Empty while all is well.
 };
 
 HistoryWriter::HistoryWriter(HistoryOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
@@ -257,6 +259,9 @@ void HistoryWriter::Record(const Snapshot& snapshot, const std::vector<PerKind<B
 }
 void HistoryWriter::RecordPeaks(const Snapshot& snapshot) { impl_->RecordPeaks(snapshot); }
 bool HistoryWriter::SaveJob(const Job& job) { return impl_->SaveJob(job); }
+bool HistoryWriter::NoteRemoved(uint32_t uid, const std::vector<std::string>& names, uint64_t unnamed) {
+  return impl_->NoteRemoved(uid, names, unnamed);
+}
 void HistoryWriter::Flush() { impl_->Flush(); }
 void HistoryWriter::Report(Snapshot& snapshot) const { impl_->Report(snapshot); }
 

@@ -1,5 +1,6 @@
 #include "store/sampler.h"
 
+#include <cstdlib>
 #include <utility>
 
 namespace ttmem {
@@ -26,7 +27,7 @@ void Raise(Sample& highest, const Sample& other) {
 }
 
 Sample& HistorySampler::At(const Snapshot& snapshot, const Chip& chip) {
-  return samples_[{snapshot.unix_time / kSecond, chip.id}];
+  return samples_[{snapshot.unix_time / kSecond, chip.key}];
 }
 
 void HistorySampler::HoldLatest(Nanos until_unix) {
@@ -50,7 +51,7 @@ void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<Per
       now.power_watts = read.power_watts;
       now.aiclk_mhz = read.aiclk_mhz;
     }
-    latest_.emplace_back(chip.id, now);
+    latest_.emplace_back(chip.key, now);
     for (const Kind kind : kKinds) {
       std::optional<Bytes>& used = now.used_bytes[kind];
       // The first crests may be of any age.
@@ -66,8 +67,9 @@ void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<Per
   }
   AddPeaks(snapshot);
   latest_unix_ = snapshot.unix_time;
-  std::erase_if(
-      peaks_, [&](const auto& entry) { return snapshot.unix_time - entry.second.seen_unix > kForgetAfter; });
+  std::erase_if(peaks_, [&](const auto& entry) {
+    return std::abs(snapshot.unix_time - entry.second.seen_unix) > kForgetAfter;
+  });
 }
 
 void HistorySampler::AddPeaks(const Snapshot& snapshot) {
@@ -76,7 +78,7 @@ void HistorySampler::AddPeaks(const Snapshot& snapshot) {
     const bool is_new = latest_unix_ && process.started_unix >= *latest_unix_ - kNewJobMargin;
     for (const Holding& holding : process.chips) {
       const Chip& chip = snapshot.chips[holding.chip];
-      const auto [entry, first_sight] = peaks_.try_emplace({process.job_id, chip.id});
+      const auto [entry, first_sight] = peaks_.try_emplace({process.job_id, chip.key});
       KnownPeaks& known = entry->second;
       known.seen_unix = snapshot.unix_time;
       for (const Kind kind : kKinds) {

@@ -8,7 +8,7 @@ namespace {
 using Seconds = std::map<int64_t, Bytes>;
 
 void Add(HistorySampler& sampler, int64_t second, Bytes dram, Bytes crest = 0) {
-  Snapshot snapshot = {.unix_time = second * kSecond, .chips = {{.id = "c"}}};
+  Snapshot snapshot = {.unix_time = second * kSecond, .chips = {{.id = "c", .key = "c"}}};
   snapshot.chips[0].footprint.memory[Kind::kDram].used_bytes = dram;
   std::vector<PerKind<Bytes>> crests(1);
   crests[0].fill(crest);

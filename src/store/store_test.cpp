@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
@@ -7,13 +8,17 @@
 #include <algorithm>
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "codec/codec.h"
-#include "store/event_block.h"
+#include "codec/rows.h"
+#include "store/brief_record.h"
 #include "store/history.h"
+#include "store/history_format.h"
+#include "store/run_contents.h"
 #include "store/run_file.h"
 
 namespace ttmem {
@@ -23,7 +28,11 @@ constexpr Nanos kHour = 3600 * kSecond, kNoon = 1'800'000'000 / 86400 * 24 * kHo
 
 Job MakeJob(const std::string& id, int32_t pid = 100, uint32_t uid = 1000, Nanos ended_unix = kNoon) {
   Job job = {.id = id,
-             .identity = {.pid = pid, .uid = uid, .user = "ana", .command = "python serve.py"},
+             .identity = {.pid = pid,
+                          .uid = uid,
+                          .user = "ana",
+                          .command = "python serve.py",
+                          .program = "python serve.py"},
              .state = JobState::kExited,
              .started_unix = ended_unix - kSecond,
              .as_of = kSecond};
@@ -121,27 +130,11 @@ class StoreTest : public testing::Test {
   std::string folder_ = testing::TempDir() + "ttmem-store-XXXXXX", path_;
 };
 
-TEST(EventBlock, KeepsExtremeValuesAndTimesThatGoBack) {
-  const std::vector<Event> events = {
-      {INT64_MAX, EventType::kGap, UINT32_MAX, UINT32_MAX, UINT64_MAX, UINT64_MAX},
-      {INT64_MIN, EventType::kFree, 1, 2, 3, 4}};
-  const std::string block = PackEvents(events);
-  std::vector<Event> read;
-  ASSERT_TRUE(UnpackEvents(block, read));
-  ASSERT_EQ(read.size(), 2u);
-  const auto fields = [](const Event& e) {
-    return std::tie(e.time, e.type, e.pool, e.facts, e.address, e.bytes_per_bank);
-  };
-  EXPECT_EQ(fields(read[0]), fields(events[0]));
-  EXPECT_EQ(fields(read[1]), fields(events[1]));
-  EXPECT_FALSE(UnpackEvents(block.substr(0, block.size() - 1), read));
-  EXPECT_FALSE(UnpackEvents(PackEvents(MakeEvents(0, kMaxBlockEvents + 1)), read));
-}
-
 class RunFile : public StoreTest {
  protected:
   void WriteRun() const {
     RunWriter writer(path_, "python 'it''s.py'");
+    writer.Start();
     writer.AddEvents("a", MakeEvents(0, 20000));
     writer.SaveJob(Failed(MakeJob("a")));
     writer.Finish(3);
@@ -170,6 +163,7 @@ TEST_F(RunFile, KeepsJobsApartInOrderOfTheirStart) {
   Job late = MakeJob("a");
   late.started = 5;
   RunWriter writer(path_, "");
+  writer.Start();
   for (Nanos n = 0; n < 3; ++n) {
     writer.AddEvents("a", MakeEvents(n, 1));
     writer.AddEvents("b", MakeEvents(2 * n, 2));
@@ -191,10 +185,18 @@ TEST_F(RunFile, DropsEventsThatNameUnsavedPoolsOrSites) {
   events[3].pool = 1;
   events[4].facts = 2;
   RunWriter writer(path_, "");
+  writer.Start();
   writer.AddEvents("a", events);
   writer.SaveJob(MakeJob("a"));
   writer.Finish(std::nullopt);
   EXPECT_EQ(CountEvents(ReadRunFile(path_)), 3);
+}
+
+// Its record is so large that a few of them are worth folding.
+Job Bulky(const std::string& id) {
+  Job job = MakeJob(id);
+  job.run_id.assign(400'000, 'x');
+  return job;
 }
 
 TEST_F(RunFile, HasEveryCommitWheneverItsWriterIsKilled) {
@@ -202,25 +204,118 @@ TEST_F(RunFile, HasEveryCommitWheneverItsWriterIsKilled) {
   for (int round = 0; round < 40; ++round) {
     const Nanos commits = KillDuring([&](const auto& step) {
       RunWriter writer(path_, "job");
+      writer.Start();
       for (Nanos n = 0; n <= round % 10; ++n) {
         writer.AddEvents("a", MakeEvents(n * kBatch, kBatch));
-        writer.SaveJob(MakeJob("a"));
+        writer.SaveJob(n == 0 || round % 2 == 0 ? Bulky("a") : MakeJob("a"));
         writer.Commit();
         step();
       }
       writer.Finish(0);
     });
-    if (round % 2 == 0) unlink((path_ + "-shm").c_str());  // As after a copy to another machine.
-    auto before = Files();
+    const auto before = Files();
     const Nanos count = CountEvents(ReadRunFile(path_));
     EXPECT_TRUE(count == commits * kBatch || count == (commits + 1) * kBatch)
         << count << " in round " << round;
-    auto after = Files();
-    for (auto* files : {&before, &after}) {
-      if (const auto index = files->find("a ?#%.db-shm"); index != files->end()) index->second.clear();
-    }
-    EXPECT_TRUE(before == after) << "round " << round;
+    EXPECT_TRUE(Files() == before) << "round " << round;
   }
+}
+
+TEST_F(RunFile, CutAnywhereInItsLogHasAllBeforeTheCut) {
+  RunWriter writer(path_, "");
+  writer.Start();
+  writer.SaveJob(MakeJob("a"));
+  std::vector<off_t> ends = {std::ssize(*ReadFile(path_))};
+  for (Nanos n = 0; n < 3; ++n) {
+    writer.AddEvents("a", MakeEvents(n, 1));
+    writer.Commit();
+    ends.push_back(std::ssize(*ReadFile(path_)));
+  }
+  for (off_t size = ends.back(); size >= ends.front(); --size) {
+    ASSERT_EQ(truncate(path_.c_str(), size), 0);
+    EXPECT_EQ(CountEvents(ReadRunFile(path_)),
+              std::upper_bound(ends.begin(), ends.end(), size) - ends.begin() - 1);
+  }
+}
+
+TEST_F(RunFile, ShedsOutdatedRecordsWhileItIsRead) {
+  RunWriter writer(path_, "");
+  writer.Start();
+  writer.SaveJob(MakeJob("a"));
+  std::atomic<Nanos> committed = 0;
+  std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const Nanos least = committed;
+      EXPECT_GE(CountEvents(ReadRunFile(path_)), least);
+    }
+  });
+  struct stat file{};
+  for (int shrunk = 0; shrunk < 5; ++committed) {
+    ASSERT_LT(committed, 2000);
+    const off_t before = file.st_size;
+    writer.AddEvents("a", MakeEvents(committed, 1));
+    writer.SaveJob(Bulky("a"));
+    writer.Commit();
+    stat(path_.c_str(), &file);
+    shrunk += file.st_size < before;
+  }
+  EXPECT_ERROR(RunWriter(path_, ""), "is in use");
+  writer.Finish(0, {"one reason", "another"});
+  const ttmem::Run run = ReadRunFile(path_);
+  EXPECT_EQ(CountEvents(run), committed);
+  EXPECT_EQ(run.unseen, (std::vector<std::string>{"one reason", "another"}));
+  EXPECT_LT(ReadFile(path_)->size(), 500'000u);
+}
+
+TEST_F(RunFile, EndsInItsLogIfThereIsNoRoomForACopy) {
+  RunWriter writer(path_, "");
+  writer.Start();
+  writer.SaveJob(MakeJob("a"));
+  writer.AddEvents("a", MakeEvents(0, 100'000));
+  writer.Commit();
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight = {ReadFile(path_)->size() + 100, usual.rlim_max};  // Rows take more room than records.
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  writer.Finish(3, {"a reason"});
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_LT(ReadHeader(Fd(open(path_.c_str(), O_RDONLY))).bytes, 100'000u);
+  const ttmem::Run run = ReadRunFile(path_);
+  EXPECT_EQ(run.exit_status, 3);
+  EXPECT_EQ(run.unseen, std::vector<std::string>{"a reason"});
+  EXPECT_EQ(CountEvents(run), 100'000);
+  EXPECT_EQ(Files().size(), 1u);
+}
+
+TEST_F(RunFile, ComesBackIfItWasRemovedButSparesWhatTookItsPlace) {
+  for (const std::string_view fate : {"removed", "replaced", "overwritten"}) {
+    unlink(path_.c_str());
+    RunWriter writer(path_, "");
+    writer.Start();
+    writer.SaveJob(MakeJob("a"));
+    if (fate != "overwritten") unlink(path_.c_str());
+    if (fate == "removed") {
+      writer.Finish(0);
+      EXPECT_EQ(ReadRunFile(path_).jobs.size(), 1u);
+    } else {
+      WriteFile(path_, "my notes");
+      EXPECT_ERROR(writer.Finish(0), std::string(fate));
+      EXPECT_EQ(ReadFile(path_), "my notes");
+    }
+  }
+}
+
+TEST_F(RunFile, PassesOverWhatALaterReleaseAdds) {
+  RunWriter writer(path_, "");
+  writer.Start();
+  writer.SaveJob(MakeJob("a"));
+  const Fd file(open(path_.c_str(), O_WRONLY | O_APPEND));
+  AppendRecord(file, RecordKind{99}, "a", 0, "a new kind of record");
+  std::vector<Event> events = MakeEvents(0, 3);
+  events[2].type = EventType{99};
+  AppendRecord(file, RecordKind::kEvents, "a", 3, PackEvents(events));
+  EXPECT_EQ(CountEvents(ReadRunFile(path_)), 2);
 }
 
 TEST_F(RunFile, OfVersion1StaysReadable) {
@@ -241,7 +336,13 @@ TEST_F(RunFile, ReplacesOnlyAnEmptyFileOrARunThatIsNotBeingWritten) {
   EXPECT_ERROR(RunWriter(folder_ + "/none/run", ""), "No such file or directory");
   WriteFile(path_, "");
   WriteRun();
-  const RunWriter second(path_, "second");
+  const auto before = Files();
+  RunWriter(path_, "never started");
+  EXPECT_TRUE(Files() == before);
+  RunWriter second(path_, "second");
+  EXPECT_ERROR(RunWriter(path_, ""), "is in use");
+  EXPECT_EQ(ReadRunFile(path_).exit_status, 3);
+  second.Start();
   EXPECT_EQ(ReadRunFile(path_).command, "second");
   EXPECT_ERROR(RunWriter(path_, ""), "is in use");
 }
@@ -261,7 +362,7 @@ TEST_F(RunFile, OfAnotherProgram) {
 
 TEST_F(RunFile, Newer) {
   WriteRun();
-  Sql("PRAGMA user_version = 2");
+  Sql("PRAGMA user_version = 3");
   ExpectRefused("use a newer ttmem");
 }
 
@@ -295,7 +396,8 @@ TEST_F(RunFile, WithAnEndlessViewForATable) {
 Snapshot SnapshotAt(Nanos unix_time, Bytes dram, size_t chips = 1) {
   Snapshot snapshot = {.unix_time = unix_time};
   for (size_t n = 0; n < chips; ++n) {
-    snapshot.chips.push_back({.id = "c" + std::to_string(n)});
+    const std::string id = "c" + std::to_string(n);
+    snapshot.chips.push_back({.id = id, .key = id});
     snapshot.chips.back().footprint.memory[Kind::kDram].used_bytes = dram;
   }
   return snapshot;
@@ -327,17 +429,147 @@ TEST_F(History, KeepsEachIntervalsMaximumAcrossRestarts) {
 }
 
 TEST_F(History, KeepsOldSamplesOnlyCoarsely) {
-  HistoryWriter({path_}).Record(SnapshotAt(kNoon, 90));
-  HistoryWriter({path_}).Record(SnapshotAt(kNoon + 72 * kHour, 10));
+  constexpr Nanos kEnd = kNoon + 3 * kHour / 2;
+  HistoryWriter writer({path_});
+  for (Nanos now = kNoon; now <= kEnd; now += 4 * kSecond)
+    writer.Record(SnapshotAt(now, now == kNoon ? 90 : 10));
+  EXPECT_EQ(Query(60 * kSecond, kNoon).interval, 30 * kSecond);
   EXPECT_EQ(Dram(60 * kSecond, kNoon), (std::vector<Bytes>{90}));
-  EXPECT_EQ(Query(60 * kSecond, kNoon).interval, 900 * kSecond);
-  sqlite3* database = nullptr;
-  sqlite3_open(path_.c_str(), &database);
-  const char* kExpired = "DELETE FROM samples WHERE seconds < 900 AND dram = 90";
-  EXPECT_EQ(sqlite3_exec(database, kExpired, nullptr, nullptr, nullptr), SQLITE_OK);
-  EXPECT_EQ(sqlite3_changes(database), 0);
-  sqlite3_close(database);
-  EXPECT_EQ(Dram(96 * kHour, kNoon + 72 * kHour), (std::vector<Bytes>{90, 10}));
+  const Database database(path_, kHistoryFormat, Database::Access::kRead);
+  const int64_t kept = database.Integer("SELECT count(*) FROM samples WHERE seconds = 1");
+  EXPECT_TRUE(kept >= 3600 && kept <= 4200) << kept;
+}
+
+TEST_F(History, SurvivesAClockThatIsYearsWrongForAWhile) {
+  constexpr Nanos kYears = 3 * 365 * 24 * kHour;
+  const Nanos start = UnixNow() - 100 * kSecond;
+  HistoryWriter writer({path_});
+  for (Nanos n = 0; n < 60; ++n) {
+    const Nanos error = n / 10 == 2 ? kYears : n / 10 == 4 ? -kYears : 0;
+    writer.Record(SnapshotAt(start + n * kSecond + error, 7));
+    if (n % 10 == 5) writer.SaveJob(Failed(MakeJob(std::to_string(n), 1, 1, start + n * kSecond + error)));
+  }
+  writer.Flush();
+  const Past past = Query(200 * kSecond, start + 100 * kSecond);
+  EXPECT_EQ(past.interval, kSecond);
+  EXPECT_EQ(past.chips.at(0).samples.size(), 40u);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "1 job dated in the future", past.notices.at(0));
+  HistoryReader reader(path_);
+  for (const auto& latest : {reader.LatestJob(1), reader.LatestFailedJob(1), reader.JobByPid(1)})
+    EXPECT_EQ(latest->id, "55");
+}
+
+TEST_F(History, KeepsMockChipsOfTheSameIdApart) {
+  Snapshot snapshot = SnapshotAt(kNoon, 1, 3);
+  snapshot.chips[0].key = "c@a";
+  snapshot.chips[1].key = "c@b";
+  HistoryWriter({path_}).Record(snapshot);
+  const auto chips = [&](const char* name) {
+    return HistoryReader(path_).Query({.until_unix = kNoon, .chip = name}).chips;
+  };
+  EXPECT_EQ(chips("c").size(), 2u);
+  ASSERT_EQ(chips("c@b").size(), 1u);
+  EXPECT_EQ(chips("c@b")[0].id + " " + chips("c@b")[0].key, "c c@b");
+}
+
+TEST_F(History, RemovesTheHeaviestUsersOldestJobsAndCountsThem) {
+  HistoryWriter writer({path_, 4 << 20});
+  for (int n = 0; n < 20; ++n)
+    writer.SaveJob(MakeJob("light" + std::to_string(n), n, n % 2, kNoon - kSecond));
+  for (int n = 0; n < 16; ++n) {
+    Job job = Bulky("heavy" + std::to_string(n));
+    if (n == 0) job.started_unix += 1000 * kHour;  // A date cannot save it.
+    writer.SaveJob(job);
+  }
+  HistoryReader reader(path_);
+  for (int n = 0; n < 20; ++n) EXPECT_TRUE(reader.JobById("light" + std::to_string(n)));
+  EXPECT_TRUE(reader.JobById("heavy15") && !reader.JobById("heavy0"));
+  const Past past = Query(1'000'000 * kHour, kNoon);
+  const size_t gone = 36 - past.jobs.size();
+  EXPECT_TRUE(past.notices.at(0).starts_with(std::to_string(gone) + " jobs of ana")) << past.notices[0];
+  Snapshot status;
+  HistoryWriter({path_}).Report(status);
+  EXPECT_EQ(status.counters["history_evicted_jobs"], gone);
+  writer.NoteRemoved(1000, {"heavy0"}, 0);
+  writer.Report(status);
+  EXPECT_EQ(status.counters["history_unrecorded_jobs"], 0u);
+}
+
+TEST_F(History, CountsEachJobThatItNeverGotOnce) {
+  HistoryWriter writer({path_});
+  Job running = MakeJob("running");
+  running.state = JobState::kRunning;
+  writer.SaveJob(running);
+  writer.SaveJob(MakeJob("ended"));
+  const auto count = [&] {
+    Snapshot status;
+    writer.Report(status);
+    return status.counters["history_unrecorded_jobs"];
+  };
+  writer.NoteRemoved(1000, {"ended", "running", "lost", "late"}, 10);
+  writer.NoteRemoved(1000, {"lost"}, 0);
+  EXPECT_EQ(count(), 13u);
+  writer.SaveJob(MakeJob("late"));
+  EXPECT_EQ(count(), 12u);
+  EXPECT_TRUE(Query(kHour, UnixNow()).notices.at(0).starts_with("12 jobs of ana could not be recorded"));
+}
+
+TEST_F(History, KeepsFailuresThatTheLedgerHasDropped) {
+  HistoryWriter writer({path_});
+  Job job = MakeJob("a");
+  job.state = JobState::kRunning;
+  job.failures = {{.time = 1}, {.time = 2}};
+  writer.SaveJob(job);
+  job.state = JobState::kExited;
+  job.failures = {{.time = 2, .last_time = 8, .count = 5}, {.time = 9}};
+  job.losses.dropped_failures = 4;
+  writer.SaveJob(job);
+  const Past past = Query(kHour, kNoon);
+  EXPECT_EQ(past.failures.size(), 3u);
+  EXPECT_EQ(past.jobs.at(0).failure_count, 10u);
+  EXPECT_EQ(past.jobs.at(0).unlisted_failures, 3u);
+}
+
+Job Crowded(size_t buffers, FactsId sites) {
+  Job job = Failed(MakeJob("a"));
+  const Stack frames = job.SiteOf(1).frames;
+  job.timeline = {.interval = 1, .steps = {{}}};
+  for (FactsId id = 2; id < sites; ++id) {
+    job.facts.push_back({{frames, "request " + std::to_string(id)}});
+    job.timeline.steps[0].sites.push_back({.facts = id, .after = id * 64, .high = id * 64});
+    if (id % 10 == 0) job.pools[0].at_peak.push_back({id, 1, id});
+  }
+  for (size_t n = 0; n < buffers; ++n)
+    job.buffers.push_back(
+        {0, static_cast<FactsId>(n % sites), n * 4096, 4096, 4000, static_cast<Nanos>(n * 999)});
+  job.failures[0].facts = sites - 1;
+  return job;
+}
+
+TEST_F(History, KeepsAMillionBuffersOfAHundredThousandSitesWhole) {
+  ASSERT_TRUE(HistoryWriter({path_}).SaveJob(Crowded(1'000'000, 100'000)));
+  const Job job = *HistoryReader(path_).JobById("a");
+  EXPECT_EQ(job.buffers.size(), 1'000'000u);
+  EXPECT_EQ(job.facts.size(), 100'000u);
+}
+
+TEST(BriefRecord, GivesUpDetailInStepsAndKeepsThePeak) {
+  Job job = Crowded(5000, 5000);
+  job.failures[0].buffers = job.buffers;
+  int steps = 0;
+  for (std::string record = Encode(job), shorter; (shorter = EncodeWithin(job, record.size() - 1)) != record;
+       record = shorter) {
+    const Job brief = DecodeJob(shorter);
+    ++steps;
+    EXPECT_NE(brief.losses.notice.find("no room"), std::string::npos);
+    EXPECT_EQ(brief.footprints.at(0).memory[Kind::kDram].peak_bytes, 4096u);
+    EXPECT_EQ(FailureCount(brief), 3u);
+    EXPECT_EQ(brief.timeline.steps.empty(), steps > 2);
+    if (steps == 6) continue;
+    EXPECT_EQ(brief.failures.at(0).buffers_complete, steps == 1);
+    EXPECT_EQ(brief.SiteOf(brief.failures[0].facts).scope, "request 4999");
+  }
+  EXPECT_EQ(steps, 6);
 }
 
 TEST_F(History, LeavesUnknownAndStaleReadingsUnknown) {

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import standin
+from harness import released, standin
 from harness.daemon import Daemon
 from harness.host import MIB, TTMEM, Host, until
 from harness.reporter import DRAM, Reporter
@@ -125,6 +125,63 @@ def test_a_full_disk_stops_the_history_and_nothing_else(host):
     filler.unlink()
     until(lambda: any(dram_samples(host.json("history"))))
     assert not any("history" in notice for notice in daemon.status()["notices"])
+
+
+def test_a_history_of_the_first_release_is_read_as_it_is_and_then_migrated(host: Host) -> None:
+    path = released.unpack_history(host.folder)
+    content = path.read_bytes()
+
+    def read() -> tuple[list, list]:
+        history = host.json("history")
+        assert max(dram_samples(history)) == released.PEAK
+        assert [job["state"] for job in history["jobs"][-2:]] == ["killed", "exited"]
+        assert [failure["site"]["line"] for failure in history["failures"]] == [10, 10]
+        assert host.json("why", released.FINISHED_JOB)["failures"][0]["verdict"] == "too_large"
+        return history["jobs"][-2:], history["failures"]
+
+    as_it_is = read()
+    assert path.read_bytes() == content
+    daemon = Daemon(host)
+    standin.Job(host).process.finish()
+    until(lambda: len(host.json("history")["jobs"]) == 3)
+    assert read() == as_it_is
+    daemon.stop()
+    assert read() == as_it_is
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_fifty_distinct_failures_count_as_fifty(host: Host) -> None:
+    daemon = Daemon(host)
+    job = standin.Job(host)
+    for number in range(50):
+        job("alloc", standin.DRAM, (1 << 40) + number * MIB)
+        if number == 4:
+            until(lambda: len(host.json("history")["failures"]) == 5)
+    job.process.finish()
+    history = until(lambda: (found := host.json("history", "-n", 100))["jobs"] and found)
+    (ended,) = history["jobs"]
+    assert ended["failure_count"] == 50 == len(history["failures"]) + ended["unlisted_failures"]
+    sizes = sorted(failure["requested_bytes_per_bank"] for failure in history["failures"])
+    assert sizes[:5] == [(1 << 40) + number * MIB for number in range(5)]
+    assert ("the list lacks" in host.ttmem("history").stdout) == (ended["unlisted_failures"] > 0)
+    daemon.stop()
+
+
+def test_jobs_that_make_room_are_counted_and_told(host: Host) -> None:
+    path = released.unpack_history(host.folder)
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        database.execute(
+            "UPDATE jobs SET record = zeroblob(?), uid = 7, user = 'ana' WHERE pid = 25425", (MIB,)
+        )
+    daemon = Daemon(host, config='history.max_size = "1MiB"')
+    standin.Job(host).process.finish()
+    until(lambda: daemon.status()["counters"]["history_evicted_jobs"] == 1)
+    daemon.stop()
+    history = host.json("history")
+    assert history["jobs"][-1]["job"] == released.FINISHED_JOB
+    (notice,) = history["notices"]
+    assert notice.startswith("1 job of ana had to make room") and notice in host.ttmem("history").stdout
 
 
 def test_errors_name_their_cause(host):

@@ -1,6 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -15,6 +13,7 @@
 #include "cli/run/run_follower.h"
 #include "cli/run/run_recorder.h"
 #include "mock/sandbox.h"
+#include "store/output_file.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 
@@ -40,17 +39,6 @@ void Preload(std::string path, std::map<std::string, std::string>& environment) 
     path.erase(0, path.rfind('/') + 1);
   }
   append("LD_PRELOAD", path);
-}
-
-// Better to hear of a bad path now than after hours of work.
-void RequireWritable(const std::string& path) {
-  if (path == "-") return;
-  if (struct stat info{}; stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode))
-    throw Error("cannot write " + path + ": it is a folder");
-  if (access(path.c_str(), W_OK) == 0) return;
-  if (!Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)))
-    throw SystemError("cannot write " + path);
-  unlink(path.c_str());
 }
 
 constexpr const char* kSwitch = "TT_ALLOC_TRACKING_ENABLED";
@@ -90,14 +78,14 @@ class RunCommand : public Command {
   int Execute() override {
     RefuseContradictions();
     const std::vector<Budget> budgets = budgets_.Read();
-    if (!json_file_.empty()) RequireWritable(json_file_);
+    if (!json_file_.empty()) RequireOutput(json_file_);  // Now, and not after hours of work.
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
     if (!run_file_.empty()) recorder_.emplace(run_file_, MaskedCommand(command_));
-    if (SameFile(run_file_, json_file_)) throw UsageError("-o and --json name the same file");
 
     RunFollower follower;
     Child child(command_, Environment(follower.run_id(), sandbox));
+    if (recorder_) recorder_->Start();
     Run run = follower.Follow(child, recorder_ ? &*recorder_ : nullptr);
     run.command = MaskedCommand(command_);
     const std::vector<BudgetResult> results = CheckBudgets(run, budgets);
@@ -115,6 +103,8 @@ class RunCommand : public Command {
   void RefuseContradictions() const {
     if (command_.empty()) throw UsageError("name the job to run: ttmem run [OPTIONS] -- COMMAND...");
     if (run_file_ == "-") throw UsageError("a run cannot be recorded on standard output; give -o a file");
+    if (!run_file_.empty() && ResolvedPath(run_file_) == ResolvedPath(json_file_))
+      throw UsageError("-o and --json name the same file");
     if (native_ && no_sites_) throw UsageError("give only one of --native and --no-sites");
   }
 
@@ -180,7 +170,7 @@ class RunCommand : public Command {
       Json report = ReportJson(run, options_);
       report["budgets"] = BudgetsJson(budgets, options_);
       const char* fresh_line = json_file_ == "-" ? "\n" : "";
-      attempt([&] { WriteFile(json_file_, fresh_line + Dump(report)); });
+      attempt([&] { WriteOutput(json_file_, fresh_line + Dump(report)); });
     }
     return saved;
   }

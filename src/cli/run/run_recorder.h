@@ -1,8 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
+#include <map>
 #include <mutex>
-#include <set>
 #include <thread>
 
 #include "sources/ledger/ledger_source.h"
@@ -14,9 +15,12 @@ namespace ttmem {
 // reader miss events. If it fails, the job goes on, and Finish() says why.
 class RunRecorder {
  public:
+  // Makes every check, and leaves an earlier run as it is.
   RunRecorder(const std::string& path, const std::string& command) : writer_(path, command) {}
   ~RunRecorder() { Stop(); }
 
+  // Replaces the earlier run: call it once the job has started.
+  void Start();
   void AddEvents(const std::string& job_id, std::span<const Event> events);
   // Saves a job that has ended, and whose ledger Checkpoint() may no longer find.
   void AddJob(const Job& job);
@@ -28,13 +32,21 @@ class RunRecorder {
  private:
   using Task = std::function<void()>;
 
+  struct Saved {
+    bool stale = true, running = true;
+    size_t summary_hash = 0;
+    Nanos refresh_at = 0;
+  };
+
+  void Save(LedgerSource& ledgers, const JobEntry& entry);
   void Queue(Task task, size_t events = 0);
   void Work();
   void Stop();
 
   RunWriter writer_;
-  std::set<std::string> changed_;
+  std::map<std::string, Saved> jobs_;
   Nanos next_checkpoint_ = 0;
+  std::atomic<bool> checkpoint_queued_ = false;
 
   std::mutex mutex_;  // Guards the next four.
   std::vector<Task> tasks_;

@@ -47,6 +47,7 @@ Json JobJson(const PastJob& job) {
   json["chip_count"] = job.chip_count;
   json["peak_bytes"] = PerKindJson(job.peak_bytes);
   json["failure_count"] = job.failure_count;
+  json["unlisted_failures"] = job.unlisted_failures;
   return json;
 }
 
@@ -79,6 +80,7 @@ Json HistoryJson(const Past& past) {
   for (const ChipPast& chip : past.chips) {
     Json& entry = json["chips"].emplace_back();
     entry["id"] = chip.id;
+    entry["key"] = chip.key;
     Json& samples = entry["samples"] = Json::array();
     for (const Sample& sample : chip.samples) samples.push_back(SampleJson(sample));
   }
@@ -86,6 +88,7 @@ Json HistoryJson(const Past& past) {
   for (const PastFailure& failure : past.failures) json["failures"].push_back(FailureJson(failure));
   json["more_jobs"] = past.more_jobs;
   json["more_failures"] = past.more_failures;
+  json["notices"] = past.notices;
   return json;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -66,9 +67,13 @@ std::string DramChart(const Json& samples, const Json& history) {
 
 std::string ChipsText(const Json& history, size_t width) {
   Table table({"CHIP", ">DRAM", ">?L1", ">?TEMP", ">?POWER", "DRAM OVER TIME"});
+  std::map<std::string, size_t> uses_of_id;
+  for (const Json& chip : history.at("chips")) ++uses_of_id[Text(chip.at("id"))];
   for (const Json& chip : history.at("chips")) {
+    const std::string id = Text(chip.at("id"));
     const Json& samples = chip.at("samples");
-    table.Add({Text(chip.at("id")), BytesText(Highest(samples, "used_bytes", "dram")),
+    table.Add({uses_of_id[id] > 1 ? Text(chip.at("key")) : id,
+               BytesText(Highest(samples, "used_bytes", "dram")),
                BytesText(Highest(samples, "used_bytes", "l1")),
                Reading(Highest(samples, "temperature_celsius"), "°C"),
                Reading(Highest(samples, "power_watts"), " W"), DramChart(samples, history)});
@@ -115,12 +120,25 @@ std::string FailuresText(const Json& history, size_t width) {
          (history.at("more_failures") ? "  There are more: raise --rows.\n" : "");
 }
 
+std::string NotesText(const Json& history) {
+  std::string text;
+  for (const Json& job : history.at("jobs")) {
+    const uint64_t unlisted = job.value("unlisted_failures", uint64_t{0});
+    if (unlisted == 0) continue;
+    text += fmt::format("Note: the list lacks {} of {}, whose ledger kept only the latest\n",
+                        Counted(unlisted, "failure"), Printable(Text(job.at("job"))));
+  }
+  for (const Json& notice : history.value("notices", Json::array()))
+    text += "Note: " + Printable(Text(notice)) + "\n";
+  return text.empty() ? "" : "\n" + text;
+}
+
 }  // namespace
 
 std::string HistoryText(const Json& history, size_t width) {
-  return fmt::format("From {} to {}\n\n{}\n{}{}", FormatTime(ToNanos(history.at("since"))),
+  return fmt::format("From {} to {}\n\n{}\n{}{}{}", FormatTime(ToNanos(history.at("since"))),
                      FormatTime(ToNanos(history.at("until"))), ChipsText(history, width),
-                     JobsText(history, width), FailuresText(history, width));
+                     JobsText(history, width), FailuresText(history, width), NotesText(history));
 }
 
 }  // namespace ttmem

@@ -1,0 +1,110 @@
+#include "store/brief_record.h"
+
+#include <algorithm>
+#include <map>
+
+#include "codec/codec.h"
+
+namespace ttmem {
+namespace {
+
+// Each step gives up what the steps before it did, too.
+enum class Cut : uint8_t { kBuffers, kFailuresBuffers, kTimeline, kUnnamedFacts, kSmallHolders, kAllDetail };
+
+constexpr size_t kHoldersKept = 100;
+
+// Copies no long list that the cut gives up.
+Job WithoutLists(const Job& job, Cut cut) {
+  // This names every field, so that a new one cannot be left out unnoticed.
+  const auto& [id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
+               footprints, chip_peaks, facts, buffers, programs, kernels, unloaded_kernels, failures,
+               timeline, losses] = job;
+  Job brief = {id,    run_id,   identity, state, quality,    started,   started_unix,
+               as_of, ended_by, chips,    {},    footprints, chip_peaks};
+  brief.losses = losses;
+  if (cut == Cut::kAllDetail) {
+    brief.losses.dropped_failures = FailureCount(job);
+    return brief;
+  }
+  brief.pools = pools;
+  brief.programs = programs;
+  brief.kernels = kernels;
+  brief.unloaded_kernels = unloaded_kernels;
+  if (cut < Cut::kTimeline) brief.timeline = timeline;
+  if (cut < Cut::kUnnamedFacts) brief.facts = facts;
+  for (const Failure& failure : failures) {
+    Failure& kept = brief.failures.emplace_back(failure);
+    if (cut < Cut::kFailuresBuffers) continue;
+    kept.buffers = std::vector<Buffer>();
+    kept.buffers_complete = false;
+  }
+  return brief;
+}
+
+// The rest become one holder whose site is unknown, so that the sum is still the peak.
+void KeepLargestHolders(std::vector<Share>& shares) {
+  if (shares.size() <= kHoldersKept) return;
+  std::sort(shares.begin(), shares.end(), [](auto& a, auto& b) { return a.used_bytes > b.used_bytes; });
+  Share rest;
+  for (size_t place = kHoldersKept; place < shares.size(); ++place) {
+    rest.count += shares[place].count;
+    rest.used_bytes += shares[place].used_bytes;
+  }
+  shares.resize(kHoldersKept);
+  shares.push_back(rest);
+}
+
+void KeepNamedFacts(const std::vector<Facts>& all, Job& brief) {
+  std::map<FactsId, FactsId> ids = {{0, 0}};
+  const auto keep = [&](FactsId& id) {
+    const auto [entry, added] = ids.try_emplace(id, brief.facts.size());
+    if (added) brief.facts.push_back(all[id]);
+    id = entry->second;
+  };
+  for (Failure& failure : brief.failures) keep(failure.facts);
+  for (Kernel& kernel : brief.kernels) keep(kernel.facts);
+  for (Kernel& kernel : brief.unloaded_kernels) keep(kernel.facts);
+  for (ProgramExtent& extent : brief.programs) {
+    keep(extent.facts);
+    keep(extent.peak_facts);
+  }
+  for (Pool& pool : brief.pools) {
+    for (Share& share : pool.at_peak) keep(share.facts);
+  }
+}
+
+const char* WhatIsGone(Cut cut) {
+  if (cut == Cut::kAllDetail) return "pools, buffers, sites or failures";
+  if (cut == Cut::kSmallHolders) return "lists of buffers, its timeline or its smaller holders";
+  return cut >= Cut::kTimeline ? "lists of buffers or its timeline" : "list of buffers";
+}
+
+Job Brief(const Job& job, Cut cut) {
+  Job brief = WithoutLists(job, cut);
+  if (cut == Cut::kSmallHolders) {
+    for (Pool& pool : brief.pools) KeepLargestHolders(pool.at_peak);
+    brief.unloaded_kernels.clear();
+  }
+  if (cut >= Cut::kUnnamedFacts) KeepNamedFacts(job.facts, brief);
+  std::string& notice = brief.losses.notice;
+  notice.append(notice.empty() ? "" : "; ")
+      .append("the history had no room for this job's ")
+      .append(WhatIsGone(cut));
+  return brief;
+}
+
+}  // namespace
+
+std::string EncodeWithin(const Job& job, size_t limit) {
+  constexpr size_t kLeastBufferBytes = 8;
+  if (job.buffers.size() * kLeastBufferBytes <= limit) {
+    if (std::string record = Encode(job); record.size() <= limit) return record;
+  }
+  for (const Cut cut :
+       {Cut::kBuffers, Cut::kFailuresBuffers, Cut::kTimeline, Cut::kUnnamedFacts, Cut::kSmallHolders}) {
+    if (std::string record = Encode(Brief(job, cut)); record.size() <= limit) return record;
+  }
+  return Encode(Brief(job, Cut::kAllDetail));
+}
+
+}  // namespace ttmem
