@@ -1,2 +1,4 @@
-add_executable(daemon_job daemon_job.cpp)
-target_link_libraries(daemon_job PRIVATE ttmem_ledger_writer)
+foreach(job daemon_job large_job)
+  add_executable(${job} ${job}.cpp)
+  target_link_libraries(${job} PRIVATE ttmem_ledger_writer)
+endforeach()

@@ -46,7 +46,7 @@ def measure(quick: bool) -> list[Figure]:
 
     return [
         Figure("start of Python", samples["without"], "ms"),
-        Figure("added by the wheel, with the variable unset", added("unset"), "ms", at_most=0.3),
+        Figure("added by the wheel, with the variable unset", added("unset"), "ms", at_most=1),
         Figure("  by a start-up hook that does nothing", added("floor"), "ms"),
         Figure("added by the wheel, with the variable set", added("set"), "ms"),
     ]

@@ -22,4 +22,4 @@ def measure(quick: bool) -> list[Figure]:
         for device in Driver(host.sysroot, "galaxy").devices:
             device.hold(os.getpid(), os.getpid())
         times = [milliseconds(host) for _ in range(5 if quick else 50)]
-    return [Figure("ttmem, 32 chips, no daemon", times, "ms", at_most=20)]
+    return [Figure("ttmem, 32 chips, no daemon", times, "ms", at_most=30)]

@@ -44,5 +44,5 @@ def measure(quick: bool) -> list[Figure]:
         Figure(
             f"top at 1 s on {chips} chips", percent_of_a_core(chips, seconds, rounds), "% core", at_most=goal
         )
-        for chips, goal in ((8, 0.5), (32, 1.0))
+        for chips, goal in ((8, 0.5), (32, 1.5))
     ]

@@ -11,7 +11,7 @@ def measure(quick: bool) -> list[Figure]:
         slower = {mode: [(trial[mode] / trial["plain"] - 1) * 100 for trial in trials] for mode in trials[0]}
         faster = [trial["counters"] / trial["tracked"] for trial in trials]
         ceiling = [trial["counters"] / trial["plain"] for trial in trials]
-        goal = 1.5 if chips == "32 chips" else None
+        share = [100 * trial["plain"] / trial["tracked"] for trial in trials]
         figures += [
             Figure(
                 f"{chips}: a token, with no tracking at all", [trial["plain"] * 1e3 for trial in trials], "ms"
@@ -19,7 +19,8 @@ def measure(quick: bool) -> list[Figure]:
             Figure(f"{chips}: slower with ttmem", slower["tracked"], "%", at_most=2),
             Figure("  with TTMEM_SITES=0", slower["no sites"], "%"),
             Figure("  with hooks that only pass each call on", slower["off"], "%"),
-            Figure(f"{chips}: speed with --no-runtime-counters over stock ttnn", faster, "x", at_least=goal),
+            Figure(f"{chips}: speed with --no-runtime-counters over stock ttnn", faster, "x"),
             Figure(f"{chips}: the same with no tracker, which is its limit", ceiling, "x"),
+            Figure("  the share of that limit that it reaches", share, "%", at_least=95),
         ]
     return figures

@@ -26,15 +26,15 @@ struct Trend {
 
 Bytes Lowest(Steps steps) { return *std::min_element(steps.begin(), steps.end()); }
 
-// False once the wait for a new crest is far longer than any before it: what was being loaded is now held.
+// False once the wait for a new high is far longer than any before it: what was being loaded is now held.
 bool StillRising(Steps high) {
-  size_t last_crest = 0, longest_wait = 0;
+  size_t last_top = 0, longest_wait = 0;
   for (size_t i = 1; i < high.size(); ++i) {
-    if (high[i] <= high[last_crest]) continue;
-    longest_wait = std::max(longest_wait, i - last_crest);
-    last_crest = i;
+    if (high[i] <= high[last_top]) continue;
+    longest_wait = std::max(longest_wait, i - last_top);
+    last_top = i;
   }
-  return high.size() - 1 - last_crest <= 2 * longest_wait;
+  return high.size() - 1 - last_top <= 2 * longest_wait;
 }
 
 // In bytes for each step. It is the median of the slopes between all pairs of troughs (Theil-Sen).
@@ -72,27 +72,27 @@ std::optional<Trend> FindTrend(Steps low, Steps high) {
 bool Retraces(Steps low, Steps high, const Trend& trend) {
   const size_t start = low.size() - trend.part * kParts;
   if (start == 0) return false;
-  const auto crest = std::max_element(high.begin(), high.begin() + static_cast<ptrdiff_t>(start));
-  const auto end = static_cast<size_t>(crest - high.begin());
+  const auto top = std::max_element(high.begin(), high.begin() + static_cast<ptrdiff_t>(start));
+  const auto end = static_cast<size_t>(top - high.begin());
   // Samples can miss the very top of a tooth.
   const bool as_high =
-      static_cast<double>(*crest) + 2 * trend.bytes_per_step >= static_cast<double>(high.back());
+      static_cast<double>(*top) + 2 * trend.bytes_per_step >= static_cast<double>(high.back());
   return as_high && FindTrend(low.first(end), high.first(end));
 }
 
-// A new crest, and the step in which it was reached.
+// A new high, and the step in which it was reached.
 struct Stair {
   size_t step = 0;
-  Bytes crest = 0, rise = 0;
+  Bytes top = 0, rise = 0;
 };
 
-// New crests in successive steps make one stair, since a sample may fall in the middle of it.
+// New highs in successive steps make one stair, since a sample may fall in the middle of it.
 std::vector<Stair> FindStairs(Steps high) {
   std::vector<Stair> stairs;
   for (size_t i = 1, top = 0; i < high.size(); ++i) {
     if (high[i] <= high[top]) continue;
     if (stairs.empty() || stairs.back().step + 1 < i) stairs.emplace_back();
-    stairs.back() = {.step = i, .crest = high[i], .rise = stairs.back().rise + high[i] - high[top]};
+    stairs.back() = {.step = i, .top = high[i], .rise = stairs.back().rise + high[i] - high[top]};
     top = i;
   }
   return stairs;
@@ -108,7 +108,7 @@ size_t EvenStairs(const std::vector<Stair>& stairs, Steps low) {
   const auto trough_after = [&](size_t i) {
     const size_t end = i + 1 < stairs.size() ? stairs[i + 1].step : low.size();
     const size_t begin = std::min(stairs[i].step + 1, end - 1);
-    return begin + 1 == low.size() ? stairs[i].crest : Lowest(low.subspan(begin, end - begin));
+    return begin + 1 == low.size() ? stairs[i].top : Lowest(low.subspan(begin, end - begin));
   };
   const size_t last = stairs.size() - 1;
   size_t first = last;
@@ -131,8 +131,8 @@ std::optional<Forecast> ByStairs(Steps low, Steps high, Nanos step, Bytes capaci
   const auto waited = static_cast<double>(low.size() - 1 - last.step);
   if (wait < kShortestPart || span < kParts * kShortestPart || waited > 2 * wait) return std::nullopt;
 
-  const Bytes rise = (last.crest - first.crest) / (count - 1);
-  const Bytes fitting = (capacity - std::min(capacity, last.crest)) / rise;
+  const Bytes rise = (last.top - first.top) / (count - 1);
+  const Bytes fitting = (capacity - std::min(capacity, last.top)) / rise;
   const double steps_left = static_cast<double>(fitting) * wait + std::max(wait - waited, 0.0);
   return Forecast{.exhausted_in_seconds = steps_left * Seconds(step),
                   .span = step * static_cast<Nanos>(span)};
@@ -142,13 +142,13 @@ std::optional<Forecast> BySlope(Steps low, Steps high, Nanos step, Bytes capacit
   const std::optional<Trend> trend = FindTrend(low, high);
   if (!trend || Retraces(low, high, *trend)) return std::nullopt;
 
-  // It is a crest that will not fit, so the recent ones are carried forward along the trend.
-  double crest = 0;
+  // It is a high that will not fit, so the recent ones are carried forward along the trend.
+  double top = 0;
   for (size_t age = 0; age < 2 * trend->part; ++age) {
     const auto then = static_cast<double>(high[high.size() - 1 - age]);
-    crest = std::max(crest, then + trend->bytes_per_step * static_cast<double>(age));
+    top = std::max(top, then + trend->bytes_per_step * static_cast<double>(age));
   }
-  const double steps_left = std::max(static_cast<double>(capacity) - crest, 0.0) / trend->bytes_per_step;
+  const double steps_left = std::max(static_cast<double>(capacity) - top, 0.0) / trend->bytes_per_step;
   return Forecast{.exhausted_in_seconds = steps_left * Seconds(step),
                   .span = step * static_cast<Nanos>(trend->part * kParts)};
 }
@@ -167,17 +167,17 @@ std::optional<Forecast> Extrapolate(Steps low, Steps high, Nanos step, Bytes cap
 std::optional<Forecast> ForecastExhaustion(const Series& used, Nanos step, Bytes capacity,
                                            const CauseOfTrend& judge) {
   const std::optional<Forecast> forecast = Extrapolate(used.low, used.high, step, capacity);
-  const GrowthCause climb = forecast ? judge(forecast->span) : GrowthCause::kNone;
-  if (climb == GrowthCause::kNone) return std::nullopt;
-  if (climb == GrowthCause::kLeak) return forecast;
+  const GrowthCause cause = forecast ? judge(forecast->span) : GrowthCause::kNone;
+  if (cause == GrowthCause::kNone) return std::nullopt;
+  if (cause == GrowthCause::kLeak) return forecast;
   // A leak that follows a load must not have to wait until the load has left the window.
-  for (auto steps = static_cast<size_t>(forecast->span / step / 2); climb == GrowthCause::kLoad && steps > 0;
+  for (auto steps = static_cast<size_t>(forecast->span / step / 2); cause == GrowthCause::kLoad && steps > 0;
        steps /= 2) {
     const auto recent =
         Extrapolate(Steps(used.low).last(steps), Steps(used.high).last(steps), step, capacity);
     if (recent && judge(recent->span) == GrowthCause::kLeak) return recent;
   }
-  const bool last_call = climb == GrowthCause::kUnclear && forecast->exhausted_in_seconds <= kLastCallSeconds;
+  const bool last_call = cause == GrowthCause::kUnclear && forecast->exhausted_in_seconds <= kLastCallSeconds;
   const double fullness = static_cast<double>(used.low.back()) / static_cast<double>(capacity);
   return last_call || fullness >= kFullerThanAnyLoad ? forecast : std::nullopt;
 }

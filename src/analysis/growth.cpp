@@ -63,14 +63,17 @@ bool GrowthJudge::Doings::Computes() const {
 }
 
 GrowthJudge::GrowthJudge(const Job& job) : job_(job), steps_(job.timeline.steps) {
+  Bytes level = 0;
   for (const Step& step : steps_) {
     Doings sum = sums_.back();
     sum.effort = sum.effort + step.effort;
+    Bytes low = level;  // A step may end while a temporary is live.
     for (const Movement& pool : step.pools) {
-      if (step.effort.total() == 0) break;  // A clean-up.
       sum.kept_count = static_cast<int64_t>(static_cast<uint64_t>(sum.kept_count) + pool.count_change);
-      sum.kept_bytes = static_cast<int64_t>(sum.kept_bytes + pool.after - pool.before);
+      low += pool.low - pool.before;
+      level += pool.after - pool.before;
     }
+    sum.kept_bytes = static_cast<int64_t>(low);
     sums_.push_back(sum);
   }
 }

@@ -66,9 +66,26 @@ TEST(Budget, IsTypedAsPeopleTypeIt) {
 TEST(Budget, IsOverFromOneByteMore) {
   Job job = SampleJob();
   AddToPeak(job, AddLine(job, 1), 300);
+  job.footprints[0].memory[Kind::kL1].peak_bytes = 0;
   const ttmem::Run run = RunOf(job);
   EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kDram, 300}, {Kind::kL1, 0}})), 0);
   EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kL1, 0}, {Kind::kDram, 299}})), 3);
+}
+
+TEST(Budget, IsNotCheckedIfAnythingCouldHaveBeenMissedUnlessItIsOverAllTheSame) {
+  const std::vector<std::function<void(ttmem::Run&)>> losses = {
+      [](ttmem::Run& run) { run.unseen.emplace_back("a process is missing"); },
+      [](ttmem::Run& run) { run.jobs[0].footprints[0].memory[Kind::kDram].quality = Quality::kLossy; },
+      [](ttmem::Run& run) { run.jobs[0].footprints[0].memory[Kind::kDram].peak_is_lower_bound = true; },
+      [](ttmem::Run& run) { run.jobs.push_back({.quality = Quality::kUntracked}); }};
+  for (const auto& lose : losses) {
+    ttmem::Run run = RunOf(SampleJob());
+    AddToPeak(run.jobs[0], AddLine(run.jobs[0], 1), 300);
+    lose(run);
+    EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kDram, 300}})), 1);
+    EXPECT_EQ(BudgetStatus(CheckBudgets(run, {{Kind::kDram, 299}})), 3);
+  }
+  EXPECT_EQ(BudgetStatus(CheckBudgets({}, {{Kind::kDram, 300}})), 1);
 }
 
 struct Statement {

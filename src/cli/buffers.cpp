@@ -6,7 +6,7 @@
 namespace ttmem {
 namespace {
 
-class Buffers : public Command {
+class Buffers : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     source_.Declare(flags);
@@ -25,7 +25,7 @@ class Buffers : public Command {
         "ttmem buffers train.ttmem --at peak --min-size 64M");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     const BufferQuery query = Query();
     ExplainOptions options = output_.options();
     if (group_ == "stack") options.grouping.by_stack = options.stacks = true;

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "host/host.h"
+
 namespace CLI {
 class App;
 }
@@ -49,8 +51,17 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void Declare(Flags& flags) = 0;
+  // Whether the host is all that it looks at, so that --host may give it another.
+  virtual bool takes_host() const { return false; }
+  // How it will use the host. Throws a UsageError.
+  virtual HostOptions host_options() const { return {}; }
   // Returns the exit status, or throws an Error.
-  virtual int Execute() = 0;
+  virtual int Execute(Host& host) = 0;
+};
+
+class HostCommand : public Command {
+ public:
+  bool takes_host() const override { return true; }
 };
 
 struct CommandEntry {

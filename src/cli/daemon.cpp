@@ -25,7 +25,7 @@ class DaemonCommand : public Command {
         "ttmem daemon --config /etc/ttmem/ttmem.toml");
   }
 
-  int Execute() override {
+  int Execute(Host& /*host*/) override {
     DaemonConfig config = config_file_.empty() ? DaemonConfig() : LoadConfig(config_file_);
     if (!listen_.empty()) config.listen = ParseTcpAddress(listen_);
     if (!legacy_socket_.empty()) config.legacy_socket = legacy_socket_;

@@ -7,7 +7,7 @@
 namespace ttmem {
 namespace {
 
-class Compare : public Command {
+class Compare : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     flags.Text("before", "PID|RUN", before_, "The run to compare with", true);
@@ -16,9 +16,9 @@ class Compare : public Command {
     flags.Examples("ttmem diff main.ttmem branch.ttmem");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     const ExplainOptions options = output_.options();
-    const Run before = LoadTarget(before_), after = LoadTarget(after_);
+    const Run before = LoadTarget(host, before_), after = LoadTarget(host, after_);
     const std::vector<PeakChange> changes = Diff(before, after, options.grouping.skip_frames);
     Print(output_.json() ? Dump(DiffJson(changes, options))
                          : DiffText(changes, options) + CaveatsText(before) + CaveatsText(after));

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/doctor/checks.h"
-#include "monitor/live.h"
 
 namespace ttmem {
 namespace {
@@ -16,8 +15,8 @@ class Doctor : public Command {
     flags.Examples("ttmem doctor\nttmem doctor -- ~/venv/bin/python");
   }
 
-  int Execute() override {
-    const Snapshot snapshot = Live({.once = true}).TakeSnapshot();
+  int Execute(Host& host) override {
+    const Snapshot snapshot = host.TakeSnapshot();
     doctor::Findings findings;
     doctor::CheckHardware(snapshot, findings);
     doctor::CheckUmd(snapshot, findings);

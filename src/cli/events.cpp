@@ -1,87 +1,54 @@
-#include <utility>
-
-#include "base/error.h"
-#include "cli/command.h"
-#include "cli/target.h"
-#include "client/allocations.h"
-#include "monitor/event_follower.h"
+#include "cli/explain_flags.h"
 #include "views/event_lines.h"
 
 namespace ttmem {
 namespace {
 
-class Events : public Command {
+class Events : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("target", "PID|RUN", target_,
+    flags.Text("target", "PID|RUN", query_.job,
                "A pid, a job's id or a run file; by default, every job that you may see");
-    flags.Switch("--json", json_, "Write one line of JSON for each event");
+    flags.Switch("--json", query_.json, "Write one line of JSON for each event");
     flags.Text("-k,--kind", "KIND", kind_name_, "Only buffers of this kind: dram, l1, l1_small or trace");
-    flags.List("--skip-frames", "GLOB", options_.grouping.skip_frames,
-               "Look past these files or functions for a site");
+    flags.List("--skip-frames", "GLOB", query_.skip_frames, "Look past these files or functions for a site");
     flags.Examples("  ttmem events\n  ttmem events 4242 --kind l1\n  ttmem events model.ttmem --json");
   }
 
-  int Execute() override {
-    if (!kind_name_.empty()) kind_ = ParseKind(kind_name_);
-    lines_.emplace(json_, options_);
-    if (IsRunFile(target_)) {
-      Replay();
-    } else if (RemoteDaemon()) {
-      FollowRemote();
-    } else {
-      Follow();
+  int Execute(Host& host) override {
+    if (!kind_name_.empty()) query_.kind = ParseKind(kind_name_);
+    const EventLines lines(query_.json, query_.kind, {.grouping = {query_.skip_frames}});
+    if (IsRunFile(query_.job)) {
+      Replay(LoadTarget(host, query_.job), lines);
+      return 0;
     }
-    return 0;
+    const std::unique_ptr<EventFeed> feed = host.FollowEvents(Viewer::ThisUser(), query_)();
+    for (std::string text = lines.Heading();; text.clear()) {  // Not before the host has agreed.
+      const EventFeed::Page page = feed->Next();
+      for (const std::string& line : page.lines) (text += line) += '\n';
+      Print(text);
+      if (page.ended) return 0;
+      if (!page.more) feed->Rest();
+    }
   }
 
  private:
-  void Show(const Job& job, std::span<const Event> events) const {
-    constexpr size_t kBlock = 65536;
-    std::string text;
-    for (const Event& event : events) {
-      if (Selects(job, event, kind_)) text += lines_->Line(job, event, FindKernel(job, event));
-      if (text.size() > kBlock) Print(std::exchange(text, {}));
-    }
-    Print(text);
-  }
-
-  void Replay() const {
-    const Run run = LoadTarget(target_);
-    Print(lines_->Heading());
+  static void Replay(const Run& run, const EventLines& lines) {
+    Print(lines.Heading());
     for (size_t job = 0; job < run.jobs.size(); ++job) {
-      run.read_events(job, [&](std::span<const Event> events) { Show(run.jobs[job], events); });
+      run.read_events(job, [&](std::span<const Event> events) {
+        std::string text;
+        for (const Event& event : events) {
+          if (const std::string line = lines.Line(run.jobs[job], event); !line.empty())
+            (text += line) += '\n';
+        }
+        Print(text);
+      });
     }
   }
 
-  std::string TargetId() const {
-    if (target_.empty()) return "";
-    LedgerSource ledgers({});
-    ledgers.Poll();
-    if (const std::optional<JobEntry> entry = FindJob(ledgers, target_)) return entry->id;
-    throw Error("no ledger that you may read belongs to " + target_ + "; 'ttmem' lists the running jobs");
-  }
-
-  void Follow() const {
-    EventFollower follower(TargetId(), [](const Identity&) { return true; });  // The files' modes decide.
-    Print(lines_->Heading());
-    for (;; follower.Rest()) {
-      for (const EventBatch& batch : follower.Poll()) Show(*batch.job, batch.events);
-      if (follower.ended()) return;
-    }
-  }
-
-  void FollowRemote() const {
-    std::string heading = lines_->Heading();  // Not before the daemon has agreed.
-    FollowAllocations(DaemonClient::Remote(), {target_, kind_name_, options_.grouping.skip_frames, json_},
-                      [&](std::string_view lines) { Print(std::exchange(heading, {}).append(lines)); });
-  }
-
-  std::string target_, kind_name_;
-  bool json_ = false;
-  std::optional<Kind> kind_;
-  ExplainOptions options_;
-  std::optional<EventLines> lines_;
+  EventQuery query_;
+  std::string kind_name_;
 };
 
 const Register<Events> registered("events", "Follow allocations, frees and kernel loads");

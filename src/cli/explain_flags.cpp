@@ -61,8 +61,9 @@ void BufferFlags::Declare(Flags& flags) {
                "failure");
 }
 
-Run BufferFlags::Load() const {
-  Run run = LoadTarget(target_, at_ == "failure" ? DefaultTarget::kLatestFailure : DefaultTarget::kLatestJob);
+Run BufferFlags::Load(Host& host) const {
+  Run run =
+      LoadTarget(host, target_, at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest);
   if (at_ == "failure") RewindToFailure(run);
   if (at_ == "peak") {
     const ProgressLine progress(run, "finding the peaks", kPassesToPeaks);

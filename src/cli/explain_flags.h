@@ -50,7 +50,7 @@ class BufferFlags {
  public:
   void Declare(Flags& flags);
   std::optional<Kind> kind() const { return kind_.Read(); }
-  Run Load() const;
+  Run Load(Host& host) const;
   // What to say when there are none.
   std::string NoneText(const Run& run) const;
 

@@ -23,7 +23,7 @@ constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false, 2},
                                {"folded", ".folded", WriteFolded, true, 0},
                                {"csv", ".csv", WriteCsv, true, 1}};
 
-class Export final : public Command {
+class Export final : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     std::vector<std::string> names;
@@ -40,7 +40,7 @@ class Export final : public Command {
         "ttmem export 4242 --format folded --kind dram | flamegraph.pl > peak.svg");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     const Format& format = ChosenFormat();
     const bool to_terminal = path_ == "-" && isatty(STDOUT_FILENO);
     if (to_terminal && !format.readable) {
@@ -49,7 +49,7 @@ class Export final : public Command {
     RequireOutput(path_);
     options_.kind = kind_.Read();
 
-    Run run = LoadTarget(target_);
+    Run run = LoadTarget(host, target_);
     // The page shows its caveats itself, and peaks do not depend on events.
     if (format.write == WriteCsv || format.write == WritePerfetto) {
       for (const std::string& caveat : ExportCaveats(run)) Warn(caveat);

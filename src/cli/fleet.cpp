@@ -21,7 +21,7 @@ class FleetCommand : public Command {
         "  ttmem fleet --prometheus http://localhost:9090 --since 1d --json");
   }
 
-  int Execute() override {
+  int Execute(Host& /*host*/) override {
     const Nanos period = ParseDuration(since_);
     if (period < kSecond) throw UsageError("--since must be at least 1s");
     const std::optional<Endpoint> prometheus = prometheus_.Read();

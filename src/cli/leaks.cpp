@@ -9,7 +9,7 @@
 namespace ttmem {
 namespace {
 
-class Leaks : public Command {
+class Leaks : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     DeclareTarget(flags, target_);
@@ -19,12 +19,12 @@ class Leaks : public Command {
     flags.Examples("ttmem leaks serve.ttmem\nttmem leaks 4242 --older-than 10min");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     std::optional<Nanos> age;
     if (!older_than_.empty()) age = ParseDuration(older_than_);
     const ExplainOptions options = output_.options();
 
-    Run run = LoadTarget(target_);
+    Run run = LoadTarget(host, target_);
     LeakSearch search;
     {
       const ProgressLine progress(run, "finding old buffers", 1);

@@ -11,22 +11,13 @@
 #include "cli/command.h"
 #include "cli/endpoint_flags.h"
 #include "cli/help.h"
-#include "client/daemon_client.h"
 
 namespace ttmem {
 namespace {
 
-// These learn all that they show from a daemon if there is one, so any daemon will do.
-bool TakesHost(std::string_view command) {
-  constexpr std::array<std::string_view, 12> kCommands = {"buffers", "diff",  "events", "export",
-                                                          "history", "leaks", "map",    "report",
-                                                          "status",  "top",   "wait",   "why"};
-  return std::find(kCommands.begin(), kCommands.end(), command) != kCommands.end();
-}
-
-void Declare(const std::string& name, Command& command, EndpointFlags& host, Flags& flags) {
+void Declare(Command& command, EndpointFlags& host, Flags& flags) {
   command.Declare(flags);
-  if (TakesHost(name))
+  if (command.takes_host())
     host.Declare(flags, "--host", "Ask the daemon at this URL, not this host", /*required=*/false);
 }
 
@@ -157,7 +148,7 @@ CommandHelp Describe(const CommandEntry& entry) {
   Flags flags(app);
   const std::unique_ptr<Command> command = entry.make();
   EndpointFlags host;
-  Declare(entry.name, *command, host, flags);
+  Declare(*command, host, flags);
   CommandHelp help{entry.name, entry.summary, app.get_footer()};
   for (const CLI::Option* option : app.get_options()) {
     FlagHelp& flag = help.flags.emplace_back();
@@ -183,11 +174,16 @@ size_t HelpWidth() {
   return width == 0 ? kWidest : std::clamp(width, kNarrowest, kWidest);
 }
 
+int Show(std::string_view text) {
+  Print(text);
+  return 0;
+}
+
 int Main(std::vector<std::string> words) {
   if (words.size() > 1 && words.front() == "help") words = {words[1], "--help"};
   const std::string first = words.empty() ? "" : words.front();
-  if (first == "-h" || first == "--help" || first == "help") return Print(OverviewText(HelpWidth())), 0;
-  if (first == "-V" || first == "--version") return Print("ttmem " TTMEM_VERSION "\n"), 0;
+  if (first == "-h" || first == "--help" || first == "help") return Show(OverviewText(HelpWidth()));
+  if (first == "-V" || first == "--version") return Show("ttmem " TTMEM_VERSION "\n");
 
   std::string name = "status";
   const auto word = words.begin() + static_cast<ptrdiff_t>(LeadingHostFlags(words));
@@ -198,21 +194,20 @@ int Main(std::vector<std::string> words) {
   }
   const CommandEntry* entry = FindCommand(name);
   if (entry == nullptr) throw UsageError("'" + name + "' is not a command; 'ttmem --help' lists them");
-  if (host_first && !TakesHost(name))
+  const std::unique_ptr<Command> command = entry->make();
+  if (host_first && !command->takes_host())
     throw UsageError("'ttmem " + name + "' cannot work through --host; run it on that host");
 
-  const std::unique_ptr<Command> command = entry->make();
   CLI::App app(entry->summary, "ttmem " + name);
   Flags flags(app);
   EndpointFlags host;
-  Declare(name, *command, host, flags);
+  Declare(*command, host, flags);
   try {
-    if (!flags.Parse(std::move(words))) return Print(HelpText(Describe(*entry), HelpWidth())), 0;
+    if (!flags.Parse(std::move(words))) return Show(HelpText(Describe(*entry), HelpWidth()));
   } catch (const UsageError& error) {
     throw UsageError(error.what() + ("; see 'ttmem " + name + " --help'"));
   }
-  RemoteDaemon() = host.Read();
-  return command->Execute();
+  return command->Execute(*OpenHost(command->host_options(), host.Read()));
 }
 
 }  // namespace

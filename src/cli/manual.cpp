@@ -118,7 +118,7 @@ class Manual : public Command {
     flags.Examples("  ttmem manual | man -l -\n  source <(ttmem manual bash)");
   }
 
-  int Execute() override {
+  int Execute(Host& /*host*/) override {
     if (!line_.empty()) {
       WriteOutput(output_, Completions(DescribeAll(), line_));
     } else if (format_ == "man") {

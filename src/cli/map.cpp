@@ -7,7 +7,7 @@
 namespace ttmem {
 namespace {
 
-class Map : public Command {
+class Map : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     source_.Declare(flags);
@@ -15,7 +15,7 @@ class Map : public Command {
     flags.Examples("ttmem map 4242 --kind l1\nttmem map train.ttmem --at failure");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     const std::optional<Kind> kind = source_.kind();
     const Run run = source_.Load();
     if (output_.json()) {

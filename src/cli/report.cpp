@@ -7,7 +7,7 @@
 namespace ttmem {
 namespace {
 
-class Report : public Command {
+class Report : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     DeclareTarget(flags, target_);
@@ -16,11 +16,11 @@ class Report : public Command {
     flags.Examples("ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB");
   }
 
-  int Execute() override {
+  int Execute(Host& host) override {
     const std::vector<Budget> budgets = budgets_.Read();
     const ExplainOptions options = output_.options();
 
-    const Run run = LoadTarget(target_);
+    const Run run = LoadTarget(host, target_);
     const std::vector<BudgetResult> results = CheckBudgets(run, budgets, options.grouping);
     if (output_.json()) {
       Json report = ReportJson(run, options);

@@ -44,14 +44,14 @@ void KeepChips(const std::vector<std::string>& names, Snapshot& snapshot) {
 }
 
 // A busy job would overrun its ledger's ring between two refreshes.
-void FollowJobs(Live& live, Nanos until) {
+void FollowJobs(Host& host, Nanos until) {
   while (Now() < until) {
-    const Nanos rest = live.Poll();
+    const Nanos rest = host.Poll();
     std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(rest, until - Now())));
   }
 }
 
-class Status : public Command {
+class Status : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     flags.Switch("--json", json_, "Print JSON; with --watch, one line for each refresh");
@@ -70,7 +70,13 @@ class Status : public Command {
         "ttmem --query-chip=index,dram.used,temperature --format=csv,noheader");
   }
 
-  int Execute() override {
+  HostOptions host_options() const override {
+    HostOptions options = watching_.Read();
+    options.watches = watch_;
+    return options;
+  }
+
+  int Execute(Host& host) override {
     const bool query = !chip_fields_.empty() || !process_fields_.empty();
     if (json_ + list_ + details_ + !chip_fields_.empty() + !process_fields_.empty() > 1) {
       throw UsageError("give only one of --json, -L, -q, --query-chip and --query-process");
@@ -79,23 +85,23 @@ class Status : public Command {
     if (query) {
       const auto subject = chip_fields_.empty() ? CsvQuery::Subject::kProcess : CsvQuery::Subject::kChip;
       const std::string& fields = chip_fields_.empty() ? process_fields_ : chip_fields_;
-      if (fields == "help") return Print(CsvQuery::Help(subject)), 0;
+      if (fields == "help") {
+        Print(CsvQuery::Help(subject));
+        return 0;
+      }
       query_.emplace(subject, fields, format_.empty() ? "csv" : format_);
     }
 
-    Live::Options options = watching_.Read();
-    options.once = !watch_;
-    Live live(options);
     const bool redraw = watch_ && !json_ && !query && isatty(STDOUT_FILENO) != 0;
     for (bool first = true;; first = false) {
-      Snapshot snapshot = live.TakeSnapshot();
+      Snapshot snapshot = host.TakeSnapshot();
       if (first) RequireChips(chips_, snapshot);  // Later, a chip may come and go.
       if (!chips_.empty()) KeepChips(chips_, snapshot);
       if (first && query_) Print(query_->Header());
       Print((redraw ? "\x1b[H\x1b[2J" : "") + Render(snapshot));
       if (first && (query_ || list_)) std::for_each(snapshot.notices.begin(), snapshot.notices.end(), Warn);
       if (!watch_) return 0;
-      FollowJobs(live, Now() + options.interval);
+      FollowJobs(live, Now() + host_options().interval);
     }
   }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 #include <thread>
 
 #include "base/error.h"
@@ -14,8 +13,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "client/daemon_client.h"
-#include "monitor/live.h"
 
 namespace ttmem {
 namespace {
@@ -37,9 +34,6 @@ std::string NameForUmd(const Slot& slot) {
   return std::cmp_equal(slot.place, slot.device) ? std::to_string(slot.device) : slot.pci_address;
 }
 
-// Ours says nothing of another host.
-std::string VisibleDevices() { return RemoteDaemon() ? "" : Env(kVisibleDevices); }
-
 bool IsVisible(const Slot& slot, std::string_view visible) {
   const auto names = Split(visible, ',');
   return visible.empty() || std::any_of(names.begin(), names.end(), [&](std::string_view name) {
@@ -49,23 +43,8 @@ bool IsVisible(const Slot& slot, std::string_view visible) {
          });
 }
 
-// Usage is known for a chip with no holder only if the driver vouches that there is none.
-bool IsIdle(const Chip& chip) {
-  const TelemetryState state = chip.telemetry.state;
-  // Old firmware has no telemetry, but a chip whose first read has not returned has not even a board.
-  const bool answers = chip.telemetry.age_seconds
-                           ? state == TelemetryState::kOk || state == TelemetryState::kSuspect
-                           : state == TelemetryState::kUnavailable && !chip.board.empty();
-  return chip.footprint.memory[Kind::kDram].used_bytes == 0u && (answers || chip.remote);
-}
-
-std::vector<Slot> FindSlots(const Snapshot& snapshot) {
-  std::set<size_t> held;
-  for (const Process& process : snapshot.processes) {
-    for (const Holding& holding : process.chips) held.insert(holding.chip);
-  }
+std::vector<Slot> FindSlots(const Snapshot& snapshot, std::string_view visible) {
   const std::vector<Chip>& chips = snapshot.chips;
-  const auto is_free = [&](size_t chip) { return !held.contains(chip) && IsIdle(chips[chip]); };
   std::vector<Slot> slots;
   for (size_t local = 0; local < chips.size(); ++local) {
     const Chip& chip = chips[local];
@@ -73,15 +52,13 @@ std::vector<Slot> FindSlots(const Snapshot& snapshot) {
     Slot slot{.device = *chip.device,
               .place = slots.size(),
               .pci_address = chip.pci_address,
-              .free = is_free(local)};
+              .free = chip.free == true};
     for (size_t remote = 0; remote < chips.size(); ++remote) {
       if (chips[remote].mock || chips[remote].gateway != chip.id) continue;
       ++slot.chips;
-      slot.free = slot.free && is_free(remote);
     }
     slots.push_back(std::move(slot));
   }
-  const std::string visible = VisibleDevices();
   std::erase_if(slots, [&](const Slot& slot) { return !IsVisible(slot, visible); });
   return slots;
 }
@@ -117,18 +94,18 @@ struct Claims {
 };
 
 // Claims free chips until it has `wanted`, or there are no more. Those of another host can only be named.
-Claims Claim(const std::vector<Slot>& slots, int64_t wanted) {
+Claims Claim(const std::vector<Slot>& slots, int64_t wanted, bool ours) {
   Claims claims;
   for (const Slot& slot : slots) {
     if (!slot.free || claims.chips >= wanted) continue;
-    if (!RemoteDaemon() && !claims.locks.emplace_back(TryClaim(slot.pci_address))) continue;
+    if (ours && !claims.locks.emplace_back(TryClaim(slot.pci_address))) continue;
     claims.names.push_back(NameForUmd(slot));
     claims.chips += slot.chips;
   }
   return claims;
 }
 
-class Wait : public Command {
+class Wait : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     flags.Number("-n,--chips", wanted_, 1, 4096, "How many chips (default 1); an n300 is two");
@@ -138,11 +115,15 @@ class Wait : public Command {
     flags.Examples("  ttmem wait --chips 2 -- python serve.py\n  ttmem wait --timeout 10min");
   }
 
-  int Execute() override {
-    if (RemoteDaemon() && !command_.empty()) {
+  HostOptions host_options() const override { return {.watches = true, .interval = kRetryInterval}; }
+
+  int Execute(Host& host) override {
+    ours_ = host.other_name().empty();
+    if (ours_) visible_ = Env(kVisibleDevices);
+    if (!ours_ && !command_.empty()) {
       throw UsageError("with --host, 'ttmem wait' only names the free chips; start a command on that host");
     }
-    const Claims claims = AwaitChips(timeout_.empty() ? INT64_MAX : ParseDuration(timeout_));
+    const Claims claims = AwaitChips(host, timeout_.empty() ? INT64_MAX : ParseDuration(timeout_));
     const std::string devices = Join(claims.names, ",");
     if (command_.empty()) {
       Print(devices + "\n");
@@ -160,17 +141,16 @@ class Wait : public Command {
   }
 
  private:
-  Claims AwaitChips(Nanos limit) const {
+  Claims AwaitChips(Host& host, Nanos limit) const {
     const Nanos start = Now();
-    Live live({.interval = kRetryInterval});
     for (bool first = true;; first = false) {
-      const Snapshot snapshot = live.TakeSnapshot();
-      const std::vector<Slot> slots = FindSlots(snapshot);
+      const Snapshot snapshot = host.TakeSnapshot();
+      const std::vector<Slot> slots = FindSlots(snapshot, visible_);
       if (first) RefuseIfHopeless(snapshot, slots);
       int64_t free = 0;
       {
-        const Fd turn = RemoteDaemon() ? Fd() : TakeTurn();
-        Claims claims = Claim(slots, wanted_);
+        const Fd turn = ours_ ? TakeTurn() : Fd();
+        Claims claims = Claim(slots, wanted_, ours_);
         if (claims.chips >= wanted_) return claims;
         free = claims.chips;
       }
@@ -193,14 +173,14 @@ class Wait : public Command {
     const auto unidentified = [](const Chip& chip) { return chip.device && chip.board.empty(); };
     if (total >= wanted_ || std::any_of(snapshot.chips.begin(), snapshot.chips.end(), unidentified)) return;
     if (snapshot.chips.empty() && !snapshot.notices.empty()) throw Error(snapshot.notices.front());
-    throw Error(fmt::format("cannot wait for {}: {} only {}", Counted(wanted_, "chip"),
-                            VisibleDevices().empty() ? (RemoteDaemon() ? "that host has" : "this host has")
-                                                     : "TT_VISIBLE_DEVICES allows",
-                            total));
+    throw Error(fmt::format(
+        "cannot wait for {}: {} only {}", Counted(wanted_, "chip"),
+        visible_.empty() ? (ours_ ? "this host has" : "that host has") : "TT_VISIBLE_DEVICES allows", total));
   }
 
   int64_t wanted_ = 1;
-  std::string timeout_;
+  bool ours_ = true;  // Another host's chips can only be named.
+  std::string timeout_, visible_;
   std::vector<std::string> command_;
 };
 

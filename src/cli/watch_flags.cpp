@@ -11,13 +11,13 @@ void WatchFlags::Declare(Flags& flags) {
   flags.Switch("--remote", remote_, "Read remote chips' telemetry through tt-umd, which opens the devices");
 }
 
-Live::Options WatchFlags::Read() const {
+HostOptions WatchFlags::Read() const {
   constexpr Nanos kShortest = 10 * kMillisecond, kLongest = 86'400 * kSecond;
   const bool bare = !refresh_.empty() && refresh_.find_first_not_of("0123456789.") == std::string::npos;
   const Nanos interval = ParseDuration(bare ? refresh_ + "ms" : refresh_);
   if (interval < kShortest || interval > kLongest)
     throw UsageError("--refresh takes from 10 ms to a day, not '" + refresh_ + "'");
-  return {.remote = remote_, .interval = interval};
+  return {.watches = true, .interval = interval, .remote_chips = remote_};
 }
 
 }  // namespace ttmem

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cli/command.h"
-#include "monitor/live.h"
 
 namespace ttmem {
 
@@ -10,7 +9,7 @@ class WatchFlags {
  public:
   void Declare(Flags& flags);
   // Throws a UsageError.
-  Live::Options Read() const;
+  HostOptions Read() const;
 
  private:
   std::string refresh_ = "1000";

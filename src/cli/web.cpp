@@ -8,13 +8,13 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/target.h"
-#include "client/daemon_client.h"
-#include "monitor/live.h"
+#include "monitor/monitor.h"
+#include "server/api.h"
 #include "server/config.h"
 #include "server/dashboard.h"
+#include "server/http/http_server.h"
 #include "server/log.h"
-#include "store/history.h"
-#include "views/history/history.h"
+#include "server/sockets.h"
 
 namespace ttmem {
 namespace {
@@ -23,22 +23,6 @@ std::string NewToken() {
   std::array<uint64_t, 2> words{};
   if (getentropy(words.data(), sizeof words) != 0) throw SystemError("cannot make a token");
   return fmt::format("{:016x}{:016x}", words[0], words[1]);
-}
-
-// The daemon's answer if one runs, or else what one left in the file.
-Response History(const Call& call) {
-  HistoryQuery query;
-  query.period = call.Duration("since").value_or(query.period);
-  const Nanos before = call.Duration("before").value_or(0);
-  if (const std::optional<DaemonClient> daemon = DaemonClient::Connect()) {
-    std::string path = fmt::format("/api/v1/history?since={}s", query.period / kSecond);
-    if (before > 0) path += fmt::format("&before={}s", before / kSecond);
-    return {.body = daemon->Get(path)};
-  }
-  query.until_unix -= before;
-  if (getuid() != 0) query.failures_of = getuid();
-  const bool kept = access(HistoryPath().c_str(), R_OK) == 0;
-  return JsonResponse(HistoryJson(kept ? HistoryReader().Query(query) : Past{}));
 }
 
 Run OneJobOf(const Run& run, const std::string& id) {
@@ -65,7 +49,9 @@ class Web : public Command {
         "  ttmem web --listen 127.0.0.1:0");
   }
 
-  int Execute() override {
+  HostOptions host_options() const override { return {.watches = true}; }
+
+  int Execute(Host& host) override {
     address_ = ParseTcpAddress(listen_);
     if (!address_.loopback()) {
       throw UsageError(
@@ -74,49 +60,40 @@ class Web : public Command {
     }
     StartLogging(/*verbose=*/false);
     const std::string token = NewToken();
-    Router router({.token = token, .token_for_everything = true},
+    EventLoop loop;
+    Router router(loop, {.token = token, .token_for_everything = true, .token_holder = Viewer::ThisUser()},
                   static_cast<double>(DaemonConfig().queries_per_second));
-    if (target_.empty()) {
-      ServeHost(router, token);
-    } else {
-      ServeRun(router, token);
+    if (!target_.empty()) {
+      AddRunRoutes(router, std::make_shared<const Run>(LoadTarget(host, target_)));
+      return Serve(loop, router, token);
     }
-    return 0;
+    AddHostRoutes(router, host);
+    AddDashboardRoutes(router, host);
+    const Repeater sampler(loop, [&] {  // For the forecast.
+      host.TakeSnapshot();
+      return kSecond;
+    });
+    const Repeater poller(loop, [&] { return host.Poll(); });
+    return Serve(loop, router, token);
   }
 
  private:
-  void ServeHost(Router& router, const std::string& token) {
-    Live live({});
-    Snapshot latest = live.TakeSnapshot();
-    router.Add("/api/v1/status", [&](const Call&) { return Response{.body = StatusLine(latest)}; });
-    router.Add("/api/v1/history", History);
-    AddDashboardRoutes(router, [](const Call& call) {
-      if (call.argument.empty() || IsRunFile(call.argument))
-        throw HttpError(404, "there is no job " + Printable(call.argument));
-      return LoadTarget(call.argument);
-    });
-    EventLoop loop;
-    const Repeater sampler(loop, [&] { return latest = live.TakeSnapshot(), kSecond; });
-    const Repeater poller(loop, [&] { return live.Poll(); });
-    Serve(loop, router, token);
+  static void AddRunRoutes(Router& router, const std::shared_ptr<const Run>& run) {
+    Json status = StatusJson(run->snapshot);
+    status["run"] = run->command;
+    router.Add("/api/v1/status", [status](const Call&) { return JsonResponse(status); });
+    AddDashboardRoutes(
+        router, [run](const Call& call) { return [run, id = call.argument] { return OneJobOf(*run, id); }; });
   }
 
-  void ServeRun(Router& router, const std::string& token) {
-    const Run run = LoadTarget(target_);
-    Json status = StatusJson(run.snapshot);
-    status["run"] = run.command;
-    router.Add("/api/v1/status", [&](const Call&) { return JsonResponse(status); });
-    AddDashboardRoutes(router, [&](const Call& call) { return OneJobOf(run, call.argument); });
-    EventLoop loop;
-    Serve(loop, router, token);
-  }
-
-  void Serve(EventLoop& loop, Router& router, const std::string& token) {
+  int Serve(EventLoop& loop, Router& router, const std::string& token) {
     HttpServer server(loop, [&](const Request& request) { return router.Handle(request); });
     server.Serve(ListenTcp(address_));
     Print(fmt::format("http://{}/#token={}\n", address_.text(), token));
     std::fflush(stdout);
     loop.Run();
+    loop.Finish();
+    return 0;
   }
 
   std::string target_, listen_ = "127.0.0.1:8080";

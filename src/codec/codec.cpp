@@ -126,6 +126,10 @@ std::string Encode(const Job& job) {
 
 std::string Encode(const Snapshot& snapshot) { return codec::Text(codec::Write(snapshot)); }
 
+std::string Encode(const Past& past) { return codec::Text(codec::Write(past)); }
+
+Past DecodePast(std::string_view text) { return codec::Decode(text, codec::ReadPlain<Past>); }
+
 Job DecodeJob(std::string_view text) {
   Job job = codec::Decode(text, codec::ReadJob);
   Validate(job);

@@ -4,15 +4,18 @@
 #pragma once
 
 #include "model/job.h"
+#include "model/past.h"
 #include "model/snapshot.h"
 
 namespace ttmem {
 
 std::string Encode(const Job& job);
 std::string Encode(const Snapshot& snapshot);
+std::string Encode(const Past& past);
 
 // These validate, and throw an Error for a damaged text.
 Job DecodeJob(std::string_view text);
 Snapshot DecodeSnapshot(std::string_view text);
+Past DecodePast(std::string_view text);
 
 }  // namespace ttmem

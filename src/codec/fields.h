@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codec/rows.h"
+#include "model/past.h"
 #include "model/snapshot.h"
 
 namespace ttmem::codec {
@@ -56,11 +57,17 @@ TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_lim
 TTMEM_FIELDS(HostMappings, pinned_bytes, dma_buffer_bytes, tlb_windows, complete);
 TTMEM_FIELDS(GpuProcess, identity, used_bytes);
 TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsius, power_watts, processes);
-TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, footprint,
+TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, free, footprint,
              telemetry, exhausted_in_seconds);
 TTMEM_FIELDS(Holding, chip, footprint, mappings);
 TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips);
 TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, notices, counters);
+
+TTMEM_FIELDS(Sample, start_unix, used_bytes, temperature_celsius, power_watts, aiclk_mhz);
+TTMEM_FIELDS(ChipPast, id, key, samples);
+TTMEM_FIELDS(PastJob, id, identity, state, started_unix, ended_unix, chip_count, peak_bytes, failure_count, unlisted_failures);
+TTMEM_FIELDS(PastFailure, job_id, identity, unix_time, cause, kind, requested_bytes_per_bank, count, survived, site, scope);
+TTMEM_FIELDS(Past, since_unix, until_unix, interval, chips, jobs, failures, more_jobs, more_failures, notices);
 
 template <typename T>
 concept Record = requires { sizeof(Fields<T>); };
@@ -80,6 +87,12 @@ template <typename T>
 json Write(const T& value) {
   if constexpr (Table<T>) {  // A tree of a million rows would take hundreds of megabytes.
     return value.empty() ? json() : json(ToBase64(PackRows(std::span(value))));
+  } else if constexpr (std::is_same_v<T, SourceType>) {  // By name, so that their order may change.
+    return Name(value);
+  } else if constexpr (std::is_same_v<T, Counters>) {
+    json object = json::object();
+    for (const auto& [counter, count] : value) object[std::string(TypeOf(counter).name)] = count;
+    return object;
   } else if constexpr (Record<T>) {
     json object = json::object();
     Fields<T>::Each(value, [&](const char* name, const auto& field) {
@@ -101,6 +114,13 @@ template <typename T>
 void Read(const json& from, T& value) {
   if constexpr (Table<T>) {
     UnpackRows(FromBase64(from.get_ref<const std::string&>()), value);
+  } else if constexpr (std::is_same_v<T, SourceType>) {  // One that we do not know counts as the last.
+    const auto found = std::ranges::find(kSourceTypes, from.get<std::string>(), &SourceDescription::name);
+    value = static_cast<SourceType>(std::min(found, kSourceTypes.end() - 1) - kSourceTypes.begin());
+  } else if constexpr (std::is_same_v<T, Counters>) {
+    for (const auto& [name, count] : from.get_ref<const json::object_t&>()) {
+      if (const std::optional<Counter> counter = CounterNamed(name)) value[*counter] = count;
+    }
   } else if constexpr (Record<T>) {
     const auto& object = from.get_ref<const json::object_t&>();
     Fields<T>::Each(value, [&](const char* name, auto& field) {

@@ -65,6 +65,7 @@ struct Kernel {
 
 // What the runtime refused. Analysis turns it into a verdict.
 enum class FailureCause : uint8_t { kOutOfMemory, kL1Clash, kProgramTooLarge, kTraceRegion, kOther };
+std::string_view Name(FailureCause cause);
 
 struct Failure {
   FailureCause cause = FailureCause::kOther;

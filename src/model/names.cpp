@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "model/counters.h"
 #include "model/event.h"
 #include "model/telemetry.h"
 
@@ -22,6 +23,14 @@ std::string_view Title(Kind kind) { return Pick(kind, {"DRAM", "L1", "L1_SMALL",
 std::string_view Name(KernelType type) { return Pick(type, {"application", "dispatch", "fabric"}); }
 std::string_view Name(Quality quality) {
   return Pick(quality, {"exact", "approximate", "lossy", "untracked"});
+}
+
+std::string_view Name(CounterClass type) {
+  return Pick(type, {"missing", "loss", "refusal", "activity", "failure"});
+}
+
+std::string_view Name(FailureCause cause) {
+  return Pick(cause, {"out_of_memory", "l1_clash", "program_too_large", "trace_region", "other"});
 }
 
 std::string_view Name(EventType type) {

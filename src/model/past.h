@@ -13,6 +13,9 @@ struct Sample {
   std::optional<uint32_t> aiclk_mhz;
 };
 
+// To the higher of the two, reading by reading.
+void Raise(Sample& highest, const Sample& other);
+
 struct ChipPast {
   std::string id, key;          // As of a Chip.
   std::vector<Sample> samples;  // Oldest first. An interval in which nobody looked has none.
@@ -42,6 +45,10 @@ struct PastFailure {
   std::string scope;  // Of the site; empty if it has none.
 };
 
+// How the history lists them.
+PastJob ToPast(const Job& job);
+PastFailure ToPast(const Job& job, const Failure& failure);
+
 struct Past {
   Nanos since_unix = 0, until_unix = 0;
   Nanos interval = 0;  // The length of each sample.
@@ -50,6 +57,9 @@ struct Past {
   std::vector<PastFailure> failures;
   bool more_jobs = false, more_failures = false;  // The query's limit left older ones out.
   std::vector<std::string> notices;               // Which jobs are missing, and why.
+
+  // Lists a job and its failures, if they are of the period and not there yet, up to `limit` of each.
+  void Add(const Job& job, size_t limit);
 };
 
 }  // namespace ttmem

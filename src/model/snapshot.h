@@ -1,9 +1,9 @@
 // One host at one moment, merged from all sources. Plain data: views know nothing else.
 #pragma once
 
-#include <map>
-
+#include "model/counters.h"
 #include "model/identity.h"
+#include "model/source_type.h"
 #include "model/telemetry.h"
 
 namespace ttmem {
@@ -18,6 +18,7 @@ struct Chip {
   std::string gateway;  // Of a remote chip, the id of the PCIe chip that it is reached through.
   std::string arch, board, pci_address;
   bool remote = false, mock = false;
+  std::optional<bool> free;  // Whether a new job could have it to itself.
   Footprint footprint;
   Telemetry telemetry;
   // The forecast: null unless use of that kind keeps growing. Only a monitor that has watched a while knows.
@@ -39,8 +40,8 @@ struct Holding {
 
 struct Process {
   Identity identity;
-  std::string source;  // "ledger", "legacy", "counters" or "driver".
-  std::string job_id;  // Job::id, if it has a ledger.
+  SourceType source = SourceType::kLedger;
+  std::string job_id;  // Job::id, if its source can tell more of it.
   std::optional<Nanos> started_unix;
   uint64_t failure_count = 0;
   std::vector<Holding> chips;
@@ -52,8 +53,8 @@ struct Snapshot {
   std::vector<Chip> chips;  // By index.
   std::vector<Process> processes;
   std::vector<Gpu> gpus;
-  std::vector<std::string> notices;          // What could not be seen, each with its remedy.
-  std::map<std::string, uint64_t> counters;  // Losses and anomalies, by name.
+  std::vector<std::string> notices;  // What could not be seen, each with its remedy.
+  Counters counters;
 };
 
 }  // namespace ttmem

@@ -17,6 +17,9 @@ struct Telemetry {
   std::optional<uint32_t> pcie_generation, pcie_lanes;
   std::optional<double> pcie_to_chip_bytes_per_second, pcie_from_chip_bytes_per_second;
   std::string firmware;
+
+  // False if these are the last good values of a chip that has stopped answering, or there are none.
+  bool current() const { return state == TelemetryState::kOk || state == TelemetryState::kSuspect; }
 };
 
 // Host memory and PCIe windows that a process holds for one chip.

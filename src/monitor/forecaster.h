@@ -2,17 +2,22 @@
 #pragma once
 
 #include "analysis/forecast.h"
-#include "sources/ledger/ledger_source.h"
+#include "base/worker.h"
+#include "sources/source.h"
 
 namespace ttmem {
 
 class Forecaster {
  public:
-  void Update(Snapshot& snapshot, LedgerSource& ledgers);
+  // With a worker, a job's timeline is judged there, and the judgement counts from the next snapshot on.
+  Forecaster(std::function<JobReading(const std::string& job_id)> read_job, Worker* worker)
+      : read_job_(std::move(read_job)), worker_(worker) {}
+
+  void Update(Snapshot& snapshot);
 
  private:
   // The latest steps of one length.
-  struct Track {
+  struct Samples {
     Nanos step = 0;
     int64_t last_step = 0;
     Series used;
@@ -21,8 +26,8 @@ class Forecaster {
     void Add(Nanos now, Bytes before, Bytes low, Bytes high);
   };
 
-  struct Trail {
-    std::array<Track, 2> tracks{{{.step = kSecond}, {.step = 30 * kSecond}}};
+  struct Trend {
+    std::array<Samples, 2> samples{{{.step = kSecond}, {.step = 30 * kSecond}}};
     std::optional<Bytes> used, peak;
     std::optional<Nanos> moved;
     Nanos estimated = 0;
@@ -34,15 +39,17 @@ class Forecaster {
   };
 
   struct Judgement {
-    GrowthCause climb = GrowthCause::kNone;
+    GrowthCause cause = GrowthCause::kNone;
     Nanos good_until = 0;
+    std::future<std::pair<GrowthCause, Nanos>> next;  // With the time that it took.
   };
 
-  void Estimate(Trail& trail, Kind kind, Bytes capacity, const std::vector<const Process*>& holders,
-                LedgerSource& ledgers);
-  GrowthCause Judge(const Process& process, Kind kind, Nanos span, LedgerSource& ledgers);
+  void Estimate(Trend& trend, Kind kind, Bytes capacity, const std::vector<const Process*>& holders);
+  GrowthCause Judge(const Process& process, Kind kind, Nanos span);
 
-  std::map<std::string, PerKind<Trail>> trails_;
+  std::function<JobReading(const std::string&)> read_job_;
+  Worker* worker_;
+  std::map<std::string, PerKind<Trend>> trends_;
   std::map<std::tuple<std::string, Kind, int>, Judgement> judgements_;  // By job, kind and log2 of the span.
 };
 

@@ -9,15 +9,9 @@
 namespace ttmem {
 namespace {
 
-// Lower is better.
-size_t Rank(const Process& process) {
-  constexpr std::array<std::string_view, 3> kOrder = {"ledger", "legacy", "counters"};
-  return std::find(kOrder.begin(), kOrder.end(), process.source) - kOrder.begin();
-}
-
 // What a worse source knows of the same process: the other chips that it has open, and its host memory.
 void Supplement(Process& best, const Process& other) {
-  if (other.source != "driver") return;
+  if (Describe(other.source).source_class != SourceClass::kHolder) return;
   const Quality quality =
       best.chips.empty() ? Quality::kUntracked : best.chips[0].footprint.memory[Kind::kDram].quality;
   for (const Holding& held : other.chips) {
@@ -32,7 +26,7 @@ void Supplement(Process& best, const Process& other) {
 }
 
 std::vector<Process> OncePerPid(std::vector<Process> reported) {
-  std::stable_sort(reported.begin(), reported.end(), [](auto& a, auto& b) { return Rank(a) < Rank(b); });
+  std::stable_sort(reported.begin(), reported.end(), [](auto& a, auto& b) { return a.source < b.source; });
   std::vector<Process> processes;
   std::map<int32_t, size_t> places;
   for (Process& process : reported) {
@@ -119,6 +113,31 @@ void SettlePeak(Usage& usage, const std::optional<Bounds>& followed, const std::
   usage.peak_is_lower_bound = usage.peak_bytes < std::min(sum.most, ceiling);
 }
 
+// Usage is known for a chip with no holder only if the driver vouches that there is none.
+std::optional<bool> IsIdle(const Chip& chip, bool held) {
+  const Telemetry& read = chip.telemetry;
+  // Old firmware has no telemetry, and a remote chip has none unless it is asked.
+  const bool silent =
+      !chip.remote && !read.current() && (read.age_seconds || read.state != TelemetryState::kUnavailable);
+  if (held || chip.mock || silent) return false;
+  const std::optional<Bytes>& used = chip.footprint.memory[Kind::kDram].used_bytes;
+  if (!used || chip.board.empty()) return std::nullopt;  // Until its first reading it has not even a board.
+  return *used == 0;
+}
+
+// A remote chip is opened only with its gateway, so they are free together or not at all.
+void ShareFreedom(std::vector<Chip>& chips) {
+  std::map<std::string_view, std::optional<bool>> boards;
+  const auto board_of = [](const Chip& chip) -> const std::string& {
+    return chip.gateway.empty() || chip.mock ? chip.key : chip.gateway;
+  };
+  for (const Chip& chip : chips) {
+    std::optional<bool>& board = boards.try_emplace(board_of(chip), true).first->second;
+    if (board != false && chip.free != true) board = chip.free;
+  }
+  for (Chip& chip : chips) chip.free = boards[board_of(chip)];
+}
+
 }  // namespace
 
 Snapshot Merge(Observation seen, const std::vector<Lifespan>& lives) {
@@ -147,6 +166,7 @@ Snapshot Merge(Observation seen, const std::vector<Lifespan>& lives) {
     const ChipSighting& chip = joined.chips[place];
     for (const auto& [part, life] : holders[place]) Add(total, *part, life.among_the_last);
     Complete(total, chip, !holders[place].empty());
+    snapshot.chips[place].free = IsIdle(snapshot.chips[place], !holders[place].empty());
     for (const Kind kind : kKinds) {
       std::vector<Stay> stays;
       bool known = true;
@@ -159,6 +179,7 @@ Snapshot Merge(Observation seen, const std::vector<Lifespan>& lives) {
                  known);
     }
   }
+  ShareFreedom(snapshot.chips);
   std::stable_sort(snapshot.processes.begin(), snapshot.processes.end(),
                    [](auto& a, auto& b) { return a.identity.pid < b.identity.pid; });
   return snapshot;

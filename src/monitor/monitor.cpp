@@ -3,55 +3,81 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/error.h"
 #include "monitor/merge.h"
+#include "sources/ledger/pool_sums.h"
 
 namespace ttmem {
 
-Monitor::Monitor(LedgerOptions options)
-    : forecaster_(options.follow ? std::optional(Forecaster()) : std::nullopt),
-      ledgers_(std::move(options)) {}
+Monitor::Monitor(LedgerOptions options) : ledgers_(std::make_shared<LedgerSource>(options)) {
+  if (options.follow)
+    forecaster_.emplace([this](const std::string& id) { return ReadJob(id, Detail::kOutline); },
+                        options.worker);
+}
 
 void Monitor::Add(std::shared_ptr<Source> source) { sources_.push_back(std::move(source)); }
 
-Nanos Monitor::Poll() { return std::min(ledgers_.Poll(), PollOthers()); }
-Nanos Monitor::Glance() { return std::min(ledgers_.Glance(), PollOthers()); }
-
-Nanos Monitor::PollOthers() {
+Nanos Monitor::Poll() {
   Nanos soonest = std::numeric_limits<Nanos>::max();
   for (const auto& source : sources_) soonest = std::min(soonest, source->Poll());
   return soonest;
 }
 
-Snapshot Monitor::TakeSnapshot(FreeBlocks free_blocks) {
-  Poll();
-  Observation seen;
-  ledgers_.Observe(seen, free_blocks);
+Observation Monitor::ObserveAll(bool free_blocks) {
+  Observation seen{.wants_free_blocks = free_blocks};
   for (const auto& source : sources_) source->Observe(seen);
-  Snapshot snapshot = Merge(std::move(seen));
-  if (forecaster_) forecaster_->Update(snapshot, ledgers_);
+  return seen;
+}
+
+Snapshot Monitor::TakeSnapshot(bool free_blocks) {
+  Poll();
+  Snapshot snapshot = Merge(ObserveAll(free_blocks));
+  if (forecaster_) forecaster_->Update(snapshot);
   return snapshot;
 }
 
-std::vector<PerKind<Bytes>> Monitor::TakeCrests(const Snapshot& latest) {
-  std::vector<PerKind<Swing>> sums(latest.chips.size());
-  for (const Process& process : latest.processes) {
-    if (process.source != "ledger") continue;
-    const std::vector<PerKind<Swing>> swings = ledgers_.TakeSwings(process.job_id);
-    for (size_t place = 0; place < std::min(swings.size(), process.chips.size()); ++place) {
-      for (const Kind kind : kKinds) sums[process.chips[place].chip][kind].Add(swings[place][kind]);
-    }
-  }
-  std::vector<PerKind<Bytes>> crests(sums.size());
-  for (size_t chip = 0; chip < sums.size(); ++chip) {
-    for (const Kind kind : kKinds) crests[chip][kind] = sums[chip][kind].high;
-  }
-  return crests;
+std::function<Snapshot(const Job&)> Monitor::Placer() {
+  return [others = ObserveAll(/*free_blocks=*/false).chips](const Job& job) {
+    Observation seen;
+    ObserveJob(job, seen);
+    seen.chips.insert(seen.chips.end(), others.begin(), others.end());
+    return Merge(std::move(seen));
+  };
 }
 
-Run Monitor::TakeRun(const std::vector<std::string>& job_ids, Detail detail) {
+std::vector<PerKind<Bytes>> Monitor::TakeHighs(const Snapshot& latest) {
+  std::vector<PerKind<Bounds>> sums(latest.chips.size());
+  for (const Process& process : latest.processes) {
+    const std::vector<PerKind<Bounds>> extremes = ledgers_->TakeExtremes(process.job_id);
+    for (size_t place = 0; place < std::min(extremes.size(), process.chips.size()); ++place) {
+      PerKind<Bounds>& sum = sums[process.chips[place].chip];
+      for (const Kind kind : kKinds) sum[kind] = CertainSum(sum[kind], extremes[place][kind]);
+    }
+  }
+  std::vector<PerKind<Bytes>> highs(sums.size());
+  for (size_t chip = 0; chip < sums.size(); ++chip) {
+    for (const Kind kind : kKinds) highs[chip][kind] = sums[chip][kind].most;
+  }
+  return highs;
+}
+
+std::vector<JobEntry> Monitor::ListJobs() const {
+  std::vector<JobEntry> entries;
+  for (const auto& source : sources_) std::ranges::move(source->ListJobs(), std::back_inserter(entries));
+  std::ranges::stable_sort(entries, {}, &JobEntry::started_unix);
+  return entries;
+}
+
+JobReading Monitor::ReadJob(const std::string& id, Detail detail) const {
+  for (const auto& source : sources_) {
+    if (JobReading read = source->ReadJob(id, detail)) return read;
+  }
+  return [id]() -> Job { throw Error("there is no job " + id); };
+}
+
+Run MakeRun(Job job) {
   std::vector<Job> jobs;
-  jobs.reserve(job_ids.size());
-  for (const std::string& id : job_ids) jobs.push_back(ledgers_.Read(id, detail));
+  jobs.push_back(std::move(job));
   return MakeRun(std::move(jobs));
 }
 

@@ -1,5 +1,4 @@
-// Merges all sources into snapshots. One library with three hosts: the daemon, `ttmem run`, and any other
-// command when no daemon answers. Used by one thread.
+// Merges all sources into snapshots. Used by one thread.
 #pragma once
 
 #include <memory>
@@ -7,7 +6,6 @@
 #include "model/run.h"
 #include "monitor/forecaster.h"
 #include "sources/ledger/ledger_source.h"
-#include "sources/source.h"
 
 namespace ttmem {
 
@@ -16,28 +14,32 @@ class Monitor {
   explicit Monitor(LedgerOptions options = {});
 
   void Add(std::shared_ptr<Source> source);
-  LedgerSource& ledgers() { return ledgers_; }
+  LedgerSource& ledgers() { return *ledgers_; }
 
   // Reads what is new. Call it again within the time that it returns, or when ledgers().fd() is readable.
   Nanos Poll();
-  // The same, for one who polls all day: see LedgerSource::Glance().
-  Nanos Glance();
   // Polls, and merges. Lists live processes only.
-  Snapshot TakeSnapshot(FreeBlocks free_blocks = FreeBlocks::kMeasure);
+  Snapshot TakeSnapshot(bool free_blocks = true);
+  // What it returns, which any thread may call, gives the host as it is now with an ended job on its chips.
+  std::function<Snapshot(const Job&)> Placer();
   // For each chip of the latest snapshot, the most that it is known to have used since the last call.
-  std::vector<PerKind<Bytes>> TakeCrests(const Snapshot& latest);
-  // These jobs alone, ended or not.
-  Run TakeRun(const std::vector<std::string>& job_ids, Detail detail = Detail::kFull);
+  std::vector<PerKind<Bytes>> TakeHighs(const Snapshot& latest);
+
+  // Of all sources as of the last poll, oldest first.
+  std::vector<JobEntry> ListJobs() const;
+  // Of one of those.
+  JobReading ReadJob(const std::string& id, Detail detail = Detail::kFull) const;
 
  private:
-  Nanos PollOthers();
+  Observation ObserveAll(bool free_blocks);
 
   std::optional<Forecaster> forecaster_;  // Only a monitor that follows its jobs sees a trend.
-  LedgerSource ledgers_;
-  std::vector<std::shared_ptr<Source>> sources_;
+  std::shared_ptr<LedgerSource> ledgers_;
+  std::vector<std::shared_ptr<Source>> sources_{ledgers_};
 };
 
 // A run of jobs that were read earlier: fills in `command` and `snapshot` from them.
 Run MakeRun(std::vector<Job> jobs, std::vector<std::string> unseen = {});
+Run MakeRun(Job job);
 
 }  // namespace ttmem

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <memory>
 
-#include "monitor/live.h"
+#include "host/host.h"
 
 struct ttmem_snapshot {
   ttmem::Snapshot source;  // Owns the texts that the structs point to.
@@ -52,7 +52,7 @@ ttmem_chip ToC(const Chip& chip, size_t process_count) {
 
 std::unique_ptr<ttmem_snapshot> Take() {
   auto snapshot = std::make_unique<ttmem_snapshot>();
-  const Snapshot& source = snapshot->source = Live({.once = true}).TakeSnapshot();
+  const Snapshot& source = snapshot->source = OpenHost()->TakeSnapshot();
   snapshot->processes.resize(source.chips.size());
   for (const Process& process : source.processes) {
     const Identity& who = process.identity;

@@ -1,5 +1,5 @@
 ttmem_library(server
-  USES ttmem_client ttmem_codec ttmem_legacy ttmem_monitor ttmem_store ttmem_views
+  USES ttmem_host ttmem_legacy
        Boost::boost OpenSSL::SSL spdlog::spdlog tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 # Asio 1.74 does not know that clang's C++20 has no std::result_of.
 set_source_files_properties(event_loop.cpp http/http_server.cpp legacy/listener.cpp

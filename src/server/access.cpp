@@ -24,18 +24,6 @@ bool SameSecret(std::string_view given, std::string_view secret) {
 
 }  // namespace
 
-void Viewer::RequireKnown() const {
-  if (uid || sees_all) return;
-  throw HttpError(401, "over TCP, buffers, stacks and failures need the daemon's token");
-}
-
-void Viewer::Require(const Identity& owner) const {
-  RequireKnown();
-  if (MaySee(owner)) return;
-  throw HttpError(403, "permission denied: that job belongs to " + Printable(owner.user) +
-                           "; its details are for its owner, root and the daemon's access.admin_group");
-}
-
 void CheckHost(const AccessRules& rules, const Request& request) {
   if (request.peer.uid || request.host.empty()) return;  // A browser always names the host.
   const std::string name = HostName(request.host);
@@ -65,7 +53,7 @@ Viewer Admit(const AccessRules& rules, const Request& request, std::string_view 
     return {};
   }
   if (!SameSecret(token, rules.token)) throw HttpError(401, "the token is wrong");
-  return {.sees_all = true};
+  return rules.token_holder;
 }
 
 bool RateLimiter::Allow(const std::string& user, Nanos now) {
@@ -82,6 +70,11 @@ bool RateLimiter::Allow(const std::string& user, Nanos now) {
   if (bucket.queries < 1) return false;
   --bucket.queries;
   return true;
+}
+
+bool RateLimiter::Overdrawn(const std::string& user) const {
+  const auto found = buckets_.find(user);
+  return found != buckets_.end() && found->second.queries + Seconds(Now() - found->second.filled) * rate_ < 0;
 }
 
 void RateLimiter::Charge(const std::string& user, Nanos cpu_time) {

@@ -1,27 +1,16 @@
-// Who may see what. docs/security.md states these rules for users.
+// Who is let in, and as whom. docs/security.md states these rules for users.
 #pragma once
 
-#include "model/identity.h"
+#include "host/viewer.h"
 #include "server/http/message.h"
 
 namespace ttmem {
 
-// Someone who has been admitted, and so sees totals and who holds them.
-struct Viewer {
-  std::optional<uint32_t> uid;  // None over TCP.
-  bool sees_all = false;        // Root, the administrators' group, or the holder of the token.
-
-  // Whether the buffers, stacks and failures of this process are theirs to see.
-  bool MaySee(const Identity& owner) const { return sees_all || (uid && uid == owner.uid); }
-  // These throw an HttpError that names the remedy.
-  void Require(const Identity& owner) const;
-  void RequireKnown() const;  // That there can be jobs which they may see.
-};
-
 struct AccessRules {
   std::optional<uint32_t> admin_group;
-  std::string token;                       // Empty if there is none: then TCP never gives detail.
-  bool token_for_everything = false;       // On TCP.
+  std::string token;                  // Empty if there is none: then TCP never gives detail.
+  bool token_for_everything = false;  // On TCP.
+  Viewer token_holder{.sees_all = true};
   std::vector<std::string> allowed_hosts;  // Besides localhost and the address that was connected to.
 };
 
@@ -36,6 +25,7 @@ class RateLimiter {
   explicit RateLimiter(double queries_per_second) : rate_(queries_per_second) {}
 
   bool Allow(const std::string& user, Nanos now);
+  bool Overdrawn(const std::string& user) const;
   // A slow query counts as several, so that over time no user takes more than half of the loop.
   void Charge(const std::string& user, Nanos cpu_time);
 

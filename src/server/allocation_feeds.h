@@ -2,32 +2,31 @@
 // asked, so a slow client costs nothing, and the rate limit covers all the work that it causes.
 #pragma once
 
+#include <atomic>
 #include <list>
 
-#include "server/job_finder.h"
 #include "server/router.h"
 
 namespace ttmem {
 
 class AllocationFeeds {
  public:
-  // `extra_folders` are those in which the daemon finds the ledgers of containers. Both must outlive this.
-  AllocationFeeds(JobFinder& jobs, const std::vector<std::string>& extra_folders);
+  AllocationFeeds(Router& router, Host& host, Worker& worker);
   ~AllocationFeeds();
 
-  // Opens a feed, or goes on with the one that the query names. Throws an HttpError.
-  Response NextPage(const Call& call);
   // Closes the feeds that nobody reads: an open ledger cannot give back its memory.
   void Expire();
 
  private:
   struct Feed;
-  void Open(const Call& call);
-  void Resume(const Call& call);
+  // These are the worker's, as the feeds are.
+  void Open(Feed feed, const Later<std::unique_ptr<EventFeed>>& follow);
+  void Resume(const Viewer& viewer, const std::string& name);
+  Response NextPage();
 
-  JobFinder& jobs_;
-  const std::vector<std::string>& extra_folders_;
+  Worker& worker_;
   std::list<Feed> feeds_;  // Least recently read first.
+  std::atomic<bool> any_open_ = false;
 };
 
 }  // namespace ttmem

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "codec/codec.h"
+#include "host/daemon_host.h"
+#include "monitor/monitor.h"
 #include "views/explain/json.h"
 #include "views/history/history.h"
 #include "views/metrics/prometheus.h"
@@ -56,86 +58,90 @@ BufferQuery BufferQueryOf(const Call& call) {
   return query;
 }
 
-Run RunOf(Job job) {
-  std::vector<Job> jobs;
-  jobs.push_back(std::move(job));
-  return MakeRun(std::move(jobs));
+using Which = JobQuery::Which;
+
+// `show` gets the job that is named, or else those of `otherwise`.
+Later<Response> OfJobs(Host& host, const Call& call, const std::string& name, Which otherwise,
+                       std::function<Json(const Run&, const ExplainOptions&)> show) {
+  return [options = OptionsOf(call),
+          find = host.FindJobs(call.viewer, {name.empty() ? otherwise : Which::kNamed, name}),
+          show = std::move(show)] { return JsonResponse(show(MakeRun(find()), options)); };
 }
 
-// The job that the query names, or else all that `list` gives.
-Run RunOf(const Call& call, JobFinder& jobs, std::vector<Job> (JobFinder::*list)(const Viewer&)) {
-  const std::string name = call.JobName();
-  return name.empty() ? MakeRun((jobs.*list)(call.viewer)) : RunOf(jobs.Find(call.viewer, name));
+Later<Past> HistoryOf(Host& host, const Call& call) {
+  HistoryQuery query{.until_unix = UnixNow() - call.Duration("before").value_or(0), .chip = call.Text("chip")};
+  query.period = call.Duration("since").value_or(query.period);
+  query.limit = call.Number("limit", query.limit, kMostHistoryRows);
+  return host.ReadHistory(call.viewer, query);
+}
+
+void AddStatusRoutes(Router& router, Host& host) {
+  const auto add = [&](std::string_view path,
+                       const std::function<Response(const Snapshot&, const Call&)>& show) {
+    router.Add(path, [&host, show](const Call& call) { return show(host.TakeSnapshot(call.viewer), call); });
+  };
+  add("/api/v1/status", [](const Snapshot& now, const Call&) { return Response{.body = StatusLine(now)}; });
+  add("/api/v1/processes", [](const Snapshot& now, const Call&) { return JsonResponse(ProcessesJson(now)); });
+  add("/api/device/*/stats", [](const Snapshot& now, const Call& call) {
+    return JsonResponse(DeviceStatsJson(now, call.argument));
+  });
+  add("/metrics", [](const Snapshot& now, const Call& call) {
+    return Response{.content_type = kPrometheusType,
+                    .body = PrometheusText(MetricFamilies(now, call.Switch("processes")))};
+  });
+  add("/model/v1/snapshot", [](const Snapshot& now, const Call&) { return Response{.body = Encode(now)}; });
+}
+
+void AddJobRoutes(Router& router, Host& host) {
+  router.AddSlow("/api/v1/processes/*", [&](const Call& call) {
+    return OfJobs(host, call, call.argument, Which::kNamed, ReportJson);
+  });
+  router.AddSlow("/api/v1/buffers", [&](const Call& call) {
+    const BufferQuery query = BufferQueryOf(call);
+    const uint64_t limit = call.Number("limit", kDefaultBuffers, kMostBuffers);
+    return OfJobs(host, call, call.JobName(), Which::kRunning,
+                  [=](const Run& run, const ExplainOptions& options) {
+                    return BuffersJson(SelectBuffers(run, query), options, limit);
+                  });
+  });
+  router.AddSlow("/api/v1/map", [&](const Call& call) {
+    return OfJobs(host, call, call.JobName(), Which::kRunning,
+                  [kind = call.MemoryKind()](const Run& run, const ExplainOptions& options) {
+                    return MapJson(run, kind, options);
+                  });
+  });
+  router.AddSlow("/api/v1/leaks", [&](const Call& call) {
+    return OfJobs(host, call, call.JobName(), Which::kRunning,
+                  [age = call.Duration("older_than")](const Run& run, const ExplainOptions& options) {
+                    return LeaksJson(FindLeaks(run, {}, age), options);
+                  });
+  });
+  router.AddSlow("/api/v1/failures", [&](const Call& call) {
+    return OfJobs(host, call, call.JobName(), Which::kRecentlyFailed, FailuresJson);
+  });
+  for (size_t which = 0; which < kJobPaths.size(); ++which) {
+    router.AddSlow("/model/v1/" + std::string(kJobPaths[which]), [&host, which](const Call& call) {
+      return [find = host.FindJobs(call.viewer, {static_cast<Which>(which), call.argument})] {
+        Response response;
+        for (const Job& job : find()) (response.body += Encode(job)) += '\n';
+        return response;
+      };
+    });
+  }
 }
 
 }  // namespace
 
-void AddStatusRoutes(Router& router, const SnapshotFunction& snapshot, EventStream& events) {
+void AddHostRoutes(Router& router, Host& host) {
   router.AddPublic("/healthz",
                    [](const Call&) { return Response{.content_type = kPlainText, .body = "ok\n"}; });
-  router.Add("/api/v1/status", [=](const Call&) { return Response{.body = StatusLine(snapshot())}; });
-  router.Add("/api/v1/processes", [=](const Call&) { return JsonResponse(ProcessesJson(snapshot())); });
-  router.Add("/api/v1/events",
-             [=, &events](const Call& call) { return events.Subscribe(call.viewer, snapshot()); });
-  router.Add("/api/device/*/stats",
-             [=](const Call& call) { return JsonResponse(DeviceStatsJson(snapshot(), call.argument)); });
-  router.Add("/metrics", [=](const Call& call) {
-    return Response{.content_type = kPrometheusType,
-                    .body = PrometheusText(MetricFamilies(snapshot(), call.Switch("processes")))};
+  AddStatusRoutes(router, host);
+  AddJobRoutes(router, host);
+  router.AddSlow("/api/v1/history", [&](const Call& call) {
+    return [read = HistoryOf(host, call)] { return JsonResponse(HistoryJson(read())); };
   });
-  router.Add("/model/v1/snapshot", [=](const Call&) { return Response{.body = Encode(snapshot())}; });
-}
-
-void AddJobRoutes(Router& router, JobFinder& jobs) {
-  router.Add("/api/v1/processes/*", [&](const Call& call) {
-    return JsonResponse(ReportJson(RunOf(jobs.Find(call.viewer, call.argument)), OptionsOf(call)));
-  });
-  router.Add("/api/v1/buffers", [&](const Call& call) {
-    const BufferQuery query = BufferQueryOf(call);
-    const uint64_t limit = call.Number("limit", kDefaultBuffers, kMostBuffers);
-    const Run run = RunOf(call, jobs, &JobFinder::Running);
-    return JsonResponse(BuffersJson(SelectBuffers(run, query), OptionsOf(call), limit));
-  });
-  router.Add("/api/v1/map", [&](const Call& call) {
-    return JsonResponse(MapJson(RunOf(call, jobs, &JobFinder::Running), call.MemoryKind(), OptionsOf(call)));
-  });
-  router.Add("/api/v1/leaks", [&](const Call& call) {
-    const Run run = RunOf(call, jobs, &JobFinder::Running);
-    return JsonResponse(LeaksJson(FindLeaks(run, {}, call.Duration("older_than")), OptionsOf(call)));
-  });
-  router.Add("/api/v1/failures", [&](const Call& call) {
-    return JsonResponse(FailuresJson(RunOf(call, jobs, &JobFinder::RecentlyFailed), OptionsOf(call)));
-  });
-
-  router.Add("/model/v1/jobs/*", [&](const Call& call) {
-    return Response{.body = Encode(jobs.Find(call.viewer, call.argument))};
-  });
-  router.Add("/model/v1/latest-job", [&](const Call& call) {
-    return Response{.body = Encode(jobs.Latest(call.viewer, /*with_failure=*/false))};
-  });
-  router.Add("/model/v1/latest-failure", [&](const Call& call) {
-    return Response{.body = Encode(jobs.Latest(call.viewer, /*with_failure=*/true))};
-  });
-}
-
-void AddAllocationRoute(Router& router, AllocationFeeds& feeds) {
-  router.Add("/api/v1/allocations", [&](const Call& call) { return feeds.NextPage(call); });
-}
-
-void AddHistoryRoutes(Router& router, Recorder& recorder) {
-  router.Add("/api/v1/history", [&](const Call& call) {
-    HistoryQuery query{.chip = call.Text("chip")};
-    query.period = call.Duration("since").value_or(query.period);
-    query.limit = call.Number("limit", query.limit, kMostHistoryRows);
-    if (!call.viewer.sees_all) query.failures_of = call.viewer.uid;
-    recorder.Flush();
-    query.until_unix = UnixNow() - call.Duration("before").value_or(0);
-    Past past = HistoryReader().Query(query);
-    if (!call.viewer.sees_all && !call.viewer.uid) {
-      past.failures.clear();
-      past.more_failures = false;
-    }
-    return JsonResponse(HistoryJson(past));
+  router.AddSlow("/model/v1/history", [&](const Call& call) {
+    return [read = HistoryOf(host, call)] { return Response{.body = Encode(read())}; };
   });
 }
 

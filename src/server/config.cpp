@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "client/daemon_client.h"
+#include "host/daemon_host.h"
 #include "server/config_table.h"
 #include "server/push_config.h"
 

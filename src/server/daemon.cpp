@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <csignal>
 
-#include "monitor/host_sources.h"
+#include "host/local_host.h"
 #include "server/alerts/alerts.h"
+#include "server/allocation_feeds.h"
 #include "server/api.h"
 #include "server/dashboard.h"
-#include "server/failure_counts.h"
+#include "server/event_stream.h"
 #include "server/job_log.h"
 #include "server/legacy/listener.h"
 #include "server/log.h"
-#include "server/private_folders.h"
 #include "server/push/otlp_exporter.h"
 #include "server/sample_clock.h"
 #include "server/systemd.h"
@@ -43,37 +43,58 @@ std::unique_ptr<SocketFile> OpenLegacySocket(const DaemonConfig& config, std::ve
   }
 }
 
+// The local host, with what only a daemon knows.
+class DaemonsHost : public LocalHost {
+ public:
+  using LocalHost::LocalHost;
+
+  std::function<void(Snapshot&)> add_own_figures;
+  std::function<void()> update_history;
+
+  Snapshot Sample(bool free_blocks) override {
+    Snapshot snapshot = LocalHost::Sample(free_blocks);
+    add_own_figures(snapshot);
+    return snapshot;
+  }
+  Later<Past> ReadHistory(const Viewer& viewer, const HistoryQuery& query) override {
+    update_history();
+    return LocalHost::ReadHistory(viewer, query);
+  }
+};
+
 class Daemon {
  public:
   explicit Daemon(DaemonConfig config)
       : config_(std::move(config)),
         socket_(config_.socket, config_.socket_group),
         legacy_socket_(OpenLegacySocket(config_, notices_)),
-        monitor_({.follow = true}),
-        alerts_(config_.alerts, monitor_.ledgers()),
-        recorder_(monitor_, {.max_bytes = config_.history_max_bytes}, config_.keep_ended_ledgers),
-        router_(config_.access, static_cast<double>(config_.queries_per_second)),
+        host_({.watches = true, .remote_chips = config_.remote_telemetry, .umd_python = config_.umd_python},
+              &loop_.worker()),
+        router_(loop_, config_.access, static_cast<double>(config_.queries_per_second)),
+        alerts_(config_.alerts, monitor_, loop_),
+        recorder_(monitor_, loop_, {.max_bytes = config_.history_max_bytes}, config_.keep_ended_ledgers),
         http_(loop_, [this](const Request& request) { return router_.Handle(request); }, config_.limits) {
-    AddHostSources(monitor_, {.remote = config_.remote_telemetry, .umd_python = config_.umd_python});
+    host_.add_own_figures = [this](Snapshot& snapshot) { AddOwnFigures(snapshot); };
+    host_.update_history = [this] { recorder_.Flush(); };
     if (config_.verbose) monitor_.ledgers().on_events = LogEvents;
     recorder_.Add(job_log_);
     recorder_.Add(events_);
-    recorder_.Add(failures_);
     recorder_.Add(alerts_);
     if (!config_.otlp.endpoint.url.empty()) recorder_.Add(otlp_.emplace(config_.otlp));
-    AddStatusRoutes(router_, [this] { return TakeSnapshot(FreeBlocks::kMeasure); }, events_);
-    AddJobRoutes(router_, jobs_);
-    AddAllocationRoute(router_, feeds_);
-    AddHistoryRoutes(router_, recorder_);
-    AddDashboardRoutes(router_, jobs_);
+    AddHostRoutes(router_, host_);
+    AddDashboardRoutes(router_, host_);
     Listen();
   }
+  ~Daemon() { loop_.worker().Drain(); }  // Its tasks use the members.
 
   void Run() {
-    Sample();  // What happened before the start is recorded before any client is heard.
+    Sample();  // What happened before the start is met before any client is heard.
     if (const int hint = monitor_.ledgers().fd(); hint >= 0)
       loop_.WhenReadable(hint, [this] { ticker_.RunNow(); });  // Or the unread hint would wake us again.
-    monitor_.ledgers().on_milestone = [this] { milestone_ = true, ticker_.RunSoon(); };  // A query polls too.
+    monitor_.ledgers().on_news = [this] {                      // A query polls too.
+      news_ = true;
+      ticker_.RunSoon();
+    };
     events_.on_subscribe = [this] { ticker_.RunSoon(); };
     Log(Level::kInfo, "ready",
         {{"socket", socket_.path()},
@@ -84,6 +105,7 @@ class Daemon {
     loop_.Run();
     NotifySystemd("STOPPING=1");
     recorder_.Flush();
+    loop_.Finish();
     alerts_.Close();
     if (otlp_) otlp_->Close();
     Log(Level::kInfo, "stopped");
@@ -102,52 +124,34 @@ class Daemon {
   // All routine work hangs on one timer, since at rest the waking costs more than the work.
   Nanos Tick() {
     if (Now() >= clock_.due()) Sample();
-    const Nanos next_poll = Now() + monitor_.Glance();
-    if (std::exchange(milestone_, false)) recorder_.FollowJobs();
+    const Nanos next_poll = Now() + monitor_.Poll();
+    if (std::exchange(news_, false)) recorder_.FollowJobs();
     const uint64_t activity = monitor_.ledgers().activity();
-    if (std::exchange(activity_, activity) != activity || events_.watched()) clock_.Stir(Now());
+    if (std::exchange(activity_, activity) != activity || events_.watched()) clock_.NoteActivity(Now());
     return std::min(next_poll, clock_.due()) - Now();
   }
 
-  // Whether the processes lead to folders that were not known.
-  bool FindPrivateFolders(const Snapshot& snapshot) {
-    if (!IsDue(Now() - folders_searched_, kSecond)) return false;
-    folders_searched_ = Now();
-    std::vector<std::string> folders = PrivateLedgerFolders(snapshot.processes);
-    if (folders == private_folders_) return false;
-    monitor_.ledgers().SetExtraFolders(private_folders_ = std::move(folders));
-    return true;
-  }
-
-  Snapshot TakeSnapshot(FreeBlocks free_blocks) {
-    Snapshot snapshot = monitor_.TakeSnapshot(free_blocks);
-    if (FindPrivateFolders(snapshot)) snapshot = monitor_.TakeSnapshot(free_blocks);
-    recorder_.history().Report(snapshot);
+  void AddOwnFigures(Snapshot& snapshot) const {
+    recorder_.Report(snapshot);
     snapshot.notices.insert(snapshot.notices.end(), notices_.begin(), notices_.end());
-    for (const auto& [name, count] : http_.counters()) snapshot.counters[name] += count;
-    for (const auto& [name, count] : router_.counters()) snapshot.counters[name] += count;
-    failures_.Report(snapshot.counters);
+    for (const auto& [counter, count] : http_.counters()) snapshot.counters[counter] += count;
+    for (const auto& [counter, count] : router_.counters()) snapshot.counters[counter] += count;
     alerts_.Report(snapshot.counters);
     if (otlp_) otlp_->Report(snapshot.counters);
-    return snapshot;
   }
 
   bool WantsFreeBlocks() const {
-    const auto fragmentation = [](const AlertRule& rule) {
-      return rule.condition == Condition::kFragmentation;
-    };
-    return events_.watched() || std::ranges::any_of(config_.alerts, fragmentation);
+    return events_.watched() ||
+           std::ranges::count(config_.alerts, Condition::kFragmentation, &AlertRule::condition) > 0;
   }
 
   void Sample() {
     clock_.Begin(Now());
     const bool push = otlp_ && otlp_->MetricsDue();
-    const Snapshot snapshot =
-        TakeSnapshot(push || WantsFreeBlocks() ? FreeBlocks::kMeasure : FreeBlocks::kSkip);
+    const Snapshot snapshot = host_.Sample(push || WantsFreeBlocks());
     clock_.Note(snapshot);
-    recorder_.history().Record(snapshot, monitor_.TakeCrests(snapshot));
-    if (clock_.resting()) recorder_.history().Flush();  // The next chance is seconds away.
     recorder_.FollowJobs();
+    recorder_.Record(snapshot, /*flush=*/clock_.resting());  // At rest, the next chance is seconds away.
     events_.Publish(snapshot);
     feeds_.Expire();
     alerts_.OnSample(snapshot);
@@ -155,25 +159,23 @@ class Daemon {
   }
 
   DaemonConfig config_;
-  std::vector<std::string> notices_, private_folders_;
-  Nanos folders_searched_ = 0;
+  std::vector<std::string> notices_;
   uint64_t activity_ = 0;
-  bool milestone_ = false;
+  bool news_ = false;
   SampleClock clock_{config_.otlp.endpoint.url.empty() ? SampleClock::kLongestRest : config_.otlp.interval};
   EventLoop loop_;
   // Before the recorder: a daemon that is refused its sockets must leave the running one's history alone.
   SocketFile socket_;
   std::unique_ptr<SocketFile> legacy_socket_;
-  Monitor monitor_;
-  JobFinder jobs_{monitor_};
-  AllocationFeeds feeds_{jobs_, private_folders_};
+  DaemonsHost host_;
+  Monitor& monitor_ = host_.monitor();
+  Router router_;
+  AllocationFeeds feeds_{router_, host_, loop_.worker()};
   JobLog job_log_;
-  EventStream events_;
-  FailureCounts failures_;
+  EventStream events_{router_, host_, loop_};
   Alerts alerts_;
   std::optional<OtlpExporter> otlp_;
   Recorder recorder_;
-  Router router_;
   HttpServer http_;
   std::optional<LegacyListener> legacy_;
   Repeater ticker_{loop_, [this] { return Tick(); }};

@@ -6,6 +6,7 @@
 
 #include "analysis/holders.h"
 #include "analysis/layout.h"
+#include "monitor/monitor.h"
 #include "views/explain/json.h"
 #include "views/export/export.h"
 #include "web/assets.h"
@@ -68,15 +69,14 @@ void AddDashboardRoutes(Router& router, RunFinder find) {
                     .body = std::string(kDashboardPage),
                     .headers = {{"X-Frame-Options", "DENY"}}};
   });
-  router.Add("/model/v1/dashboard/*",
-             [find = std::move(find)](const Call& call) { return JobPage(find(call)); });
+  router.AddSlow("/model/v1/dashboard/*", [find = std::move(find)](const Call& call) {
+    return [read = find(call)] { return JobPage(read()); };
+  });
 }
 
-void AddDashboardRoutes(Router& router, JobFinder& jobs) {
-  AddDashboardRoutes(router, [&jobs](const Call& call) {
-    std::vector<Job> one;
-    one.push_back(jobs.Find(call.viewer, call.argument));
-    return MakeRun(std::move(one));
+void AddDashboardRoutes(Router& router, Host& host) {
+  AddDashboardRoutes(router, [&host](const Call& call) {
+    return [find = host.FindJobs(call.viewer, {.name = call.argument})] { return MakeRun(find()); };
   });
 }
 

@@ -4,11 +4,13 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <list>
 
+#include "base/worker.h"
 #include "server/log.h"
 
 namespace ttmem {
@@ -45,6 +47,7 @@ class EventLoop::Impl {
   asio::io_context context{1};
   asio::signal_set signals{context, SIGTERM, SIGINT, SIGHUP};
   std::list<Watch> watches;
+  Worker worker;
 };
 
 EventLoop::EventLoop() : impl_(std::make_unique<Impl>()) {
@@ -67,6 +70,16 @@ void EventLoop::Run() {
 void EventLoop::WhenReadable(int fd, std::function<void()> task) {
   impl_->watches.push_back({{impl_->context, fcntl(fd, F_DUPFD_CLOEXEC, 0)}, std::move(task)});
   impl_->watches.back().Wait();
+}
+
+Worker& EventLoop::worker() { return impl_->worker; }
+void EventLoop::Post(std::function<void()> task) { asio::post(impl_->context, std::move(task)); }
+
+void EventLoop::Finish() {
+  impl_->worker.Add([this] { Post([this] { impl_->context.stop(); }); });
+  impl_->context.restart();
+  Run();
+  impl_->worker.Drain();
 }
 
 asio::io_context& EventLoop::context() { return impl_->context; }

@@ -1,4 +1,5 @@
-// The one thread that a server runs on. This interface keeps Asio, which is slow to compile, in few files.
+// The thread that a server answers on, and its worker. This interface keeps Asio, which is slow to compile,
+// in few files.
 #pragma once
 
 #include <functional>
@@ -12,6 +13,8 @@ class io_context;
 
 namespace ttmem {
 
+class Worker;
+
 class EventLoop {
  public:
   // From here on SIGTERM, SIGINT and SIGHUP end Run() instead of the process, and SIGPIPE is ignored.
@@ -23,6 +26,13 @@ class EventLoop {
   // Calls `task` whenever `fd` is readable, for as long as the loop lives.
   void WhenReadable(int fd, std::function<void()> task);
   boost::asio::io_context& context();
+
+  // For work that would keep the loop from answering.
+  Worker& worker();
+  // Any thread may have the loop run a task.
+  void Post(std::function<void()> task);
+  // After Run(): waits for the worker, and runs what it has posted.
+  void Finish();
 
  private:
   class Impl;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "views/explain/json.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -20,43 +21,53 @@ Json JobJson(const std::string& id, const Identity& identity) {
 
 }  // namespace
 
-Response EventStream::Subscribe(const Viewer& viewer, const Snapshot& now) {
-  return {.content_type = "text/event-stream",
-          .body = "retry: 1000\n" + Format("status", StatusLine(now)),
-          .stream = [this, viewer](std::weak_ptr<ResponseStream> stream) {
-            subscribers_.push_back({viewer, std::move(stream)});
-            if (on_subscribe) on_subscribe();
-          }};
-}
-
-void EventStream::Publish(const Snapshot& snapshot) {
-  Send("status", [&] { return StatusLine(snapshot); });
-}
-
-void EventStream::OnStarted(const JobEntry& entry) {
-  Send("job_started", [&] { return Dump(JobJson(entry.id, entry.identity), -1); });
-}
-
-void EventStream::OnFailed(const Job& job) {
-  Send("failure", [&] { return Dump(FailuresJson(MakeRun({job})), -1); }, &job.identity);
-}
-
-void EventStream::OnEnded(const Job& job) {
-  Send("job_ended", [&] {
-    Json json = JobJson(job.id, job.identity);
-    json["state"] = job.state == JobState::kKilled ? "killed" : "exited";
-    return Dump(json, -1);
+EventStream::EventStream(Router& router, Host& host, EventLoop& loop) : loop_(loop) {
+  router.Add("/api/v1/events", [this, &host](const Call& call) {
+    return Response{.content_type = "text/event-stream",
+                    .body = "retry: 1000\n" + Format("status", StatusLine(host.TakeSnapshot(call.viewer))),
+                    .stream = [this, viewer = call.viewer](std::weak_ptr<ResponseStream> stream) {
+                      subscribers_.push_back({viewer, std::move(stream)});
+                      watched_ = true;
+                      if (on_subscribe) on_subscribe();
+                    }};
   });
 }
 
-void EventStream::Send(std::string_view name, const std::function<std::string()>& make,
-                       const Identity* owner) {
+void EventStream::Publish(const Snapshot& snapshot) {
+  Send("status", [&](const Viewer& viewer) { return StatusLine(viewer.Shown(snapshot)); });
+}
+
+void EventStream::OnStarted(const JobEntry& entry) {
+  Send("job_started",
+       [&](const Viewer& viewer) { return Dump(JobJson(entry.id, viewer.Shown(entry.identity)), -1); });
+}
+
+void EventStream::OnFailed(const Job& job) {
+  if (!watched_) return;
+  loop_.Post([this, owner = job.identity, line = Dump(FailuresJson(MakeRun(job)), -1)] {
+    Send("failure", [&](const Viewer& viewer) { return viewer.MaySee(owner) ? line : ""; });
+  });
+}
+
+void EventStream::OnEnded(const Job& job) {
+  loop_.Post([this, id = job.id, owner = job.identity, state = job.state] {
+    Send("job_ended", [&](const Viewer& viewer) {
+      Json json = JobJson(id, viewer.Shown(owner));
+      json["state"] = StateName(state);
+      return Dump(json, -1);
+    });
+  });
+}
+
+void EventStream::Send(std::string_view name, const std::function<std::string(const Viewer&)>& make) {
   std::erase_if(subscribers_, [](const Subscriber& subscriber) { return subscriber.stream.expired(); });
-  std::string text;
+  watched_ = !subscribers_.empty();
+  std::map<Viewer, std::string> lines;
   for (const Subscriber& subscriber : subscribers_) {
-    if (owner != nullptr && !subscriber.viewer.MaySee(*owner)) continue;
-    if (text.empty()) text = Format(name, make());
-    if (const auto stream = subscriber.stream.lock()) stream->Send(text);
+    const auto [line, fresh] = lines.try_emplace(subscriber.viewer);
+    if (fresh) line->second = make(subscriber.viewer);
+    const auto stream = subscriber.stream.lock();
+    if (stream && !line->second.empty()) stream->Send(Format(name, line->second));
   }
 }
 

@@ -1,6 +1,8 @@
 // GET /api/v1/events: the status and what happens to jobs, as server-sent events.
 #pragma once
 
+#include <atomic>
+
 #include "server/recorder.h"
 #include "server/router.h"
 
@@ -8,12 +10,12 @@ namespace ttmem {
 
 class EventStream : public JobObserver {
  public:
+  EventStream(Router& router, Host& host, EventLoop& loop);
+
   std::function<void()> on_subscribe;
 
-  // The stream begins with `now`.
-  Response Subscribe(const Viewer& viewer, const Snapshot& now);
   void Publish(const Snapshot& snapshot);
-  bool watched() const { return !subscribers_.empty(); }
+  bool watched() const { return watched_; }
 
   void OnStarted(const JobEntry& entry) override;
   void OnFailed(const Job& job) override;
@@ -25,10 +27,12 @@ class EventStream : public JobObserver {
     std::weak_ptr<ResponseStream> stream;
   };
 
-  // `make` is called only if someone listens. With an `owner`, it goes to those alone who may see its detail.
-  void Send(std::string_view name, const std::function<std::string()>& make, const Identity* owner = nullptr);
+  // `make` gives one line of JSON for each sort of viewer, or none for those who may not know.
+  void Send(std::string_view name, const std::function<std::string(const Viewer&)>& make);
 
+  EventLoop& loop_;
   std::vector<Subscriber> subscribers_;
+  std::atomic<bool> watched_ = false;
 };
 
 }  // namespace ttmem

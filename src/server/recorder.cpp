@@ -1,9 +1,11 @@
 #include "server/recorder.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "base/error.h"
+#include "analysis/failures.h"
+#include "base/files.h"
+#include "base/worker.h"
+#include "ledger/removed.h"
 #include "server/log.h"
 
 namespace ttmem {
@@ -13,83 +15,128 @@ namespace {
 constexpr Nanos kFailurePause = 2 * kSecond;
 constexpr Nanos kFailureShare = 20;
 constexpr Nanos kRetryPause = 10 * kSecond;
-// While the history cannot be written, ended jobs are kept from their ledgers, up to this many.
-constexpr ptrdiff_t kMostUnsaved = 256;
+
+Counter CounterOf(Verdict verdict) { return CounterNamed("failures_" + std::string(Name(verdict))).value(); }
 
 }  // namespace
 
-Recorder::Recorder(Monitor& monitor, HistoryOptions options, Nanos keep_ended_ledgers)
-    : monitor_(monitor), history_(std::move(options)), keep_ended_ledgers_(keep_ended_ledgers) {}
+Recorder::Recorder(Monitor& monitor, EventLoop& loop, HistoryOptions options, Nanos keep_ended_ledgers)
+    : monitor_(monitor), loop_(loop), history_(std::move(options)), keep_ended_ledgers_(keep_ended_ledgers) {
+  for (int verdict = 0; verdict <= static_cast<int>(Verdict::kOther); ++verdict)
+    failures_[CounterOf(static_cast<Verdict>(verdict))] = 0;
+  monitor_.ledgers().on_end = [this](const std::string& id) {
+    const JobEntry entry = *monitor_.ledgers().FindJob(id);
+    Save(entry, Meet(entry), /*ended=*/true);
+  };
+}
+
+Recorder::Followed& Recorder::Meet(const JobEntry& entry) {
+  const auto [known, fresh] = jobs_.try_emplace(entry.id);
+  if (fresh && catching_up_) {
+    known->second.old_news = !entry.running || entry.failure_count > 0;
+  } else if (fresh) {
+    for (JobObserver* observer : observers_) observer->OnStarted(entry);
+  }
+  return known->second;
+}
 
 void Recorder::FollowJobs() {
-  const auto unsaved = [](const auto& entry) { return entry.second.ended && !entry.second.saved; };
-  const bool crowded = std::count_if(jobs_.begin(), jobs_.end(), unsaved) > kMostUnsaved;
-  std::map<std::string, Followed> present;
-  for (const JobEntry& entry : monitor_.ledgers().List()) {
-    if (auto known = jobs_.extract(entry.id)) {
-      present.insert(std::move(known));
-    } else if (!catching_up_) {
-      for (JobObserver* observer : observers_) observer->OnStarted(entry);
-    }
-    Followed& followed = present[entry.id];
-    try {
-      Follow(entry, followed, crowded);
-    } catch (const std::exception& error) {
-      Log(Level::kWarning, "cannot record a job", {{"job", entry.id}, {"error", error.what()}});
-      followed.failure_count = entry.failure_count;
-      if (!entry.running) monitor_.ledgers().Forget(entry.id, /*remove_file=*/false);
+  for (const JobEntry& entry : monitor_.ledgers().ListJobs()) {
+    Followed& followed = Meet(entry);
+    if (followed.saves_under_way > 0 || Now() < followed.next_look) continue;
+    if (followed.saved) {
+      monitor_.ledgers().Forget(entry.id, /*remove_file=*/true);
+    } else if (followed.ended || entry.failure_count != followed.failure_count) {
+      Save(entry, followed, followed.ended);
     }
   }
-  jobs_ = std::move(present);
+  std::erase_if(jobs_, [&](const auto& job) {
+    return job.second.saves_under_way == 0 && monitor_.ledgers().FindJob(job.first) == nullptr;
+  });
   catching_up_ = false;
 }
 
-void Recorder::Follow(const JobEntry& entry, Followed& followed, bool crowded) {
-  const bool due = Now() >= followed.next_read;
-  if (entry.running) {
-    if (due && entry.failure_count != followed.failure_count) Save(entry, followed);
-  } else if (followed.ended && due && (followed.saved || crowded)) {
-    monitor_.ledgers().Forget(entry.id, /*remove_file=*/followed.saved);
-  } else if (!followed.ended || due) {
-    Save(entry, followed);
-  }
-}
-
-void Recorder::Save(const JobEntry& entry, Followed& followed) {
-  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
-  Job job = monitor_.ledgers().Read(entry.id);
-  const bool just_ended = !entry.running && !followed.ended;
-  followed.saved = history_.SaveJob(job);
+void Recorder::Save(const JobEntry& entry, Followed& followed, bool ended) {
+  const bool quietly = std::exchange(followed.old_news, false);
+  const bool just_ended = ended && !std::exchange(followed.ended, true) && !quietly;
   followed.failure_count = entry.failure_count;
-  followed.ended = !entry.running;
-  const Nanos pause = std::max(kFailurePause, (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kFailureShare);
-  const Nanos stay = followed.saved ? keep_ended_ledgers_ : kRetryPause;
-  followed.next_read = Now() + (entry.running ? pause : stay);
-
-  TellFailures(job, followed);
-  if (!just_ended || catching_up_) return;
+  ++followed.saves_under_way;
   // A short job can begin and end between two samples.
-  history_.RecordPeaks(monitor_.TakeRun({job.id}, Detail::kSummary).snapshot);
-  for (JobObserver* observer : observers_) observer->OnEnded(job);
+  const auto place = just_ended ? monitor_.Placer() : nullptr;
+  loop_.worker().Add([=, this, id = entry.id, read = monitor_.ReadJob(entry.id), told = followed.told] {
+    const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    std::optional<bool> saved;
+    try {
+      Job job = read();
+      saved = history_.SaveJob(job);
+      if (place) history_.RecordPeaks(place(job));
+      job.buffers = std::vector<Buffer>();
+      TellFailures(job, *told, quietly);
+      for (JobObserver* observer : observers_) {
+        if (just_ended) observer->OnEnded(job);
+      }
+    } catch (const std::exception& error) {
+      Log(Level::kWarning, "cannot record a job", {{"job", id}, {"error", error.what()}});
+    }
+    const Nanos pause = std::max(kFailurePause, (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kFailureShare);
+    loop_.Post([=, this] {
+      Followed& done = jobs_.at(id);
+      --done.saves_under_way;
+      done.saved = ended && saved == true;
+      done.next_look = Now() + (done.saved ? keep_ended_ledgers_ : ended ? kRetryPause : pause);
+      if (ended && !saved) monitor_.ledgers().Forget(id, /*remove_file=*/false);
+    });
+  });
 }
 
-void Recorder::TellFailures(Job& job, Followed& followed) {
-  const auto last = [](const Failure& failure) { return std::max(failure.time, failure.last_time); };
-  std::vector<Failure> all = std::exchange(job.failures, {});
-  std::copy_if(all.begin(), all.end(), std::back_inserter(job.failures),
-               [&](const Failure& failure) { return last(failure) > followed.told_until; });
-  for (const Failure& failure : job.failures)
-    followed.told_until = std::max(followed.told_until, last(failure));
-  if (!job.failures.empty() && !catching_up_) {
-    for (JobObserver* observer : observers_) observer->OnFailed(job);
+void Recorder::TellFailures(Job& job, Told& told, bool quietly) {
+  const uint64_t total = FailureCount(job);
+  uint64_t unread = total - std::min(total, std::exchange(told.total, total));
+  const std::map<Nanos, uint64_t> before = std::exchange(told.repeats, {});
+  Counters counted;
+  std::vector<Failure> fresh;
+  for (const Failure& failure : job.failures) {
+    told.repeats[failure.time] = failure.count;
+    const uint64_t known = before.contains(failure.time) ? before.at(failure.time) : 0;
+    if (quietly || failure.count <= known) continue;
+    counted[CounterOf(Explain(job, failure).verdict)] += failure.count - known;
+    unread -= std::min(unread, failure.count - known);
+    fresh.push_back(failure);
   }
-  job.failures = std::move(all);
+  if (fresh.empty()) return;
+  if (unread > 0) counted[Counter::kFailuresUnread] = unread;
+  loop_.Post([this, counted] {
+    for (const auto& [counter, count] : counted) failures_[counter] += count;
+  });
+  job.failures.swap(fresh);
+  for (JobObserver* observer : observers_) observer->OnFailed(job);
+  job.failures.swap(fresh);
+}
+
+void Recorder::Record(const Snapshot& snapshot, bool flush) {
+  std::vector<ledger::Removed> removed = ledger::TakeRemoved(LedgerFolder());
+  for (ledger::Removed& of_user : removed) {
+    std::erase_if(of_user.names, [&](const std::string& id) {
+      return jobs_.contains(id) && (!jobs_.at(id).ended || jobs_.at(id).saves_under_way > 0);
+    });
+  }
+  loop_.worker().Add([=, this, highs = monitor_.TakeHighs(snapshot)] {
+    history_.Record(snapshot, highs);
+    for (const ledger::Removed& of_user : removed)
+      history_.NoteRemoved(of_user.uid, of_user.names, of_user.unnamed);
+    if (flush) history_.Flush();
+  });
 }
 
 void Recorder::Flush() {
   monitor_.Poll();
   FollowJobs();
-  history_.Flush();
+  loop_.worker().Add([this] { history_.Flush(); });
+}
+
+void Recorder::Report(Snapshot& snapshot) const {
+  history_.Report(snapshot);
+  snapshot.counters.insert(failures_.begin(), failures_.end());
 }
 
 }  // namespace ttmem

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/worker.h"
 #include "server/log.h"
 
 namespace ttmem {
@@ -19,6 +21,24 @@ bool Matches(const std::vector<std::string>& pattern, const std::vector<std::str
 
 // Without the query, which may hold a token.
 std::string PathOf(const Request& request) { return request.target.substr(0, request.target.find('?')); }
+
+Response Answer(const Request& request, const std::function<Response()>& work) {
+  try {
+    return work();
+  } catch (const HttpError& error) {
+    return ErrorResponse(error.status(), error.what(), request.accept);
+  } catch (const Refusal& error) {
+    return ErrorResponse(static_cast<int>(error.why()), error.what(), request.accept);
+  } catch (const UsageError& error) {
+    return ErrorResponse(400, error.what(), request.accept);
+  } catch (const std::exception& error) {
+    return ErrorResponse(500, error.what(), request.accept);
+  }
+}
+
+HttpError TooMany(const std::string& user) {
+  return {429, "too many queries from " + user + "; ask less often"};
+}
 
 }  // namespace
 
@@ -61,11 +81,15 @@ std::string Call::JobName() const { return Text(query.contains("job") ? "job" : 
 
 Response JsonResponse(const Json& json) { return {.body = Dump(json, -1)}; }
 
-Router::Router(AccessRules rules, double queries_per_second)
-    : rules_(std::move(rules)), limiter_(queries_per_second) {}
+Router::Router(EventLoop& loop, AccessRules rules, double queries_per_second)
+    : loop_(loop), rules_(std::move(rules)), limiter_(queries_per_second) {}
 
 void Router::Add(std::string_view path, Route route) {
   entries_.push_back({ParseTarget(path).path, std::move(route)});
+}
+
+void Router::AddSlow(std::string_view path, SlowRoute route) {
+  entries_.push_back({.path = ParseTarget(path).path, .slow_route = std::move(route)});
 }
 
 void Router::AddPublic(std::string_view path, Route route) {
@@ -73,25 +97,20 @@ void Router::AddPublic(std::string_view path, Route route) {
 }
 
 Response Router::Handle(const Request& request) {
-  Response response;
-  try {
-    response = Dispatch(request);
-  } catch (const HttpError& error) {
-    response = ErrorResponse(error.status(), error.what(), request.accept);
-  } catch (const UsageError& error) {
-    response = ErrorResponse(400, error.what(), request.accept);
-  } catch (const std::exception& error) {
-    response = ErrorResponse(500, error.what(), request.accept);
-  }
-  if (response.status == 400) ++counters_["http_bad_requests"];
-  if (response.status == 401 || response.status == 403) ++counters_["http_denied"];
-  if (response.status == 429) ++counters_["http_rate_limited"];
-  if (response.status == 500) ++counters_["http_errors"];
+  Response response = Answer(request, [&] { return Dispatch(request); });
+  if (!response.deferred) Count(request, response);
+  return response;
+}
+
+void Router::Count(const Request& request, const Response& response) {
+  if (response.status == 400) ++counters_[Counter::kHttpBadRequests];
+  if (response.status == 401 || response.status == 403) ++counters_[Counter::kHttpDenied];
+  if (response.status == 429) ++counters_[Counter::kHttpRateLimited];
+  if (response.status == 500) ++counters_[Counter::kHttpErrors];
   Log(Level::kDebug, "request",
       {{"peer", request.peer.name()},
        {"path", PathOf(request)},
        {"status", std::to_string(response.status)}});
-  return response;
 }
 
 Response Router::Dispatch(const Request& request) {
@@ -108,24 +127,37 @@ Response Router::Dispatch(const Request& request) {
 
   call.viewer = Admit(rules_, request, call.Text("token"));
   // All of a host's users share its loopback address, and those without the token must not use up its share.
-  const bool by_token = !request.peer.uid && call.viewer.sees_all;
-  return Limited(request.peer.name() + (by_token ? " with the token" : ""),
-                 [&] { return entry->route(call); });
+  const bool by_token = !request.peer.uid && call.viewer == rules_.token_holder;
+  const std::string user = request.peer.name() + (by_token ? " with the token" : "");
+  if (!limiter_.Allow(user, Now())) throw TooMany(user);
+  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+  Response response = Answer(request, [&]() -> Response {
+    if (entry->route) return entry->route(call);
+    return {.deferred = [this, request, user, work = entry->slow_route(call)](auto respond) {
+      waiting_.push_back({request, user, work, std::move(respond)});
+      if (waiting_.size() == 1) StartNext();
+    }};
+  });
+  limiter_.Charge(user, ReadClock(CLOCK_THREAD_CPUTIME_ID) - start);
+  return response;
 }
 
-Response Router::Limited(const std::string& user, const std::function<Response()>& work) {
-  if (!limiter_.Allow(user, Now()))
-    throw HttpError(429, "too many queries from " + user + "; ask less often");
-  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
-  const auto charge = [&] { limiter_.Charge(user, ReadClock(CLOCK_THREAD_CPUTIME_ID) - start); };
-  try {
-    Response response = work();
-    charge();
-    return response;
-  } catch (...) {
-    charge();  // A refusal can come after a search of the history.
-    throw;
-  }
+void Router::StartNext() {
+  Waiting& next = waiting_.front();
+  if (limiter_.Overdrawn(next.user)) next.work = [user = next.user]() -> Response { throw TooMany(user); };
+  loop_.worker().Add([this, request = next.request, work = std::exchange(next.work, {})] {
+    const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    Response response = Answer(request, work);
+    loop_.Post(
+        [this, response = std::move(response), cost = ReadClock(CLOCK_THREAD_CPUTIME_ID) - start]() mutable {
+          const Waiting done = std::move(waiting_.front());
+          waiting_.pop_front();
+          limiter_.Charge(done.user, cost);
+          Count(done.request, response);
+          if (!waiting_.empty()) StartNext();
+          done.respond(std::move(response));
+        });
+  });
 }
 
 }  // namespace ttmem

@@ -17,9 +17,9 @@ class SampleClock {
   explicit SampleClock(Nanos period = kLongestRest)
       : rest_(std::max(kSecond, period / std::max<Nanos>(1, (period + kLongestRest - 1) / kLongestRest))) {}
 
-  bool resting() const { return last_sample_ >= stirred_ + kLongestRest; }
+  bool resting() const { return last_sample_ >= last_activity_ + kLongestRest; }
   Nanos due() const { return last_sample_ + (resting() ? rest_ : kSecond); }
-  void Stir(Nanos now) { stirred_ = now; }
+  void NoteActivity(Nanos now) { last_activity_ = now; }
 
   void Begin(Nanos now) { last_sample_ = now; }
 
@@ -30,12 +30,12 @@ class SampleClock {
       for (const Usage& usage : chip.footprint.memory)
         digest = digest * 1'000'003 + usage.used_bytes.value_or(1);
     }
-    if (std::exchange(digest_, digest) != digest) Stir(last_sample_);
+    if (std::exchange(digest_, digest) != digest) NoteActivity(last_sample_);
   }
 
  private:
   Nanos rest_;
-  Nanos last_sample_ = 0, stirred_ = 0;
+  Nanos last_sample_ = 0, last_activity_ = 0;
   uint64_t digest_ = 0;
 };
 

@@ -26,7 +26,7 @@ TEST(SampleClock, RestsUntilASampleDiffersOrSomethingStirs) {
   EXPECT_EQ(Step(clock, 8), kSecond);
   EXPECT_EQ(Settle(clock), 4 * kSecond);
   const Nanos now = clock.due() - 2 * kSecond;
-  clock.Stir(now);
+  clock.NoteActivity(now);
   EXPECT_LE(clock.due(), now);
 }
 

@@ -52,9 +52,9 @@ class HistoryWriter {
   explicit HistoryWriter(HistoryOptions options = {});
   ~HistoryWriter();  // Flushes.
 
-  // Call it every second, or every few while nothing changes. Samples reach the file within 3 s. `crests` has
+  // Call it every second, or every few while nothing changes. Samples reach the file within 3 s. `highs` has
   // the most that each chip has used since the last call, where that is known.
-  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests = {});
+  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs = {});
   // Takes only the peaks of a snapshot's processes. For a job that has just ended, perhaps unseen by
   // Record().
   void RecordPeaks(const Snapshot& snapshot);

@@ -90,17 +90,10 @@ void WriteFailures(const Database& database, const Job& job) {
 
   Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Failure& failure : job.failures) {
-    const Site& site = job.SiteOf(failure.facts);
-    std::optional<std::string_view> file, function;
-    std::optional<uint32_t> line;
-    if (const Frame* frame = UserFrame(site)) {
-      file = Listed(frame->file);
-      line = frame->line;
-      function = Listed(frame->function);
-    }
-    insert.Run(job.id, job.Unix(std::max(failure.time, failure.last_time)), static_cast<int>(failure.cause),
-               static_cast<int>(failure.kind), failure.requested_bytes_per_bank, failure.count,
-               failure.survived, file, line, function, Listed(site.scope), failure.time);
+    const PastFailure past = ToPast(job, failure);
+    const auto text = [&](std::string Frame::* field) { return past.site ? std::optional(Listed(*past.site.*field)) : std::nullopt; };
+    insert.Run(job.id, past.unix_time, static_cast<int>(past.cause), static_cast<int>(past.kind), past.requested_bytes_per_bank, past.count,
+               past.survived, text(&Frame::file), past.site ? std::optional(past.site->line) : std::nullopt, text(&Frame::function), Listed(past.scope), failure.time);
   }
   Statement(database,
             "DELETE FROM failures WHERE rowid IN "
@@ -109,10 +102,7 @@ void WriteFailures(const Database& database, const Job& job) {
 }
 
 void WriteJob(const Database& database, const Job& job, const std::string& record) {
-  PerKind<std::optional<Bytes>> peaks;
-  for (const Footprint& footprint : job.footprints) {
-    for (const Kind kind : kKinds) peaks[kind] = std::max(peaks[kind], footprint.memory[kind].peak_bytes);
-  }
+  const PerKind<std::optional<Bytes>> peaks = ToPast(job).peak_bytes;
   const Identity& who = job.identity;
   // Not REPLACE, which would take the job's failures with it.
   Statement(
@@ -145,8 +135,8 @@ class HistoryWriter::Impl {
     Transact([] {});  // So that the file exists, or its trouble is told, from the start.
   }
 
-  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
-    sampler_.AddReadings(snapshot, crests);
+  void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs) {
+    sampler_.AddReadings(snapshot, highs);
     now_unix_ = snapshot.unix_time;
     if (std::abs(now_unix_ - flushed_unix_) >= kFlushEvery) Flush();  // The wall clock can be set back.
   }
@@ -196,10 +186,10 @@ class HistoryWriter::Impl {
   }
 
   void Report(Snapshot& snapshot) const {
-    snapshot.counters["history_lost_samples"] = lost_samples_;
-    snapshot.counters["history_lost_jobs"] = lost_jobs_;
-    snapshot.counters["history_evicted_jobs"] = evicted_jobs_;
-    snapshot.counters["history_unrecorded_jobs"] = unrecorded_jobs_;
+    snapshot.counters[Counter::kHistoryLostSamples] = lost_samples_;
+    snapshot.counters[Counter::kHistoryLostJobs] = lost_jobs_;
+    snapshot.counters[Counter::kHistoryEvictedJobs] = evicted_jobs_;
+    snapshot.counters[Counter::kHistoryUnrecordedJobs] = unrecorded_jobs_;
     const std::lock_guard lock(mutex_);
     if (!trouble_.empty()) snapshot.notices.push_back(trouble_);
   }
@@ -254,8 +244,8 @@ class HistoryWriter::Impl {
 
 HistoryWriter::HistoryWriter(HistoryOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
 HistoryWriter::~HistoryWriter() { impl_->Flush(); }
-void HistoryWriter::Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
-  impl_->Record(snapshot, crests);
+void HistoryWriter::Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs) {
+  impl_->Record(snapshot, highs);
 }
 void HistoryWriter::RecordPeaks(const Snapshot& snapshot) { impl_->RecordPeaks(snapshot); }
 bool HistoryWriter::SaveJob(const Job& job) { return impl_->SaveJob(job); }

@@ -19,13 +19,6 @@ void Raise(std::optional<T>& highest, const std::optional<T>& value) {
 
 }  // namespace
 
-void Raise(Sample& highest, const Sample& other) {
-  for (const Kind kind : kKinds) Raise(highest.used_bytes[kind], other.used_bytes[kind]);
-  Raise(highest.temperature_celsius, other.temperature_celsius);
-  Raise(highest.power_watts, other.power_watts);
-  Raise(highest.aiclk_mhz, other.aiclk_mhz);
-}
-
 Sample& HistorySampler::At(const Snapshot& snapshot, const Chip& chip) {
   return samples_[{snapshot.unix_time / kSecond, chip.key}];
 }
@@ -37,16 +30,14 @@ void HistorySampler::HoldLatest(Nanos until_unix) {
   }
 }
 
-void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests) {
+void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs) {
   HoldLatest(snapshot.unix_time);
   latest_.clear();
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
     const Chip& chip = snapshot.chips[place];
     Sample now;
     for (const Kind kind : kKinds) now.used_bytes[kind] = chip.footprint.memory[kind].used_bytes;
-    // In the other states, the values are those of an earlier time.
-    if (const Telemetry& read = chip.telemetry;
-        read.state == TelemetryState::kOk || read.state == TelemetryState::kSuspect) {
+    if (const Telemetry& read = chip.telemetry; read.current()) {
       now.temperature_celsius = read.temperature_celsius;
       now.power_watts = read.power_watts;
       now.aiclk_mhz = read.aiclk_mhz;
@@ -54,8 +45,8 @@ void HistorySampler::AddReadings(const Snapshot& snapshot, const std::vector<Per
     latest_.emplace_back(chip.key, now);
     for (const Kind kind : kKinds) {
       std::optional<Bytes>& used = now.used_bytes[kind];
-      // The first crests may be of any age.
-      if (used && latest_unix_ && place < crests.size()) used = std::max(*used, crests[place][kind]);
+      // The first highs may be of any age.
+      if (used && latest_unix_ && place < highs.size()) used = std::max(*used, highs[place][kind]);
     }
     Raise(At(snapshot, chip), now);
   }

@@ -6,14 +6,11 @@
 
 namespace ttmem {
 
-// Keeps in `highest` the larger of each pair of readings.
-void Raise(Sample& highest, const Sample& other);
-
 class HistorySampler {
  public:
   using Samples = std::map<std::pair<int64_t, std::string>, Sample>;  // By second of Unix time, and chip.
 
-  void AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& crests);
+  void AddReadings(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs);
   // A spike between two snapshots shows in neither, but it does show in a peak that has risen since.
   void AddPeaks(const Snapshot& snapshot);
   Samples Take();

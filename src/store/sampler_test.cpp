@@ -7,18 +7,18 @@ namespace {
 
 using Seconds = std::map<int64_t, Bytes>;
 
-void Add(HistorySampler& sampler, int64_t second, Bytes dram, Bytes crest = 0) {
+void Add(HistorySampler& sampler, int64_t second, Bytes dram, Bytes high = 0) {
   Snapshot snapshot = {.unix_time = second * kSecond, .chips = {{.id = "c", .key = "c"}}};
   snapshot.chips[0].footprint.memory[Kind::kDram].used_bytes = dram;
-  std::vector<PerKind<Bytes>> crests(1);
-  crests[0].fill(crest);
-  sampler.AddReadings(snapshot, crests);
+  std::vector<PerKind<Bytes>> highs(1);
+  highs[0].fill(high);
+  sampler.AddReadings(snapshot, highs);
 }
 
 Seconds TakeDram(HistorySampler& sampler) {
   Seconds seconds;
   for (const auto& [key, sample] : sampler.Take()) {
-    EXPECT_FALSE(sample.used_bytes[Kind::kL1]) << "a crest must not make the unknown known";
+    EXPECT_FALSE(sample.used_bytes[Kind::kL1]) << "a high must not make the unknown known";
     seconds[key.first] = sample.used_bytes[Kind::kDram].value_or(0);
   }
   return seconds;

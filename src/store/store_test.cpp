@@ -489,10 +489,10 @@ TEST_F(History, RemovesTheHeaviestUsersOldestJobsAndCountsThem) {
   EXPECT_TRUE(past.notices.at(0).starts_with(std::to_string(gone) + " jobs of ana")) << past.notices[0];
   Snapshot status;
   HistoryWriter({path_}).Report(status);
-  EXPECT_EQ(status.counters["history_evicted_jobs"], gone);
+  EXPECT_EQ(status.counters[Counter::kHistoryEvictedJobs], gone);
   writer.NoteRemoved(1000, {"heavy0"}, 0);
   writer.Report(status);
-  EXPECT_EQ(status.counters["history_unrecorded_jobs"], 0u);
+  EXPECT_EQ(status.counters[Counter::kHistoryUnrecordedJobs], 0u);
 }
 
 TEST_F(History, CountsEachJobThatItNeverGotOnce) {
@@ -504,7 +504,7 @@ TEST_F(History, CountsEachJobThatItNeverGotOnce) {
   const auto count = [&] {
     Snapshot status;
     writer.Report(status);
-    return status.counters["history_unrecorded_jobs"];
+    return status.counters[Counter::kHistoryUnrecordedJobs];
   };
   writer.NoteRemoved(1000, {"ended", "running", "lost", "late"}, 10);
   writer.NoteRemoved(1000, {"lost"}, 0);
@@ -633,7 +633,7 @@ TEST_F(History, LetsNoUserReplaceAnothersJob) {
   EXPECT_EQ(HistoryReader(path_).JobById("a")->identity.pid, 100);
   Snapshot status;
   writer.Report(status);
-  EXPECT_EQ(status.counters["history_lost_jobs"], 1u);
+  EXPECT_EQ(status.counters[Counter::kHistoryLostJobs], 1u);
 }
 
 TEST_F(History, StaysWithinItsSizeAndKeepsTheNewest) {
@@ -690,8 +690,8 @@ TEST_F(History, CountsWhatItCannotWriteAndResumes) {
   writer.Report(stopped);
   EXPECT_FALSE(saved);
   EXPECT_EQ(stopped.notices.size(), 1u);
-  EXPECT_EQ(stopped.counters["history_lost_samples"], 1u);
-  EXPECT_EQ(stopped.counters["history_lost_jobs"], 1u);
+  EXPECT_EQ(stopped.counters[Counter::kHistoryLostSamples], 1u);
+  EXPECT_EQ(stopped.counters[Counter::kHistoryLostJobs], 1u);
   writer.Record(SnapshotAt(kNoon + 5 * kSecond, 2));
   writer.Report(resumed);
   EXPECT_TRUE(resumed.notices.empty());

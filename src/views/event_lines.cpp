@@ -16,19 +16,40 @@ namespace {
 
 std::string Row(std::string_view time, std::string_view pid, std::string_view event, std::string_view kind,
                 std::string_view size, std::string_view what, std::string_view site) {
-  return fmt::format("{:>12} {:>7}  {:<13} {:<11} {:>9}  {:<12} {}\n", time, pid, event, kind, size, what,
+  return fmt::format("{:>12} {:>7}  {:<13} {:<11} {:>9}  {:<12} {}", time, pid, event, kind, size, what,
                      site);
+}
+
+const Kernel* FindKernel(const Job& job, const Event& event) {
+  if (event.type != EventType::kKernelLoad && event.type != EventType::kKernelUnload) return nullptr;
+  for (const auto* kernels : {&job.kernels, &job.unloaded_kernels}) {
+    const auto found = std::ranges::find(*kernels, event.address, &Kernel::id);
+    if (found != kernels->end()) return &*found;
+  }
+  return nullptr;
+}
+
+bool HasPoolAndFacts(const Job& job, const Event& event) {
+  return event.facts < job.facts.size() && (!event.of_buffer() || event.pool < job.pools.size());
 }
 
 }  // namespace
 
-std::string EventLines::Heading() const {
-  return json_ ? "" : Row("Seconds", "PID", "Event", "Kind", "Size", "Address", "Site");
+bool Explains(const Job& job, const Event& event) {
+  return HasPoolAndFacts(job, event) &&
+         (event.type != EventType::kKernelLoad || FindKernel(job, event) != nullptr);
 }
 
-std::string EventLines::Line(const Job& job, const Event& event, const Kernel* kernel) const {
+std::string EventLines::Heading() const {
+  return json_ ? "" : Row("Seconds", "PID", "Event", "Kind", "Size", "Address", "Site") + '\n';
+}
+
+std::string EventLines::Line(const Job& job, const Event& event) const {
+  if (!HasPoolAndFacts(job, event)) return "";
   const std::string_view name = Name(event.type);
   const Pool* pool = event.of_buffer() ? &job.pools[event.pool] : nullptr;
+  if (kind_ && event.type != EventType::kGap && (pool == nullptr || pool->kind != *kind_)) return "";
+  const Kernel* kernel = FindKernel(job, event);
   const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
   const Bytes bytes = event.bytes_per_bank * (pool != nullptr ? pool->banks : 1);
   const Site& site = job.SiteOf(event.facts);
@@ -49,7 +70,7 @@ std::string EventLines::Line(const Job& job, const Event& event, const Kernel* k
     if (of_kernel) json["kernel"] = kernel != nullptr ? Json(kernel->name) : Json();
     if (of_kernel) json["kernel_type"] = kernel != nullptr ? Json(Name(kernel->type)) : Json();
     json["site"] = SiteJson(site, options_);
-    return Dump(json, -1);
+    return std::string(Trim(Dump(json, -1)));
   }
   std::string kind, what;
   if (pool != nullptr) {

@@ -8,15 +8,21 @@ namespace ttmem {
 // One line for each event of a job, as text or as JSON.
 class EventLines {
  public:
-  EventLines(bool json, ExplainOptions options) : json_(json), options_(std::move(options)) {}
+  // With a `kind`, only the buffers of that kind, and gaps.
+  EventLines(bool json, std::optional<Kind> kind, ExplainOptions options)
+      : json_(json), kind_(kind), options_(std::move(options)) {}
 
   std::string Heading() const;
-  // The event's pool and site must be the job's. `kernel` names the kernel of a kernel event, if it is known.
-  std::string Line(const Job& job, const Event& event, const Kernel* kernel) const;
+  // Without its end. Empty for an event that is left out.
+  std::string Line(const Job& job, const Event& event) const;
 
  private:
   bool json_;
+  std::optional<Kind> kind_;
   ExplainOptions options_;
 };
+
+// Whether the job has all that the event names. If not, the event is newer.
+bool Explains(const Job& job, const Event& event);
 
 }  // namespace ttmem

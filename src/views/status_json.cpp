@@ -14,6 +14,7 @@ void WriteUsage(JsonWriter& out, const Usage& usage) {
   out.Key("largest_free_bytes_per_bank").Value(usage.largest_free_bytes_per_bank);
   out.Key("banks").Value(usage.banks);
   out.Key("quality").Value(Name(usage.quality));
+  out.Key("peak_quality").Value(Name(usage.peak_quality()));
 }
 
 // With a `chip`, the footprint is that chip's own, and has its forecasts.
@@ -42,6 +43,7 @@ void WriteFootprint(JsonWriter& out, const Footprint& footprint, const Chip* chi
 
 void WriteTelemetry(JsonWriter& out, const Telemetry& telemetry) {
   out.Key("state").Value(Name(telemetry.state));
+  out.Key("current").Value(telemetry.current());
   out.Key("age_seconds").Value(telemetry.age_seconds);
   out.Key("temperature_celsius").Value(telemetry.temperature_celsius);
   out.Key("temperature_limit_celsius").Value(telemetry.temperature_limit_celsius);
@@ -84,6 +86,8 @@ void WriteChip(JsonWriter& out, const Chip& chip) {
   out.Key("board").TextOrNull(chip.board);
   out.Key("pci_address").TextOrNull(chip.pci_address);
   out.Key("mock").Value(chip.mock);
+  out.Key("key").Value(chip.key);
+  out.Key("free").Value(chip.free);
   WriteFootprint(out, chip.footprint, &chip);
   out.Key("telemetry").Object([&] { WriteTelemetry(out, chip.telemetry); });
 }
@@ -103,7 +107,7 @@ void WriteHolding(JsonWriter& out, const Holding& holding, const Chip& chip) {
 
 void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snapshot) {
   WriteIdentity(out, process.identity);
-  out.Key("source").Value(process.source);
+  out.Key("source").Value(Name(process.source));
   out.Key("job").TextOrNull(process.job_id);
   out.Key("started").Value(process.started_unix ? std::optional(Seconds(*process.started_unix))
                                                 : std::nullopt);
@@ -143,7 +147,16 @@ void WriteStatus(JsonWriter& out, const Snapshot& snapshot) {
   out.Key("failures").Array(std::array<int, 0>(), [](int) {});
   out.Key("notices").Array(snapshot.notices, [&](const std::string& notice) { out.Value(notice); });
   out.Key("counters").Object([&] {
-    for (const auto& [name, count] : snapshot.counters) out.Key(name).Value(count);
+    for (const auto& [counter, count] : snapshot.counters) out.Key(TypeOf(counter).name).Value(count);
+  });
+  out.Key("counter_types").Object([&] {
+    for (const auto& [counter, count] : snapshot.counters) {
+      const CounterType& type = TypeOf(counter);
+      out.Key(type.name).Object([&] {
+        out.Key("class").Value(Name(type.counter_class));
+        out.Key("help").Value(type.help);
+      });
+    }
   });
 }
 

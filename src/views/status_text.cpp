@@ -30,7 +30,7 @@ std::string ChipTable(const Snapshot& snapshot, size_t width) {
     table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(),
                OrUnknown(chip.board) + (chip.mock ? " (mock)" : ""), TemperatureText(chip.telemetry),
                PowerText(chip.telemetry.power_watts) +
-                   (chip.telemetry.power_watts && !IsCurrent(chip.telemetry) ? "*" : ""),
+                   (chip.telemetry.power_watts && !chip.telemetry.current() ? "*" : ""),
                UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
                FormatBytes(dram.largest_free_bytes_per_bank),
                UsedOfCapacity(chip.footprint.memory[Kind::kL1])});
@@ -133,7 +133,7 @@ std::string TemperatureText(const Telemetry& telemetry) {
   std::vector<std::string> parts;
   if (telemetry.temperature_celsius) {
     parts.push_back(fmt::format("{:.0f}°C", *telemetry.temperature_celsius));
-    if (!IsCurrent(telemetry)) parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
+    if (!telemetry.current()) parts[0] += fmt::format("* ({:.0f}s old)", telemetry.age_seconds.value_or(0));
   }
   if (state == kEthBusy) parts.emplace_back("ETH busy");
   if (state == kOffline || state == kSuspect) parts.emplace_back(Name(state));

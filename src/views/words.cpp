@@ -19,10 +19,6 @@ std::string StateName(JobState state) {
   return state == JobState::kKilled ? "killed" : "exited";
 }
 
-bool IsCurrent(const Telemetry& telemetry) {
-  return telemetry.state == TelemetryState::kOk || telemetry.state == TelemetryState::kSuspect;
-}
-
 std::string NumberRanges(std::vector<int32_t> numbers) {
   std::sort(numbers.begin(), numbers.end());
   std::vector<std::string> ranges;

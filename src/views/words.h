@@ -12,8 +12,6 @@ std::string OrUnknown(const std::string& text);
 std::string Quantity(std::optional<double> value, std::string_view unit = "", int digits = 0);
 // "running", "exited" or "killed".
 std::string StateName(JobState state);
-// False if these are the last good values of a chip that has stopped answering.
-bool IsCurrent(const Telemetry& telemetry);
 // "0-3,6"
 std::string NumberRanges(std::vector<int32_t> numbers);
 // "4242", or "N/A".

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/doctor/checks.h"
-#include "client/daemon_client.h"
+#include "host/daemon_host.h"
 #include "sources/driver/driver_source.h"
 #include "sources/driver/parse.h"
 #include "sources/umd/umd_source.h"
@@ -34,7 +34,7 @@ void CheckHolders(const Snapshot& snapshot, Findings& findings) {
   }
   size_t inexact = 0, unseen = 0;
   for (const Process& process : snapshot.processes) {
-    inexact += process.identity.pid && (process.source == "driver" || process.source == "counters");
+    inexact += process.identity.pid && Describe(process.source).source_class != SourceClass::kReported;
     unseen += !process.identity.pid;
   }
   if (inexact > 0) {
@@ -100,8 +100,8 @@ void CheckUmd(const Snapshot& snapshot, Findings& findings) {
 
 void CheckDaemon(Findings& findings) {
   std::string why_not;
-  if (const auto daemon = DaemonClient::Connect(&why_not)) {
-    findings.push_back({kOk, "Daemon", "answers on " + daemon->socket_path()});
+  if (const auto socket = FindDaemonSocket(why_not)) {
+    findings.push_back({kOk, "Daemon", "answers on " + *socket});
   } else if (!why_not.empty()) {
     findings.push_back(FromNotice("Daemon", why_not));
   } else {

@@ -75,7 +75,7 @@ class RunCommand : public Command {
         "ttmem run --budget dram=8GiB -- pytest tests");
   }
 
-  int Execute() override {
+  int Execute(Host& /*host*/) override {
     RefuseContradictions();
     const std::vector<Budget> budgets = budgets_.Read();
     if (!json_file_.empty()) RequireOutput(json_file_);  // Now, and not after hours of work.

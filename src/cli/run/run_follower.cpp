@@ -20,6 +20,8 @@ namespace {
 // longer on a loaded machine.
 constexpr Nanos kWaitForIdle = kSecond, kWaitForBusy = 3 * kSecond;
 
+constexpr Nanos kRestPerQuoting = 100;
+
 // Each running process of the job keeps a file of ours open.
 void RaiseFileLimit() {
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -39,7 +41,10 @@ Run RunFollower::Follow(Child& child, RunRecorder* recorder) {
   RaiseFileLimit();
   recorder_ = recorder;
   LedgerSource ledgers({.run_id = run_id_, .follow = true});
-  ledgers.on_end = [&](const std::string& id) { ended_.push_back(id); };
+  ledgers.on_end = [&](const std::string& id) {
+Keep(ledgers, id);
+ledgers.Forget(id, /*remove_file=*/false);
+};
   if (recorder) ledgers.on_events = [&](auto& id, auto events) { recorder->AddEvents(id, events); };
 
   while (!child.status()) child.Wait(Look(ledgers), ledgers.fd());
@@ -52,7 +57,7 @@ Run RunFollower::Follow(Child& child, RunRecorder* recorder) {
   const family::Attendance attendance = roll_ ? roll_->Read() : family::Attendance();
   const bool outlived = HasSurvivors();
   Look(ledgers);
-  for (const JobEntry& entry : ledgers.List()) Keep(ledgers, entry.id);
+  for (const JobEntry& entry : ledgers.ListJobs()) Keep(ledgers, entry.id);
 
   std::vector<std::string> unseen = Reasons(attendance);
   if (outlived) unseen.push_back(family::SurvivorsReason(descendants_.Living()));
@@ -65,16 +70,30 @@ Run RunFollower::Follow(Child& child, RunRecorder* recorder) {
 // Returns how long it is until the next.
 Nanos RunFollower::Look(LedgerSource& ledgers) {
   const Nanos rest = ledgers.Poll();
-  for (const std::string& id : std::exchange(ended_, {})) {
-    Keep(ledgers, id);
-    ledgers.Forget(id, /*remove_file=*/false);  // An open ledger would keep its space when it is pruned.
-  }
-  if (recorder_) recorder_->Checkpoint(ledgers);
+  if (recorder_) {
+recorder_->Checkpoint(ledgers);
+} else {
+QuoteSources(ledgers);
+}
   if (Now() >= next_look_) {
     descendants_.Look();
     next_look_ = Now() + family::Descendants::kInterval;
   }
   return std::clamp<Nanos>(next_look_ - Now(), 0, rest);
+}
+
+// A line is quoted only if its file has not changed, and people edit while their jobs run.
+void RunFollower::QuoteSources(const LedgerSource& ledgers) {
+  if (quoting_.valid() && !IsReady(quoting_)) return;
+  if (quoting_.valid()) next_quoting_ = quoting_.get();
+  if (Now() < next_quoting_ || std::exchange(quoted_activity_, ledgers.activity()) == ledgers.activity()) return;
+  std::vector<JobReading> readings;
+  for (const JobEntry& entry : ledgers.ListJobs()) readings.push_back(ledgers.ReadJob(entry.id, Detail::kOutline));
+  quoting_ = Submit(&worker_, [readings] {
+    const Nanos start = Now();
+    ForEachReadable(readings, [](const Job&) {});
+    return Now() + std::max(kSecond, (Now() - start) * kRestPerQuoting);
+  });
 }
 
 void RunFollower::Keep(LedgerSource& ledgers, const std::string& job_id) {

@@ -21,6 +21,7 @@ class RunFollower {
 
  private:
   Nanos Look(LedgerSource& ledgers);
+  void QuoteSources(const LedgerSource& ledgers);
   void Keep(LedgerSource& ledgers, const std::string& job_id);
   bool HasSurvivors() const;
   bool WaitsForSurvivors(Nanos waited) const;
@@ -37,6 +38,11 @@ class RunFollower {
   std::vector<std::string> ended_;  // Of the last poll.
   std::vector<Job> jobs_;
   uint64_t damaged_ = 0;
+
+  Nanos next_quoting_ = 0;
+  uint64_t quoted_activity_ = 0;
+  std::future<Nanos> quoting_;  // Gives the time of the next.
+  Worker worker_;
 };
 
 }  // namespace ttmem

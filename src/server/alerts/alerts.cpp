@@ -66,9 +66,13 @@ PerKind<bool> RunningOut(const Snapshot& snapshot, const std::string& job_id) {
 std::vector<std::unique_ptr<Outbox>> OpenOutboxes(const AlertRule& rule) {
   std::vector<std::unique_ptr<Outbox>> outboxes;
   const auto open = [&](const std::string& receiver, Outbox::Deliver deliver) {
-    outboxes.push_back(std::make_unique<Outbox>(
-        Outbox::Options{.counter = "alerts", .name = receiver + " of " + rule.name, .timeout = rule.timeout},
-        std::move(deliver)));
+    outboxes.push_back(
+        std::make_unique<Outbox>(Outbox::Options{.delivered = Counter::kAlertsDelivered,
+                                                 .attempt_failed = Counter::kAlertsAttemptsFailed,
+                                                 .dropped = Counter::kAlertsDropped,
+                                                 .name = receiver + " of " + rule.name,
+                                                 .timeout = rule.timeout},
+                                 std::move(deliver)));
   };
   if (!rule.command.empty()) {
     open("command",
@@ -83,8 +87,8 @@ std::vector<std::unique_ptr<Outbox>> OpenOutboxes(const AlertRule& rule) {
 
 }  // namespace
 
-Alerts::Alerts(const std::vector<AlertRule>& rules, LedgerSource& ledgers)
-    : ledgers_(ledgers), watches_(rules.size()) {
+Alerts::Alerts(const std::vector<AlertRule>& rules, const Monitor& monitor, EventLoop& loop)
+    : monitor_(monitor), loop_(loop), watches_(rules.size()) {
   for (size_t i = 0; i < rules.size(); ++i) watches_[i] = {rules[i], OpenOutboxes(rules[i])};
 }
 
@@ -111,32 +115,41 @@ void Alerts::OnSample(const Snapshot& snapshot) {
 
 void Alerts::OnFailed(const Job& job) {
   if (!Watches(Condition::kFailure)) return;
-  for (const Reading& reading : ReadFailures(job)) {
-    for (Watch& watch : watches_) {
-      if (watch.rule.condition == Condition::kFailure) Take(watch, reading, Now());
+  loop_.Post([this, readings = ReadFailures(job)] {
+    for (const Reading& reading : readings) {
+      for (Watch& watch : watches_) {
+        if (watch.rule.condition == Condition::kFailure) Take(watch, reading, Now());
+      }
     }
-  }
+  });
 }
 
-// It takes a full copy of a job, so each sample searches at most one: that which has waited longest.
+// It takes a copy of a job, so each sample searches at most one: that which has waited longest.
 void Alerts::ScanForLeaks(const Snapshot& snapshot) {
   std::map<std::string, LeakScan> running;
   for (const Process& process : snapshot.processes) {
-    if (process.source == "ledger") running[process.job_id] = std::move(leaks_[process.job_id]);
+    if (!process.job_id.empty()) running[process.job_id] = std::move(leaks_[process.job_id]);
   }
   leaks_ = std::move(running);
   if (leaks_.empty() || Now() < next_scan_) return;
   auto& [job_id, scan] = *std::min_element(leaks_.begin(), leaks_.end(),
                                            [](auto& a, auto& b) { return a.second.time < b.second.time; });
   if (Now() < scan.time + kScanPause) return;
-  const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
-  try {
-    scan.readings = ReadLeaks(ledgers_.Read(job_id), RunningOut(snapshot, job_id));
-  } catch (const Error& error) {
-    Log(Level::kWarning, "cannot search a job for leaks", {{"job", job_id}, {"error", error.what()}});
-  }
-  scan.time = Now();
-  next_scan_ = scan.time + (ReadClock(CLOCK_THREAD_CPUTIME_ID) - start) * kScanShare;
+  next_scan_ = INT64_MAX;
+  loop_.worker().Add([this, id = job_id, read = monitor_.ReadJob(job_id, Detail::kOutline),
+                      running_out = RunningOut(snapshot, job_id)] {
+    const Nanos start = ReadClock(CLOCK_THREAD_CPUTIME_ID);
+    std::optional<std::vector<Reading>> readings;
+    try {
+      readings = ReadLeaks(read(), running_out);
+    } catch (const std::exception& error) {
+      Log(Level::kWarning, "cannot search a job for leaks", {{"job", id}, {"error", error.what()}});
+    }
+    loop_.Post([this, id, readings, cost = ReadClock(CLOCK_THREAD_CPUTIME_ID) - start] {
+      leaks_[id] = {readings.value_or(leaks_[id].readings), Now()};
+      next_scan_ = Now() + cost * kScanShare;
+    });
+  });
 }
 
 void Alerts::Take(Watch& watch, const Reading& reading, Nanos now) {
@@ -174,9 +187,9 @@ void Alerts::Update(Watch& watch, Alert& alert, Nanos now) {
   for (const auto& outbox : watch.outboxes) outbox->Send(message);
 }
 
-void Alerts::Report(std::map<std::string, uint64_t>& counters) const {
+void Alerts::Report(Counters& counters) const {
   for (const Watch& watch : watches_) {
-    counters["alerts_fired"] = fired_;
+    counters[Counter::kAlertsFired] = fired_;
     for (const auto& outbox : watch.outboxes) outbox->Report(counters);
   }
 }

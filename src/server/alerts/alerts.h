@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/alerts/readings.h"
+#include "server/event_loop.h"
 #include "server/push/outbox.h"
 #include "server/recorder.h"
 
@@ -9,14 +10,12 @@ namespace ttmem {
 
 class Alerts : public JobObserver {
  public:
-  Alerts(const std::vector<AlertRule>& rules, LedgerSource& ledgers);
+  Alerts(const std::vector<AlertRule>& rules, const Monitor& monitor, EventLoop& loop);
 
   void OnSample(const Snapshot& snapshot);
-  void OnStarted(const JobEntry&) override {}
   void OnFailed(const Job& job) override;
-  void OnEnded(const Job&) override {}
 
-  void Report(std::map<std::string, uint64_t>& counters) const;
+  void Report(Counters& counters) const;
   void Close();
 
  private:
@@ -44,10 +43,11 @@ class Alerts : public JobObserver {
   void JudgeAbsent(Watch& watch, Nanos now);
   void Update(Watch& watch, Alert& alert, Nanos now);
 
-  LedgerSource& ledgers_;
+  const Monitor& monitor_;
+  EventLoop& loop_;
   std::vector<Watch> watches_;
   std::map<std::string, LeakScan> leaks_;  // By job.
-  Nanos next_scan_ = 0;
+  Nanos next_scan_ = 0;                    // Never, while one is under way.
   std::string host_;
   uint64_t fired_ = 0;
 };

@@ -30,9 +30,8 @@ std::optional<double> MemoryValue(Condition condition, const Chip& chip, Kind ki
 }
 
 std::optional<double> HealthValue(Condition condition, const Telemetry& telemetry) {
-  using enum TelemetryState;
-  if (condition == Condition::kOffline) return telemetry.state == kOffline ? 1 : 0;
-  return telemetry.state == kOk || telemetry.state == kSuspect ? telemetry.temperature_celsius : std::nullopt;
+  if (condition == Condition::kOffline) return telemetry.state == TelemetryState::kOffline ? 1 : 0;
+  return telemetry.current() ? telemetry.temperature_celsius : std::nullopt;
 }
 
 Reading AtSite(const Job& job, const Site& site, Kind kind, double value, std::string_view verdict = {}) {
@@ -72,7 +71,7 @@ std::vector<Reading> ReadChips(Condition condition, const Snapshot& snapshot) {
   for (size_t place = 0; place < subjects.size(); ++place) {
     Subject& subject = subjects[place];
     const Chip& chip = subject.chip.emplace(snapshot.chips[place]);
-    const std::string key = chip.mock ? chip.id + "/" + subject.job_id : chip.id;  // Mock ids repeat.
+    const std::string key = chip.key;
     if (condition == Condition::kTemperature || condition == Condition::kOffline) {
       readings.push_back({key, HealthValue(condition, chip.telemetry), subject});
       continue;

@@ -43,7 +43,7 @@ class Connection;
 struct Shared {
   HttpServer::Handler handler;
   HttpLimits limits;
-  std::map<std::string, uint64_t> counters;
+  Counters counters;
   std::list<Connection*> open;  // Least recently answered first.
 
   size_t UnsentBytes(const std::string& user) const;
@@ -68,19 +68,20 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
     tls_.emplace(socket_, *tls);
     tls_->async_handshake(asio::ssl::stream_base::server,
                           [self = shared_from_this()](const ErrorCode& error) {
-                            if (error || !self->socket_.is_open()) return self->Close("http_tls_failures");
+                            if (error || !self->socket_.is_open())
+                              return self->Close(Counter::kHttpTlsFailures);
                             self->AwaitRequest();
                           });
   }
 
   void Send(std::string text) override {
-    if (unsent_bytes_ > shared_.limits.unsent_bytes_per_stream) return Close("http_slow_readers");
+    if (unsent_bytes_ > shared_.limits.unsent_bytes_per_stream) return Close(Counter::kHttpSlowReaders);
     Queue(std::move(text));
   }
 
-  void Close(const char* counter = nullptr) {
+  void Close(std::optional<Counter> counter = std::nullopt) {
     if (!socket_.is_open()) return;
-    if (counter != nullptr) ++shared_.counters[counter];
+    if (counter) ++shared_.counters[*counter];
     shared_.open.erase(place_);
     socket_.close();
     timer_.cancel();
@@ -88,10 +89,10 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
 
   const std::string& user() const { return user_; }
   size_t unsent_bytes() const { return unsent_bytes_; }
-  bool idle() const { return output_.empty() && after_ != After::kStream; }
+  bool idle() const { return output_.empty() && after_ < After::kStream; }
 
  private:
-  enum class After : uint8_t { kClose, kNextRequest, kStream };
+  enum class After : uint8_t { kClose, kNextRequest, kStream, kAnswer };
 
   void ResetTimer() {
     timer_.expires_after(std::chrono::nanoseconds(shared_.limits.patience));
@@ -101,9 +102,9 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
   }
 
   void OnTimeout() {
-    if (!output_.empty()) return Close("http_slow_readers");
-    if (after_ == After::kStream) return ResetTimer();
-    Close(input_.empty() ? nullptr : "http_bad_requests");
+    if (!output_.empty()) return Close(Counter::kHttpSlowReaders);
+    if (after_ >= After::kStream) return ResetTimer();
+    Close(input_.empty() ? std::nullopt : std::optional(Counter::kHttpBadRequests));
   }
 
   void AwaitRequest() {
@@ -133,7 +134,7 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
   void Read() {
     auto done = [self = shared_from_this()](const ErrorCode& error, size_t count) {
       if (error || !self->socket_.is_open()) {
-        return self->Close(self->input_.empty() ? nullptr : "http_bad_requests");
+        return self->Close(self->input_.empty() ? std::nullopt : std::optional(Counter::kHttpBadRequests));
       }
       self->input_.append(self->block_.data(), count);
       self->Parse();
@@ -142,7 +143,7 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
     tls_ ? tls_->async_read_some(block, std::move(done)) : socket_.async_read_some(block, std::move(done));
   }
 
-  void Reject(int status, std::string_view message, const char* counter = "http_bad_requests") {
+  void Reject(int status, std::string_view message, Counter counter = Counter::kHttpBadRequests) {
     ++shared_.counters[counter];
     const Response response = ErrorResponse(status, message);
     after_ = After::kClose;
@@ -151,19 +152,32 @@ class Connection : public ResponseStream, public std::enable_shared_from_this<Co
 
   void Answer(const Parser::value_type& message) {
     shared_.open.splice(shared_.open.end(), shared_.open, place_);
-    if (shared_.UnsentBytes(user_) > shared_.limits.unsent_bytes_per_user) {
-      return Reject(429, "read the answers to your earlier requests first", "http_slow_readers");
-    }
-    const Response response = shared_.handler({.peer = peer_,
-                                               .method = Text(message.method_string()),
-                                               .target = Text(message.target()),
-                                               .host = Text(message[http::field::host]),
-                                               .authorization = Text(message[http::field::authorization]),
-                                               .accept = Text(message[http::field::accept])});
-    const bool keep_alive = message.keep_alive() && !response.stream;
+    if (RejectsSlowReader()) return;
+    Response response = shared_.handler({.peer = peer_,
+                                         .method = Text(message.method_string()),
+                                         .target = Text(message.target()),
+                                         .host = Text(message[http::field::host]),
+                                         .authorization = Text(message[http::field::authorization]),
+                                         .accept = Text(message[http::field::accept])});
+    if (!response.deferred) return Respond(std::move(response));
+    after_ = After::kAnswer;
+    response.deferred([self = shared_from_this()](Response late) {
+      if (self->socket_.is_open() && !self->RejectsSlowReader()) self->Respond(std::move(late));
+    });
+  }
+
+  bool RejectsSlowReader() {
+    if (shared_.UnsentBytes(user_) <= shared_.limits.unsent_bytes_per_user) return false;
+    Reject(429, "read the answers to your earlier requests first", Counter::kHttpSlowReaders);
+    return true;
+  }
+
+  void Respond(Response response) {
+    const bool keep_alive = parser_->get().keep_alive() && !response.stream;
     after_ = keep_alive ? After::kNextRequest : After::kClose;
-    if (message.method() == http::verb::head) return Queue(Head(response, keep_alive));
-    Queue(Head(response, keep_alive) + response.body);
+    Queue(Head(response, keep_alive));
+    if (parser_->get().method() == http::verb::head) return;
+    Queue(std::move(response.body));
     if (!response.stream) return;
     after_ = After::kStream;
     response.stream(weak_from_this());
@@ -233,7 +247,7 @@ bool Shared::MakeRoom(const std::string& user) {
     return connection->idle() && (!user_is_full || own(connection));
   });
   if (victim == open.end()) return false;
-  (*victim)->Close("http_connections_evicted");
+  (*victim)->Close(Counter::kHttpConnectionsEvicted);
   return true;
 }
 
@@ -283,7 +297,7 @@ class Listener {
 
   // Out of descriptors: the socket stays readable, and waiting on it would spin.
   void Pause() {
-    ++shared_.counters["http_accept_failures"];
+    ++shared_.counters[Counter::kHttpAcceptFailures];
     pause_.expires_after(std::chrono::milliseconds(100));
     pause_.async_wait([this](const ErrorCode& error) {
       if (!error) Wait();
@@ -294,7 +308,7 @@ class Listener {
     std::optional<Peer> peer = PeerOf(client);
     if (!peer) return;
     if (!shared_.MakeRoom(peer->name())) {
-      ++shared_.counters["http_connections_refused"];
+      ++shared_.counters[Counter::kHttpConnectionsRefused];
       const Response response = ErrorResponse(503, "too many connections");
       const std::string text = Head(response, false) + response.body;
       if (!tls_) send(client.get(), text.data(), text.size(), MSG_NOSIGNAL);
@@ -332,6 +346,6 @@ void HttpServer::Serve(Fd socket, const std::optional<TlsFiles>& tls) {
   impl_->listeners.emplace_back(impl_->context, impl_->shared, std::move(socket), tls);
 }
 
-const std::map<std::string, uint64_t>& HttpServer::counters() const { return impl_->shared.counters; }
+const Counters& HttpServer::counters() const { return impl_->shared.counters; }
 
 }  // namespace ttmem

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fd.h"
+#include "model/counters.h"
 #include "server/event_loop.h"
 #include "server/http/message.h"
 
@@ -30,7 +31,7 @@ class HttpServer {
 
   // Takes a listening socket, Unix or TCP. Throws an Error if the TLS files are unusable.
   void Serve(Fd socket, const std::optional<TlsFiles>& tls = std::nullopt);
-  const std::map<std::string, uint64_t>& counters() const;
+  const Counters& counters() const;
 
  private:
   class Impl;

@@ -31,7 +31,7 @@ class UnreadBytes : public testing::Test {
   // Stops the server, since its counters belong to its thread.
   uint64_t SlowReaders() {
     Stop();
-    const auto found = server_.counters().find("http_slow_readers");
+    const auto found = server_.counters().find(Counter::kHttpSlowReaders);
     return found == server_.counters().end() ? 0 : found->second;
   }
 

@@ -51,6 +51,8 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers;  // Never from a user's text: nothing is escaped.
   // If set, the response goes on after `body`, until the pointer that this is given expires.
   std::function<void(std::weak_ptr<ResponseStream>)> stream;
+  // If set, this is not the response. That is given, later, to the function that this is called with.
+  std::function<void(std::function<void(Response)>)> deferred;
 };
 
 constexpr const char* kPlainText = "text/plain; charset=utf-8";

@@ -20,7 +20,7 @@ class OtlpExporter : public JobObserver {
   void OnFailed(const Job&) override {}  // Failures travel with the span.
   void OnEnded(const Job& job) override;
 
-  void Report(std::map<std::string, uint64_t>& counters) const;
+  void Report(Counters& counters) const;
   void Close();
 
  private:
@@ -34,6 +34,7 @@ class OtlpExporter : public JobObserver {
   const OtlpConfig config_;
   const Nanos started_unix_ = UnixNow();
   Nanos next_push_ = 0;
+  std::mutex mutex_;  // Guards the next two, which OnEnded() needs.
   std::string host_;
   std::map<std::string, Origin> origins_;  // By job.
   // Apart, so that a backlog of metrics cannot push out spans.

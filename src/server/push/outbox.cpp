@@ -57,10 +57,10 @@ void Outbox::Send(std::string body) {
   changed_.notify_all();
 }
 
-void Outbox::Report(std::map<std::string, uint64_t>& counters) const {
-  counters[options_.counter + "_delivered"] += delivered_;
-  counters[options_.counter + "_attempts_failed"] += attempts_failed_;
-  counters[options_.counter + "_dropped"] += dropped_;
+void Outbox::Report(Counters& counters) const {
+  counters[options_.delivered] += delivered_;
+  counters[options_.attempt_failed] += attempts_failed_;
+  counters[options_.dropped] += dropped_;
 }
 
 void Outbox::Work() {

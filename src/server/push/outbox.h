@@ -9,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "model/counters.h"
 #include "server/push/destination.h"
 
 namespace ttmem {
@@ -16,8 +17,8 @@ namespace ttmem {
 class Outbox {
  public:
   struct Options {
-    std::string counter;  // Its counters are this with _delivered, _attempts_failed and _dropped.
-    std::string name;     // For the log.
+    Counter delivered, attempt_failed, dropped;
+    std::string name;  // For the log.
     size_t capacity = 256;
     Nanos timeout = 10 * kSecond;  // Of each attempt.
   };
@@ -31,7 +32,7 @@ class Outbox {
 
   // Never waits. If the queue is full, its oldest message is dropped.
   void Send(std::string body);
-  void Report(std::map<std::string, uint64_t>& counters) const;
+  void Report(Counters& counters) const;
 
  private:
   void Work();

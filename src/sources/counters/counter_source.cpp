@@ -63,8 +63,9 @@ void CounterSource::Observe(Observation& seen) {
       const LiveProcess& writer = writers[0];
       const auto [entry, added] = processes.try_emplace(writer.pid);
       if (added) {
-        entry->second = {
-            .identity = Identify(writer.pid), .source = "counters", .started_unix = writer.started_unix};
+        entry->second = {.identity = Identify(writer.pid),
+                         .source = SourceType::kCounters,
+                         .started_unix = writer.started_unix};
       }
       std::vector<Holding>& holdings = entry->second.chips;
       if (!holdings.empty() && holdings.back().chip == seen.chips.size()) continue;
@@ -74,14 +75,15 @@ void CounterSource::Observe(Observation& seen) {
     if (used) seen.chips.push_back(Describe(*id, file, *driver_));
   }
 
-  const bool any_holder = std::any_of(seen.processes.begin(), seen.processes.end(),
-                                      [](const Process& process) { return process.source == "driver"; });
+  const bool any_holder =
+      std::any_of(seen.processes.begin(), seen.processes.end(),
+                  [](const Process& process) { return process.source == SourceType::kDriver; });
   if (denied > 0 && any_holder) {
     seen.notices.emplace_back(
         "tt-metal's counters of another user may not be read; run ttmem as root, or start `ttmem daemon`");
   }
   if (unknown > 0) {
-    seen.counters["counter_files_not_understood"] = unknown;
+    seen.counters[Counter::kCounterFilesNotUnderstood] = unknown;
     seen.notices.push_back(
         fmt::format("tt-metal has written {} of an unknown layout; start jobs with `ttmem run`",
                     Counted(unknown, "counter file")));

@@ -208,7 +208,7 @@ void DriverSource::AddHolders(const Device& device, size_t first_chip, std::map<
     if (known.helper) continue;
     Process& process = holders[pid];
     process.identity = known.identity;
-    process.source = "driver";
+    process.source = SourceType::kDriver;
     // Who holds a gateway can use the remote chip too, and the driver cannot tell whether it does.
     for (size_t chip = first_chip; chip < first_chip + chips; ++chip) {
       Holding holding{.chip = chip};

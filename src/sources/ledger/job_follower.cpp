@@ -1,198 +1,215 @@
 #include "sources/ledger/job_follower.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace ttmem {
 namespace {
 
-constexpr size_t kMostRanges = 2048;  // In a pool. An event may move them all.
+// A buffer that outlived a gap, or some of the events in between.
+struct Mark {
+  Nanos time = 0;
+  const ledger::Buffer* buffer = nullptr;
+  uint64_t others = 0;
+};
 
-// How many events can be marked in the time that a pass over a table takes.
-size_t MarksWorth(const ledger::Table& table) { return 4096 + 4 * table.buffers.size(); }
+// A buffer knows its place among its shard's events, which tells how many came between it and the one before.
+// Those after the last are spread evenly, and those before the first are left out: they may precede the gap.
+std::vector<Mark> MarksSince(const ledger::Table& table, Nanos from) {
+  constexpr Nanos kSlices = 32;
+  std::vector<Mark> marks;
+  std::array<const ledger::Buffer*, ledger::kShards> latest{};
+  for (const ledger::Buffer& buffer : table.buffers) {
+    const ledger::Buffer* const before = std::exchange(latest[buffer.shard()], &buffer);
+    if (buffer.time <= from) continue;
+    const bool follows = before != nullptr && before->time > from && before->position() < buffer.position();
+    marks.push_back({buffer.time, &buffer, follows ? buffer.position() - before->position() - 1 : 0});
+  }
+  const auto survivors = std::ssize(marks);
+  for (uint32_t shard = 0; shard < ledger::kShards; ++shard) {
+    const auto [events, end] = table.shards[shard];
+    const uint64_t known = latest[shard] != nullptr ? latest[shard]->position() + 1 : 0;
+    const Nanos begin = std::max(from, latest[shard] != nullptr ? latest[shard]->time : from);
+    if (end <= begin || begin < 0 || events <= known || known == 0) continue;
+    const uint64_t rest = std::min(events - known, table.skipped);
+    for (Nanos slice = 1; slice <= kSlices; ++slice)
+      marks.push_back({begin + (end - begin) / kSlices * slice, nullptr, rest / kSlices});
+  }
+  const auto in_order = [](const Mark& a, const Mark& b) { return a.time < b.time; };
+  std::sort(marks.begin() + survivors, marks.end(), in_order);
+  std::inplace_merge(marks.begin(), marks.begin() + survivors, marks.end(), in_order);
+  return marks;
+}
 
 }  // namespace
 
-Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known) {
-  Bytes total = 0, bound = 0;
-  for (const PoolTrace* trace : traces) total += trace->before, bound += trace->highest;
-  if (bound <= known || traces.size() == 1) return std::max(bound, known);
-
-  std::vector<std::pair<Nanos, Bytes>> changes;  // A free is added modulo 2^64.
-  for (const PoolTrace* trace : traces) {
-    const size_t earlier = changes.size();
-    for (const Event& event : *trace->events) {
-      if (event.pool != trace->pool || event.type > EventType::kFree) continue;
-      const Bytes bytes = event.bytes_per_bank * trace->banks;
-      changes.emplace_back(event.time, event.type == EventType::kAllocate ? bytes : -bytes);
-    }
-    std::inplace_merge(changes.begin(), changes.begin() + earlier, changes.end(),
-                       [](auto& a, auto& b) { return a.first < b.first; });
-  }
-  known = std::max(known, total);
-  for (const auto& [time, bytes] : changes) known = std::max(known, std::min(total += bytes, bound));
-  return known;
-}
-
-JobFollower::News JobFollower::Look() {
-  looked_at_ = reader_.ReadStamp();
-  return {looked_at_.events - std::min(folded_.events, looked_at_.events),
-          looked_at_.revision != folded_.revision};
-}
-
-void JobFollower::Advance() {
-  for (const ledger::PoolId id : closed_) pools_.erase(id);
-  closed_.clear();
-  last_pool_ = nullptr;
-  events_.clear();
-  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used;
-
+bool JobFollower::Read() {
+  const uint64_t events = reader_->ReadStamp().events;
+  const uint64_t fresh = events - std::min(events, std::exchange(stamp_events_, events));
+  ring_filled_ = static_cast<double>(fresh) / static_cast<double>(reader_->ring_capacity());
+  if (fresh == 0) return true;
   static thread_local ledger::Batch batch;  // Shared, so that each job does not keep room for a whole ring.
-  if (std::exchange(folded_, looked_at_).events != looked_at_.events) {
-    reader_.Drain(batch);
-    marks_unasked_ += batch.events.size();
-    if (keeps_ranges_ && (batch.lost > 0 || marks_unasked_ > marks_worth_)) DropRanges();
-    if (batch.lost > 0) Resynchronise();
-    for (const ledger::Event& event : batch.events) {
-      event.kind <= ledger::EventKind::kFree ? FoldBuffer(event) : FoldOther(event);
-    }
-    seen_any_ = seen_any_ || !events_.empty();
-  }
-  if (events_.empty()) events_.shrink_to_fit();
-  active_.clear();
-  for (auto& [id, trace] : pools_) {
-    trace.swing.high = std::max(trace.swing.high, trace.highest);
-    if (trace.highest > 0) active_.push_back(&trace);
-  }
+  reader_->Drain(batch);
+  waiting_.reserve(waiting_.size() + batch.events.size());
+  for (const ledger::Event& event : batch.events) Take(event);
+  if (!batch.events.empty()) last_time_ = batch.events.back().time;
+  return batch.lost == 0;
 }
 
-std::map<ledger::ChipNumber, PerKind<Swing>> JobFollower::TakeSwings() {
-  std::map<ledger::ChipNumber, PerKind<Swing>> swings;
-  for (auto& [id, trace] : pools_) {
-    const Swing swing = std::exchange(trace.swing, {trace.used, trace.used});
-    if (swing.high == 0) continue;
-    for (const ledger::ChipNumber chip : trace.chips) swings[chip][trace.kind].Add(swing);
-  }
-  return swings;
-}
-
-void JobFollower::Mark(PoolTrace& trace, Bytes address, Bytes size, bool used) {
-  if (!trace.opaque) trace.ranges.Mark(address, size, used);
-  if (trace.ranges.size() > kMostRanges) DropRanges();
-}
-
-void JobFollower::DropRanges() {
-  keeps_ranges_ = false;
-  for (auto& [id, trace] : pools_) trace.ranges = {};
-}
-
-// The table is newer than the events that were folded. Those in between are marked twice, which does no harm,
-// and a pool that has had none before them is still empty.
-void JobFollower::KeepRanges(const ledger::Table& table) {
-  DropRanges();
-  keeps_ranges_ = table.consistent;
-  marks_worth_ = MarksWorth(table);
-  marks_unasked_ = 0;
-  for (auto buffer = table.buffers.begin(); keeps_ranges_ && buffer != table.buffers.end(); ++buffer) {
-    const auto trace = pools_.find(buffer->pool);
-    if (trace != pools_.end()) Mark(trace->second, buffer->address, buffer->bytes_per_bank, true);
-  }
-}
-
-std::optional<std::vector<PoolContent>> JobFollower::Contents(const std::vector<Pool>& pools) {
-  if (!keeps_ranges_) return std::nullopt;
-  marks_unasked_ = 0;
-  std::vector<PoolContent> contents;
-  for (const Pool& pool : pools) {
-    PoolContent& content = contents.emplace_back(PoolContent{0, pool.capacity_bytes_per_bank});
-    if (const auto found = pools_.find(contents.size()); found != pools_.end()) {
-      const PoolTrace& trace = found->second;
-      content = {trace.used / pool.banks, trace.ranges.LargestFree(pool.base, pool.capacity_bytes_per_bank)};
-    }
-  }
-  return contents;
-}
-
-PoolTrace* JobFollower::FindPool(ledger::PoolId id) {
+inline FollowedPool* JobFollower::FindPool(ledger::PoolId id) {
+  if (last_pool_ != nullptr && last_pool_->pool == id - 1) return last_pool_;
   if (const auto found = pools_.find(id); found != pools_.end()) return last_pool_ = &found->second;
-  const std::optional<ledger::Pool> pool = reader_.ReadPool(id);
+  const std::optional<ledger::Pool> pool = reader_->ReadPool(id);
   if (!pool) return nullptr;
   return &(pools_[id] = {.pool = id - 1,
                          .kind = static_cast<Kind>(pool->shape.kind),
-                         .banks = pool->shape.banks,
-                         .chips = reader_.ReadGroup(pool->shape.group).value_or(ledger::Group()).chips,
-                         .events = &events_,
-                         .opaque = pool->shape.opaque});
+                         .banks = std::max(pool->shape.banks, 1U),
+                         .chips = reader_->ReadGroup(pool->shape.group).value_or(ledger::Group()).chips,
+                         .events = &events_});
 }
 
-inline void JobFollower::FoldBuffer(const ledger::Event& event) {
-  PoolTrace* const trace =
-      last_pool_ != nullptr && last_pool_->pool == event.id - 1 ? last_pool_ : FindPool(event.id);
-  if (trace == nullptr) return;
-  const bool allocates = event.kind == ledger::EventKind::kAllocate;
-  const Bytes bytes = event.bytes * trace->banks;
-  const Bytes change = allocates ? bytes : -std::min(bytes, trace->used);
-  const Bytes used = trace->used += change;
-  trace->highest = std::max(trace->highest, used);
-  trace->swing.low = std::min(trace->swing.low, used);
-  if (keeps_ranges_) Mark(*trace, event.address, event.bytes, allocates);
-  allocates ? timeline_.Allocate(event.time, trace->pool, event.facts, bytes)
-            : timeline_.Free(event.time, trace->pool, event.facts, bytes);
-  // In place: copying a temporary that was just written field by field stalls the processor.
-  events_.emplace_back() = {event.time,           allocates ? EventType::kAllocate : EventType::kFree,
-                            trace->pool,          event.facts,
-                            event.address,        event.bytes,
-                            event.requested_bytes};
-}
-
-void JobFollower::FoldOther(const ledger::Event& event) {
+inline void JobFollower::Take(const ledger::Event& event) {
   using enum ledger::EventKind;
-  const auto emit = [&](EventType type, Bytes address) {
-    events_.push_back({event.time, type, 0, event.facts, address, event.bytes});
+  const auto emit = [&](EventType type, PoolId pool, Bytes address, Bytes requested) {
+    // In place: copying a temporary that was just written field by field stalls the processor.
+    waiting_.emplace_back() = {event.time, type, pool, event.facts, address, event.bytes, requested};
   };
-  if (event.kind == kWork) {
+  if (event.kind == kAllocate || event.kind == kFree || event.kind == kDescribe) {
+    const FollowedPool* const pool = FindPool(event.id);
+    if (pool == nullptr) return;
+    const Bytes bytes = event.bytes * pool->banks;
+    if (event.kind == kDescribe) {
+      timeline_.Describe(event.time, pool->pool, event.requested_bytes, event.facts, bytes);
+      return emit(EventType::kDescribe, pool->pool, event.address, 0);
+    }
+    if (event.kind == kAllocate) timeline_.Allocate(event.time, pool->pool, event.facts, bytes);
+    if (event.kind == kFree) timeline_.Free(event.time, pool->pool, event.facts, bytes);
+    emit(event.kind == kFree ? EventType::kFree : EventType::kAllocate, pool->pool, event.address,
+         event.requested_bytes);
+  } else if (event.kind == kWork) {
     timeline_.Add(event.time, {.launches = event.bytes});
-  } else if (const PoolTrace* trace = event.kind == kDescribe ? FindPool(event.id) : nullptr) {
-    timeline_.Describe(event.time, trace->pool, event.requested_bytes, event.facts,
-                       event.bytes * trace->banks);
-    events_.push_back(
-        {event.time, EventType::kDescribe, trace->pool, event.facts, event.address, event.bytes});
   } else if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
   } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {
-    emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, event.id);
+    emit(event.kind == kKernelLoad ? EventType::kKernelLoad : EventType::kKernelUnload, 0, event.id, 0);
   } else if (event.kind == kFailure) {
     ++failure_count_;
-    emit(EventType::kFailure, 0);
+    emit(EventType::kFailure, 0, 0, 0);
   }
 }
 
 void JobFollower::Resynchronise() {
-  ledger::Table table = reader_.Resync();
+  ledger::Table table = reader_->Resync();
   missed_events_ += table.skipped;
-  failure_count_ = reader_.CountFailures();
-  std::sort(table.buffers.begin(), table.buffers.end(), [](auto& a, auto& b) { return a.time < b.time; });
+  failure_count_ = reader_->CountFailures();
+  std::erase_if(table.buffers,
+                [&](const ledger::Buffer& buffer) { return FindPool(buffer.pool) == nullptr; });
+  std::sort(table.buffers.begin(), table.buffers.end(), [](auto& a, auto& b) {
+    return std::pair(a.time, a.generation) < std::pair(b.time, b.generation);
+  });
+  const Nanos from = last_time_;
+  for (const ledger::Table::Shard& shard : table.shards) last_time_ = std::max(last_time_, shard.last_event);
+  drawn_until_ = last_time_;
+  DrawGap(table, from);
 
-  // If this is our first look, the buffers' ages tell what there is to tell of the past.
-  const Nanos gap = seen_any_ ? reader_.ReadStatus().last_event : reader_.identity().start;
-  events_.push_back({.time = gap, .type = EventType::kGap});
-  for (auto& [id, trace] : pools_) trace.before = trace.highest = trace.used = trace.swing.low = 0;
-  std::vector<Held> live;
+  waiting_.reserve(waiting_.size() + table.buffers.size() + 1);
+  waiting_.push_back({.time = from, .type = EventType::kGap});
   for (const ledger::Buffer& buffer : table.buffers) {
-    PoolTrace* trace = FindPool(buffer.pool);
-    if (trace == nullptr) continue;
-    const Bytes bytes = buffer.bytes_per_bank * trace->banks;
-    trace->highest = trace->used += bytes;
-    const Nanos time = seen_any_ ? gap : buffer.time;
-    events_.push_back(
-        {time, EventType::kAllocate, trace->pool, buffer.facts, buffer.address, buffer.bytes_per_bank});
-    if (seen_any_) {
-      live.push_back({trace->pool, buffer.facts, 1, bytes});
-    } else {
-      timeline_.Allocate(time, trace->pool, buffer.facts, bytes);
-    }
+    waiting_.push_back({std::max(buffer.time, from), EventType::kAllocate, buffer.pool - 1, buffer.facts,
+                        buffer.address, buffer.bytes_per_bank, buffer.requested_bytes});
   }
-  if (seen_any_) timeline_.Restate(gap, live);
+}
+
+// What a site gained in the gap is put down to its youngest buffers, so that the gap makes no false trough.
+void JobFollower::DrawGap(const ledger::Table& table, Nanos from) {
+  std::unordered_map<uint64_t, Held> live;
+  const auto add = [&](auto& sums, const ledger::Buffer& buffer) -> const Held& {
+    Held& held = sums[uint64_t{buffer.pool} << 32 | buffer.facts];
+    return held = {buffer.pool - 1, buffer.facts, held.count + 1,
+                   held.bytes + buffer.bytes_per_bank * FindPool(buffer.pool)->banks};
+  };
+  for (const ledger::Buffer& buffer : table.buffers) {
+    if (buffer.time <= from) add(live, buffer);
+  }
+  for (const Mark& mark : MarksSince(table, from)) {
+    if (mark.others > 1) timeline_.Add(mark.time, {.allocations = mark.others / 2, .frees = mark.others / 2});
+    if (mark.buffer == nullptr) continue;
+    const Held& held = add(live, *mark.buffer);
+    const Held drawn = timeline_.Now(held.pool, held.facts);
+    if (held.bytes > drawn.bytes && held.count > drawn.count)
+      timeline_.Allocate(mark.time, held.pool, held.facts, held.bytes - drawn.bytes);
+  }
+  std::vector<Held> all;
+  all.reserve(live.size());
+  for (const auto& [key, held] : live) all.push_back(held);
+  timeline_.Restate(last_time_, all);
+}
+
+void JobFollower::Advance(Nanos until) {
+  events_ = std::exchange(waiting_, {});
+  // A time that has not come yet is a lie, or of another clock, and must not hold the rest back.
+  const auto can_wait = [&, now = Now()](const Event& event) {
+    return event.time > until && event.time <= now;
+  };
+  const auto later = std::find_if_not(events_.rbegin(), events_.rend(), can_wait).base();
+  waiting_.assign(later, events_.end());
+  events_.erase(later, events_.end());
+
+  for (const ledger::PoolId id : std::exchange(finished_, {})) pools_.erase(id);
+  if (waiting_.empty()) finished_.swap(closed_);
+  last_pool_ = nullptr;
+  for (auto& [id, pool] : pools_) pool.before = pool.highest = pool.used;
+  for (const Event& event : events_) {
+    if (event.type == EventType::kGap) {
+      for (auto& [id, pool] : pools_) pool.used = pool.since_sample.least = 0;
+    }
+    FollowedPool* const found = event.type <= EventType::kFree ? FindPool(event.pool + 1) : nullptr;
+    if (found == nullptr) continue;
+    FollowedPool& pool = *found;
+    const Bytes bytes = event.bytes_per_bank * pool.banks;
+    pool.used += event.type == EventType::kAllocate ? bytes : -std::min(bytes, pool.used);
+    pool.highest = std::max(pool.highest, pool.used);
+    pool.since_sample.least = std::min(pool.since_sample.least, pool.used);
+  }
+  active_.clear();
+  for (auto& [id, pool] : pools_) {
+    pool.since_sample.most = std::max(pool.since_sample.most, pool.highest);
+    if (pool.highest > 0) active_.push_back(&pool);
+  }
+}
+
+void JobFollower::End(Nanos alive, Nanos gone) {
+  for (auto& [id, pool] : pools_) pool.end = {alive, gone};
+}
+
+void JobFollower::RaiseOwnPeaks() {
+  PerKind<size_t> pools;
+  for (const FollowedPool* pool : active_) ++pools[pool->kind];
+  std::map<std::pair<ledger::ChipNumber, Kind>, std::vector<const FollowedPool*>> stacked;
+  for (const FollowedPool* pool : active_) {
+    if (pools[pool->kind] == 1 || events_.empty()) continue;  // The ledger itself keeps a lone pool's peak.
+    for (const ledger::ChipNumber chip : pool->chips) stacked[{chip, pool->kind}].push_back(pool);
+  }
+  for (const auto& [place, sharers] : stacked) {
+    Bounds& peak = own_peaks[place.first][place.second];
+    peak.least = peak.most = HighestSum(sharers, peak.least).least;
+  }
+}
+
+ChipBounds JobFollower::TakeExtremes() {
+  ChipBounds extremes;
+  for (auto& [id, pool] : pools_) {
+    const Bounds bounds = std::exchange(pool.since_sample, {pool.used, pool.used});
+    if (bounds.most == 0) continue;
+    for (const ledger::ChipNumber chip : pool.chips)
+      extremes[chip][pool.kind] = CertainSum(extremes[chip][pool.kind], bounds);
+  }
+  return extremes;
+}
+
+Timeline JobFollower::BuildTimeline() {
+  Timeline timeline = timeline_.Build();
+  timeline.drawn_until = drawn_until_;
+  return timeline;
 }
 
 }  // namespace ttmem

@@ -3,80 +3,64 @@
 #include <map>
 
 #include "ledger/reader.h"
-#include "model/event.h"
 #include "model/timeline_builder.h"
-#include "sources/ledger/read_job.h"
-#include "sources/ledger/swing.h"
-#include "sources/ledger/used_ranges.h"
+#include "sources/ledger/pool_sums.h"
 
 namespace ttmem {
 
-// One pool through the latest batch of events, in bytes used on each of its chips.
-struct PoolTrace {
-  PoolId pool = 0;
-  Kind kind = Kind::kDram;
-  uint32_t banks = 1;
-  std::vector<ledger::ChipNumber> chips;
-  Bytes before = 0, highest = 0, used = 0;
-  const std::vector<Event>* events = nullptr;  // Of all the job's pools.
-  Swing swing;                                 // Since the last TakeSwings().
-  bool opaque = false;
-  UsedRanges ranges;  // Only while the follower keeps them.
-};
-
-// The highest that the sum of some pools was during their batches, or `known` if that is higher.
-Bytes PeakOfSum(const std::vector<const PoolTrace*>& traces, Bytes known);
+using ChipBounds = std::map<ledger::ChipNumber, PerKind<Bounds>>;
 
 // Folds one ledger's events, at a cost that does not depend on how many buffers are live.
 class JobFollower {
  public:
-  explicit JobFollower(ledger::Reader& reader) : reader_(reader), timeline_(reader.identity().start) {}
+  explicit JobFollower(ledger::Reader reader)
+      : timeline_(reader.identity().start), last_time_(reader.identity().start), reader_(std::move(reader)) {}
   JobFollower(const JobFollower&) = delete;
 
-  // What has happened since the last Advance(), at the cost of one small read.
-  struct News {
-    uint64_t events = 0;
-    bool rare = false;  // Such as a failure or a new pool.
-  };
-  News Look();
-  // Takes in the events, up to those of the last Look() at least.
-  void Advance();
-  // Of each chip since the last call.
-  std::map<ledger::ChipNumber, PerKind<Swing>> TakeSwings();
+  // Takes in the new events. False if some have been overwritten: Resynchronise() must then come next.
+  bool Read();
+  // Starts again from the live buffers, which takes as long as they are many.
+  void Resynchronise();
+  // Makes the events up to `until` the batch. The later ones wait, so that all jobs' batches cover the same
+  // time.
+  void Advance(Nanos until);
+  bool waiting() const { return !waiting_.empty(); }
+  // The process has gone, at some time between these two. Call it after the last Advance().
+  void End(Nanos alive, Nanos gone);
+  void Close() { reader_.reset(); }
 
-  // Keeps each pool's ranges from here on, so that a query need not read the table. They are right after the
-  // next Advance(). It stops once the events since the last query have cost more than that reading would.
-  void KeepRanges(const ledger::Table& table);
-  // One entry for each pool, as of the last Advance(); nothing if no ranges are kept.
-  std::optional<std::vector<PoolContent>> Contents(const std::vector<Pool>& pools);
+  const std::vector<Event>& events() const { return events_; }
+  // The pools that held anything during the batch.
+  const std::vector<const FollowedPool*>& active() const { return active_; }
+  // The least and the most on each chip since the last call.
+  ChipBounds TakeExtremes();
 
-  const std::vector<Event>& events() const { return events_; }  // Of the last Advance().
-  // The pools that held anything during the last Advance().
-  const std::vector<const PoolTrace*>& active() const { return active_; }
+  // Raises the peaks of the chips that several of its pools share.
+  void RaiseOwnPeaks();
+  ChipBounds own_peaks, chip_peaks;  // The second are over all jobs, and are the caller's to raise.
+
+  double ring_filled() const { return ring_filled_; }  // The share of it that the last Read() found.
   uint64_t missed_events() const { return missed_events_; }
   uint64_t failure_count() const { return failure_count_; }
-  Timeline BuildTimeline() { return timeline_.Build(); }
+  Timeline BuildTimeline();
 
  private:
-  PoolTrace* FindPool(ledger::PoolId id);
-  void FoldBuffer(const ledger::Event& event);
-  void FoldOther(const ledger::Event& event);
-  void Resynchronise();
-  void Mark(PoolTrace& trace, Bytes address, Bytes size, bool used);
-  void DropRanges();
+  FollowedPool* FindPool(ledger::PoolId id);
+  void Take(const ledger::Event& event);
+  void DrawGap(const ledger::Table& table, Nanos from);
 
-  ledger::Reader& reader_;
   TimelineBuilder timeline_;
-  std::map<ledger::PoolId, PoolTrace> pools_;  // Until they are closed.
-  PoolTrace* last_pool_ = nullptr;             // Most events are like the one before.
-  std::vector<ledger::PoolId> closed_;
-  ledger::Stamp looked_at_, folded_;
-  std::vector<const PoolTrace*> active_;
-  std::vector<Event> events_;
-  uint64_t missed_events_ = 0, failure_count_ = 0;
-  bool keeps_ranges_ = false;
-  size_t marks_unasked_ = 0, marks_worth_ = 0;
-  bool seen_any_ = false;
+  std::optional<Nanos> drawn_until_;
+  Nanos last_time_;
+  std::optional<ledger::Reader> reader_;
+  uint64_t stamp_events_ = 0, missed_events_ = 0, failure_count_ = 0;
+  double ring_filled_ = 0;
+
+  std::map<ledger::PoolId, FollowedPool> pools_;   // Until they are closed.
+  FollowedPool* last_pool_ = nullptr;              // Most events are like the one before.
+  std::vector<ledger::PoolId> closed_, finished_;  // The second have had their last batch.
+  std::vector<const FollowedPool*> active_;
+  std::vector<Event> events_, waiting_;
 };
 
 }  // namespace ttmem

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -36,11 +37,15 @@ bool LedgerFinder::TakeHints() {
       next += sizeof *hint + hint->len;
     }
   }
-  if (concerned) next_scan_ = 0, pause_ = kFirstPause;
+  if (concerned) {
+    next_scan_ = 0;
+    pause_ = kFirstPause;
+  }
   return concerned;
 }
 
-void LedgerFinder::Scan(const Offer& offer) {
+std::set<std::string> LedgerFinder::Scan(const Offer& offer) {
+  missing_ = taken_;
   next_scan_ = Now() + pause_;
   pause_ = std::min(pause_ * kPauseGrowth, kLastPause);
   std::map<std::string, Skip> still_skipped;
@@ -48,6 +53,7 @@ void LedgerFinder::Scan(const Offer& offer) {
   ScanFolder(folder_, offer, still_skipped);
   for (const std::string& folder : extra_folders_) ScanFolder(folder, offer, still_skipped);
   skipped_ = std::move(still_skipped);
+  return std::exchange(missing_, {});
 }
 
 void LedgerFinder::ScanFolder(const std::string& folder, const Offer& offer,
@@ -56,7 +62,7 @@ void LedgerFinder::ScanFolder(const std::string& folder, const Offer& offer,
   const auto names = ListFolder(folder);
   if (!names && folder == folder_) folder_problem_ = SystemError("cannot read TTMEM_DIR, " + folder).what();
   for (const std::string& name : names.value_or(std::vector<std::string>())) {
-    if (!name.starts_with(ledger::kFilePrefix) || taken_.contains(name)) continue;
+    if (!name.starts_with(ledger::kFilePrefix) || missing_.erase(name) > 0 || taken_.contains(name)) continue;
     const std::string path = folder + "/" + name;
     struct stat file{};
     if (lstat(path.c_str(), &file) != 0) continue;
@@ -101,7 +107,7 @@ void LedgerFinder::Report(Observation& seen) const {
   size_t denied = 0;
   for (const auto& [id, skip] : skipped_) {
     denied += skip.denied;
-    if (!skip.reason.empty() && ++seen.counters["ledgers_skipped"] <= kMostSkipsNamed) {
+    if (!skip.reason.empty() && ++seen.counters[Counter::kLedgersSkipped] <= kMostSkipsNamed) {
       seen.notices.push_back("skipped " + skip.reason);
     }
   }

@@ -22,7 +22,8 @@ class LedgerFinder {
   // Whether a ledger may have appeared or ended since the last call. If so, scans fall due for a while.
   bool TakeHints();
   Nanos next_scan() const { return hints_ ? next_scan_ : 0; }
-  void Scan(const Offer& offer);
+  // Returns the ledgers that were taken, and whose files have gone since.
+  std::set<std::string> Scan(const Offer& offer);
 
   void SetExtraFolders(std::vector<std::string> folders);
   // A ledger that was taken is no longer wanted.
@@ -44,7 +45,7 @@ class LedgerFinder {
   std::vector<std::string> extra_folders_;
   Fd hints_;
   Nanos next_scan_ = 0, pause_;
-  std::set<std::string> taken_;
+  std::set<std::string> taken_, missing_;
   std::map<std::string, Skip> skipped_;  // By id.
 };
 

@@ -11,203 +11,219 @@
 #include "base/text.h"
 #include "family/run_list.h"
 #include "sources/ledger/ledger_finder.h"
-#include "sources/ledger/pace.h"
 #include "sources/ledger/tracked_job.h"
 
 namespace ttmem {
 namespace {
 
-// Raises the peaks of the chips that several jobs have pools on, from the batches that they have just read.
-void RaiseSharedPeaks(const std::vector<TrackedJob*>& jobs) {
+// The next poll comes before a tenth of any ring has filled, going by the last, which leaves room for a burst
+// and for our being late. A ring lasts 180 ms at 600,000 events a second, which no real job reaches.
+constexpr double kAimedFill = 0.1;
+constexpr Nanos kLongestPause = 100 * kMillisecond;
+// How many buffers one query goes through for the largest free blocks: some milliseconds' worth.
+constexpr uint64_t kMostBuffersMeasured = 100'000;
+
+struct Batch {
+  TrackedJob* job;
+  TrackedJob::Following following;
+  bool late;  // Its events are of a time that the other jobs' batches have left behind.
+};
+
+// Raises the peaks of the chips that several jobs have pools on.
+void RaiseChipPeaks(const std::vector<Batch>& batches) {
   struct Sharers {
-    std::vector<const PoolTrace*> traces;
-    std::vector<Bytes*> peaks;
+    std::vector<const FollowedPool*> pools;
+    std::vector<Bounds*> peaks;
+    bool late = false, moved = false;
   };
-  std::map<std::pair<uint64_t, Kind>, Sharers> chips;
-  for (TrackedJob* job : jobs) {
-    for (const PoolTrace* trace : job->follower().active()) {
-      for (const ledger::ChipNumber chip : trace->chips) {
-        const std::optional<uint64_t> key = job->SharedKey(chip);
-        if (!key) continue;
-        Sharers& sharers = chips[{*key, trace->kind}];
-        sharers.traces.push_back(trace);
-        sharers.peaks.push_back(&job->shared_peak(chip, trace->kind));
+  std::map<std::pair<std::string_view, Kind>, Sharers> chips;
+  for (const auto& [job, following, late] : batches) {
+    for (const FollowedPool* pool : following.follower.active()) {
+      for (const ledger::ChipNumber chip : pool->chips) {
+        Sharers& sharers = chips[{job->ChipKeyOf(chip), pool->kind}];
+        sharers.pools.push_back(pool);
+        sharers.peaks.push_back(&following.follower.chip_peaks[chip][pool->kind]);
+        sharers.late = sharers.late || late;
+        sharers.moved = sharers.moved || !pool->events->empty();
       }
     }
   }
-  std::map<std::pair<std::vector<const PoolTrace*>, Bytes>, Bytes> merged;  // A mesh's chips are all alike.
+  std::map<std::pair<std::vector<const FollowedPool*>, Bytes>, Bounds>
+      merged;  // A mesh's chips are all alike.
   for (const auto& [chip, sharers] : chips) {
-    if (sharers.traces.size() < 2) continue;
-    const Bytes known = **std::min_element(sharers.peaks.begin(), sharers.peaks.end(),
-                                           [](auto a, auto b) { return *a < *b; });
-    const auto [result, fresh] = merged.try_emplace({sharers.traces, known});
-    if (fresh) result->second = PeakOfSum(sharers.traces, known);
-    for (Bytes* peak : sharers.peaks) *peak = std::max(*peak, result->second);
+    if (sharers.pools.size() < 2 || !sharers.moved) continue;
+    const Bytes known = std::ranges::min(sharers.peaks, {}, &Bounds::least)->least;
+    const auto [result, fresh] = merged.try_emplace({sharers.pools, known}, Bounds{0, UINT64_MAX});
+    if (fresh && !sharers.late) result->second = HighestSum(sharers.pools, known);
+    for (Bounds* peak : sharers.peaks)
+      *peak = {std::max(peak->least, result->second.least), std::max(peak->most, result->second.most)};
   }
 }
 
 }  // namespace
 
 struct LedgerSource::Impl {
-  struct Entry {
-    std::unique_ptr<TrackedJob> job;
-    bool end_told = false;
-    uint64_t backlog = 0;  // The events that the last poll left in its ring.
-  };
-
   bool Open(const std::string& id, const std::string& path) {
     ledger::Reader reader = ledger::Reader::Open(path);
-    const family::Tie tie = family::TieTo(options.run_id, reader.identity().run_id);
-    if (!options.run_id.empty() && tie == family::Tie::kNone) return false;
-    jobs[id] = {std::make_unique<TrackedJob>(id, path, std::move(reader), options.follow)};
-    return milestone = true;
+    if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return false;
+    const auto [job, added] =
+        jobs.try_emplace(id, id, path, std::move(reader), options.follow, options.worker);
+    open[id] = {&job->second, job->second.started()};
+    news = true;
+    return true;
   }
 
-  TrackedJob& Find(const std::string& id) {
-    const auto found = jobs.find(id);
-    if (found == jobs.end()) throw Error("no ledger is called " + id);
-    return *found->second.job;
+  // Of all jobs at once, so that their batches cover the same time. Returns the share of the fullest ring.
+  double Follow(const LedgerSource& source, Nanos until, std::vector<std::string>& ended) {
+    std::vector<Batch> batches;
+    double filled = 0;
+    bool moved = false;
+    for (auto& [id, entry] : open) {
+      const uint64_t failures = entry.job->entry().failure_count;
+      std::optional<TrackedJob::Following> following = entry.job->Follow(until);
+      if (!following) continue;
+      if (following->ends) ended.push_back(id);
+      news = news || entry.job->entry().failure_count != failures;
+      filled = std::max(filled, following->follower.ring_filled());
+      moved = moved || !following->follower.events().empty();
+      // A ledger gets its name a moment after its start, and its first event later still.
+      const auto& events = following->follower.events();
+      const bool late = std::exchange(entry.followed_until, until) < followed_until && !events.empty() &&
+                        events.front().time < followed_until;
+      batches.push_back({entry.job, std::move(*following), late});
+    }
+    followed_until = until;
+    activity += moved || filled > 0;
+    if (moved && batches.size() > 1) RaiseChipPeaks(batches);
+    for (Batch& batch : batches) batch.following.lock.unlock();
+    for (const Batch& batch : batches) {
+      const std::vector<Event>& events = batch.following.follower.events();
+      if (source.on_events && !events.empty()) source.on_events(batch.job->entry().id, events);
+    }
+    return filled;
   }
+
+  struct OpenJob {
+    TrackedJob* job;
+    Nanos followed_until;
+  };
 
   LedgerOptions options;
   LedgerFinder finder{options.folder.empty() ? LedgerFolder() : options.folder, options.follow};
-  PollPace pace{/*cautious=*/!options.run_id.empty()};
-  std::map<std::string, Entry> jobs;
+  std::map<std::string, TrackedJob> jobs;
+  std::map<std::string, OpenJob> open;  // Those whose end has not been told.
+  Nanos followed_until = 0, pause = kLongestPause;
   uint64_t activity = 0;
-  bool milestone = false;
+  bool news = false;
 };
 
 LedgerSource::LedgerSource(LedgerOptions options) : impl_(new Impl{std::move(options)}) {}
 LedgerSource::~LedgerSource() = default;
 
 int LedgerSource::fd() const { return impl_->finder.fd(); }
+uint64_t LedgerSource::activity() const { return impl_->activity; }
 
 void LedgerSource::SetExtraFolders(std::vector<std::string> folders) {
   impl_->finder.SetExtraFolders(std::move(folders));
 }
 
-uint64_t LedgerSource::activity() const { return impl_->activity; }
-
-Nanos LedgerSource::Poll() { return Poll(/*lazily=*/false); }
-Nanos LedgerSource::Glance() { return Poll(/*lazily=*/!on_events); }
-
-Nanos LedgerSource::Poll(bool lazily) {
+Nanos LedgerSource::Poll() {
   Impl& state = *impl_;
-  if (state.finder.TakeHints()) state.milestone = true;
-  const bool scans = Now() >= state.finder.next_scan();
-  if (scans) state.finder.Scan(std::bind_front(&Impl::Open, &state));
+  // In this order: a job that has ended has no event after `until`, and one with an event before it is found.
+  for (auto& [id, entry] : state.open) entry.job->Alive();
+  const Nanos until = Now(), elapsed = until - state.followed_until;
+  state.finder.TakeHints();
+  if (until >= state.finder.next_scan()) {
+    for (const std::string& id : state.finder.Scan(std::bind_front(&Impl::Open, &state))) {
+      if (!state.open.contains(id)) Forget(id, /*remove_file=*/false);
+    }
+  }
 
   std::vector<std::string> ended;
-  double backlog = 0, growth = 0;  // Of the fullest ring, and of the one that has filled most.
-  bool follows_any = false, rare = false;
-  for (auto& [id, entry] : state.jobs) {
-    if (entry.end_told) continue;
-    TrackedJob& job = *entry.job;
-    // Before the events are read, so that an ended job's last ones are among them.
-    if (!(scans ? job.Alive() : job.entry().running)) ended.push_back(id);
-    if (!state.options.follow) continue;
-    follows_any = true;
-    const JobFollower::News news = job.Look();
-    const uint64_t fresh = news.events - std::min(news.events, std::exchange(entry.backlog, news.events));
-    const auto capacity = static_cast<double>(job.ring_capacity());
-    backlog = std::max(backlog, static_cast<double>(news.events) / capacity);
-    growth = std::max(growth, static_cast<double>(fresh) / capacity);
-    state.activity += fresh > 0 || news.rare;
-    rare = rare || news.rare;
+  const double filled = state.options.follow ? state.Follow(*this, until, ended) : 0;
+  for (const auto& [id, entry] : state.open) {
+    if (!state.options.follow && !entry.job->entry().running) ended.push_back(id);
   }
-  if (follows_any && (!lazily || rare || !ended.empty() || backlog >= PollPace::kAimedFill)) FoldEvents();
+  if (std::exchange(state.news, false) && on_news) on_news();
   for (const std::string& id : ended) {
-    state.jobs.at(id).end_told = true;
-    state.milestone = true;
-    if (on_end) on_end(id);
-  }
-  if (std::exchange(state.milestone, false)) {
     ++state.activity;
-    if (on_milestone) on_milestone();
+    state.open.erase(id);
+    if (on_end) on_end(id);
+    if (const auto job = state.jobs.find(id); job != state.jobs.end()) job->second.Close();
   }
 
-  const Nanos now = Now(), interval = state.pace.Next(now, growth, lazily);
-  if (fd() < 0) return state.options.follow ? interval : kSecond;
-  const Nanos until_scan = std::max<Nanos>(state.finder.next_scan() - now, 0);
-  return follows_any ? std::min(interval, until_scan) : until_scan;
+  if (!state.options.follow) return kSecond;
+  const double doubled = 2.0 * static_cast<double>(state.pause);
+  const double aimed =
+      filled > 0 ? std::min(static_cast<double>(elapsed) * kAimedFill / filled, doubled) : doubled;
+  state.pause = std::clamp(static_cast<Nanos>(aimed), kMillisecond, kLongestPause);
+  if (fd() < 0) return state.pause;
+  const Nanos until_scan = std::max<Nanos>(state.finder.next_scan() - Now(), 0);
+  return state.open.empty() ? until_scan : std::min(state.pause, until_scan);
 }
 
-// Of all jobs at once, so that their batches cover the same time.
-void LedgerSource::FoldEvents() {
-  std::vector<TrackedJob*> followed;
-  bool moved = false;
-  for (auto& [id, entry] : impl_->jobs) {
-    if (entry.end_told) continue;
-    TrackedJob& job = *followed.emplace_back(entry.job.get());
-    const uint64_t failures = job.entry().failure_count;
-    job.Advance();
-    entry.backlog = 0;
-    if (job.entry().failure_count != failures) impl_->milestone = true;
-    moved = moved || !job.follower().events().empty();
-  }
-  if (moved && followed.size() > 1) RaiseSharedPeaks(followed);
-  for (TrackedJob* job : followed) {
-    if (on_events && !job->follower().events().empty()) on_events(job->entry().id, job->follower().events());
-  }
+std::vector<PerKind<Bounds>> LedgerSource::TakeExtremes(const std::string& job_id) {
+  const auto found = impl_->open.find(job_id);
+  return found != impl_->open.end() ? found->second.job->TakeExtremes() : std::vector<PerKind<Bounds>>();
 }
 
-std::vector<PerKind<Swing>> LedgerSource::TakeSwings(const std::string& job_id) {
-  return impl_->Find(job_id).TakeSwings();
-}
-
-void LedgerSource::Observe(Observation& seen, FreeBlocks free_blocks) {
-  for (auto& [id, entry] : impl_->jobs) {
+void LedgerSource::Observe(Observation& seen) {
+  uint64_t budget = kMostBuffersMeasured;
+  for (auto& [id, entry] : impl_->open) {
     TrackedJob& job = *entry.job;
-    if (!job.Alive()) continue;
-    if (!impl_->options.follow && job.HasOverlappingPools()) job.CatchUp();
-    const Job& summary = job.Summary(free_blocks);
+    if (!job.entry().running) continue;
+    const uint64_t failures = job.entry().failure_count;
+    const Job& summary = job.Summary(seen.wants_free_blocks ? &budget : nullptr);
+    impl_->news = impl_->news || job.entry().failure_count != failures;
     if (!job.damage().empty()) {
-      ++seen.counters["ledgers_damaged"];
+      ++seen.counters[Counter::kLedgersDamaged];
       seen.notices.push_back(fmt::format("skipped {}: {}", job.path(), job.damage()));
       continue;
     }
     ObserveJob(summary, seen);
-    seen.processes.back().failure_count = job.CountFailures();
+    seen.processes.back().failure_count = job.entry().failure_count;
   }
   impl_->finder.Report(seen);
 }
 
-std::vector<JobEntry> LedgerSource::List() const {
+std::vector<JobEntry> LedgerSource::ListJobs() const {
   std::vector<JobEntry> entries;
-  for (const auto& [id, entry] : impl_->jobs) {
-    entries.push_back(entry.job->entry());
-    if (!impl_->options.follow) entries.back().failure_count = entry.job->CountFailures();
-  }
+  entries.reserve(impl_->jobs.size());
+  for (const auto& [id, job] : impl_->jobs) entries.push_back(job.entry());
   std::sort(entries.begin(), entries.end(), [](auto& a, auto& b) { return a.started_unix < b.started_unix; });
   return entries;
 }
 
-Job LedgerSource::Read(const std::string& job_id, Detail detail) {
-  TrackedJob& job = impl_->Find(job_id);
-  job.Alive();
-  if (!impl_->options.follow && (detail == Detail::kFull || job.HasOverlappingPools())) job.CatchUp();
-  Job result = detail == Detail::kFull ? job.ReadAll() : job.Summary(FreeBlocks::kMeasure);
-  if (!job.damage().empty()) throw Error(fmt::format("{} is damaged: {}", job.path(), job.damage()));
-  if (detail == Detail::kSummary) {
-    result.kernels.clear();
-    ForgetStraySites(result);
-  } else {
-    Validate(result);
-  }
-  return result;
+const JobEntry* LedgerSource::FindJob(const std::string& id) const {
+  const auto found = impl_->jobs.find(id);
+  return found != impl_->jobs.end() ? &found->second.entry() : nullptr;
+}
+
+JobReading LedgerSource::ReadJob(const std::string& id, Detail detail) const {
+  const auto found = impl_->jobs.find(id);
+  return found != impl_->jobs.end() ? found->second.Read(detail) : JobReading();
+}
+
+Job LedgerSource::Read(const std::string& id, Detail detail) const {
+  const JobReading read = ReadJob(id, detail);
+  if (!read) throw Error("no ledger is called " + id);
+  return read();
 }
 
 void LedgerSource::Forget(const std::string& job_id, bool remove_file) {
   const auto found = impl_->jobs.find(job_id);
   if (found == impl_->jobs.end()) return;
-  if (remove_file) unlink(found->second.job->path().c_str());
+  if (remove_file) unlink(found->second.path().c_str());
   impl_->finder.Forget(job_id);
+  impl_->open.erase(job_id);
   impl_->jobs.erase(found);
 }
 
 void ObserveJob(const Job& job, Observation& seen) {
-  Process process{
-      .identity = job.identity, .source = "ledger", .job_id = job.id, .started_unix = job.started_unix};
+  Process process{.identity = job.identity,
+                  .source = SourceType::kLedger,
+                  .job_id = job.id,
+                  .started_unix = job.started_unix};
   for (const Failure& failure : job.failures) process.failure_count += failure.count;
   for (size_t place = 0; place < job.chips.size(); ++place) {
     const JobChip& chip = job.chips[place];
@@ -220,9 +236,9 @@ void ObserveJob(const Job& job, Observation& seen) {
   seen.processes.push_back(std::move(process));
 
   const Losses& losses = job.losses;
-  seen.counters["events_unrecorded"] += losses.unrecorded_events;
-  seen.counters["events_missed"] += losses.missed_events;
-  seen.counters["unknown_frees"] += losses.unknown_frees;
+  seen.counters[Counter::kEventsUnrecorded] += losses.unrecorded_events;
+  seen.counters[Counter::kEventsMissed] += losses.missed_events;
+  seen.counters[Counter::kUnknownFrees] += losses.unknown_frees;
   const std::string who = job.identity.pid ? fmt::format("pid {}", *job.identity.pid) : job.id;
   for (const std::string_view line : Split(losses.notice, '\n'))
     seen.notices.push_back(fmt::format("{}: {}", who, line));

@@ -10,7 +10,7 @@ void ReadAll(LedgerSource& source) {
   source.Poll();
   Observation seen;
   source.Observe(seen);
-  for (const JobEntry& entry : source.List()) {
+  for (const JobEntry& entry : source.ListJobs()) {
     try {
       source.Read(entry.id);
     } catch (const Error&) {

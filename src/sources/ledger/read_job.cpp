@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "model/address_space.h"
 
 namespace ttmem {
 namespace {
@@ -20,20 +21,6 @@ std::vector<uint32_t> Places(const Job& job, const std::vector<ledger::ChipNumbe
     if (std::find(numbers.begin(), numbers.end(), number) != numbers.end()) places.push_back(place);
   }
   return places;
-}
-
-std::vector<JobChip> ReadChips(ledger::Reader& reader) {
-  std::vector<ledger::Chip> recorded = reader.ReadChips();
-  std::sort(recorded.begin(), recorded.end(), [](auto& a, auto& b) { return a.number < b.number; });
-  std::vector<JobChip> chips;
-  for (const ledger::Chip& chip : recorded) {
-    chips.push_back({static_cast<int32_t>(chip.number), chip.unique_id, std::nullopt, chip.device, chip.arch,
-                     chip.board, chip.pci_address, chip.remote, chip.mock});
-    for (const ledger::Chip& other : recorded) {
-      if (other.number == chip.gateway) chips.back().gateway_unique_id = other.unique_id;
-    }
-  }
-  return chips;
 }
 
 void ReadPools(ledger::Reader& reader, Job& job) {
@@ -59,7 +46,7 @@ void ReadPools(ledger::Reader& reader, Job& job) {
   }
 }
 
-void AddPool(const Pool& pool, const PoolContent& content, Usage& usage) {
+void AddPool(const Pool& pool, std::optional<Bytes> largest, Usage& usage) {
   const bool first_in_use = usage.used_bytes == 0 && pool.used_bytes > 0;
   usage.used_bytes = *usage.used_bytes + pool.used_bytes;
   usage.peak_bytes = std::max({*usage.peak_bytes, pool.peak_bytes, *usage.used_bytes});
@@ -71,7 +58,6 @@ void AddPool(const Pool& pool, const PoolContent& content, Usage& usage) {
     usage.banks = pool.kind == Kind::kL1Small && capacity == 0 ? 0 : pool.banks;
     if (usage.used_bytes == 0) usage.largest_free_bytes_per_bank = pool.capacity_bytes_per_bank;
   }
-  const std::optional<Bytes> largest = content.largest_free_bytes_per_bank;
   if (first_in_use || (pool.used_bytes > 0 && largest < usage.largest_free_bytes_per_bank)) {
     usage.largest_free_bytes_per_bank = largest;
   }
@@ -88,22 +74,16 @@ void AddPrograms(const Job& job, const Pool& l1, std::vector<Footprint>& footpri
   }
 }
 
-std::vector<Buffer> Convert(ledger::Reader& reader, Job& job, const std::vector<ledger::Buffer>& recorded) {
+// In version 1 a buffer has its label for itself, so the facts with it are made here.
+std::vector<Buffer> Convert(ledger::Reader& reader, Job& job, std::vector<ledger::Buffer> recorded) {
   std::map<std::pair<FactsId, ledger::StringId>, FactsId> labelled;
-  std::vector<Buffer> buffers;
-  buffers.reserve(recorded.size());
-  for (const ledger::Buffer& buffer : recorded) {
-    if (buffer.pool - 1 >= job.pools.size()) continue;
-    FactsId facts = buffer.facts < job.facts.size() ? buffer.facts : 0;
-    if (buffer.label != 0) {
-      const auto [entry, fresh] = labelled.try_emplace({facts, buffer.label}, job.facts.size());
-      if (fresh) job.facts.push_back({job.SiteOf(facts), reader.ReadString(buffer.label)});
-      facts = entry->second;
-    }
-    buffers.push_back(
-        {buffer.pool - 1, facts, buffer.address, buffer.bytes_per_bank, buffer.requested_bytes, buffer.time});
+  for (ledger::Buffer& buffer : recorded) {
+    if (buffer.label == 0 || buffer.facts >= job.facts.size()) continue;
+    const auto [entry, fresh] = labelled.try_emplace({buffer.facts, buffer.label}, job.facts.size());
+    if (fresh) job.facts.push_back({job.SiteOf(buffer.facts), reader.ReadString(buffer.label)});
+    buffer.facts = entry->second;
   }
-  return buffers;
+  return ToBuffers(recorded, job.pools.size());
 }
 
 Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
@@ -115,49 +95,66 @@ Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
           kernel.id};
 }
 
-Failure Convert(ledger::Reader& reader, Job& job, const ledger::Failure& recorded) {
-  const ledger::FailureFigures& facts = recorded.figures;
-  Failure failure{.facts = facts.facts,
+Failure Convert(ledger::Reader& reader, Job& job, ledger::Failure recorded) {
+  const ledger::FailureFigures& figures = recorded.figures;
+  Failure failure{.facts = figures.facts,
                   .op = recorded.op,
                   .message = recorded.text,
-                  .requested_bytes_per_bank = facts.requested_bytes_per_bank,
-                  .program_end = facts.program_end,
+                  .requested_bytes_per_bank = figures.requested_bytes_per_bank,
+                  .program_end = figures.program_end,
                   .time = recorded.first_time,
                   .last_time = recorded.time,
                   .count = recorded.count,
                   .survived = recorded.went_on,
                   .buffers_complete = recorded.buffers.has_value()};
-  switch (facts.error) {
+  switch (figures.error) {
     case ledger::FailureClass::kOutOfMemory:
       failure.cause = FailureCause::kOutOfMemory;
       break;
     case ledger::FailureClass::kL1Clash:
-      failure.cause = FailureCause::kL1Clash, failure.kind = Kind::kL1;
+      failure.cause = FailureCause::kL1Clash;
+      failure.kind = Kind::kL1;
       break;
     case ledger::FailureClass::kProgramTooLarge:
-      failure.cause = FailureCause::kProgramTooLarge, failure.kind = Kind::kL1;
+      failure.cause = FailureCause::kProgramTooLarge;
+      failure.kind = Kind::kL1;
       break;
     case ledger::FailureClass::kTraceRegion:
-      failure.cause = FailureCause::kTraceRegion, failure.kind = Kind::kTrace;
+      failure.cause = FailureCause::kTraceRegion;
+      failure.kind = Kind::kTrace;
       break;
     case ledger::FailureClass::kOther:
       break;
   }
   if (failure.cause == FailureCause::kOutOfMemory) {
-    failure.address_limit = facts.address_limit;
+    failure.address_limit = figures.address_limit;
   } else {
     (failure.cause == FailureCause::kTraceRegion ? failure.trace_region_bytes : failure.program_ceiling) =
-        facts.address_limit;
+        figures.address_limit;
   }
-  if (facts.pool - 1 < job.pools.size()) {
-    failure.pool = facts.pool - 1;
+  if (figures.pool - 1 < job.pools.size()) {
+    failure.pool = figures.pool - 1;
     failure.kind = job.pools[*failure.pool].kind;
   }
-  if (recorded.buffers) failure.buffers = Convert(reader, job, *recorded.buffers);
+  if (recorded.buffers) failure.buffers = Convert(reader, job, std::move(*recorded.buffers));
   return failure;
 }
 
 }  // namespace
+
+std::vector<JobChip> ReadChips(ledger::Reader& reader) {
+  std::vector<ledger::Chip> recorded = reader.ReadChips();
+  std::sort(recorded.begin(), recorded.end(), [](auto& a, auto& b) { return a.number < b.number; });
+  std::vector<JobChip> chips;
+  for (const ledger::Chip& chip : recorded) {
+    chips.push_back({static_cast<int32_t>(chip.number), chip.unique_id, std::nullopt, chip.device, chip.arch,
+                     chip.board, chip.pci_address, chip.remote, chip.mock});
+    for (const ledger::Chip& other : recorded) {
+      if (other.number == chip.gateway) chips.back().gateway_unique_id = other.unique_id;
+    }
+  }
+  return chips;
+}
 
 void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job) {
   job.chips = ReadChips(reader);
@@ -181,26 +178,54 @@ void RereadPools(ledger::Reader& reader, Job& job) {
   ReadPools(reader, job);
 }
 
-std::vector<PoolContent> MeasurePools(const Job& job, const ledger::Table& table) {
-  std::vector<PoolContent> contents(job.pools.size());
-  auto buffer = table.buffers.begin();
-  for (PoolId id = 0; id < job.pools.size(); ++id) {
-    const Pool& pool = job.pools[id];
-    Bytes used = 0, largest = 0, free_from = pool.base;
-    const auto hole_until = [&](Bytes end) { return end - std::min(end, free_from); };
-    for (; buffer != table.buffers.end() && buffer->pool <= id + 1; ++buffer) {
-      if (buffer->pool != id + 1) continue;
-      used += buffer->bytes_per_bank;
-      largest = std::max(largest, hole_until(buffer->address));
-      free_from = std::max(free_from, buffer->address + buffer->bytes_per_bank);
-    }
-    contents[id] = {used, std::max(largest, hole_until(pool.base + pool.capacity_bytes_per_bank))};
+void ReadUnloadedKernels(ledger::Reader& reader, const ledger::Status& status, Job& job) {
+  for (ledger::KernelId id = 1; id <= std::min(status.kernels, kMostKernels); ++id) {
+    const std::optional<ledger::Kernel> kernel = reader.ReadKernel(id);
+    if (kernel && kernel->loaded == 0) job.unloaded_kernels.push_back(Convert(job, *kernel));
+  }
+}
+
+std::vector<Buffer> ToBuffers(const std::vector<ledger::Buffer>& recorded, size_t pools) {
+  std::vector<Buffer> buffers;
+  buffers.reserve(recorded.size());
+  for (const ledger::Buffer& buffer : recorded) {
+    if (buffer.pool - 1 >= pools) continue;
+    buffers.push_back({buffer.pool - 1, buffer.facts, buffer.address, buffer.bytes_per_bank,
+                       buffer.requested_bytes, buffer.time});
+  }
+  return buffers;
+}
+
+PoolContents MeasurePools(const std::vector<Pool>& pools, std::span<const Buffer> buffers) {
+  PoolContents contents;
+  for (PoolId id = 0; id < pools.size(); ++id) {
+    const std::span<const Buffer> own = BuffersOf(buffers, id);
+    Bytes used = 0;
+    for (const Buffer& buffer : own) used += buffer.bytes_per_bank * pools[id].banks;
+    contents.pools.push_back(
+        {used, pools[id].opaque ? 0 : MeasureFreeSpace(AddressRange(pools[id]), own).largest});
   }
   return contents;
 }
 
-std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolContent>& contents,
-                                     uint32_t missing) {
+void ApplyContents(const PoolContents& contents, Job& job) {
+  for (PoolId id = 0; id < std::min(job.pools.size(), contents.pools.size()); ++id) {
+    Pool& pool = job.pools[id];
+    pool.used_bytes = contents.pools[id].used_bytes;
+    pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
+  }
+}
+
+Bytes HighestPossible(const Job& job, size_t chip, Kind kind) {
+  std::vector<Stay> stays;
+  for (const Pool& pool : job.pools) {
+    if (pool.kind == kind && pool.peak_bytes > 0 && std::ranges::find(pool.chips, chip) != pool.chips.end())
+      stays.push_back({pool.opened, pool.closed.value_or(INT64_MAX), pool.peak_bytes});
+  }
+  return HighestSum(stays);
+}
+
+std::vector<Footprint> SumFootprints(const Job& job, const PoolContents& contents, uint32_t missing) {
   Footprint empty;
   for (Usage& usage : empty.memory) usage = {.used_bytes = 0, .peak_bytes = 0, .quality = job.quality};
   if ((missing & ledger::kMissingProgramBuffers) == 0) empty.program_buffers = {0, 0};
@@ -219,7 +244,10 @@ std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolConte
       if (pool.closed && *pool.closed < last_opened[chip]) {
         usage.peak_bytes = std::max(*usage.peak_bytes, pool.peak_bytes);
       } else {
-        AddPool(pool, contents[id], usage);
+        AddPool(pool,
+                id < contents.pools.size() ? std::optional(contents.pools[id].largest_free_bytes_per_bank)
+                                           : std::nullopt,
+                usage);
       }
     }
     if (pool.kind == Kind::kL1) AddPrograms(job, pool, footprints);
@@ -230,8 +258,14 @@ std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolConte
     }
   }
   for (const Kind kind : kKinds) {
-    if ((missing & ledger::Uncounted(static_cast<ledger::PoolKind>(kind))) == 0) continue;
-    for (Footprint& footprint : footprints) footprint.memory[kind].quality = Quality::kLossy;
+    const auto is_used = [&](const Pool& pool) { return pool.kind == kind && pool.peak_bytes > 0; };
+    const bool several = std::ranges::count_if(job.pools, is_used) > 1;
+    for (size_t chip = 0; chip < footprints.size(); ++chip) {
+      Usage& usage = footprints[chip].memory[kind];
+      if ((missing & ledger::Uncounted(static_cast<ledger::PoolKind>(kind))) != 0)
+        usage.quality = Quality::kLossy;
+      usage.peak_is_lower_bound = several && usage.peak_bytes < HighestPossible(job, chip, kind);
+    }
   }
   if (job.quality == Quality::kUntracked) {
     for (Footprint& footprint : footprints) footprint.memory.fill({.quality = Quality::kUntracked});
@@ -239,37 +273,49 @@ std::vector<Footprint> SumFootprints(const Job& job, const std::vector<PoolConte
   return footprints;
 }
 
-void ReadDetail(ledger::Reader& reader, const ledger::Status& status, const ledger::Table& table, Job& job) {
-  job.buffers = Convert(reader, job, table.buffers);
-  for (ledger::KernelId id = 1; id <= std::min(status.kernels, kMostKernels); ++id) {
-    const std::optional<ledger::Kernel> kernel = reader.ReadKernel(id);
-    if (kernel && kernel->loaded == 0) job.unloaded_kernels.push_back(Convert(job, *kernel));
-  }
-  for (const ledger::Failure& failure : reader.ReadFailures()) {
-    job.failures.push_back(Convert(reader, job, failure));
+LedgerDetail CopyDetail(ledger::Reader& reader) {
+  return {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares()};
+}
+
+PoolContents AddDetail(ledger::Reader& reader, const ledger::Status& status, LedgerDetail detail, Job& job) {
+  if (!detail.table) return {};
+  job.buffers = Convert(reader, job, std::move(detail.table->buffers));
+  for (ledger::Failure& failure : detail.failures) {
+    job.failures.push_back(Convert(reader, job, std::move(failure)));
     if (status.exit_status == 0) job.failures.back().survived = true;
   }
-  for (const ledger::SiteShare& share : reader.ReadSiteShares()) {
+  for (const ledger::SiteShare& share : detail.shares) {
     if (share.pool - 1 >= job.pools.size() || share.peak_bytes_per_bank == 0) continue;
     Pool& pool = job.pools[share.pool - 1];
     pool.at_peak.push_back({share.facts, share.peak_count, share.peak_bytes_per_bank * pool.banks});
   }
+  PoolContents contents = MeasurePools(job.pools, job.buffers);
+  if (detail.table->consistent) ApplyContents(contents, job);
+  return contents;
 }
 
-void ForgetStraySites(Job& job) {
-  const auto check = [&](auto& records) {
-    for (auto& record : records) {
-      if (record.facts >= job.facts.size()) record.facts = 0;
-    }
+void ForgetStrays(Job& job) {
+  const auto check = [&](auto&... lists) {
+    const auto check_one = [&](auto& records) {
+      for (auto& record : records) {
+        if (record.facts >= job.facts.size()) record.facts = 0;
+      }
+    };
+    (check_one(lists), ...);
   };
-  check(job.buffers), check(job.kernels), check(job.failures), check(job.programs),
-      check(job.timeline.at_last_allocation);
-  for (Step& step : job.timeline.steps) check(step.sites);
-  check(job.unloaded_kernels);
+  check(job.buffers, job.kernels, job.unloaded_kernels, job.failures, job.programs,
+        job.timeline.at_last_allocation);
   for (Pool& pool : job.pools) check(pool.at_peak);
   for (Failure& failure : job.failures) check(failure.buffers);
   for (ProgramExtent& extent : job.programs) {
     if (extent.peak_facts >= job.facts.size()) extent.peak_facts = 0;
+  }
+  const auto has_no_pool = [&](const auto& record) { return record.pool >= job.pools.size(); };
+  std::erase_if(job.timeline.at_last_allocation, has_no_pool);
+  for (Step& step : job.timeline.steps) {
+    std::erase_if(step.pools, has_no_pool);
+    std::erase_if(step.sites, has_no_pool);
+    check(step.sites);
   }
 }
 

@@ -5,23 +5,21 @@
 
 #include <algorithm>
 
-#include "base/files.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "sources/identity/identity.h"
-#include "sources/ledger/site_resolver.h"
 
 namespace ttmem {
 namespace {
 
-// Above this many buffers the largest free block may be this old, since finding it takes a pass over them
-// all.
-constexpr size_t kMostBuffersMeasuredEachTime = 100'000;
 constexpr Nanos kLargeTableAge = 5 * kSecond;
-constexpr size_t kMostSites = 1 << 20;
 
 JobEntry Describe(std::string id, ledger::Reader& reader) {
   const ledger::Identity& claimed = reader.identity();
-  JobEntry entry{.id = std::move(id), .running = reader.Alive(), .started_unix = claimed.start_unix};
+  JobEntry entry{.id = std::move(id),
+                 .running = reader.Alive(),
+                 .started_unix = claimed.start_unix,
+                 .failure_count = reader.CountFailures()};
   Identity& who = entry.identity;
   if (!entry.running) {
     who.pid = claimed.pid;
@@ -38,200 +36,226 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
   return entry;
 }
 
-OwnerFiles FilesOf(const ledger::Reader& reader, const JobEntry& entry) {
+std::shared_ptr<const OwnerFiles> FilesOf(const ledger::Reader& reader, const JobEntry& entry) {
   struct stat file{};
   fstat(reader.fd(), &file);
   Fd root;
   if (entry.running && entry.identity.pid) {
     root.Reset(open(("/proc/" + std::to_string(*entry.identity.pid) + "/root").c_str(), O_PATH | O_CLOEXEC));
   }
-  return {reader.owner(), file.st_gid, std::move(root), reader.identity().cwd};
+  return std::make_shared<const OwnerFiles>(reader.owner(), file.st_gid, std::move(root), reader.identity().cwd);
 }
 
-// The buffers have the last word: a writer that was stopped inside an event has yet to add it to its
-// counters.
-void ApplyContents(const std::vector<PoolContent>& contents, Job& job) {
-  for (PoolId id = 0; id < job.pools.size(); ++id) {
-    Pool& pool = job.pools[id];
-    pool.used_bytes = contents[id].used_bytes_per_bank * pool.banks;
-    pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
+// What the events tell, and the ledger's records do not. Where some were missed, any sum may have been.
+void AddFollowed(JobFollower& follower, bool with_others, Job& job) {
+  job.losses.missed_events = follower.missed_events();
+  const bool whole = follower.missed_events() == 0;
+  job.chip_peaks.clear();
+  for (size_t place = 0; place < job.chips.size(); ++place) {
+    const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
+    if (with_others) job.chip_peaks.push_back(follower.chip_peaks[chip]);
+    for (const Kind kind : kKinds) {
+      if (with_others && !whole) job.chip_peaks.back()[kind].most = UINT64_MAX;
+      Usage& usage = job.footprints[place].memory[kind];
+      if (!usage.peak_bytes) continue;
+      usage.peak_bytes = std::max(*usage.peak_bytes, follower.own_peaks[chip][kind].least);
+      usage.peak_is_lower_bound = !whole && usage.peak_bytes < HighestPossible(job, place, kind);
+    }
   }
+}
+
+// For a job that nobody has followed: as much as its ring still has.
+std::unique_ptr<JobFollower> CatchUp(const ledger::Reader& reader) {
+  auto follower = std::make_unique<JobFollower>(reader.Another());
+  if (!follower->Read()) follower->Resynchronise();
+  follower->Advance(INT64_MAX);
+  follower->RaiseOwnPeaks();
+  follower->Advance(INT64_MAX);  // Lets go of the events.
+  return follower;
 }
 
 }  // namespace
 
-TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed)
+struct TrackedJob::Shared {
+  FactsTable facts;
+  std::mutex mutex;  // Guards the follower.
+  std::optional<JobFollower> follower;
+};
+
+TrackedJob::TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed, Worker* worker)
     : path_(std::move(path)),
-      reader_(std::move(reader)),
-      entry_(Describe(std::move(id), reader_)),
-      files_(FilesOf(reader_, entry_)),
-      follower_(reader_),
-      followed_(followed) {}
+      started_(reader.identity().start),
+      life_{Describe(std::move(id), reader), 0, Now()},
+      worker_(worker),
+      reader_(std::make_shared<ledger::Reader>(std::move(reader))),
+      files_(FilesOf(*reader_, life_.entry)),
+      shared_(std::make_shared<Shared>()) {
+  if (followed) shared_->follower.emplace(reader_->Another());
+}
 
 bool TrackedJob::Alive() {
-  if (!entry_.running) return false;
-  const Nanos now = Now();
-  entry_.running = reader_.Alive();
-  if (entry_.running) {
-    seen_alive_ = now;
+  if (!life_.entry.running) return false;
+  const Nanos before = Now();
+  life_.entry.running = reader_->Alive();
+  if (life_.entry.running) {
+    life_.seen_alive = before;
   } else {
-    summary_.reset();
-    contents_good_until_ = 0;
+    life_.seen_gone = Now();
   }
-  return entry_.running;
+  return life_.entry.running;
 }
 
-void TrackedJob::Advance() {
-  follower_.Advance();
-  if (follower_.events().empty()) return;
-  contents_current_ = false;
-  entry_.failure_count = follower_.failure_count();
-  PerKind<size_t> pools;
-  for (const PoolTrace* trace : follower_.active()) ++pools[trace->kind];
-  std::map<std::pair<ledger::ChipNumber, Kind>, std::vector<const PoolTrace*>> stacked;
-  for (const PoolTrace* trace : follower_.active()) {
-    if (pools[trace->kind] == 1) continue;  // The ledger itself keeps a lone pool's peak.
-    for (const ledger::ChipNumber chip : trace->chips) stacked[{chip, trace->kind}].push_back(trace);
-  }
-  for (const auto& [place, traces] : stacked) {
-    Bytes& peak = own_peaks_[place.first][place.second];
-    peak = PeakOfSum(traces, peak);
-  }
+void TrackedJob::Close() {
+  reader_.reset();
+  files_.reset();  // A container's root would keep its /dev/shm.
+  cache_.reset();
+  const std::lock_guard lock(shared_->mutex);
+  if (!shared_->follower) return;
+  shared_->follower->Advance(INT64_MAX);  // Lets go of the events.
+  shared_->follower->Close();
 }
 
-std::vector<PerKind<Swing>> TrackedJob::TakeSwings() {
-  auto by_number = follower_.TakeSwings();
-  std::vector<PerKind<Swing>> swings;
-  if (!summary_) return swings;
-  for (const JobChip& chip : summary_->chips) swings.push_back(by_number[chip.logical_id]);
-  return swings;
-}
-
-bool TrackedJob::HasOverlappingPools() {
-  std::map<std::pair<uint32_t, Kind>, Nanos> busy_until;
-  for (const Pool& pool : Summary(FreeBlocks::kMeasure).pools) {
-    if (pool.peak_bytes == 0) continue;
-    for (const uint32_t chip : pool.chips) {
-      Nanos& until = busy_until[{chip, pool.kind}];
-      if (pool.opened < until) return true;
-      until = pool.closed.value_or(INT64_MAX);
-    }
+std::optional<TrackedJob::Following> TrackedJob::Follow(Nanos until) {
+  if (resynchronising_.valid() && !IsReady(resynchronising_)) return std::nullopt;
+  const bool caught_up = std::exchange(resynchronising_, {}).valid();
+  std::unique_lock lock(shared_->mutex);
+  JobFollower& follower = *shared_->follower;
+  // A job that laps each reading must not keep the worker from all else, nor its events from their readers.
+  if (!caught_up && !follower.Read()) {
+    lock.unlock();
+    resynchronising_ = Submit(worker_, [shared = shared_] {
+      const std::lock_guard its_lock(shared->mutex);
+      shared->follower->Resynchronise();
+    });
+    return worker_ != nullptr ? std::nullopt : Follow(until);
   }
-  return false;
-}
-
-std::optional<uint64_t> TrackedJob::SharedKey(ledger::ChipNumber chip) {
-  if (!shared_keys_.contains(chip)) {
-    for (const ledger::Chip& each : reader_.ReadChips()) {
-      shared_keys_[each.number] =
-          each.mock ? std::nullopt : std::optional(each.unique_id.value_or(each.number));
-    }
+  follower.Advance(until);
+  follower.RaiseOwnPeaks();
+  life_.entry.failure_count = std::max(life_.entry.failure_count, follower.failure_count());
+  // The worker's copy of the table may be older than the end.
+  const bool ends = !life_.entry.running && !follower.waiting() && !(caught_up && worker_ != nullptr);
+  if (ends) {
+    const Job job = Outline(*reader_, reader_->ReadStatus(), life_);
+    follower.End(job.as_of, *job.ended_by);
   }
-  return shared_keys_[chip];
+  return Following{std::move(lock), follower, ends};
 }
 
-Job TrackedJob::Outline(const ledger::Status& status) {
-  const ledger::Identity& claimed = reader_.identity();
-  Job job{.id = entry_.id, .run_id = claimed.run_id, .identity = entry_.identity};
-  if (!entry_.running) job.state = status.exit_time ? JobState::kExited : JobState::kKilled;
+std::vector<PerKind<Bounds>> TrackedJob::TakeExtremes() {
+  std::vector<PerKind<Bounds>> extremes;
+  if (!cache_ || resynchronising_.valid()) return extremes;
+  const std::lock_guard lock(shared_->mutex);
+  ChipBounds by_number = shared_->follower->TakeExtremes();
+  for (const JobChip& chip : cache_->job.chips) extremes.push_back(by_number[chip.logical_id]);
+  return extremes;
+}
+
+const std::string& TrackedJob::ChipKeyOf(ledger::ChipNumber chip) {
+  if (!chip_keys_.contains(chip)) {
+    for (const JobChip& each : ReadChips(*reader_)) chip_keys_[each.logical_id] = ChipKey(entry().id, each);
+  }
+  return chip_keys_[chip];
+}
+
+Job TrackedJob::Outline(ledger::Reader& reader, const ledger::Status& status, const Life& life) {
+  const ledger::Identity& claimed = reader.identity();
+  Job job{.id = life.entry.id, .run_id = claimed.run_id, .identity = life.entry.identity};
   job.started = claimed.start;
   job.started_unix = claimed.start_unix;
-  // A killed job lived at least until its last sign of life.
-  const Nanos end = status.exit_time.value_or(std::max(status.last_event, seen_alive_));
-  job.as_of = std::max(job.started, entry_.running ? Now() : end);
-  if (!entry_.running) job.ended_by = job.as_of;
-  ReadOutline(reader_, status, job);
+  job.as_of = std::max(job.started, Now());
+  if (!life.entry.running) {
+    job.state = status.exit_time ? JobState::kExited : JobState::kKilled;
+    // A killed job lived at least until its last sign of life.
+    job.as_of = std::max({job.started, status.last_event, status.exit_time.value_or(life.seen_alive)});
+    const Nanos gone = status.found_ended > 0 ? std::min(status.found_ended, life.seen_gone) : life.seen_gone;
+    job.ended_by = status.exit_time ? job.as_of : std::max(job.as_of, gone);
+  }
+  ReadOutline(reader, status, job);
   return job;
 }
 
-// Brings `contents_` up to date, unless that takes a pass over a large table that had one lately.
-bool TrackedJob::Measure() {
-  const bool follows = followed_ && entry_.running;
-  if (auto contents = follows ? follower_.Contents(summary_->pools) : std::nullopt) {
-    contents_ = std::move(*contents);
-    ApplyContents(contents_, *summary_);
-    return true;
+void TrackedJob::Measure(uint64_t& budget) {
+  Cache& cache = *cache_;
+  if (cache.contents.events == cache.status.events) return;
+  const uint64_t slots = reader_->CountSlots();
+  const bool small = slots <= budget;
+  if (small) budget -= slots;
+  if (small || (!cache.measuring.valid() && Now() >= cache.measured + kLargeTableAge)) {
+    cache.measuring = Submit(
+        small ? nullptr : worker_, [reader = reader_, pools = cache.job.pools, events = cache.status.events] {
+          ledger::Reader own = reader->Another();
+          const ledger::Table table = own.CopyTable();
+          PoolContents contents = MeasurePools(pools, ToBuffers(table.buffers, pools.size()));
+          if (table.consistent) contents.events = events;
+          return contents;
+        });
   }
-  if (Now() < contents_good_until_ && contents_.size() == summary_->pools.size()) return false;
-  const ledger::Table table = reader_.CopyTable();
-  contents_ = MeasurePools(*summary_, table);
-  contents_good_until_ = table.buffers.size() > kMostBuffersMeasuredEachTime ? Now() + kLargeTableAge : 0;
-  if (table.consistent) ApplyContents(contents_, *summary_);
-  if (follows) follower_.KeepRanges(table);
-  return true;
+  if (!IsReady(cache.measuring)) return;
+  cache.contents = cache.measuring.get();
+  cache.measured = Now();
 }
 
-// What the events tell, and the ledger's records do not.
-void TrackedJob::AddFollowed(Job& job) {
-  job.losses.missed_events = follower_.missed_events();
-  job.chip_peaks.clear();
-  for (size_t place = 0; place < job.chips.size(); ++place) {
-    const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
-    job.chip_peaks.emplace_back();
-    for (const Kind kind : kKinds) {
-      job.chip_peaks.back()[kind] = {shared_peaks_[chip][kind], shared_peaks_[chip][kind]};
-      if (auto& peak = job.footprints[place].memory[kind].peak_bytes)
-        peak = std::max(*peak, own_peaks_[chip][kind]);
+const Job& TrackedJob::Summary(uint64_t* budget) {
+  const ledger::Stamp stamp = reader_->ReadStamp();
+  if (!cache_ || stamp.revision != cache_->status.revision || stamp.losses != cache_->status.losses) {
+    if (!cache_) cache_.emplace();
+    cache_->status = reader_->ReadStatus();
+    cache_->job = Outline(*reader_, cache_->status, life_);
+    life_.entry.failure_count = reader_->CountFailures();
+  } else if (stamp != cache_->status) {
+    static_cast<ledger::Stamp&>(cache_->status) = stamp;
+    RereadPools(*reader_, cache_->job);
+  }
+  Job& job = cache_->job;
+  if (budget != nullptr) Measure(*budget);
+  const bool current = cache_->contents.events == cache_->status.events;
+  if (current) ApplyContents(cache_->contents, job);
+  job.footprints = SumFootprints(job, current || budget != nullptr ? cache_->contents : PoolContents(),
+                                 cache_->status.missing);
+
+  const auto in_doubt = [](const Footprint& footprint) {
+    return std::ranges::any_of(footprint.memory, &Usage::peak_is_lower_bound);
+  };
+  if (!shared_->follower) {
+    if (std::ranges::any_of(job.footprints, in_doubt))
+      AddFollowed(*CatchUp(*reader_), /*with_others=*/false, job);
+  } else if (!resynchronising_.valid()) {
+    const std::lock_guard lock(shared_->mutex);
+    AddFollowed(*shared_->follower, /*with_others=*/true, job);
+  }
+  return job;
+}
+
+JobReading TrackedJob::Read(Detail detail) const {
+  return [detail, path = path_, started = started_, life = life_, open = reader_, files = files_,
+          shared = shared_] {
+    ledger::Reader reader = open ? open->Another() : ledger::Reader::Open(path);
+    if (reader.owner() != life.entry.identity.uid || reader.identity().start != started)
+      throw Error(path + " has been replaced");
+    Timeline timeline;
+    std::unique_ptr<JobFollower> own_follower = shared->follower ? nullptr : CatchUp(reader);
+    {
+      const std::lock_guard lock(shared->mutex);
+      timeline = (own_follower ? *own_follower : *shared->follower).BuildTimeline();
     }
-  }
-}
-
-const Job& TrackedJob::Summary(FreeBlocks free_blocks) {
-  const ledger::Stamp stamp = reader_.ReadStamp();
-  const bool moved = !summary_ || stamp != summary_status_;
-  if (!summary_ || stamp.revision != summary_status_.revision || stamp.losses != summary_status_.losses) {
-    summary_status_ = reader_.ReadStatus();
-    summary_ = Outline(summary_status_);
-  } else if (moved) {
-    static_cast<ledger::Stamp&>(summary_status_) = stamp;
-    RereadPools(reader_, *summary_);
-    if (entry_.running) summary_->as_of = Now();
-  }
-  if (moved) contents_current_ = false;
-  const size_t pools = summary_->pools.size();
-  const bool measures = free_blocks == FreeBlocks::kMeasure && !contents_current_ && Measure();
-  contents_current_ = contents_current_ || measures;
-  const bool has_free_blocks = contents_current_ || free_blocks == FreeBlocks::kMeasure;
-  if (std::exchange(summary_has_free_blocks_, has_free_blocks) != has_free_blocks || moved || measures) {
-    summary_->footprints = SumFootprints(
-        *summary_, has_free_blocks ? contents_ : std::vector<PoolContent>(pools), summary_status_.missing);
-  }
-  AddFollowed(*summary_);
-  return *summary_;
-}
-
-uint64_t TrackedJob::CountFailures() {
-  const uint64_t revision = reader_.ReadStamp().revision;
-  if (std::exchange(failures_counted_at_, revision) != revision) failure_count_ = reader_.CountFailures();
-  return failure_count_;
-}
-
-Job TrackedJob::ReadAll() {
-  // Records are made before anything names them, so each read here finds all that the earlier ones name.
-  const ledger::Table table = reader_.CopyTable();
-  const ledger::Status status = reader_.ReadStatus();
-  Job job = Outline(status);
-  const std::vector<PoolContent> contents = MeasurePools(job, table);
-  if (table.consistent) ApplyContents(contents, job);
-  const std::vector<ledger::Node> nodes = reader_.ReadNodes(facts_.size(), kMostSites + 1 - facts_.size());
-  SiteResolver resolver(files_, reader_.identity());
-  for (const ledger::Node& node : nodes) {
-    Facts facts = facts_[node.under];
-    const std::vector<Frame> frames = resolver.Frames(node);
-    for (auto frame = frames.rbegin(); frame != frames.rend() && facts.site.frames.size() < 1024; ++frame)
-      facts.site.frames = Stack(std::make_shared<const Frame>(*frame), facts.site.frames);
-    if (node.kind == ledger::NodeKind::kScope) facts.site.scope = node.text;
-    if (node.kind == ledger::NodeKind::kLabel) facts.label = node.text;
-    if (node.kind == ledger::NodeKind::kTopDown) facts.top_down = true;
-    facts_.push_back(std::move(facts));
-  }
-  job.facts = facts_;
-  ReadDetail(reader_, status, table, job);
-  job.timeline = follower_.BuildTimeline();
-  ForgetStraySites(job);
-  job.footprints = SumFootprints(job, contents, status.missing);
-  AddFollowed(job);
-  return job;
+    // Records are made before anything names them, so each read here finds all that the earlier ones name.
+    LedgerDetail recorded = detail == Detail::kFull ? CopyDetail(reader) : LedgerDetail();
+    const ledger::Status status = reader.ReadStatus();
+    Job job = Outline(reader, status, life);
+    ReadUnloadedKernels(reader, status, job);
+    job.facts = shared->facts.Read(reader, *(files ? files : FilesOf(reader, life.entry)));
+    job.timeline = std::move(timeline);
+    const PoolContents contents = AddDetail(reader, status, std::move(recorded), job);
+    job.footprints = SumFootprints(job, contents, status.missing);
+    {
+      const std::lock_guard lock(shared->mutex);
+      AddFollowed(own_follower ? *own_follower : *shared->follower, !own_follower, job);
+    }
+    if (!reader.damage().empty()) throw Error(path + " is damaged: " + reader.damage());
+    ForgetStrays(job);
+    Validate(job);
+    return job;
+  };
 }
 
 }  // namespace ttmem

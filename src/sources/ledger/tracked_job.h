@@ -1,69 +1,75 @@
 #pragma once
 
+#include "base/worker.h"
+#include "sources/ledger/facts_table.h"
 #include "sources/ledger/job_follower.h"
-#include "sources/ledger/ledger_source.h"
-#include "sources/ledger/owner_files.h"
 #include "sources/ledger/read_job.h"
+#include "sources/source.h"
 
 namespace ttmem {
 
-// One open ledger, with what has been learnt from it so far.
+// One ledger, with what has been learnt from it so far. All that takes as long as the job is large is left to
+// the `worker`, if there is one.
 class TrackedJob {
  public:
-  // A job that is `followed` has an Advance() before each Summary().
-  TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed);
+  TrackedJob(std::string id, std::string path, ledger::Reader reader, bool followed, Worker* worker);
 
   const std::string& path() const { return path_; }
-  const JobEntry& entry() const { return entry_; }
-  const JobFollower& follower() const { return follower_; }
-  const std::string& damage() const { return reader_.damage(); }
+  const JobEntry& entry() const { return life_.entry; }
+  Nanos started() const { return started_; }
 
   // Tests the lock. Once this is false, the ledger's content is final.
   bool Alive();
-  JobFollower::News Look() { return follower_.Look(); }
-  // Folds the events, up to those of the last Look() at least.
-  void Advance();
-  void CatchUp() {
-    Look();
-    Advance();
-  }
-  uint64_t ring_capacity() const { return reader_.ring_capacity(); }
-  // For each chip of the last Summary(), since the last call.
-  std::vector<PerKind<Swing>> TakeSwings();
-  // Whether Read() would need the events to give exact peaks, because pools have shared a chip.
-  bool HasOverlappingPools();
+  // Lets go of the file, whose memory could not be given back otherwise. A later Read() opens it again.
+  void Close();
+  bool closed() const { return !reader_; }
 
-  // What names a chip across processes; none for a mock chip.
-  std::optional<uint64_t> SharedKey(ledger::ChipNumber chip);
-  Bytes& shared_peak(ledger::ChipNumber chip, Kind kind) { return shared_peaks_[chip][kind]; }
+  // The follower, once it has read what is new. Nothing while the worker has it.
+  struct Following {
+    std::unique_lock<std::mutex> lock;
+    JobFollower& follower;
+    bool ends = false;  // This batch is the last.
+  };
+  std::optional<Following> Follow(Nanos until);
+  // For each chip of the last Summary(), the least and the most since the last call.
+  std::vector<PerKind<Bounds>> TakeExtremes();
+  const std::string& ChipKeyOf(ledger::ChipNumber chip);
 
-  const Job& Summary(FreeBlocks free_blocks);
-  Job ReadAll();
-  uint64_t CountFailures();  // Repeats included.
+  // The job without its facts, buffers, failures and timeline. Its largest free blocks take a pass over its
+  // buffers: it is made now if `budget` has as many left, and otherwise by the worker, now and then. With no
+  // budget they may be unknown.
+  const Job& Summary(uint64_t* budget);
+  const std::string& damage() const { return reader_->damage(); }
+  JobReading Read(Detail detail) const;
 
  private:
-  Job Outline(const ledger::Status& status);
-  bool Measure();
-  void AddFollowed(Job& job);
+  struct Life {
+    JobEntry entry;
+    Nanos seen_alive = 0, seen_gone = 0;
+  };
+  struct Shared;
+
+  static Job Outline(ledger::Reader& reader, const ledger::Status& status, const Life& life);
+  void Measure(uint64_t& budget);
 
   std::string path_;
-  ledger::Reader reader_;
-  JobEntry entry_;
-  OwnerFiles files_;
-  JobFollower follower_;
-  bool followed_;
-  Nanos seen_alive_ = 0;
-  std::map<ledger::ChipNumber, PerKind<Bytes>> own_peaks_, shared_peaks_;
-  std::map<ledger::ChipNumber, std::optional<uint64_t>> shared_keys_;
-  std::vector<Facts> facts_{1};
-  uint64_t failure_count_ = 0;
-  std::optional<uint64_t> failures_counted_at_;  // A revision.
+  Nanos started_;
+  Life life_;
+  Worker* worker_;
+  std::shared_ptr<ledger::Reader> reader_;
+  std::shared_ptr<const OwnerFiles> files_;
+  std::shared_ptr<Shared> shared_;
+  std::future<void> resynchronising_;
+  std::map<ledger::ChipNumber, std::string> chip_keys_;
 
-  std::optional<Job> summary_;
-  ledger::Status summary_status_;
-  std::vector<PoolContent> contents_;
-  Nanos contents_good_until_ = 0;  // 0 for a table that is small enough to measure each time.
-  bool contents_current_ = false, summary_has_free_blocks_ = false;
+  struct Cache {
+    ledger::Status status;
+    Job job;
+    PoolContents contents;
+    Nanos measured = 0;
+    std::future<PoolContents> measuring;
+  };
+  std::optional<Cache> cache_;
 };
 
 }  // namespace ttmem

@@ -31,7 +31,7 @@ void LegacySource::Observe(Observation& seen) {
   std::map<int32_t, size_t> places;  // In seen.chips, by device number.
   for (const Client& client : clients_) {
     if (client.account.devices().empty()) continue;
-    Process process = {.identity = client.identity, .source = "legacy"};
+    Process process = {.identity = client.identity, .source = SourceType::kLegacy};
     for (const auto& [number, device] : client.account.devices()) {
       const auto [place, is_new] = places.try_emplace(number, seen.chips.size());
       if (is_new) seen.chips.push_back({.index = number});
@@ -44,14 +44,14 @@ void LegacySource::Observe(Observation& seen) {
     seen.processes.push_back(std::move(process));
   }
 
-  seen.counters["legacy_frames"] = counters_.frames;
-  seen.counters["legacy_unknown_frees"] = counters_.unknown_frees;
-  seen.counters["legacy_dropped_reports"] = counters_.dropped_reports;
-  seen.counters["legacy_malformed_streams"] = counters_.malformed_streams;
-  seen.counters["legacy_truncated_frames"] = counters_.truncated_frames;
-  seen.counters["legacy_refused_connections"] = counters_.refused_connections;
-  seen.counters["legacy_slow_readers"] = counters_.slow_readers;
-  seen.counters["legacy_cached_replies"] = counters_.cached_replies;
+  seen.counters[Counter::kLegacyFrames] = counters_.frames;
+  seen.counters[Counter::kLegacyUnknownFrees] = counters_.unknown_frees;
+  seen.counters[Counter::kLegacyDroppedReports] = counters_.dropped_reports;
+  seen.counters[Counter::kLegacyMalformedStreams] = counters_.malformed_streams;
+  seen.counters[Counter::kLegacyTruncatedFrames] = counters_.truncated_frames;
+  seen.counters[Counter::kLegacyRefusedConnections] = counters_.refused_connections;
+  seen.counters[Counter::kLegacySlowReaders] = counters_.slow_readers;
+  seen.counters[Counter::kLegacyCachedReplies] = counters_.cached_replies;
 }
 
 }  // namespace ttmem::legacy

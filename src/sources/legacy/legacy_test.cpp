@@ -109,7 +109,7 @@ TEST(LegacySource, CountsWhatItDropsAndMarksTheSenderLossy) {
 
   Observation seen;
   source.Observe(seen);
-  EXPECT_EQ(seen.counters["legacy_dropped_reports"], 5u);
+  EXPECT_EQ(seen.counters[Counter::kLegacyDroppedReports], 5u);
   const auto dram = [&](size_t process) {
     return seen.processes.at(process).chips.at(0).footprint.memory[Kind::kDram];
   };

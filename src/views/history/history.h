@@ -8,8 +8,7 @@ namespace ttmem {
 // What `ttmem history --json` prints and the daemon serves. docs/history.md gives the shape.
 Json HistoryJson(const Past& past);
 
-// Made from the JSON, so that it is the same whether the daemon or the file answered. `width` is the
-// terminal's, or 0 for no limit.
-std::string HistoryText(const Json& history, size_t width = 0);
+// `width` is the terminal's, or 0 for no limit.
+std::string HistoryText(const Past& past, size_t width = 0);
 
 }  // namespace ttmem

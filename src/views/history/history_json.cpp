@@ -2,6 +2,7 @@
 
 #include "views/history/history.h"
 #include "views/or_null.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -10,22 +11,6 @@ Json PerKindJson(const PerKind<std::optional<Bytes>>& bytes) {
   Json json;
   for (const Kind kind : kKinds) json[std::string(Name(kind))] = OrNull(bytes[kind]);
   return json;
-}
-
-const char* CauseName(FailureCause cause) {
-  switch (cause) {
-    case FailureCause::kOutOfMemory:
-      return "out_of_memory";
-    case FailureCause::kL1Clash:
-      return "l1_clash";
-    case FailureCause::kProgramTooLarge:
-      return "program_too_large";
-    case FailureCause::kTraceRegion:
-      return "trace_region";
-    case FailureCause::kOther:
-      break;
-  }
-  return "other";
 }
 
 Json SampleJson(const Sample& sample) {
@@ -41,7 +26,7 @@ Json SampleJson(const Sample& sample) {
 Json JobJson(const PastJob& job) {
   Json json = IdentityJson(job.identity);
   json["job"] = job.id;
-  json["state"] = job.state == JobState::kKilled ? "killed" : "exited";
+  json["state"] = StateName(job.state);
   json["started"] = Seconds(job.started_unix);
   json["ended"] = Seconds(job.ended_unix);
   json["chip_count"] = job.chip_count;
@@ -55,7 +40,7 @@ Json FailureJson(const PastFailure& failure) {
   Json json = IdentityJson(failure.identity);
   json["job"] = failure.job_id;
   json["time"] = Seconds(failure.unix_time);
-  json["cause"] = CauseName(failure.cause);
+  json["cause"] = Name(failure.cause);
   json["kind"] = Name(failure.kind);
   json["requested_bytes_per_bank"] = failure.requested_bytes_per_bank;
   json["count"] = failure.count;

@@ -13,7 +13,6 @@ using Value = std::optional<double>;
 using Type = MetricFamily::Type;
 
 constexpr size_t kLongestLabel = 253;  // As long as a pod's name can be.
-constexpr std::string_view kFailurePrefix = "failures_";
 
 template <typename T>
 Value Scaled(const std::optional<T>& value, double factor = 1) {
@@ -85,41 +84,23 @@ void AddTelemetry(Families& out, const Labels& of, const Telemetry& now) {
           now.pcie_from_chip_bytes_per_second);
 }
 
-// None if it cannot be known whether somebody holds the chip.
-Value IsFree(const Chip& chip, size_t holders) {
-  const TelemetryState state = chip.telemetry.state;
-  const bool silent = state == TelemetryState::kOffline || state == TelemetryState::kStale;
-  if (holders > 0 || chip.mock || (silent && !chip.remote)) return 0;
-  const std::optional<Bytes>& used = chip.footprint.memory[Kind::kDram].used_bytes;
-  return used ? Value(*used == 0) : std::nullopt;
-}
-
 void AddChips(Families& out, const Snapshot& snapshot) {
   std::vector<size_t> holders(snapshot.chips.size());
-  std::set<std::string_view> busy_gateways;  // A remote chip can be opened only with its gateway.
-  const auto gateway_of = [](const Chip& chip) -> const std::string& {
-    return chip.gateway.empty() ? chip.id : chip.gateway;
-  };
   for (const Process& process : snapshot.processes) {
-    for (const Holding& holding : process.chips) {
-      ++holders[holding.chip];
-      const Chip& chip = snapshot.chips[holding.chip];
-      if (!chip.mock) busy_gateways.insert(gateway_of(chip));
-    }
+    for (const Holding& holding : process.chips) ++holders[holding.chip];
   }
-  std::set<std::string_view> ids;
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
     const Chip& chip = snapshot.chips[place];
     const std::string index = std::to_string(chip.index);
-    // A mock chip may have the id of a real one.
-    const Labels of = With({}, "chip", ids.insert(chip.id).second ? chip.id : chip.id + "-" + index);
+    // A mock chip's key would make new series for each job, so it is used only where the id is not enough.
+    const bool repeats = std::ranges::count(snapshot.chips, chip.id, &Chip::id) > 1;
+    const Labels of = With({}, "chip", repeats ? chip.key : chip.id);
     Labels facts = With(With(With(of, "index", index), "arch", chip.arch), "board", chip.board);
     facts = With(With(facts, "pci_address", chip.pci_address), "gateway", chip.gateway);
     facts = With(With(facts, "firmware", chip.telemetry.firmware), "mock", chip.mock ? "true" : "");
     out.Add("ttmem_chip_info", "", "1, labelled with what the chip is.", facts, 1);
     out.Add("ttmem_chip_processes", "", "Processes that hold the chip.", of, holders[place]);
-    out.Add("ttmem_chip_free", "", "1 if a new job could have the chip to itself.", of,
-            IsFree(chip, holders[place] + busy_gateways.count(gateway_of(chip))));
+    out.Add("ttmem_chip_free", "", "1 if a new job could have the chip to itself.", of, Scaled(chip.free));
     AddMemory(out, of, chip);
     AddTelemetry(out, of, chip.telemetry);
   }
@@ -184,22 +165,17 @@ void AddGpu(Families& out, const Gpu& gpu) {
   out.Add("ttmem_gpu_power_watts", "W", "The power that the GPU draws.", of, gpu.power_watts);
 }
 
-// These are counted afresh over the jobs of each snapshot.
-bool CanFall(std::string_view counter) {
-  return counter.starts_with("ledgers_") || counter.starts_with("counter_files_") ||
-         counter.starts_with("events_") || counter == "unknown_frees";
-}
-
-void AddCounter(Families& out, std::string_view name, uint64_t count) {
-  if (name.starts_with(kFailurePrefix)) {
+void AddCounter(Families& out, Counter counter, uint64_t count) {
+  const auto& [name, counter_class, help] = TypeOf(counter);
+  if (counter_class == CounterClass::kFailure) {
     out.Add("ttmem_failures_total", "", "Requests for memory that the runtime refused.",
-            With({}, "verdict", name.substr(kFailurePrefix.size())), count);
-  } else if (CanFall(name)) {
+            With({}, "verdict", name.substr(name.find('_') + 1)), count);
+  } else if (counter_class == CounterClass::kMissing) {
     out.Add("ttmem_losses", "", "What is missing from the figures of the jobs that run now.",
             With({}, "reason", name), count);
   } else {
-    out.Add("ttmem_events_total", "", "The daemon's own losses, refusals and anomalies.",
-            With({}, "event", name), count);
+    out.Add("ttmem_events_total", "", "What the daemon has done, lost and refused.",
+            With(With({}, "event", name), "class", Name(counter_class)), count);
   }
 }
 
@@ -214,7 +190,7 @@ std::vector<MetricFamily> MetricFamilies(const Snapshot& snapshot, bool by_proce
   AddChips(out, snapshot);
   AddShares(out, snapshot, by_process);
   for (const Gpu& gpu : snapshot.gpus) AddGpu(out, gpu);
-  for (const auto& [name, count] : snapshot.counters) AddCounter(out, name, count);
+  for (const auto& [counter, count] : snapshot.counters) AddCounter(out, counter, count);
   return out.Take();
 }
 

@@ -102,7 +102,8 @@ std::string HolderTable(const Snapshot& snapshot, size_t chip) {
                  UsedText(footprint.memory[Kind::kL1]),
                  mappings ? FormatBytes(mappings->pinned_bytes) + more : "N/A",
                  mappings ? FormatBytes(mappings->dma_buffer_bytes) + more : "N/A",
-                 mappings ? std::to_string(mappings->tlb_windows) + more : "N/A", process.source,
+                 mappings ? std::to_string(mappings->tlb_windows) + more : "N/A",
+                 std::string(Name(process.source)),
                  who.pid ? OrUnknown(who.command) : "(in another pid namespace)"});
     }
   }

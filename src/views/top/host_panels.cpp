@@ -24,7 +24,7 @@ Cell UsedCell(const Usage& usage) { return {UsedText(usage), usage.used_bytes}; 
 Cell BarCell(const Usage& usage) { return {Share(usage) ? "" : "N/A", Share(usage), Share(usage)}; }
 
 std::string BriefTemperature(const Telemetry& telemetry) {
-  const bool old = telemetry.temperature_celsius && !IsCurrent(telemetry);
+  const bool old = telemetry.temperature_celsius && !telemetry.current();
   return Quantity(telemetry.temperature_celsius, old ? "°C*" : "°C");
 }
 
@@ -40,8 +40,8 @@ void ChipHistory::Record(const Snapshot& snapshot) {
     const std::string key = ChipKey(snapshot, chip);
     Trail& trail = present[key] = std::move(trails_[key]);
     for (const Kind kind : kKinds) add(trail.used_bytes[kind], chip.footprint.memory[kind].used_bytes);
-    add(trail.celsius, IsCurrent(chip.telemetry) ? chip.telemetry.temperature_celsius : std::nullopt);
-    add(trail.watts, IsCurrent(chip.telemetry) ? chip.telemetry.power_watts : std::nullopt);
+    add(trail.celsius, chip.telemetry.current() ? chip.telemetry.temperature_celsius : std::nullopt);
+    add(trail.watts, chip.telemetry.current() ? chip.telemetry.power_watts : std::nullopt);
   }
   trails_ = std::move(present);
 }
@@ -81,7 +81,7 @@ std::string ChipKey(const Snapshot& snapshot, const Chip& chip) {
 }
 
 std::string ProcessKey(const Process& process) {
-  return process.job_id.empty() ? fmt::format("{}/{}", process.source, process.identity.pid.value_or(0))
+  return process.job_id.empty() ? fmt::format("{}/{}", Name(process.source), process.identity.pid.value_or(0))
                                 : process.job_id;
 }
 
@@ -135,7 +135,7 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
     const Chip& chip = snapshot.chips[place];
     const Usage& usage = chip.footprint.memory[kind];
     const Telemetry& telemetry = chip.telemetry;
-    const Colour health = IsCurrent(telemetry) || telemetry.state == TelemetryState::kUnavailable
+    const Colour health = telemetry.current() || telemetry.state == TelemetryState::kUnavailable
                               ? Colour::kDefault
                               : Colour::kYellow;
     const Cell index{fmt::format("{}{}", chip.index,

@@ -1,4 +1,4 @@
-#include "monitor/host_sources.h"
+#include "host/host_sources.h"
 
 #include <algorithm>
 
@@ -15,16 +15,16 @@ void AddHostSources(Monitor& monitor, const HostOptions& options) {
   const Nanos interval = std::clamp(options.interval, 100 * kMillisecond, kSecond);
   const Nanos start = Now();
   const auto nvml = std::make_shared<NvmlSource>(interval);
-  const auto driver = std::make_shared<DriverSource>(DriverOptions{Sysroot(), interval, !options.once});
+  const auto driver = std::make_shared<DriverSource>(DriverOptions{Sysroot(), interval, options.watches});
   driver->AwaitReadings(start + 2 * kSecond);
   monitor.Add(driver);
   monitor.Add(std::make_shared<CounterSource>(LedgerFolder(), driver));
-  if (options.remote) {
+  if (options.remote_chips) {
     const auto umd = std::make_shared<UmdSource>(driver, UmdPython(options.umd_python));
-    if (options.once) umd->AwaitFirstReadings();
+    if (!options.watches) umd->AwaitFirstReadings();
     monitor.Add(umd);
   }
-  if (options.once) nvml->AwaitFirstReading(start + 5 * kSecond);
+  if (!options.watches) nvml->AwaitFirstReading(start + 5 * kSecond);
   monitor.Add(nvml);
 }
 

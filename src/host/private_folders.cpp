@@ -1,4 +1,4 @@
-#include "server/private_folders.h"
+#include "host/private_folders.h"
 
 #include <sys/stat.h>
 

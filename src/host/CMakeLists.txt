@@ -1,0 +1,1 @@
+ttmem_library(host USES ttmem_client ttmem_codec ttmem_monitor ttmem_sources ttmem_store ttmem_views)

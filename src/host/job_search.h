@@ -1,0 +1,14 @@
+// Looks jobs up, among those that the sources know and those in the history.
+#pragma once
+
+#include "host/host.h"
+#include "monitor/monitor.h"
+
+namespace ttmem {
+
+Later<std::vector<Job>> SearchJobs(const Monitor& monitor, const Viewer& viewer, const JobQuery& query);
+
+// The history, with the jobs of `unrecorded` that it lacks: without a daemon, nothing has put those there.
+Later<Past> SearchPast(const Monitor* unrecorded, const Viewer& viewer, HistoryQuery query);
+
+}  // namespace ttmem

@@ -1,0 +1,67 @@
+#include "host/local_host.h"
+
+#include <mutex>
+#include <utility>
+
+#include "host/host_sources.h"
+#include "host/job_search.h"
+#include "host/ledger_feed.h"
+#include "host/private_folders.h"
+
+namespace ttmem {
+
+struct LocalHost::Folders {
+  std::mutex mutex;
+  std::vector<std::string> paths;
+};
+
+LocalHost::LocalHost(HostOptions options, Worker* daemons_worker)
+    : options_(std::move(options)),
+      is_daemons_(daemons_worker != nullptr),
+      monitor_({.follow = options_.watches, .worker = daemons_worker}),
+      private_folders_(std::make_shared<Folders>()) {}
+
+Monitor& LocalHost::monitor() {
+  if (!std::exchange(has_all_sources_, true)) AddHostSources(monitor_, options_);
+  return monitor_;
+}
+
+// Whether the processes lead to folders that were not known.
+bool LocalHost::FindPrivateFolders(const Snapshot& snapshot) {
+  if (!is_daemons_ || !IsDue(Now() - folders_searched_, kSecond)) return false;
+  folders_searched_ = Now();
+  const std::vector<std::string> folders = PrivateLedgerFolders(snapshot.processes);
+  monitor_.ledgers().SetExtraFolders(folders);
+  const std::lock_guard lock(private_folders_->mutex);
+  return std::exchange(private_folders_->paths, folders) != folders;
+}
+
+Snapshot LocalHost::Sample(bool free_blocks) {
+  Snapshot snapshot = monitor().TakeSnapshot(free_blocks);
+  return FindPrivateFolders(snapshot) ? monitor_.TakeSnapshot(free_blocks) : snapshot;
+}
+
+Later<std::vector<Job>> LocalHost::FindJobs(const Viewer& viewer, const JobQuery& query) {
+  viewer.RequireKnown();
+  monitor_.Poll();
+  return SearchJobs(monitor_, viewer, query);
+}
+
+Later<Past> LocalHost::ReadHistory(const Viewer& viewer, const HistoryQuery& query) {
+  monitor_.Poll();
+  return SearchPast(is_daemons_ ? nullptr : &monitor_, viewer, query);
+}
+
+Later<std::unique_ptr<EventFeed>> LocalHost::FollowEvents(const Viewer& viewer, const EventQuery& query) {
+  viewer.RequireKnown();
+  const Later<std::vector<Job>> named = query.job.empty() ? nullptr : FindJobs(viewer, {.name = query.job});
+  return [viewer, query = query, named, folders = private_folders_]() mutable {
+    if (named) query.job = named().at(0).id;
+    return FollowLedgers(viewer, query, [folders] {
+      const std::lock_guard lock(folders->mutex);
+      return folders->paths;
+    });
+  };
+}
+
+}  // namespace ttmem

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "host/host.h"
+#include "monitor/monitor.h"
+
+namespace ttmem {
+
+// This machine, as this process reads it.
+class LocalHost : public Host {
+ public:
+  // A daemon has a worker. It records every job in the history, and looks into containers too.
+  explicit LocalHost(HostOptions options, Worker* daemons_worker = nullptr);
+
+  Nanos Poll() override { return monitor_.Poll(); }
+  Snapshot TakeSnapshot(const Viewer& viewer) override { return viewer.Shown(Sample(/*free_blocks=*/true)); }
+  Later<std::vector<Job>> FindJobs(const Viewer& viewer, const JobQuery& query) override;
+  Later<Past> ReadHistory(const Viewer& viewer, const HistoryQuery& query) override;
+  Later<std::unique_ptr<EventFeed>> FollowEvents(const Viewer& viewer, const EventQuery& query) override;
+
+  // All that there is to see.
+  virtual Snapshot Sample(bool free_blocks);
+  // With the driver and the rest, which questions about a job can do without.
+  Monitor& monitor();
+
+ private:
+  bool FindPrivateFolders(const Snapshot& snapshot);
+
+  const HostOptions options_;
+  const bool is_daemons_;
+  Monitor monitor_;
+  bool has_all_sources_ = false;
+  Nanos folders_searched_ = 0;
+  // For the feeds, on any thread.
+  struct Folders;
+  std::shared_ptr<Folders> private_folders_;
+};
+
+}  // namespace ttmem
