@@ -1,3 +1,5 @@
+#include "views/history/history.h"
+
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -5,7 +7,6 @@
 
 #include "base/units.h"
 #include "cli/command.h"
-#include "views/history/history.h"
 
 namespace ttmem {
 namespace {
@@ -22,7 +23,8 @@ class History : public HostCommand {
 
   int Execute(Host& host) override {
     const auto read = [&, period = ParseDuration(since_)] {
-      return host.ReadHistory(Viewer::ThisUser(), {.period = period, .chip = chip_, .limit = static_cast<uint32_t>(rows_)})();
+      return host.ReadHistory(Viewer::ThisUser(),
+                              {.period = period, .chip = chip_, .limit = static_cast<uint32_t>(rows_)})();
     };
     Past past = read();
     if (!chip_.empty() && past.chips.empty() && LookUpChip(host)) past = read();

@@ -112,8 +112,8 @@ class Asker : public Host {
       // Its clock may differ from ours, and what has happened until it answers belongs to the present.
       const Nanos ago = UnixNow() - query.until_unix, before = ago < kProbeTimeout ? 0 : ago;
       return DecodePast(Get(ask, fmt::format("/model/v1/history?since={}ms&before={}ms&limit={}&chip={}",
-                                             query.period / kMillisecond, before / kMillisecond,
-                                             query.limit, UrlEncode(query.chip))));
+                                             query.period / kMillisecond, before / kMillisecond, query.limit,
+                                             UrlEncode(query.chip))));
     };
   }
 

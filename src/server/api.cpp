@@ -69,7 +69,8 @@ Later<Response> OfJobs(Host& host, const Call& call, const std::string& name, Wh
 }
 
 Later<Past> HistoryOf(Host& host, const Call& call) {
-  HistoryQuery query{.until_unix = UnixNow() - call.Duration("before").value_or(0), .chip = call.Text("chip")};
+  HistoryQuery query{.until_unix = UnixNow() - call.Duration("before").value_or(0),
+                     .chip = call.Text("chip")};
   query.period = call.Duration("since").value_or(query.period);
   query.limit = call.Number("limit", query.limit, kMostHistoryRows);
   return host.ReadHistory(call.viewer, query);

@@ -5,7 +5,6 @@
 #include "analysis/failures.h"
 #include "base/files.h"
 #include "base/worker.h"
-#include "ledger/removed.h"
 #include "server/log.h"
 
 namespace ttmem {
@@ -15,6 +14,7 @@ namespace {
 constexpr Nanos kFailurePause = 2 * kSecond;
 constexpr Nanos kFailureShare = 20;
 constexpr Nanos kRetryPause = 10 * kSecond;
+constexpr size_t kMostUnnoted = 64;  // Later ones come while the history has stopped, which the status says.
 
 Counter CounterOf(Verdict verdict) { return CounterNamed("failures_" + std::string(Name(verdict))).value(); }
 
@@ -122,8 +122,9 @@ void Recorder::Record(const Snapshot& snapshot, bool flush) {
   }
   loop_.worker().Add([=, this, highs = monitor_.TakeHighs(snapshot)] {
     history_.Record(snapshot, highs);
-    for (const ledger::Removed& of_user : removed)
-      history_.NoteRemoved(of_user.uid, of_user.names, of_user.unnamed);
+    unnoted_.insert(unnoted_.end(), removed.begin(), removed.end());
+    std::erase_if(unnoted_, [&](const ledger::Removed& of_user) { return history_.NoteRemoved(of_user.uid, of_user.names, of_user.unnamed); });
+    unnoted_.resize(std::min(unnoted_.size(), kMostUnnoted));
     if (flush) history_.Flush();
   });
 }

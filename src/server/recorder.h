@@ -2,6 +2,7 @@
 // Reading a job and writing the file take as long as the job is large, so they are the worker's.
 #pragma once
 
+#include "ledger/removed.h"
 #include "monitor/monitor.h"
 #include "server/event_loop.h"
 #include "store/history.h"
@@ -59,6 +60,7 @@ class Recorder {
   std::vector<JobObserver*> observers_;
   std::map<std::string, Followed> jobs_;
   Counters failures_;
+  std::vector<ledger::Removed> unnoted_;  // The worker's: pruned ledgers that the history has yet to count.
   bool catching_up_ = true;
 };
 

@@ -91,9 +91,13 @@ void WriteFailures(const Database& database, const Job& job) {
   Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Failure& failure : job.failures) {
     const PastFailure past = ToPast(job, failure);
-    const auto text = [&](std::string Frame::* field) { return past.site ? std::optional(Listed(*past.site.*field)) : std::nullopt; };
-    insert.Run(job.id, past.unix_time, static_cast<int>(past.cause), static_cast<int>(past.kind), past.requested_bytes_per_bank, past.count,
-               past.survived, text(&Frame::file), past.site ? std::optional(past.site->line) : std::nullopt, text(&Frame::function), Listed(past.scope), failure.time);
+    const auto text = [&](std::string Frame::* field) {
+      return past.site ? std::optional(Listed(*past.site.*field)) : std::nullopt;
+    };
+    insert.Run(job.id, past.unix_time, static_cast<int>(past.cause), static_cast<int>(past.kind),
+               past.requested_bytes_per_bank, past.count, past.survived, text(&Frame::file),
+               past.site ? std::optional(past.site->line) : std::nullopt, text(&Frame::function),
+               Listed(past.scope), failure.time);
   }
   Statement(database,
             "DELETE FROM failures WHERE rowid IN "

@@ -1,10 +1,13 @@
 """Ended ledgers must not fill a small /dev/shm, such as Docker's of 64 MB."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
-from harness.host import MIB, TTMEM
+from harness.daemon import Daemon
+from harness.host import MIB, TTMEM, until
 from harness.reporter import TEST_CLIENT
 from harness.users import needs_root
 
@@ -48,6 +51,25 @@ def test_short_jobs_in_turn_are_all_tracked(host, count):
     assert len(report["processes"]) == count
     (chip,) = report["chips"]
     assert (chip["memory"]["dram"]["peak_bytes"], chip["memory"]["dram"]["quality"]) == (4096 * MIB, "exact")
+
+
+@pytest.mark.parametrize("count", [300, pytest.param(2000, marks=pytest.mark.full)])
+def test_short_jobs_beside_the_daemon_are_all_recorded(host, count):
+    mounted = 'mount -t tmpfs -o size=64m none "$TTMEM_DIR" && exec "$@"'
+    daemon = Daemon(host, wrapper=["unshare", "--mount", "sh", "-c", mounted, "-"])
+    beside = "nsenter", "--mount", "--target", daemon.pid, sys.executable, host.script(JOBS), count
+    seen = json.loads(host.execute(*beside, env={"TT_ALLOC_TRACKING_ENABLED": "1"}).stdout)
+    assert seen["least_free"] >= 0.5
+
+    def all_recorded():
+        history = daemon.get("/api/v1/history?limit=10000")
+        return len(history["jobs"]) == count and history
+
+    history = until(all_recorded)
+    assert max(job["peak_bytes"]["dram"] for job in history["jobs"]) == 4096 * MIB
+    assert history["notices"] == []
+    open_files = [os.readlink(fd) for fd in Path(f"/proc/{daemon.pid}/fd").iterdir() if fd.exists()]
+    assert not [name for name in open_files if name.startswith(f"{host.ledgers}/ttmem.")]
 
 
 @pytest.mark.parametrize(

@@ -71,11 +71,11 @@ def test_more_failures_than_a_ledger_keeps_all_count(host):
 
 def test_jobs_that_were_pruned_while_the_daemon_was_down_leave_a_notice(host):
     Daemon(host).stop()
-    loop = f"for n in $(seq 140); do echo alloc 0 1 {DRAM} 1 | {TEST_CLIENT}; done"
+    loop = f"for n in $(seq 280); do echo alloc 0 1 {DRAM} 1 | {TEST_CLIENT}; done"
     host.execute("sh", "-c", loop, env={"TT_ALLOC_TRACKING_ENABLED": "1"})
     kept = len(list(host.ledgers.glob("ttmem.*")))
-    assert kept < 140
+    assert kept < 280
     Daemon(host)
     history = until(lambda: (past := host.json("history", "-n", 1000))["notices"] and past)
     assert len(history["jobs"]) == kept
-    assert any(f"{140 - kept} jobs" in notice for notice in history["notices"])
+    assert any(f"{280 - kept} jobs" in notice for notice in history["notices"])

@@ -42,9 +42,9 @@ Run RunFollower::Follow(Child& child, RunRecorder* recorder) {
   recorder_ = recorder;
   LedgerSource ledgers({.run_id = run_id_, .follow = true});
   ledgers.on_end = [&](const std::string& id) {
-Keep(ledgers, id);
-ledgers.Forget(id, /*remove_file=*/false);
-};
+    Keep(ledgers, id);
+    ledgers.Forget(id, /*remove_file=*/false);
+  };
   if (recorder) ledgers.on_events = [&](auto& id, auto events) { recorder->AddEvents(id, events); };
 
   while (!child.status()) child.Wait(Look(ledgers), ledgers.fd());
@@ -71,10 +71,10 @@ ledgers.Forget(id, /*remove_file=*/false);
 Nanos RunFollower::Look(LedgerSource& ledgers) {
   const Nanos rest = ledgers.Poll();
   if (recorder_) {
-recorder_->Checkpoint(ledgers);
-} else {
-QuoteSources(ledgers);
-}
+    recorder_->Checkpoint(ledgers);
+  } else {
+    QuoteSources(ledgers);
+  }
   if (Now() >= next_look_) {
     descendants_.Look();
     next_look_ = Now() + family::Descendants::kInterval;
@@ -86,9 +86,11 @@ QuoteSources(ledgers);
 void RunFollower::QuoteSources(const LedgerSource& ledgers) {
   if (quoting_.valid() && !IsReady(quoting_)) return;
   if (quoting_.valid()) next_quoting_ = quoting_.get();
-  if (Now() < next_quoting_ || std::exchange(quoted_activity_, ledgers.activity()) == ledgers.activity()) return;
+  if (Now() < next_quoting_ || std::exchange(quoted_activity_, ledgers.activity()) == ledgers.activity())
+    return;
   std::vector<JobReading> readings;
-  for (const JobEntry& entry : ledgers.ListJobs()) readings.push_back(ledgers.ReadJob(entry.id, Detail::kOutline));
+  for (const JobEntry& entry : ledgers.ListJobs())
+    readings.push_back(ledgers.ReadJob(entry.id, Detail::kOutline));
   quoting_ = Submit(&worker_, [readings] {
     const Nanos start = Now();
     ForEachReadable(readings, [](const Job&) {});

@@ -35,7 +35,6 @@ class RunFollower {
   Nanos next_look_ = 0;
 
   RunRecorder* recorder_ = nullptr;
-  std::vector<std::string> ended_;  // Of the last poll.
   std::vector<Job> jobs_;
   uint64_t damaged_ = 0;
 

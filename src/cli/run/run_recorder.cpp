@@ -35,7 +35,8 @@ void RunRecorder::Checkpoint(const LedgerSource& ledgers) {
   saved_activity_ = ledgers.activity();
   next_checkpoint_ = next_idle_checkpoint_ = INT64_MAX;
   std::vector<JobReading> readings;
-  for (const JobEntry& entry : ledgers.ListJobs()) readings.push_back(ledgers.ReadJob(entry.id, Detail::kFull));
+  for (const JobEntry& entry : ledgers.ListJobs())
+    readings.push_back(ledgers.ReadJob(entry.id, Detail::kFull));
   Queue([this, readings] {
     const Nanos start = Now();
     ForEachReadable(readings, [&](const Job& job) { writer_.SaveJob(job); });

@@ -8,7 +8,8 @@
 
 namespace ttmem {
 
-// Keeps a run file up to date. Reading jobs and writing have a thread of their own, so that neither a large job nor a slow disk can make the follower miss events. If it fails, the job goes on, and Finish() says why.
+// Keeps a run file up to date. Reading jobs and writing have a thread of their own, so that neither a large
+// job nor a slow disk can make the follower miss events. If it fails, the job goes on, and Finish() says why.
 class RunRecorder {
  public:
   // Makes every check, and leaves an earlier run as it is.

@@ -20,6 +20,8 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
                  .running = reader.Alive(),
                  .started_unix = claimed.start_unix,
                  .failure_count = reader.CountFailures()};
+  // A clock that was ahead when the job began would make it the latest for years.
+  if (entry.started_unix > UnixNow() && claimed.start > 0) entry.started_unix = UnixNow() - std::max<Nanos>(Now() - claimed.start, 0);
   Identity& who = entry.identity;
   if (!entry.running) {
     who.pid = claimed.pid;
@@ -43,7 +45,8 @@ std::shared_ptr<const OwnerFiles> FilesOf(const ledger::Reader& reader, const Jo
   if (entry.running && entry.identity.pid) {
     root.Reset(open(("/proc/" + std::to_string(*entry.identity.pid) + "/root").c_str(), O_PATH | O_CLOEXEC));
   }
-  return std::make_shared<const OwnerFiles>(reader.owner(), file.st_gid, std::move(root), reader.identity().cwd);
+  return std::make_shared<const OwnerFiles>(reader.owner(), file.st_gid, std::move(root),
+                                            reader.identity().cwd);
 }
 
 // What the events tell, and the ledger's records do not. Where some were missed, any sum may have been.
@@ -161,7 +164,7 @@ Job TrackedJob::Outline(ledger::Reader& reader, const ledger::Status& status, co
   const ledger::Identity& claimed = reader.identity();
   Job job{.id = life.entry.id, .run_id = claimed.run_id, .identity = life.entry.identity};
   job.started = claimed.start;
-  job.started_unix = claimed.start_unix;
+  job.started_unix = life.entry.started_unix;
   job.as_of = std::max(job.started, Now());
   if (!life.entry.running) {
     job.state = status.exit_time ? JobState::kExited : JobState::kKilled;
