@@ -13,8 +13,7 @@ namespace {
 // The job's id and the payload follow.
 struct Head {
   uint32_t head_checksum;  // Of the rest of the head, and the id.
-  RecordKind kind;
-  uint32_t id_size, size, count, checksum;
+  uint32_t kind, id_size, size, count, checksum;
 };
 static_assert(sizeof(Head) == 24 && std::endian::native == std::endian::little, "stored layout");
 
@@ -28,7 +27,7 @@ std::optional<uint64_t> AppendRecord(const Fd& file, RecordKind kind, std::strin
     errno = EFBIG;
     return std::nullopt;
   }
-  const Head head = {.kind = kind,
+  const Head head = {.kind = static_cast<uint32_t>(kind),
                      .id_size = static_cast<uint32_t>(job_id.size()),
                      .size = static_cast<uint32_t>(payload.size()),
                      .count = count,
@@ -51,8 +50,12 @@ std::optional<LogRecord> ReadRecord(const Fd& file, uint64_t offset, uint64_t en
       offset + front.size() + head.size > end) {
     return std::nullopt;
   }
-  return LogRecord{head.kind, front.substr(sizeof head), head.count, head.checksum,
-                   head.size, offset + front.size()};
+  return LogRecord{static_cast<RecordKind>(head.kind),
+                   front.substr(sizeof head),
+                   head.count,
+                   head.checksum,
+                   head.size,
+                   offset + front.size()};
 }
 
 }  // namespace ttmem

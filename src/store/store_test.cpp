@@ -337,7 +337,9 @@ TEST_F(RunFile, ReplacesOnlyAnEmptyFileOrARunThatIsNotBeingWritten) {
   WriteFile(path_, "");
   WriteRun();
   const auto before = Files();
-  RunWriter(path_, "never started");
+  {
+    const RunWriter unstarted(path_, "first");
+  }
   EXPECT_TRUE(Files() == before);
   RunWriter second(path_, "second");
   EXPECT_ERROR(RunWriter(path_, ""), "is in use");

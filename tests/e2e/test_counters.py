@@ -9,19 +9,11 @@ from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
+from harness.descriptor import DESCRIPTOR
 from harness.host import MIB, TTMEM, until
 from harness.sysfs import Driver
 from harness.users import ANA, needs_root
 
-DESCRIPTOR = """
-    arch: {{0: wormhole_b0}}
-    chips: {{0: [0, 0, 0, 0]}}
-    chip_unique_ids: {{0: {chip_id}}}
-    chips_with_mmio: [0: 0]
-    ethernet_connections: []
-    harvesting: {{0: {{noc_translation: true, harvest_mask: 1}}}}
-    boards: [[board_id: 0x10001861190302b, board_type: n150, chips: [0]]]
-"""
 JOB = """
     import kit
     mesh = kit.open_mesh()

@@ -208,7 +208,7 @@ def check_progress(run):
 def check_refusals(run):
     folder = run.host.folder
     before = (folder / "run.ttmem").read_bytes()
-    assert "run file itself" in run.export("-f", "csv", "-o", "./run.ttmem", status=2).stderr
+    assert "is a ttmem run file" in run.export("-f", "csv", "-o", "./run.ttmem", status=2).stderr
     assert "--format" in run.export("-o", "run.txt", status=2).stderr
     assert "No such file" in run.export("-o", "missing/run.csv", status=1).stderr
     assert (folder / "run.ttmem").read_bytes() == before

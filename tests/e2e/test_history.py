@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import released, standin
 from harness.daemon import Daemon
+from harness.descriptor import DESCRIPTOR
 from harness.host import MIB, TTMEM, Host, until
 from harness.reporter import DRAM, Reporter
 from harness.sysfs import Driver
@@ -166,6 +167,23 @@ def test_fifty_distinct_failures_count_as_fifty(host: Host) -> None:
     assert sizes[:5] == [(1 << 40) + number * MIB for number in range(5)]
     assert ("the list lacks" in host.ttmem("history").stdout) == (ended["unlisted_failures"] > 0)
     daemon.stop()
+
+
+def test_mock_chips_of_two_jobs_with_one_id_are_two_series(host: Host) -> None:
+    Daemon(host)
+    descriptor = host.script(DESCRIPTOR.format(chip_id=0xC0FFEE), "cluster.yaml")
+    for size in (6, 12):
+        source = f"import kit; held = kit.allocator(kit.open_mesh())({size} * kit.MIB); kit.pause()"
+        host.start(*host.mock_job(source, board=descriptor, name=f"job{size}.py")).hear()
+
+    def peaks() -> dict[str, int]:
+        chips = host.json("history", "--since", "10m", "--chip", "c0ffee")["chips"]
+        return {chip["key"]: max(dram_samples({"chips": [chip]})) for chip in chips}
+
+    until(lambda: sorted(peaks().values()) == [6 * MIB, 12 * MIB])
+    for key in peaks():
+        (chip,) = host.json("history", "--chip", key)["chips"]
+        assert (chip["id"], chip["key"]) == ("c0ffee", key) and key in host.ttmem("history").stdout
 
 
 def test_jobs_that_make_room_are_counted_and_told(host: Host) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from harness import released, standin
 from harness.host import MIB, TTMEM, Child, Host, until
+from harness.reporter import DRAM, TEST_CLIENT
 from harness.users import needs_root
 
 NOBODY = 65534
@@ -109,10 +110,22 @@ def test_a_run_ends_as_a_plain_database_anywhere(host: Host, folder: Path) -> No
 def test_a_job_that_has_only_opened_a_device_is_recorded(host: Host) -> None:
     run = host.start(TTMEM, "run", "-o", "job.ttmem", "--", standin.JOB, f"open {standin.LOCAL}", env=ENV)
     run.hear()
-    until(lambda: host.ttmem("report", "job.ttmem", status=None).returncode == 0)
+    until((host.folder / "job.ttmem").exists)
     until(lambda: host.json("report", "job.ttmem")["chips"])
     run.end()
     assert [chip["id"] for chip in host.json("report", "job.ttmem")["chips"]] == [standin.LOCAL]
+
+
+def test_a_large_job_is_saved_again_and_again_while_it_runs(host: Host) -> None:
+    run = host.start(TTMEM, "run", "-o", "job.ttmem", "--", TEST_CLIENT)
+    run.hear()
+    until((host.folder / "job.ttmem").exists)
+    for count, total in ((100_000, 100_000), (1, 100_001)):
+        run.resume(f"fill 0 1024 {DRAM} {total - count} {count}")
+        run.hear()
+        until(lambda total=total: dram_peak(host.json("report", "job.ttmem")) == total * 1024)
+    run.end()
+    assert dram_peak(host.json("report", "job.ttmem")) == 100_001 * 1024
 
 
 def test_a_run_that_is_renamed_meanwhile_is_whole_and_spares_the_next_of_that_name(host: Host) -> None:

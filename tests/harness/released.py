@@ -1,7 +1,8 @@
 """Files that the first release wrote of `python serve.py --api-key hush-flag`, with real ttnn on a mock n150.
 
 The job held 36 MiB at its peak, had "hush-source" as a token on line 5, and failed once on line 10. It ran
-twice beside one daemon: to its end as finished.ttmem, and killed together with `ttmem run` as killed.ttmem."""
+twice beside one daemon: to its end as finished.ttmem, and killed along with `ttmem run` as killed.ttmem.
+"""
 
 import contextlib
 import gzip
