@@ -1,20 +1,40 @@
 openapi: 3.1.0
 info:
-  title: ttmem daemon
+  title: ttmem
   version: "1"
   description: |
-    Served on the daemon's Unix socket, and on TCP with `--listen`. Sizes are bytes on one chip unless the name
-    says per bank or per core, and times are Unix seconds. Every field is always present unless it is marked
-    `x-optional`; what is unknown is null. Later versions may add fields.
+    All of ttmem's JSON: what the daemon answers, what the commands print with `--json` (see `x-commands`), and
+    what an alert sends. Sizes are bytes on one chip unless the name says per bank or per core, addresses are
+    absolute, and times are Unix seconds. Every field is always present unless it is marked `x-optional`; what is
+    unknown is null. Later versions may add fields.
 
-    Operations tagged `detail` show only the jobs that the caller may see: on the Unix socket their own, or all
-    for root and the administrators' group. Over TCP they need the token.
+    The paths are served on the daemon's Unix socket, and on TCP with `--listen`. Operations tagged `detail` show
+    only the jobs that the caller may see: on the Unix socket their own, or all for root and the administrators'
+    group. Over TCP they need the token.
 servers:
   - url: http://localhost
 security:
   - {}
   - token: []
   - queryToken: []
+
+x-commands:
+  status: {$ref: "#/components/schemas/Status"}
+  run: {$ref: "#/components/schemas/Report"}
+  report: {$ref: "#/components/schemas/Report"}
+  why: {$ref: "#/components/schemas/Failures"}
+  buffers: {$ref: "#/components/schemas/Buffers"}
+  map: {$ref: "#/components/schemas/Map"}
+  leaks: {$ref: "#/components/schemas/Leaks"}
+  diff: {$ref: "#/components/schemas/Diff"}
+  events: {$ref: "#/components/schemas/Allocation"}
+  history: {$ref: "#/components/schemas/History"}
+  fleet: {$ref: "#/components/schemas/Fleet"}
+
+webhooks:
+  alert:
+    post:
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Alert"}}}}
 
 paths:
   /healthz:
@@ -55,7 +75,7 @@ paths:
                 type: object
                 properties:
                   schema: &version {const: 1}
-                  processes: &processes {type: array, items: {$ref: "#/components/schemas/Process"}}
+                  processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
         4XX: *refusal
   /api/v1/processes/{job}:
     get:
@@ -191,7 +211,7 @@ paths:
               schema:
                 type: object
                 properties:
-                  device_id: &integer {type: integer}
+                  device_id: {type: integer}
                   dram_allocated: &integer_or_null {type: [integer, "null"]}
                   l1_allocated: *integer_or_null
                   l1_small_allocated: *integer_or_null
@@ -206,7 +226,7 @@ components:
     job: {name: job, in: query, description: A pid or a job's id; the job may have ended., schema: {type: string}}
     pid: {name: pid, in: query, description: Another name for `job`., schema: {type: integer}}
     kind: {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
-    stacks: {name: stacks, in: query, description: Give each site its whole stack., schema: {type: boolean}}
+    stacks: {name: stacks, in: query, description: "Give each site its whole stack, and each stack its own holder.", schema: {type: boolean}}
   responses:
     Refusal:
       description: |
@@ -214,358 +234,564 @@ components:
         404 no such job, chip or path; 429 too many queries; 431 too large a request; 503 too many feeds.
       content:
         application/json:
-          schema: {type: object, properties: {error: &text {type: string}}}
+          schema: {type: object, properties: {error: {type: string}}}
 
   schemas:
     Kind: {enum: [dram, l1, l1_small, trace]}
-    Quality: {enum: [exact, approximate, lossy, untracked]}
+    Quality:
+      description: From a ledger; from counters or a legacy client; with a counted loss; or of a holder that reports nothing.
+      enum: [exact, approximate, lossy, untracked]
+    Verdict:
+      description: explaining.md says what each means.
+      enum: [too_large, full, fragmented, l1_clash, program_too_large, trace_region, other]
     Usage:
+      description: One kind of memory on one chip.
       type: object
       properties:
-        used_bytes: *integer_or_null
-        peak_bytes: *integer_or_null
-        capacity_bytes: *integer_or_null
-        largest_free_bytes_per_bank: *integer_or_null
-        banks: *integer_or_null
+        used_bytes: {type: [integer, "null"], description: Each buffer counts as its bytes per bank times the banks.}
+        peak_bytes: {type: [integer, "null"], description: The highest that `used_bytes` has been.}
+        capacity_bytes: {type: [integer, "null"], description: The board's physical size until a job reports its own.}
+        largest_free_bytes_per_bank: {type: [integer, "null"], description: The largest request that would fit.}
+        banks: {type: [integer, "null"], description: How many banks a buffer is spread over.}
         exhausted_in_seconds:
-          description: The forecast; null unless use keeps growing.
           type: [number, "null"]
           x-optional: true
-        quality: &quality {$ref: "#/components/schemas/Quality"}
-    Holding:
-      description: What one process has on one chip.
+          description: The forecast, of a chip only. Null unless use keeps growing.
+        quality: {$ref: "#/components/schemas/Quality"}
+    Memory:
       type: object
       properties:
-        id: *text
-        index: *integer
-        memory: &memory
-          type: object
-          properties: {dram: &usage {$ref: "#/components/schemas/Usage"}, l1: *usage, l1_small: *usage, trace: *usage}
-        program_buffers: &program_buffers
-          type: object
-          properties: {bytes_per_core: *integer_or_null, peak_bytes_per_core: *integer_or_null}
-        kernels: &kernels
-          type: object
-          properties:
-            application_bytes: *integer_or_null
-            dispatch_bytes: *integer_or_null
-            fabric_bytes: *integer_or_null
-        mappings:
-          type: [object, "null"]
-          properties:
-            pinned_bytes: *integer
-            dma_buffer_bytes: *integer
-            tlb_windows: *integer
-            complete: &boolean {type: boolean}
+        dram: {$ref: "#/components/schemas/Usage"}
+        l1: {$ref: "#/components/schemas/Usage"}
+        l1_small: {$ref: "#/components/schemas/Usage"}
+        trace: {$ref: "#/components/schemas/Usage"}
+    ProgramBuffers:
+      description: Circular and dataflow buffers. Programs reuse the same addresses, so these are no sums.
+      type: object
+      properties:
+        bytes_per_core: {type: [integer, "null"], description: Of the latest program.}
+        peak_bytes_per_core: {type: [integer, "null"], description: Of the largest program.}
+    KernelBytes:
+      description: Loaded binaries. They are not part of L1's figures.
+      type: object
+      properties:
+        application_bytes: {type: [integer, "null"]}
+        dispatch_bytes: {type: [integer, "null"]}
+        fabric_bytes: {type: [integer, "null"]}
+    Footprint:
+      type: object
+      properties:
+        memory: {$ref: "#/components/schemas/Memory"}
+        program_buffers: {$ref: "#/components/schemas/ProgramBuffers"}
+        kernels: {$ref: "#/components/schemas/KernelBytes"}
+    Mappings:
+      description: What a process holds of the host for one chip. Only root can see it.
+      type: object
+      properties:
+        pinned_bytes: {type: integer}
+        dma_buffer_bytes: {type: integer}
+        tlb_windows: {type: integer}
+        complete: {type: boolean, description: False if the driver's list could not be read whole.}
+    Holding:
+      description: What one process has on one chip.
+      allOf: [{$ref: "#/components/schemas/Footprint"}]
+      type: object
+      properties:
+        id: {type: string, description: The chip's.}
+        index: {type: integer, description: The chip's.}
+        mappings: {oneOf: [{$ref: "#/components/schemas/Mappings"}, {type: "null"}]}
     Telemetry:
+      description: monitoring.md says when each state applies.
       type: object
       properties:
         state: {enum: [ok, suspect, stale, eth_busy, offline, unavailable]}
-        age_seconds: &number_or_null {type: [number, "null"]}
-        temperature_celsius: *number_or_null
-        temperature_limit_celsius: *number_or_null
-        power_watts: *number_or_null
-        power_limit_watts: *number_or_null
-        voltage_volts: *number_or_null
-        current_amperes: *number_or_null
-        aiclk_mhz: *integer_or_null
-        axiclk_mhz: *integer_or_null
-        arcclk_mhz: *integer_or_null
-        fan_rpm: *integer_or_null
-        heartbeat: *integer_or_null
-        pcie_generation: *integer_or_null
-        pcie_lanes: *integer_or_null
-        pcie_to_chip_bytes_per_second: *number_or_null
-        pcie_from_chip_bytes_per_second: *number_or_null
-        firmware: &text_or_null {type: [string, "null"]}
+        age_seconds: {type: [number, "null"], description: Since the values were read.}
+        temperature_celsius: {type: [number, "null"]}
+        temperature_limit_celsius: {type: [number, "null"]}
+        power_watts: {type: [number, "null"], description: "Of the chip's core, not of the board."}
+        power_limit_watts: {type: [number, "null"]}
+        voltage_volts: {type: [number, "null"]}
+        current_amperes: {type: [number, "null"]}
+        aiclk_mhz: {type: [integer, "null"]}
+        axiclk_mhz: {type: [integer, "null"]}
+        arcclk_mhz: {type: [integer, "null"]}
+        fan_rpm: {type: [integer, "null"]}
+        heartbeat: {type: [integer, "null"], description: A count that the firmware raises while it runs.}
+        pcie_generation: {type: [integer, "null"]}
+        pcie_lanes: {type: [integer, "null"]}
+        pcie_to_chip_bytes_per_second: {type: [number, "null"]}
+        pcie_from_chip_bytes_per_second: {type: [number, "null"]}
+        firmware: {type: [string, "null"], description: Its version.}
     Chip:
+      allOf: [{$ref: "#/components/schemas/Footprint"}]
       type: object
       properties:
-        id: *text
-        name: *text
-        index: *integer
-        device: *integer_or_null
-        remote: *boolean
-        gateway: *text_or_null
-        arch: *text_or_null
-        board: *text_or_null
-        pci_address: *text_or_null
-        mock: *boolean
-        memory: *memory
-        program_buffers: *program_buffers
-        kernels: *kernels
+        id: {type: string, description: "UMD's unique id in hex, or else the PCI address or `device-N`."}
+        name: {type: string, description: "The id, with an R after that of a remote chip."}
+        index: {type: integer, description: "Its place in UMD's order: PCIe chips by address, then remote chips, then mock ones."}
+        device: {type: [integer, "null"], description: N of /dev/tenstorrent/N.}
+        remote: {type: boolean, description: "Whether it is reached over Ethernet, through another chip."}
+        gateway: {type: [string, "null"], description: The id of that other chip.}
+        arch: {type: [string, "null"]}
+        board: {type: [string, "null"]}
+        pci_address: {type: [string, "null"]}
+        mock: {type: boolean, description: Whether it exists only in a mock job.}
         telemetry: {$ref: "#/components/schemas/Telemetry"}
     Identity:
+      description: Who a process is.
       type: object
-      properties: &identity
-        pid: *integer_or_null
-        namespace_pid: *integer_or_null
-        uid: *integer_or_null
-        user: *text_or_null
-        command: *text_or_null
-        container: *text_or_null
-        pod: *text_or_null
-        pod_namespace: *text_or_null
-        slurm_job: *text_or_null
+      properties:
+        pid: {type: [integer, "null"], description: As this host sees it.}
+        namespace_pid: {type: [integer, "null"], description: "Inside its container, if that differs."}
+        uid: {type: [integer, "null"]}
+        user: {type: [string, "null"]}
+        command: {type: [string, "null"], description: security.md says who sees its arguments.}
+        container: {type: [string, "null"]}
+        pod: {type: [string, "null"]}
+        pod_namespace: {type: [string, "null"]}
+        slurm_job: {type: [string, "null"]}
     Process:
+      allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
       properties:
-        <<: *identity
-        source: {enum: [ledger, legacy, counters, driver]}
-        job: *text_or_null
-        started: *number_or_null
-        failure_count: *integer
+        source: {enum: [ledger, legacy, counters, driver], description: The best source that sees it.}
+        job: {type: [string, "null"], description: "The job's id, if it is tracked. Unlike a pid, it is never reused."}
+        started: {type: [number, "null"]}
+        failure_count: {type: integer}
         chips: {type: array, items: {$ref: "#/components/schemas/Holding"}}
-    Gpu:
+    GpuProcess:
+      allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
       properties:
-        index: *integer
-        id: *text_or_null
-        name: *text_or_null
-        used_bytes: *integer_or_null
-        capacity_bytes: *integer_or_null
-        temperature_celsius: *number_or_null
-        power_watts: *number_or_null
-        processes: {type: array, items: {type: object, properties: {<<: *identity, used_bytes: *integer_or_null}}}
+        used_bytes: {type: [integer, "null"]}
+    Gpu:
+      description: An NVIDIA GPU, as NVML tells it.
+      type: object
+      properties:
+        index: {type: integer}
+        id: {type: [string, "null"]}
+        name: {type: [string, "null"]}
+        used_bytes: {type: [integer, "null"]}
+        capacity_bytes: {type: [integer, "null"]}
+        temperature_celsius: {type: [number, "null"]}
+        power_watts: {type: [number, "null"]}
+        processes: {type: array, items: {$ref: "#/components/schemas/GpuProcess"}}
     Status:
+      description: A host at one moment, with its live processes.
       type: object
-      properties: &status
-        schema: *version
-        time: &number {type: number}
-        host: *text_or_null
-        driver_version: *text_or_null
-        chips: {type: array, items: {$ref: "#/components/schemas/Chip"}}
-        processes: *processes
+      properties:
+        schema: {type: integer, const: 1}
+        time: {type: number}
+        host: {type: [string, "null"]}
+        driver_version: {type: [string, "null"]}
+        chips: {type: array, items: {$ref: "#/components/schemas/Chip"}, description: By index.}
+        processes: {type: array, items: {$ref: "#/components/schemas/Process"}}
         gpus: {type: array, items: {$ref: "#/components/schemas/Gpu"}}
-        failures: &failures {type: array, items: {$ref: "#/components/schemas/Failure"}}
-        notices: {type: array, items: *text}
-        counters: {type: object, additionalProperties: *integer}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: "Empty, except in a report."}
+        notices: {type: array, items: {type: string}, description: What could not be seen.}
+        counters: {type: object, additionalProperties: {type: integer}, description: By name. metrics.md describes them.}
     JobStarted:
+      allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
-      properties: {<<: *identity, job: *text}
+      properties:
+        job: {type: string}
     JobEnded:
+      allOf: [{$ref: "#/components/schemas/JobStarted"}]
       type: object
-      properties: &job_ended {<<: *identity, job: *text, state: {enum: [exited, killed]}}
+      properties:
+        state: {enum: [exited, killed]}
 
     Frame:
+      description: A line of code.
       type: object
-      properties: &frame {file: *text_or_null, line: *integer_or_null, function: *text_or_null, source: *text_or_null}
+      properties:
+        file: {type: [string, "null"], description: "Of native code without line information, its module."}
+        short_file:
+          type: [string, "null"]
+          description: The shortest end of that path which tells it from the run's other files.
+        line: {type: [integer, "null"]}
+        function: {type: [string, "null"]}
+        source: {type: [string, "null"], description: The text of the line.}
+        source_changed:
+          type: boolean
+          description: Whether the file has changed since the job ran it. There is then no `source`.
+        runtime: {type: boolean, description: "Whether it is inside ttnn, tt-metal, the interpreter or the C library."}
     Site:
+      description: Where memory was allocated, as the innermost frame outside the runtime.
+      allOf: [{$ref: "#/components/schemas/Frame"}]
       type: object
       properties:
-        <<: *frame
-        scope: {type: [string, "null"], x-optional: true}
-        stack: {type: array, items: {$ref: "#/components/schemas/Frame"}, x-optional: true}
-    Allocation:
+        key: {type: string, description: "Equal for the same file, line, function and scope, in any answer and any run."}
+        scope: {type: string, x-optional: true, description: "The name that the job gave to what it was doing, if it gave one."}
+        stack:
+          type: array
+          items: {$ref: "#/components/schemas/Frame"}
+          x-optional: true
+          description: With `stacks`, innermost first.
+    Share:
       type: object
       properties:
-        seconds: {type: number, description: Since the job started.}
-        pid: *integer_or_null
-        event: {enum: [allocate, free, pool_empty, kernel_load, kernel_unload, failure, gap]}
-        kind: {$ref: "#/components/schemas/Kind", x-optional: true}
-        address: &integer_or_absent {type: integer, x-optional: true}
-        bytes_per_bank: *integer_or_absent
-        used_bytes: *integer_or_absent
-        kernel: {type: [string, "null"], x-optional: true}
-        kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
         site: {$ref: "#/components/schemas/Site"}
+        count: {type: integer, description: Of buffers.}
+        used_bytes: {type: integer}
     Holder:
-      type: object
-      properties: &holder {site: &site {$ref: "#/components/schemas/Site"}, count: *integer, used_bytes: *integer}
-    Placement:
-      type: object
-      properties: &placement
-        site: *site
-        address: *integer
-        bytes_per_bank: *integer
-        used_bytes: *integer
-        requested_bytes: *integer_or_null
-        label: *text_or_null
-    Buffer:
+      description: What one site holds. With `stacks`, each stack is a holder of its own.
+      allOf: [{$ref: "#/components/schemas/Share"}]
       type: object
       properties:
-        <<: *placement
-        kind: &kind_name {$ref: "#/components/schemas/Kind"}
-        pid: *integer_or_null
-        pool: *integer
-        age_seconds: *number
+        callers:
+          type: array
+          items: {$ref: "#/components/schemas/Share"}
+          description: If the site is reached from several callers, the four that hold most. Each is the first frame at which their stacks differ.
+    Placement:
+      description: A buffer.
+      type: object
+      properties:
+        site: {$ref: "#/components/schemas/Site"}
+        address: {type: integer, description: The same in every bank.}
+        bytes_per_bank: {type: integer}
+        used_bytes: {type: integer}
+        requested_bytes: {type: [integer, "null"], description: Before padding.}
+        label: {type: [string, "null"], description: Given through the client API.}
+        top_down: {type: boolean, description: Whether the allocator was asked to place it from the top of its pool.}
+    Buffer:
+      allOf: [{$ref: "#/components/schemas/Placement"}]
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        pid: {type: [integer, "null"]}
+        pool: {type: integer, description: The pool's number in that process.}
+        age_seconds: {type: number, description: At the moment that was asked for.}
+    KindHolder:
+      allOf: [{$ref: "#/components/schemas/Holder"}]
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
     Buffers:
       type: object
       properties:
-        schema: *version
-        count: *integer
-        sites: {type: array, items: {type: object, properties: {<<: *holder, kind: *kind_name}}}
-        buffers: {type: array, items: {$ref: "#/components/schemas/Buffer"}}
+        schema: {type: integer, const: 1}
+        count: {type: integer, description: Of all that match.}
+        sites:
+          type: array
+          items: {$ref: "#/components/schemas/KindHolder"}
+          description: The same buffers by kind, then largest first.
+        buffers: {type: array, items: {$ref: "#/components/schemas/Buffer"}, description: Empty with `--group`.}
+    Allocation:
+      description: One event of a job.
+      type: object
+      properties:
+        seconds: {type: number, description: Since the job started.}
+        pid: {type: [integer, "null"]}
+        event: {enum: [allocate, free, describe, kernel_load, kernel_unload, failure, gap]}
+        kind: {$ref: "#/components/schemas/Kind", x-optional: true}
+        address: {type: integer, x-optional: true}
+        bytes_per_bank: {type: integer, x-optional: true}
+        requested_bytes: {type: [integer, "null"], x-optional: true}
+        label: {type: [string, "null"], x-optional: true}
+        top_down: {type: boolean, x-optional: true}
+        used_bytes: {type: integer, x-optional: true, description: "Of the buffer, or the kernel's size."}
+        kernel: {type: [string, "null"], x-optional: true}
+        kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
+        site: {$ref: "#/components/schemas/Site", description: "Of a `free`, where the buffer was allocated."}
+    Leak:
+      allOf: [{$ref: "#/components/schemas/KindHolder"}]
+      type: object
+      properties:
+        reason: {enum: [growing, old]}
+        may_be_load: {type: boolean, description: Whether the job did next to no other work while it grew.}
+        pid: {type: [integer, "null"]}
+        bytes_per_second: {type: [number, "null"], description: Of a growing site.}
+        oldest_age_seconds: {type: [number, "null"], description: If an age was asked for.}
     Leaks:
       type: object
       properties:
-        schema: *version
-        leaks:
-          type: array
-          items:
-            type: object
-            properties:
-              <<: *holder
-              reason: {enum: [growing, old]}
-              kind: *kind_name
-              pid: *integer_or_null
-              bytes_per_second: *number_or_null
-              oldest_age_seconds: *number_or_null
-    Failure:
+        schema: {type: integer, const: 1}
+        certain: {type: boolean, description: False if a leak could have been missed.}
+        notices: {type: array, items: {type: string}, description: Why it could.}
+        leaks: {type: array, items: {$ref: "#/components/schemas/Leak"}, description: "Growing sites first, then old ones."}
+    Refused:
+      description: What every form of a failure tells.
       type: object
       properties:
-        verdict: {enum: [too_large, full, fragmented, l1_clash, program_too_large, trace_region, other]}
-        kind: *kind_name
-        pid: *integer_or_null
-        pool: *integer_or_null
-        site: *site
-        op: *text_or_null
-        time: *number
-        last_time: *number
-        count: *integer
-        survived: *boolean
-        banks: *integer_or_null
-        requested_bytes_per_bank: *integer_or_null
-        capacity_bytes_per_bank: *integer_or_null
-        free_bytes_per_bank: *integer_or_null
-        largest_free_bytes_per_bank: *integer_or_null
-        short_by_bytes_per_bank: *integer_or_null
-        program_end: *integer_or_null
-        complete: *boolean
-        holders: &holders {type: array, items: {$ref: "#/components/schemas/Holder"}}
-        blockers: {type: array, items: {$ref: "#/components/schemas/Placement"}}
-        advice:
+        kind: {$ref: "#/components/schemas/Kind"}
+        site: {$ref: "#/components/schemas/Site"}
+        requested_bytes_per_bank: {type: [integer, "null"]}
+        last_time: {type: number, description: Of its latest repeat.}
+        count: {type: integer, description: Repeats are folded into one failure.}
+        survived: {type: boolean, description: "Whether the job allocated again afterwards, or ended well."}
+    Advice:
+      description: Memory that holds no data, and competes with the request.
+      type: object
+      properties:
+        type: {enum: [padding, idle_region]}
+        bytes_per_bank: {type: integer}
+        text: {type: string}
+    Failure:
+      description: A request that the runtime refused. Its figures are those of its latest repeat.
+      allOf: [{$ref: "#/components/schemas/Refused"}]
+      type: object
+      properties:
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        pid: {type: [integer, "null"]}
+        pool: {type: [integer, "null"], description: The pool's number in that process.}
+        op: {type: [string, "null"]}
+        time: {type: number, description: When it first happened.}
+        banks: {type: [integer, "null"]}
+        capacity_bytes_per_bank: {type: [integer, "null"]}
+        free_bytes_per_bank: {type: [integer, "null"]}
+        largest_free_bytes_per_bank: {type: [integer, "null"]}
+        short_by_bytes_per_bank: {type: [integer, "null"]}
+        program_end: {type: [integer, "null"], description: The address at which a refused program's buffers end.}
+        complete:
+          type: boolean
+          description: False if not all live buffers could be recorded, so that holders and blockers are missing.
+        holders:
           type: array
-          items:
-            type: object
-            properties: {type: {enum: [padding, idle_region]}, bytes_per_bank: *integer, text: *text}
-        message: *text_or_null
+          items: {$ref: "#/components/schemas/Holder"}
+          description: What was live in the pool, largest first.
+        blockers:
+          type: array
+          items: {$ref: "#/components/schemas/Placement"}
+          description: The fewest buffers whose release makes the request fit.
+        advice: {type: array, items: {$ref: "#/components/schemas/Advice"}}
+        message: {type: [string, "null"], description: The runtime's own.}
     Failures:
       type: object
-      properties: {schema: *version, failures: *failures, dropped_failures: *integer}
-    Pool:
+      properties:
+        schema: {type: integer, const: 1}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Oldest first.}
+        dropped_failures: {type: integer, description: Those that could not be kept.}
+        notices: {type: array, items: {type: string}, description: What is missing from the job's figures.}
+    Programs:
+      description: "The program buffers in an L1 pool: those of the latest program, and with `peak_` of the largest."
       type: object
-      properties: &pool
-        kind: *kind_name
-        pid: *integer_or_null
-        pool: *integer
-        logical_chips: &integers {type: array, items: *integer}
-        banks: *integer
-        base: *integer_or_null
-        capacity_bytes_per_bank: *integer_or_null
-        program_buffers:
-          type: [object, "null"]
-          properties:
-            bytes_per_core: *integer
-            site: *site
-            headroom_bytes_per_core: *integer_or_null
-            peak_bytes_per_core: *integer
-            peak_site: *site
-            peak_headroom_bytes_per_core: *integer_or_null
+      properties:
+        bytes_per_core: {type: integer}
+        site: {$ref: "#/components/schemas/Site"}
+        headroom_bytes_per_core:
+          type: [integer, "null"]
+          description: Up to the lowest live buffer, or the top. Negative if the program would now clash.
+        peak_bytes_per_core: {type: integer}
+        peak_site: {$ref: "#/components/schemas/Site"}
+        peak_headroom_bytes_per_core: {type: [integer, "null"]}
+    Pool:
+      description: One allocator's memory of one kind. That of the client API has no addresses.
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        pid: {type: [integer, "null"]}
+        pool: {type: integer, description: Its number in that process.}
+        logical_chips: {type: array, items: {type: integer}, description: By the job's own numbers.}
+        banks: {type: integer}
+        base: {type: [integer, "null"], description: Its lowest address.}
+        capacity_bytes_per_bank: {type: [integer, "null"]}
+        alignment: {type: [integer, "null"], description: What the allocator rounds addresses and sizes to.}
+        program_buffers: {oneOf: [{$ref: "#/components/schemas/Programs"}, {type: "null"}]}
+    Hole:
+      type: object
+      properties:
+        address: {type: integer}
+        bytes_per_bank: {type: integer}
+    PoolMap:
+      allOf: [{$ref: "#/components/schemas/Pool"}]
+      type: object
+      properties:
+        free_bytes_per_bank: {type: integer}
+        largest_free_bytes_per_bank: {type: integer}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        holes: {type: array, items: {$ref: "#/components/schemas/Hole"}, description: By address.}
     Map:
       type: object
       properties:
-        schema: *version
-        pools:
-          type: array
-          items:
-            type: object
-            properties:
-              <<: *pool
-              free_bytes_per_bank: *integer
-              largest_free_bytes_per_bank: *integer
-              holders: *holders
-              holes: {type: array, items: {type: object, properties: {address: *integer, bytes_per_bank: *integer}}}
-    Report:
+        schema: {type: integer, const: 1}
+        pools: {type: array, items: {$ref: "#/components/schemas/PoolMap"}}
+    Peak:
+      description: The highest use of one kind on any chip.
       type: object
       properties:
-        <<: *status
-        command: *text_or_null
-        exit_status: *integer_or_null
-        complete: *boolean
-        peaks:
+        kind: {$ref: "#/components/schemas/Kind"}
+        peak_bytes: {type: [integer, "null"]}
+        capacity_bytes: {type: [integer, "null"]}
+        quality: {$ref: "#/components/schemas/Quality"}
+        pid: {type: [integer, "null"], description: Of the process whose pool held the most.}
+        time: {type: [number, "null"]}
+        simultaneous:
+          type: boolean
+          description: False if several pools shared the chip. Each one's holders are then those of its own peak.
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+    Budget:
+      allOf: [{$ref: "#/components/schemas/Peak"}]
+      type: object
+      properties:
+        limit_bytes: {type: integer}
+        over: {type: [boolean, "null"], description: Null if it could not be checked.}
+    PoolUse:
+      allOf: [{$ref: "#/components/schemas/Pool"}]
+      type: object
+      properties:
+        open: {type: boolean}
+        used_bytes: {type: integer, description: "Now, or at the job's end."}
+        peak_bytes: {type: integer}
+        at_peak: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+    Kernel:
+      description: One binary.
+      type: object
+      properties:
+        name: {type: string}
+        type: {enum: [application, dispatch, fabric]}
+        baseline: {type: boolean, description: Whether it is the system's own.}
+        bytes: {type: integer}
+        loaded: {type: boolean, description: False if it has been unloaded.}
+        pid: {type: [integer, "null"]}
+        logical_chips: {type: array, items: {type: integer}}
+        site: {$ref: "#/components/schemas/Site"}
+    Report:
+      description: A run's last figures and its peaks.
+      allOf: [{$ref: "#/components/schemas/Status"}]
+      type: object
+      properties:
+        command: {type: [string, "null"]}
+        exit_status: {type: [integer, "null"]}
+        complete: {type: boolean, description: False if anything may have been missed. `notices` says what.}
+        peaks: {type: array, items: {$ref: "#/components/schemas/Peak"}, description: One for each kind.}
+        pools: {type: array, items: {$ref: "#/components/schemas/PoolUse"}, description: Those that were used.}
+        kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}
+        budgets:
           type: array
-          items:
-            type: object
-            properties:
-              kind: *kind_name
-              peak_bytes: *integer_or_null
-              capacity_bytes: *integer_or_null
-              quality: *quality
-              pid: *integer_or_null
-              time: *number_or_null
-              simultaneous: *boolean
-              holders: *holders
-        pools:
-          type: array
-          items:
-            type: object
-            properties: {<<: *pool, open: *boolean, used_bytes: *integer, peak_bytes: *integer, at_peak: *holders}
-        kernels:
-          type: array
-          items:
-            type: object
-            properties:
-              name: *text
-              type: {enum: [application, dispatch, fabric]}
-              baseline: *boolean
-              loaded: *boolean
-              bytes: *integer
-              pid: *integer_or_null
-              logical_chips: *integers
-              site: *site
+          items: {$ref: "#/components/schemas/Budget"}
+          x-optional: true
+          description: From the commands, one for each `--budget`.
+    SiteChange:
+      type: object
+      properties:
+        site: {$ref: "#/components/schemas/Site"}
+        change_bytes: {type: integer}
+        before: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
+        after: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
+    PeakChange:
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        before_bytes: {type: [integer, "null"]}
+        after_bytes: {type: [integer, "null"]}
+        change_bytes: {type: [integer, "null"]}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteChange"}, description: The largest change first.}
+        unchanged_sites: {type: integer}
+    Diff:
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        peaks: {type: array, items: {$ref: "#/components/schemas/PeakChange"}}
 
     BytesByKind:
       type: object
-      properties: {dram: *integer_or_null, l1: *integer_or_null, l1_small: *integer_or_null, trace: *integer_or_null}
+      properties:
+        dram: {type: [integer, "null"]}
+        l1: {type: [integer, "null"]}
+        l1_small: {type: [integer, "null"]}
+        trace: {type: [integer, "null"]}
     Sample:
       description: The highest readings in one interval.
       type: object
       properties:
-        time: *integer
+        time: {type: integer, description: Its start.}
         used_bytes: {$ref: "#/components/schemas/BytesByKind"}
-        temperature_celsius: *number_or_null
-        power_watts: *number_or_null
-        aiclk_mhz: *integer_or_null
+        temperature_celsius: {type: [number, "null"]}
+        power_watts: {type: [number, "null"]}
+        aiclk_mhz: {type: [integer, "null"]}
+    PastChip:
+      type: object
+      properties:
+        id: {type: string}
+        key: {type: string, description: "The id, or `ID@JOB` for a mock chip. Join by this."}
+        samples:
+          type: array
+          items: {$ref: "#/components/schemas/Sample"}
+          description: Oldest first. An interval in which nobody looked has none.
     PastJob:
+      allOf: [{$ref: "#/components/schemas/JobEnded"}]
       type: object
       properties:
-        <<: *job_ended
-        started: *number
-        ended: *number
-        chip_count: *integer
-        peak_bytes: {$ref: "#/components/schemas/BytesByKind"}
-        failure_count: *integer
-        unlisted_failures: *integer
+        started: {type: number}
+        ended: {type: number}
+        chip_count: {type: integer}
+        peak_bytes: {$ref: "#/components/schemas/BytesByKind", description: On its fullest chip.}
+        failure_count: {type: integer}
+        unlisted_failures: {type: integer, description: Those of them that its ledger dropped before they could be saved.}
     PastFailure:
+      description: A failure in brief. `ttmem why JOB` has the rest.
+      allOf: [{$ref: "#/components/schemas/Identity"}, {$ref: "#/components/schemas/Refused"}]
       type: object
       properties:
-        <<: *identity
-        job: *text
-        time: *number
-        cause: {enum: [out_of_memory, l1_clash, program_too_large, trace_region, other]}
-        kind: *kind_name
-        requested_bytes_per_bank: *integer
-        count: *integer
-        survived: *boolean
-        site: {type: object, properties: {file: *text_or_null, line: *integer_or_null, function: *text_or_null}}
+        job: {type: string}
+        time: {type: number, description: The same as `last_time`.}
+        cause: {enum: [out_of_memory, l1_clash, program_too_large, trace_region, other], description: What the runtime refused.}
     History:
       type: object
       properties:
-        schema: *version
-        since: *number
-        until: *number
-        interval_seconds: *integer
-        chips:
-          type: array
-          items:
-            type: object
-            properties:
-              id: *text
-              key: *text
-              samples: {type: array, items: {$ref: "#/components/schemas/Sample"}}
-        jobs: {type: array, items: {$ref: "#/components/schemas/PastJob"}}
-        failures: {type: array, items: {$ref: "#/components/schemas/PastFailure"}}
-        more_jobs: *boolean
-        more_failures: *boolean
-        notices: {type: array, items: *text}
+        schema: {type: integer, const: 1}
+        since: {type: number}
+        until: {type: number}
+        interval_seconds: {type: integer, description: The length of each sample.}
+        chips: {type: array, items: {$ref: "#/components/schemas/PastChip"}}
+        jobs: {type: array, items: {$ref: "#/components/schemas/PastJob"}, description: "Those that ended, newest first."}
+        failures: {type: array, items: {$ref: "#/components/schemas/PastFailure"}, description: Newest first.}
+        more_jobs: {type: boolean, description: Whether the limit left older ones out.}
+        more_failures: {type: boolean, description: The same.}
+        notices: {type: array, items: {type: string}, description: "Which jobs are missing, and why."}
+
+    Alert:
+      description: What a webhook or a command is given. alerts.md describes the rules.
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        alert: {type: string, description: The rule's name.}
+        state: {enum: [firing, resolved]}
+        when: {type: string, description: The rule's condition.}
+        key: {type: string, description: "Names the subject. With `alert`, it is the same in both states."}
+        text: {type: string, description: One line for people.}
+        host: {type: string}
+        time: {type: number}
+        value: {type: [number, "null"], description: In the condition's own unit.}
+        threshold: {type: number}
+        kind: {oneOf: [{$ref: "#/components/schemas/Kind"}, {type: "null"}]}
+        chip: {oneOf: [{$ref: "#/components/schemas/Chip"}, {type: "null"}], description: Null for a leak or a failure.}
+        job: {type: [string, "null"]}
+        verdict: {oneOf: [{$ref: "#/components/schemas/Verdict"}, {type: "null"}]}
+        site: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}]}
+        processes: {type: array, items: {$ref: "#/components/schemas/Identity"}, description: "The chip's holders, or the job."}
+    FleetHost:
+      type: object
+      properties:
+        instance: {type: string, description: As Prometheus names it.}
+        host: {type: [string, "null"]}
+        up: {type: boolean, description: Whether its last scrape succeeded.}
+        chips: {type: [integer, "null"]}
+        free_chips: {type: [array, "null"], items: {type: string}, description: Their ids.}
+        dram_used_bytes: {type: [integer, "null"]}
+        dram_capacity_bytes: {type: [integer, "null"]}
+    FleetUser:
+      type: object
+      properties:
+        user: {type: string}
+        chips: {type: integer}
+        dram_used_bytes: {type: [integer, "null"]}
+    FleetFailure:
+      description: The failures of one host that have the same verdict.
+      type: object
+      properties:
+        instance: {type: string}
+        verdict: {$ref: "#/components/schemas/Verdict"}
+        count: {type: integer}
+        last_time: {type: number}
+    Fleet:
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        time: {type: number}
+        hosts: {type: array, items: {$ref: "#/components/schemas/FleetHost"}}
+        users: {type: array, items: {$ref: "#/components/schemas/FleetUser"}, description: Those who hold most.}
+        failures: {type: array, items: {$ref: "#/components/schemas/FleetFailure"}, description: The latest first.}
+        more_users: {type: boolean, description: Whether `--rows` left some out.}
+        more_failures: {type: boolean, description: The same.}

@@ -12,7 +12,7 @@ sort_files() {
       *.cpp | *.c) cpp+=("$file") units+=("$file") ;;
       *.h) cpp+=("$file") ;;
       *.py) python+=("$file") ;;
-      web/*) web+=("$file") ;;
+      web/* | docs/openapi.yaml) web+=("$file") ;;
       *.sh) shell+=("$file") ;;
       *.*) ;;
       *) if head -n 1 "$file" | grep -qE '^#!.*\b(ba)?sh$'; then shell+=("$file"); fi ;;
@@ -27,6 +27,7 @@ format() {
     ruff check --quiet --select I --fix "${python[@]}"
     ruff format --quiet "${python[@]}"
   fi
+  if ((${#web[@]})); then tools/generate_types.py; fi
 }
 
 lint() {
@@ -45,7 +46,10 @@ lint() {
       if ((${#sources[@]})); then MYPYPATH=tests:bench mypy --no-error-summary --follow-imports silent "${sources[@]}"; fi
     done
   fi
-  if ((${#web[@]})); then npm --prefix web run --silent lint; fi
+  if ((${#web[@]})); then
+    tools/generate_types.py --check
+    npm --prefix web run --silent lint
+  fi
   if ((${#units[@]})); then
     # The build has checked the compiler's warnings. A newer clang would add some in libstdc++'s own headers.
     printf '%s\0' "${units[@]}" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-w

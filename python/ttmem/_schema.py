@@ -1,11 +1,25 @@
-"""The types of `ttmem status --json` and `ttmem history --json`.
+"""The types of status() and history(). `./dev format` generates them from docs/openapi.yaml."""
 
-Sizes are bytes on one chip, times are seconds since 1970, and unknown is None.
-"""
+from __future__ import annotations
 
-from typing import Any, Literal, TypedDict
+import sys
+from typing import Literal, TypeAlias, TypedDict
 
-Kind = Literal["dram", "l1", "l1_small", "trace"]
+if sys.version_info >= (3, 11):  # noqa: UP036
+    from typing import NotRequired
+else:
+    from typing import Optional as NotRequired
+
+
+Kind: TypeAlias = Literal["dram", "l1", "l1_small", "trace"]
+
+
+Quality: TypeAlias = Literal["exact", "approximate", "lossy", "untracked"]
+
+
+Verdict: TypeAlias = Literal[
+    "too_large", "full", "fragmented", "l1_clash", "program_too_large", "trace_region", "other"
+]
 
 
 class Usage(TypedDict):
@@ -14,11 +28,45 @@ class Usage(TypedDict):
     capacity_bytes: int | None
     largest_free_bytes_per_bank: int | None
     banks: int | None
-    quality: Literal["exact", "approximate", "lossy", "untracked"]
+    exhausted_in_seconds: NotRequired[float | None]
+    quality: Quality
 
 
-class ChipUsage(Usage):
-    exhausted_in_seconds: float | None
+class Memory(TypedDict):
+    dram: Usage
+    l1: Usage
+    l1_small: Usage
+    trace: Usage
+
+
+class ProgramBuffers(TypedDict):
+    bytes_per_core: int | None
+    peak_bytes_per_core: int | None
+
+
+class KernelBytes(TypedDict):
+    application_bytes: int | None
+    dispatch_bytes: int | None
+    fabric_bytes: int | None
+
+
+class Footprint(TypedDict):
+    memory: Memory
+    program_buffers: ProgramBuffers
+    kernels: KernelBytes
+
+
+class Mappings(TypedDict):
+    pinned_bytes: int
+    dma_buffer_bytes: int
+    tlb_windows: int
+    complete: bool
+
+
+class Holding(Footprint):
+    id: str
+    index: int
+    mappings: Mappings | None
 
 
 class Telemetry(TypedDict):
@@ -42,7 +90,7 @@ class Telemetry(TypedDict):
     firmware: str | None
 
 
-class Chip(TypedDict):
+class Chip(Footprint):
     id: str
     name: str
     index: int
@@ -53,21 +101,7 @@ class Chip(TypedDict):
     board: str | None
     pci_address: str | None
     mock: bool
-    memory: dict[Kind, ChipUsage]
-    program_buffers: dict[str, int | None]
-    kernels: dict[str, int | None]
     telemetry: Telemetry
-
-
-class Holding(TypedDict):
-    """What one process has on one chip."""
-
-    id: str
-    index: int
-    memory: dict[Kind, Usage]
-    program_buffers: dict[str, int | None]
-    kernels: dict[str, int | None]
-    mappings: dict[str, int] | None
 
 
 class Identity(TypedDict):
@@ -90,24 +124,109 @@ class Process(Identity):
     chips: list[Holding]
 
 
-class Status(TypedDict):
-    schema: int
+class GpuProcess(Identity):
+    used_bytes: int | None
+
+
+class Gpu(TypedDict):
+    index: int
+    id: str | None
+    name: str | None
+    used_bytes: int | None
+    capacity_bytes: int | None
+    temperature_celsius: float | None
+    power_watts: float | None
+    processes: list[GpuProcess]
+
+
+class JobStarted(Identity):
+    job: str
+
+
+class JobEnded(JobStarted):
+    state: Literal["exited", "killed"]
+
+
+class Frame(TypedDict):
+    file: str | None
+    short_file: str | None
+    line: int | None
+    function: str | None
+    source: str | None
+    source_changed: bool
+    runtime: bool
+
+
+class Site(Frame):
+    key: str
+    scope: NotRequired[str]
+    stack: NotRequired[list[Frame]]
+
+
+class Share(TypedDict):
+    site: Site
+    count: int
+    used_bytes: int
+
+
+class Holder(Share):
+    callers: list[Share]
+
+
+class Placement(TypedDict):
+    site: Site
+    address: int
+    bytes_per_bank: int
+    used_bytes: int
+    requested_bytes: int | None
+    label: str | None
+    top_down: bool
+
+
+class Refused(TypedDict):
+    kind: Kind
+    site: Site
+    requested_bytes_per_bank: int | None
+    last_time: float
+    count: int
+    survived: bool
+
+
+class Advice(TypedDict):
+    type: Literal["padding", "idle_region"]
+    bytes_per_bank: int
+    text: str
+
+
+class Failure(Refused):
+    verdict: Verdict
+    pid: int | None
+    pool: int | None
+    op: str | None
     time: float
-    host: str | None
-    driver_version: str | None
-    chips: list[Chip]
-    processes: list[Process]
-    gpus: list[dict[str, Any]]
-    failures: list[dict[str, Any]]
-    notices: list[str]
-    counters: dict[str, int]
+    banks: int | None
+    capacity_bytes_per_bank: int | None
+    free_bytes_per_bank: int | None
+    largest_free_bytes_per_bank: int | None
+    short_by_bytes_per_bank: int | None
+    program_end: int | None
+    complete: bool
+    holders: list[Holder]
+    blockers: list[Placement]
+    advice: list[Advice]
+    message: str | None
+
+
+class BytesByKind(TypedDict):
+    dram: int | None
+    l1: int | None
+    l1_small: int | None
+    trace: int | None
 
 
 class Sample(TypedDict):
-    """The highest readings in one interval."""
-
     time: int
-    used_bytes: dict[Kind, int | None]
+    used_bytes: BytesByKind
     temperature_celsius: float | None
     power_watts: float | None
     aiclk_mhz: int | None
@@ -115,32 +234,27 @@ class Sample(TypedDict):
 
 class PastChip(TypedDict):
     id: str
+    key: str
     samples: list[Sample]
 
 
-class PastJob(Identity):
-    job: str
-    state: Literal["exited", "killed"]
+class PastJob(JobEnded):
     started: float
     ended: float
     chip_count: int
-    peak_bytes: dict[Kind, int | None]
+    peak_bytes: BytesByKind
     failure_count: int
+    unlisted_failures: int
 
 
-class PastFailure(Identity):
+class PastFailure(Identity, Refused):
     job: str
     time: float
     cause: Literal["out_of_memory", "l1_clash", "program_too_large", "trace_region", "other"]
-    kind: Kind
-    requested_bytes_per_bank: int
-    count: int
-    survived: bool
-    site: dict[str, Any]
 
 
 class History(TypedDict):
-    schema: int
+    schema: Literal[1]
     since: float
     until: float
     interval_seconds: int
@@ -149,3 +263,17 @@ class History(TypedDict):
     failures: list[PastFailure]
     more_jobs: bool
     more_failures: bool
+    notices: list[str]
+
+
+class Status(TypedDict):
+    schema: Literal[1]
+    time: float
+    host: str | None
+    driver_version: str | None
+    chips: list[Chip]
+    processes: list[Process]
+    gpus: list[Gpu]
+    failures: list[Failure]
+    notices: list[str]
+    counters: dict[str, int]

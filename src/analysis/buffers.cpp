@@ -29,17 +29,17 @@ std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
 
 }  // namespace
 
-BufferSelection SelectBuffers(const Run& run, const BufferQuery& query, const Grouping& grouping) {
+BufferSelection SelectBuffers(const Moment& moment, const BufferQuery& query, const Grouping& grouping) {
   BufferSelection selection;
-  for (const Job& job : run.jobs) {
-    const std::vector<bool> matching = MatchingSites(job, query.match);
-    for (const Buffer& buffer : job.buffers) {
-      const LiveBuffer live{&job, &buffer};
-      if (query.kind && live.pool().kind != *query.kind) continue;
-      if (live.used_bytes() < query.min_used_bytes || live.age() < query.min_age) continue;
-      if (matching[buffer.facts]) {
-        selection.buffers.push_back(live);
-      }
+  std::map<const Job*, std::vector<bool>> matching_by_job;
+  for (const PoolState& state : moment) {
+    if (query.kind && state.pool().kind != *query.kind) continue;
+    std::vector<bool>& matching = matching_by_job[state.job];
+    if (matching.empty()) matching = MatchingSites(*state.job, query.match);
+    for (const Buffer& buffer : state.buffers) {
+      const LiveBuffer live{state.job, &buffer, state.time - buffer.time};
+      if (live.used_bytes() < query.min_used_bytes || live.age < query.min_age) continue;
+      if (matching[buffer.facts]) selection.buffers.push_back(live);
     }
   }
 
@@ -55,7 +55,7 @@ BufferSelection SelectBuffers(const Run& run, const BufferQuery& query, const Gr
     const bool by_size = query.order == BufferQuery::Order::kSize;
     std::stable_sort(selection.buffers.begin(), selection.buffers.end(),
                      [&](const LiveBuffer& a, const LiveBuffer& b) {
-                       return by_size ? a.used_bytes() > b.used_bytes() : a.age() > b.age();
+                       return by_size ? a.used_bytes() > b.used_bytes() : a.age > b.age;
                      });
   }
   return selection;

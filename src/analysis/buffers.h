@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/holders.h"
-#include "model/run.h"
+#include "analysis/moment.h"
 
 namespace ttmem {
 
@@ -19,16 +19,18 @@ struct BufferQuery {
 struct LiveBuffer {
   const Job* job = nullptr;
   const Buffer* buffer = nullptr;
+  Nanos age = 0;
   const Pool& pool() const { return job->pools[buffer->pool]; }
   const Site& site() const { return job->SiteOf(buffer->facts); }
   Bytes used_bytes() const { return job->UsedBytes(*buffer); }
-  Nanos age() const { return job->as_of - buffer->time; }
 };
 
 struct BufferSelection {
   std::vector<LiveBuffer> buffers;
   PerKind<std::vector<Holder>> holders;  // The same buffers by site, largest first.
 };
-BufferSelection SelectBuffers(const Run& run, const BufferQuery& query = {}, const Grouping& grouping = {});
+// The result points into the moment too.
+BufferSelection SelectBuffers(const Moment& moment, const BufferQuery& query = {},
+                              const Grouping& grouping = {});
 
 }  // namespace ttmem

@@ -197,12 +197,13 @@ TEST(Holes, SurviveBuffersThatOverlapOrLieOutside) {
 
 TEST(Headroom, IsNegativeIfTheLargestProgramWouldNowClash) {
   Job job = SampleJob();
-  EXPECT_EQ(DescribeL1(job, 0).headroom, std::nullopt);
+  job.pools[0].kind = Kind::kL1;
+  EXPECT_EQ(AtEnd(job, 0).programs, nullptr);
   job.programs.push_back({.base = 1000, .end = 1100, .peak_end = 1700});
-  EXPECT_EQ(DescribeL1(job, 0).peak_headroom, 300);
+  EXPECT_EQ(DescribeL1(AtEnd(job, 0)).peak_headroom, 300);
   job.buffers = {At(1600, 400)};
-  EXPECT_EQ(DescribeL1(job, 0).headroom, 500);
-  EXPECT_EQ(DescribeL1(job, 0).peak_headroom, -100);
+  EXPECT_EQ(DescribeL1(AtEnd(job, 0)).headroom, 500);
+  EXPECT_EQ(DescribeL1(AtEnd(job, 0)).peak_headroom, -100);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ TEST(Forecast, IsWithdrawnWhenStairsEnd) {
   ExpectQuietFrom(145, [](int t) { return 1000 * std::min(t / 20, 5); });
 }
 
-TEST(Forecast, LeakUnderASawtoothRunsOutAtACrest) {
+TEST(Forecast, LeakUnderASawtoothRunsOutAtAPeak) {
   ExpectWarnedFrom(50, [](int t) { return 40 * t + 1000 * (t % 5); });
 }
 

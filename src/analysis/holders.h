@@ -16,16 +16,33 @@ struct Grouping {
   bool by_stack = false;                 // Only equal stacks; otherwise all that are shown by the same frame.
 };
 
-// Numbers the groups from 0, in the order in which they are met. Sites may come from several jobs.
+// UserFrame(), or an empty frame if the stack is unknown.
+const Frame& ShownFrame(const Site& site, const Grouping& grouping = {});
+// What to join sites by, outside this process: it depends on the file, line, function and scope alone.
+uint64_t SiteKey(const Frame& frame, std::string_view scope);
+
+// Numbers the groups from 0, in the order in which they are met. Sites may come from several jobs, and must
+// outlive it.
 class SiteGroups {
  public:
   explicit SiteGroups(Grouping grouping) : grouping_(std::move(grouping)) {}
   size_t Of(const Site& site);
 
  private:
+  // Numbers the frames that count: the one that is shown, or all. Each stack is looked at once.
+  size_t PathOf(const Stack& stack);
+
   Grouping grouping_;
-  std::unordered_map<const Site*, size_t> by_site_;
-  std::map<std::string, size_t> by_name_;
+  std::unordered_map<const void*, size_t> by_stack_;
+  std::map<std::tuple<size_t, uint32_t, std::string_view, std::string_view>, size_t> paths_;
+  std::map<std::pair<size_t, std::string_view>, size_t> groups_;  // By path and scope.
+};
+
+// The part of a holder that was reached through one frame.
+struct Caller {
+  const Frame* frame = nullptr;
+  uint64_t count = 0;
+  Bytes used_bytes = 0;
 };
 
 struct Holder {
@@ -33,25 +50,38 @@ struct Holder {
   uint64_t count = 0;
   Bytes used_bytes = 0;
   Bytes padding_bytes = 0;  // Used but not requested, where the runtime tells both.
+  // If its stacks differ in a frame of the user's, the largest few parts by the first such frame.
+  std::vector<Caller> callers;
 };
 
 class Tally {
  public:
-  explicit Tally(const Grouping& grouping) : groups_(grouping) {}
+  explicit Tally(const Grouping& grouping) : grouping_(grouping), groups_(grouping) {}
   void Add(const Job& job, const Buffer& buffer);
   void Add(const Job& job, const Share& share);
   std::vector<Holder> LargestFirst() const;
 
  private:
-  Holder& HolderOf(const Site& site);
+  struct Branch {
+    Stack rest;
+    Caller caller;
+  };
 
+  Holder& Add(const Site& site, uint64_t count, Bytes used_bytes);
+  std::vector<Caller> Callers(std::vector<Branch> branches) const;
+
+  Grouping grouping_;
   SiteGroups groups_;
   std::vector<Holder> holders_;
+  std::map<size_t, std::unordered_map<const void*, Branch>>
+      branches_;  // Of each holder, all stacks but its first.
 };
 
 // Largest first.
 std::vector<Holder> GroupBySite(const Job& job, std::span<const Buffer> buffers,
                                 const Grouping& grouping = {});
 std::vector<Holder> GroupBySite(const Job& job, std::span<const Share> shares, const Grouping& grouping = {});
+// Their counts and bytes, with no site.
+Holder Total(std::span<const Holder> holders);
 
 }  // namespace ttmem

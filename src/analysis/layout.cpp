@@ -26,34 +26,29 @@ std::optional<Clearing> FindClearing(Range range, std::span<const Buffer> buffer
   return best;
 }
 
-L1Layout DescribeL1(const Job& job, PoolId pool) {
+L1Layout DescribeL1(const PoolState& state) {
+  const ProgramExtent& extent = *state.programs;
   L1Layout layout;
-  const std::span<const Buffer> buffers = LiveBuffers(job, pool);
-  if (!buffers.empty()) layout.lowest_buffer = buffers.front().address;
-  for (const ProgramExtent& extent : job.programs) {
-    if (extent.group != job.pools[pool].group || extent.peak_end == 0) continue;
-    const Bytes ceiling = layout.lowest_buffer.value_or(AddressRange(job.pools[pool]).end);
-    layout.programs = &extent;
-    const Bytes base =
-        extent.base != 0 ? extent.base : job.pools[pool].base;  // A program without buffers has none.
-    layout.latest = {base, std::max(base, extent.end)};
-    layout.largest = {base, extent.peak_end};
-    layout.headroom = static_cast<int64_t>(ceiling - layout.latest.end);
-    layout.peak_headroom = static_cast<int64_t>(ceiling - extent.peak_end);
-  }
+  if (!state.buffers.empty()) layout.lowest_buffer = state.buffers.front().address;
+  const Bytes ceiling = layout.lowest_buffer.value_or(AddressRange(state.pool()).end);
+  const Bytes base =
+      extent.base != 0 ? extent.base : state.pool().base;  // A program without buffers has none.
+  layout.latest = {base, std::max(base, extent.end)};
+  layout.largest = {base, extent.peak_end};
+  layout.headroom = static_cast<int64_t>(ceiling - layout.latest.end);
+  layout.peak_headroom = static_cast<int64_t>(ceiling - extent.peak_end);
   return layout;
 }
 
-std::vector<PoolId> PoolsToMap(const Job& job, std::optional<Kind> kind) {
-  std::vector<PoolId> used, empty;
-  for (PoolId id = 0; id < job.pools.size(); ++id) {
-    const Pool& pool = job.pools[id];
+Moment PoolsToMap(const Moment& moment, std::optional<Kind> kind) {
+  Moment used, empty;
+  for (const PoolState& state : moment) {
+    const Pool& pool = state.pool();
     if (pool.opaque || pool.capacity_bytes_per_bank == 0 || (kind && pool.kind != *kind)) continue;
-    const bool programs = !pool.closed && pool.kind == Kind::kL1 && DescribeL1(job, id).programs != nullptr;
-    if (programs || !LiveBuffers(job, id).empty()) {
-      used.push_back(id);
-    } else if (kind && !pool.closed) {
-      empty.push_back(id);
+    if (!state.buffers.empty() || (state.open && state.programs != nullptr)) {
+      used.push_back(state);
+    } else if (kind && state.open) {
+      empty.push_back(state);
     }
   }
   return used.empty() ? empty : used;

@@ -2,6 +2,7 @@
 // address order.
 #pragma once
 
+#include "analysis/moment.h"
 #include "model/address_space.h"
 
 namespace ttmem {
@@ -18,17 +19,16 @@ std::optional<Clearing> FindClearing(Range range, std::span<const Buffer> buffer
 
 // L1 is shared: programs lay their buffers out from the bottom, and the allocator hands out from the top.
 struct L1Layout {
-  const ProgramExtent* programs = nullptr;  // Null if no program has been seen.
-  Range latest, largest;                    // Those programs' buffers.
-  std::optional<Bytes> lowest_buffer;       // Its address.
+  Range latest, largest;               // The buffers of those programs.
+  std::optional<Bytes> lowest_buffer;  // Its address.
   // From the end of the latest, and of the largest, program to the lowest buffer or the top of the pool.
-  // Negative if that program would clash with today's buffers. None if no program has been seen.
-  std::optional<int64_t> headroom, peak_headroom;
+  // Negative if that program would clash with today's buffers.
+  int64_t headroom = 0, peak_headroom = 0;
 };
-L1Layout DescribeL1(const Job& job, PoolId pool);
+L1Layout DescribeL1(const PoolState& state);  // It must have programs.
 
 // The pools with addresses that hold a buffer or a program. If there are none of a given `kind`, its open
 // ones.
-std::vector<PoolId> PoolsToMap(const Job& job, std::optional<Kind> kind);
+Moment PoolsToMap(const Moment& moment, std::optional<Kind> kind);
 
 }  // namespace ttmem

@@ -343,14 +343,5 @@ TEST(Old, AreTheBuffersThatWereKeptUntilTheWorkWasDone) {
   EXPECT_EQ(leaks[1].oldest_age, 9 * kSecond);
 }
 
-TEST(Rewind, GivesTheBuffersOfThePeakByAddress) {
-  ttmem::Run run = EndedRun();
-  RewindToPeaks(run);
-  std::vector<FactsId> sites;
-  sites.reserve(3);
-  for (const Buffer& buffer : run.jobs[0].buffers) sites.push_back(buffer.facts);
-  EXPECT_EQ(sites, (std::vector<FactsId>{1, 2, 3}));
-}
-
 }  // namespace
 }  // namespace ttmem

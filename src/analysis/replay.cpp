@@ -1,159 +1,125 @@
 #include "analysis/replay.h"
 
 #include <algorithm>
-#include <unordered_map>
-#include <utility>
 
-#include "analysis/failures.h"
 #include "base/error.h"
 
 namespace ttmem {
 namespace {
 
-using ByAddress = std::unordered_map<Bytes, Event>;
+ReplayListener nobody;
 
-Buffer ToBuffer(const Event& allocation) {
-  return {.pool = allocation.pool,
-          .facts = allocation.facts,
-          .address = allocation.address,
-          .bytes_per_bank = allocation.bytes_per_bank,
-          .time = allocation.time};
-}
+class LastReleases final : public ReplayListener {
+ public:
+  LastReleases(const Job& job, Nanos age) : by_pool(job.pools.size()), end_(job.as_of), age_(age) {}
 
-// Calls `visit` with each event that concerns a pool's buffers. A gap comes as a kGap for each pool.
-void ForEachPoolEvent(const Run& run, size_t index, const std::function<void(const Event&)>& visit) {
-  const Job& job = run.jobs[index];
-  run.read_events(index, [&](std::span<const Event> events) {
-    for (Event event : events) {
-      if (event.type == EventType::kGap) {
-        for (event.pool = 0; event.pool < job.pools.size(); ++event.pool) visit(event);
-      } else if (event.type <= EventType::kFree && event.pool < job.pools.size() &&
-                 event.facts < job.facts.size()) {
-        visit(event);
-      }
-    }
-  });
-}
-
-void Apply(const Event& event, ByAddress& live) {
-  if (event.type == EventType::kAllocate) {
-    live[event.address] = event;
-  } else if (event.type == EventType::kFree) {
-    live.erase(event.address);
-  } else {
-    live = ByAddress();  // clear() would go through all the buckets, each time.
+  void Allocated(const Buffer& buffer, Bytes /*pool_bytes*/) override { by_pool[buffer.pool].clear(); }
+  void Freed(const Buffer& buffer, const Event& cause, Bytes /*pool_bytes*/) override {
+    const Nanos reached = cause.time - buffer.time;
+    if (cause.type != EventType::kFree || reached < age_) return;
+    by_pool[buffer.pool].emplace_back(buffer).time = end_ - reached;
   }
-}
+
+  std::vector<std::vector<Buffer>> by_pool;
+
+ private:
+  Nanos end_, age_;
+};
 
 }  // namespace
 
+Replayer::Replayer(const Job& job, ReplayListener* listener)
+    : job_(job), listener_(listener != nullptr ? *listener : nobody), pools_(job.pools.size()) {}
+
+void Replayer::Apply(const Event& event) {
+  if (event.type == EventType::kGap) {
+    for (Live& pool : pools_) {
+      for (const auto& [address, buffer] : pool.by_address) Release(buffer, event);
+      pool = {};  // clear() would go through all the buckets, at each gap.
+    }
+  }
+  if (!event.of_buffer()) return listener_.Noted(event);
+
+  Live& pool = pools_[event.pool];
+  const auto found = pool.by_address.find(event.address);
+  if (found != pool.by_address.end()) {
+    if (event.type == EventType::kDescribe) {
+      found->second.facts = event.facts;
+      return listener_.Described(found->second, event.time, pool.used_bytes);
+    }
+    Release(found->second, event);
+    pool.by_address.erase(found);
+  }
+  if (event.type != EventType::kAllocate) return;
+  const Buffer& buffer = pool.by_address[event.address] = {.pool = event.pool,
+                                                           .facts = event.facts,
+                                                           .address = event.address,
+                                                           .bytes_per_bank = event.bytes_per_bank,
+                                                           .requested_bytes = event.requested_bytes,
+                                                           .time = event.time};
+  pool.used_bytes += job_.UsedBytes(buffer);
+  listener_.Allocated(buffer, pool.used_bytes);
+}
+
+void Replayer::Release(const Buffer& buffer, const Event& cause) {
+  Bytes& used_bytes = pools_[buffer.pool].used_bytes;
+  used_bytes -= job_.UsedBytes(buffer);
+  listener_.Freed(buffer, cause, used_bytes);
+}
+
+void Replayer::Finish() {
+  for (const Live& pool : pools_) {
+    for (const auto& [address, buffer] : pool.by_address) listener_.Kept(buffer);
+  }
+}
+
+std::vector<Buffer> Replayer::Buffers(PoolId pool) const {
+  std::vector<Buffer> buffers;
+  buffers.reserve(pools_[pool].by_address.size());
+  for (const auto& [address, buffer] : pools_[pool].by_address) buffers.push_back(buffer);
+  std::sort(buffers.begin(), buffers.end(),
+            [](const Buffer& a, const Buffer& b) { return a.address < b.address; });
+  return buffers;
+}
+
+void VisitEvents(const Run& run, size_t job, const std::function<void(const Event&)>& visit) {
+  const Job& whose = run.jobs[job];
+  if (!run.read_events) {
+    std::vector<Buffer> live = whose.buffers;
+    std::stable_sort(live.begin(), live.end(),
+                     [](const Buffer& a, const Buffer& b) { return a.time < b.time; });
+    for (const Buffer& buffer : live) {
+      visit({buffer.time, EventType::kAllocate, buffer.pool, buffer.facts, buffer.address,
+             buffer.bytes_per_bank, buffer.requested_bytes});
+    }
+    return;
+  }
+  run.read_events(job, [&](std::span<const Event> events) {
+    for (const Event& event : events) {
+      if (event.facts >= whose.facts.size() || (event.of_buffer() && event.pool >= whose.pools.size())) {
+        throw Error("the run is damaged: an event names a pool or a site that does not exist");
+      }
+      visit(event);
+    }
+  });
+}
+
+void Replay(const Run& run, size_t job, ReplayListener& listener, std::optional<Kind> kind) {
+  Replayer replayer(run.jobs[job], &listener);
+  VisitEvents(run, job, [&](const Event& event) {
+    if (!kind || !event.of_buffer() || run.jobs[job].pools[event.pool].kind == kind) replayer.Apply(event);
+  });
+  replayer.Finish();
+}
+
 std::vector<Buffer> ReleasedAtTheEnd(const Run& run, size_t job, Nanos age) {
   if (!run.read_events) return {};
-  const Job& record = run.jobs[job];
-  std::vector<ByAddress> live(record.pools.size());
-  std::vector<std::vector<Buffer>> released(record.pools.size());
-  ForEachPoolEvent(run, job, [&](const Event& event) {
-    ByAddress& pool = live[event.pool];
-    const auto release = [&](const Event& allocation) {
-      const Nanos reached = event.time - allocation.time;
-      if (reached < age) return;
-      released[event.pool].push_back(ToBuffer(allocation));
-      released[event.pool].back().time = record.as_of - reached;
-    };
-    if (event.type == EventType::kAllocate) {
-      released[event.pool].clear();
-    } else if (const auto found = pool.find(event.address);
-               event.type == EventType::kFree && found != pool.end()) {
-      release(found->second);
-    }
-    Apply(event, pool);
-  });
+  LastReleases releases(run.jobs[job], age);
+  Replay(run, job, releases);
   std::vector<Buffer> all;
-  for (const std::vector<Buffer>& of_pool : released) all.insert(all.end(), of_pool.begin(), of_pool.end());
+  for (const std::vector<Buffer>& of_pool : releases.by_pool)
+    all.insert(all.end(), of_pool.begin(), of_pool.end());
   return all;
-}
-
-void KeepLatestFailure(Run& run) {
-  Job* owner = nullptr;
-  Failure latest;
-  for (Job& job : run.jobs) {
-    for (Failure& failure : std::exchange(job.failures, {})) {
-      if (owner != nullptr && LatestTime(failure) < LatestTime(latest)) continue;
-      owner = &job;
-      latest = std::move(failure);
-    }
-  }
-  if (owner != nullptr) owner->failures.push_back(std::move(latest));
-}
-
-void RewindToFailure(Run& run) {
-  Job* owner = nullptr;
-  const Failure* latest = nullptr;
-  for (Job& job : run.jobs) {
-    for (const Failure& failure : job.failures) {
-      if (!failure.pool || (latest != nullptr && LatestTime(failure) < LatestTime(*latest))) continue;
-      owner = &job;
-      latest = &failure;
-    }
-  }
-  if (latest == nullptr) throw Error("this job has had no failure in a pool");
-  for (Job& job : run.jobs) {
-    job.buffers.clear();
-    job.programs.clear();
-    for (Pool& pool : job.pools) pool.closed = job.as_of;
-  }
-  owner->buffers = latest->buffers;
-  owner->pools[*latest->pool].closed.reset();
-  owner->as_of = LatestTime(*latest);
-}
-
-void RewindToPeaks(Run& run) {
-  if (!run.read_events) {
-    throw Error(
-        "only a run file (ttmem run -o FILE) has the buffers of a peak; 'ttmem report' shows their sites");
-  }
-  for (size_t index = 0; index < run.jobs.size(); ++index) {
-    Job& job = run.jobs[index];
-    // A first pass finds how many events lead to each peak, so that only one state of each pool is ever kept.
-    struct Progress {
-      Bytes bytes = 0, peak = 0;
-      uint64_t events = 0, events_to_peak = 0;
-      ByAddress live;
-    };
-    std::vector<Progress> pools(job.pools.size());
-    Nanos latest_peak = job.started;
-    ForEachPoolEvent(run, index, [&](const Event& event) {
-      Progress& pool = pools[event.pool];
-      ++pool.events;
-      if (event.type == EventType::kAllocate) {
-        pool.bytes += event.bytes_per_bank;
-      } else {
-        pool.bytes -=
-            event.type == EventType::kFree ? std::min(pool.bytes, event.bytes_per_bank) : pool.bytes;
-      }
-      if (pool.bytes <= pool.peak) return;
-      pool.peak = pool.bytes;
-      pool.events_to_peak = pool.events;
-      latest_peak = std::max(latest_peak, event.time);
-    });
-    ForEachPoolEvent(run, index, [&](const Event& event) {
-      Progress& pool = pools[event.pool];
-      if (pool.events_to_peak == 0) return;
-      --pool.events_to_peak;
-      Apply(event, pool.live);
-    });
-
-    job.buffers.clear();
-    job.programs.clear();
-    job.as_of = latest_peak;
-    for (PoolId id = 0; id < pools.size(); ++id) {
-      if (!pools[id].live.empty()) job.pools[id].closed.reset();
-      for (const auto& [address, allocation] : pools[id].live) job.buffers.push_back(ToBuffer(allocation));
-    }
-    std::sort(job.buffers.begin(), job.buffers.end(), [](const Buffer& a, const Buffer& b) {
-      return std::pair(a.pool, a.address) < std::pair(b.pool, b.address);
-    });
-  }
 }
 
 }  // namespace ttmem

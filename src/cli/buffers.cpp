@@ -28,16 +28,18 @@ class Buffers : public HostCommand {
   int Execute(Host& host) override {
     const BufferQuery query = Query();
     ExplainOptions options = output_.options();
-    if (group_ == "stack") options.grouping.by_stack = options.stacks = true;
+    if (group_ == "stack") options = options.WithStacks();
     const bool grouped = group_ != "none";
 
-    const Run run = source_.Load();
-    const BufferSelection selection = SelectBuffers(run, query, options.grouping);
+    Run run = source_.Load(host);
+    const Moment moment = source_.MomentOf(run);
+    const BufferSelection selection = SelectBuffers(moment, query, options.grouping);
     if (output_.json()) {
-      StreamBuffersJson(selection, options, grouped ? 0 : kAllRows, Print);
+      Stream(BuffersJson(selection, options, grouped ? 0 : kAllRows), Print, {.indented_levels = 2});
     } else {
-      Print((selection.buffers.empty() ? source_.NoneText(run) : BuffersText(selection, grouped, options)) +
-            CaveatsText(run));
+      Print(
+          (selection.buffers.empty() ? source_.NoneText(moment) : BuffersText(selection, grouped, options)) +
+          CaveatsText(run));
     }
     return 0;
   }

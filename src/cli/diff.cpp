@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/explain_flags.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"

@@ -1,7 +1,7 @@
 #include "cli/endpoint_flags.h"
 
 #include "base/error.h"
-#include "server/config.h"
+#include "server/config/config.h"
 
 namespace ttmem {
 

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "analysis/replay.h"
 #include "cli/progress_line.h"
 
 namespace ttmem {
 
 void OutputFlags::Declare(Flags& flags) {
   flags.Switch("--json", json_, "Print JSON");
-  flags.Switch("--stacks", stacks_, "Show each site's whole stack");
+  flags.Switch("--stacks", stacks_, "Give each stack its own row, and show it whole");
   DeclareSkipFrames(flags, grouping_);
   flags.Number("-n,--rows", rows_, 1, std::numeric_limits<int32_t>::max(),
                "The most rows in a table (default " + std::to_string(rows_) + ")");
@@ -19,10 +18,10 @@ void OutputFlags::Declare(Flags& flags) {
 }
 
 ExplainOptions OutputFlags::options() const {
-  return {.grouping = grouping_,
-          .stacks = stacks_,
-          .rows = all_ ? kAllRows : static_cast<size_t>(rows_),
-          .width = TerminalWidth(STDOUT_FILENO)};
+  const ExplainOptions options{.grouping = grouping_,
+                               .rows = all_ ? kAllRows : static_cast<size_t>(rows_),
+                               .width = TerminalWidth(STDOUT_FILENO)};
+  return options.WithStacks(stacks_);
 }
 
 void DeclareTarget(Flags& flags, std::string& target) {
@@ -62,21 +61,21 @@ void BufferFlags::Declare(Flags& flags) {
 }
 
 Run BufferFlags::Load(Host& host) const {
-  Run run =
-      LoadTarget(host, target_, at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest);
-  if (at_ == "failure") RewindToFailure(run);
-  if (at_ == "peak") {
-    const ProgressLine progress(run, "finding the peaks", kPassesToPeaks);
-    RewindToPeaks(run);
-  }
-  return run;
+  return LoadTarget(host, target_,
+                    at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest);
 }
 
-std::string BufferFlags::NoneText(const Run& run) const {
-  const auto holds = [](const Job& job) { return !job.buffers.empty(); };
-  const auto runs = [](const Job& job) { return job.state == JobState::kRunning; };
-  if (std::any_of(run.jobs.begin(), run.jobs.end(), holds)) return "No live buffer matches.\n";
-  if (at_ != "end" || std::any_of(run.jobs.begin(), run.jobs.end(), runs)) return "No buffer is live.\n";
+Moment BufferFlags::MomentOf(Run& run) const {
+  if (at_ != "peak") return at_ == "failure" ? AtFailure(run) : AtEnd(run);
+  const ProgressLine progress(run, "finding the peaks", kPassesToPeaks);
+  return AtPeaks(run);
+}
+
+std::string BufferFlags::NoneText(const Moment& moment) const {
+  const auto holds = [](const PoolState& state) { return !state.buffers.empty(); };
+  const auto runs = [](const PoolState& state) { return state.job->state == JobState::kRunning; };
+  if (std::ranges::any_of(moment, holds)) return "No live buffer matches.\n";
+  if (at_ != "end" || moment.empty() || std::ranges::any_of(moment, runs)) return "No buffer is live.\n";
   return "No buffer was live when the job ended. Try --at peak on a run file, or --at failure.\n";
 }
 

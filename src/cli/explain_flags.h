@@ -1,6 +1,7 @@
 // The arguments that the commands which explain a job have in common.
 #pragma once
 
+#include "analysis/moment.h"
 #include "analysis/peaks.h"
 #include "cli/command.h"
 #include "cli/target.h"
@@ -51,8 +52,9 @@ class BufferFlags {
   void Declare(Flags& flags);
   std::optional<Kind> kind() const { return kind_.Read(); }
   Run Load(Host& host) const;
+  Moment MomentOf(Run& run) const;
   // What to say when there are none.
-  std::string NoneText(const Run& run) const;
+  std::string NoneText(const Moment& moment) const;
 
  private:
   std::string target_, at_ = "end";

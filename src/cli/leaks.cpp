@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "base/units.h"
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"

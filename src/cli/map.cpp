@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/explain_flags.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
@@ -17,12 +15,13 @@ class Map : public HostCommand {
 
   int Execute(Host& host) override {
     const std::optional<Kind> kind = source_.kind();
-    const Run run = source_.Load();
+    Run run = source_.Load(host);
+    const Moment moment = source_.MomentOf(run);
     if (output_.json()) {
-      Print(Dump(MapJson(run, kind, output_.options())));
+      Stream(MapJson(moment, kind, output_.options()), Print);
     } else {
-      const std::string text = MapText(run, kind, output_.options());
-      Print((text.empty() ? "No pool to draw. " + source_.NoneText(run) : text) + CaveatsText(run));
+      const std::string text = MapText(moment, kind, output_.options());
+      Print((text.empty() ? "No pool to draw. " + source_.NoneText(moment) : text) + CaveatsText(run));
     }
     return 0;
   }

@@ -1,5 +1,3 @@
-#include <nlohmann/json.hpp>
-
 #include "cli/explain_flags.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
@@ -23,9 +21,7 @@ class Report : public HostCommand {
     const Run run = LoadTarget(host, target_);
     const std::vector<BudgetResult> results = CheckBudgets(run, budgets, options.grouping);
     if (output_.json()) {
-      Json report = ReportJson(run, options);
-      report["budgets"] = BudgetsJson(results, options);
-      Print(Dump(report));
+      Stream(ReportJson(run, options, &results), Print);
     } else {
       Print(ReportText(run, options) + (results.empty() ? "" : '\n' + BudgetsText(results, options)));
     }

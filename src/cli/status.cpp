@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "base/error.h"
@@ -101,7 +100,7 @@ class Status : public HostCommand {
       Print((redraw ? "\x1b[H\x1b[2J" : "") + Render(snapshot));
       if (first && (query_ || list_)) std::for_each(snapshot.notices.begin(), snapshot.notices.end(), Warn);
       if (!watch_) return 0;
-      FollowJobs(live, Now() + host_options().interval);
+      FollowJobs(host, Now() + host_options().interval);
     }
   }
 

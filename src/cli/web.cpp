@@ -3,18 +3,17 @@
 #include <unistd.h>
 
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/target.h"
 #include "monitor/monitor.h"
-#include "server/api.h"
-#include "server/config.h"
-#include "server/dashboard.h"
+#include "server/config/config.h"
 #include "server/http/http_server.h"
+#include "server/http/sockets.h"
 #include "server/log.h"
-#include "server/sockets.h"
+#include "server/routes/api.h"
+#include "server/routes/dashboard.h"
 
 namespace ttmem {
 namespace {
@@ -79,9 +78,12 @@ class Web : public Command {
 
  private:
   static void AddRunRoutes(Router& router, const std::shared_ptr<const Run>& run) {
-    Json status = StatusJson(run->snapshot);
-    status["run"] = run->command;
-    router.Add("/api/v1/status", [status](const Call&) { return JsonResponse(status); });
+    router.Add("/api/v1/status", [run](const Call&) {
+      return JsonResponse({[&](JsonWriter& out) {
+        StatusJson(run->snapshot).write(out);
+        out.Key("run").Value(run->command);
+      }});
+    });
     AddDashboardRoutes(
         router, [run](const Call& call) { return [run, id = call.argument] { return OneJobOf(*run, id); }; });
   }

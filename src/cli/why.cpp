@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
-#include "analysis/replay.h"
 #include "base/text.h"
 #include "cli/explain_flags.h"
 #include "views/explain/json.h"
@@ -33,17 +30,15 @@ class Why : public HostCommand {
   }
 
   int Execute(Host& host) override {
-    Run run = LoadTarget(host, target_, JobQuery::Which::kLatestFailed);
-    if (last_) KeepLatestFailure(run);
+    const Run run = LoadTarget(host, target_, JobQuery::Which::kLatestFailed);
+    ExplainOptions options = output_.options();
+    options.latest_failure_only = last_;
     const std::string earlier = target_.empty() ? NoteIfEarlier(host, run.jobs.at(0)) : "";
     if (output_.json()) {
-      Json json = FailuresJson(run, output_.options());
-      json["notices"] = Caveats(run);
-      if (!earlier.empty()) json["notices"].push_back(earlier);
-      Print(Dump(json));
+      Stream(FailuresJson(run, options, earlier), Print);
     } else {
       if (!earlier.empty()) Print("Note: " + Printable(earlier) + "\n\n");
-      const std::string text = WhyText(run, output_.options());
+      const std::string text = WhyText(run, options);
       Print((text.empty() ? "No memory failure was recorded for this job.\n" : text) + CaveatsText(run));
     }
     return 0;

@@ -43,6 +43,7 @@ std::string_view Name(CounterClass type);
   X(kHttpRateLimited, "http_rate_limited", kRefusal, "Requests past the rate limit.") \
   X(kHttpSlowReaders, "http_slow_readers", kRefusal, "Clients that did not read their answers.") \
   X(kHttpTlsFailures, "http_tls_failures", kRefusal, "TLS handshakes that failed.") \
+  X(kHttpConnectionsEvicted, "http_connections_evicted", kRefusal, "Idle connections closed to make room.") \
   X(kHttpConnectionsRefused, "http_connections_refused", kRefusal, "Connections past the limit.") \
   X(kHttpAcceptFailures, "http_accept_failures", kLoss, "Connections that could not be accepted.") \
   X(kHttpErrors, "http_errors", kLoss, "Requests that ended in an error of the daemon's.") \

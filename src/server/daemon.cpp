@@ -7,15 +7,15 @@
 
 #include "host/local_host.h"
 #include "server/alerts/alerts.h"
-#include "server/allocation_feeds.h"
-#include "server/api.h"
-#include "server/dashboard.h"
-#include "server/event_stream.h"
-#include "server/job_log.h"
 #include "server/legacy/listener.h"
 #include "server/log.h"
 #include "server/push/otlp_exporter.h"
-#include "server/sample_clock.h"
+#include "server/recording/job_log.h"
+#include "server/recording/sample_clock.h"
+#include "server/routes/allocation_feeds.h"
+#include "server/routes/api.h"
+#include "server/routes/dashboard.h"
+#include "server/routes/event_stream.h"
 #include "server/systemd.h"
 
 namespace ttmem {

@@ -32,7 +32,7 @@ TEST(HistorySampler, AReadingStandsForARestButNotForAnOutage) {
   EXPECT_EQ(TakeDram(sampler), (Seconds{{100, 7}, {101, 7}, {102, 7}, {103, 7}, {104, 8}, {110, 9}}));
 }
 
-TEST(HistorySampler, ACrestCountsOnceAndTheFirstNotAtAll) {
+TEST(HistorySampler, AHighCountsOnceAndTheFirstNotAtAll) {
   HistorySampler sampler;
   Add(sampler, 100, 7, 900);
   Add(sampler, 101, 7, 500);

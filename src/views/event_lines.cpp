@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
-#include "views/or_null.h"
 #include "views/words.h"
 
 namespace ttmem {
@@ -55,22 +52,25 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
   const Site& site = job.SiteOf(event.facts);
   const double seconds = Seconds(event.time - job.started);
   if (json_) {
-    Json json;
-    json["seconds"] = seconds;
-    json["pid"] = OrNull(job.identity.pid);
-    json["event"] = name;
-    if (pool != nullptr) {
-      json["kind"] = Name(pool->kind);
-      json["address"] = event.address;
-      json["bytes_per_bank"] = event.bytes_per_bank;
-      json["requested_bytes"] = event.requested_bytes != 0 ? Json(event.requested_bytes) : Json();
-      json["label"] = OrNull(job.facts[event.facts].label);
-    }
-    if (pool != nullptr || of_kernel) json["used_bytes"] = bytes;
-    if (of_kernel) json["kernel"] = kernel != nullptr ? Json(kernel->name) : Json();
-    if (of_kernel) json["kernel_type"] = kernel != nullptr ? Json(Name(kernel->type)) : Json();
-    json["site"] = SiteJson(site, options_);
-    return std::string(Trim(Dump(json, -1)));
+    const JsonObject object{[&](JsonWriter& out) {
+      out.Key("seconds").Value(seconds);
+      out.Key("pid").Value(job.identity.pid);
+      out.Key("event").Value(name);
+      if (pool != nullptr) {
+        out.Key("kind").Value(Name(pool->kind));
+        out.Key("address").Value(event.address);
+        out.Key("bytes_per_bank").Value(event.bytes_per_bank);
+        out.Key("requested_bytes")
+            .Value(event.requested_bytes != 0 ? std::optional(event.requested_bytes) : std::nullopt);
+        out.Key("label").TextOrNull(job.facts[event.facts].label);
+        out.Key("top_down").Value(job.facts[event.facts].top_down);
+      }
+      if (pool != nullptr || of_kernel) out.Key("used_bytes").Value(bytes);
+      if (of_kernel) out.Key("kernel").TextOrNull(kernel != nullptr ? kernel->name : "");
+      if (of_kernel) out.Key("kernel_type").TextOrNull(kernel != nullptr ? Name(kernel->type) : "");
+      out.Key("site").Object([&] { WriteSite(out, site, options_); });
+    }};
+    return std::string(Trim(Dump(object, -1)));
   }
   std::string kind, what;
   if (pool != nullptr) {

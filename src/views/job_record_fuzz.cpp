@@ -16,13 +16,13 @@ void Show(const Run& run) {
   SummaryText(run);
   ReportText(run);
   WhyText(run);
-  MapText(run);
+  MapText(AtEnd(run));
   LeaksText(FindLeaks(run, {}, 0));
-  BuffersText(SelectBuffers(run), false);
+  BuffersText(SelectBuffers(AtEnd(run)), false);
   DiffText(Diff(run, run));
-  ReportJson(run);
-  FailuresJson(run);
-  MapJson(run);
+  Dump(ReportJson(run));
+  Dump(FailuresJson(run));
+  Dump(MapJson(AtEnd(run)));
   for (const auto write : {WriteReportData, WriteFolded}) write(run, {}, [](std::string_view) {});
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 namespace ttmem {
@@ -21,6 +22,23 @@ TEST(JsonWriter, PutsCommasBetweenValuesAtEveryDepth) {
   EXPECT_EQ(
       out.Take(),
       R"({"none":[],"some":[{"n":-1},{"n":2}],"empty":{},"large":18446744073709551615,"unknown":null,"yes":true})");
+}
+
+TEST(JsonWriter, IndentsAsDeepAsAskedAndStreamsInPieces) {
+  const JsonObject nested{[](JsonWriter& out) {
+    out.Key("none").Values(std::vector<int>());
+    out.Key("rows").Objects(std::vector{1, 2}, [&](int n) { out.Key("n").Value(n); });
+  }};
+  std::vector<std::string> pieces;
+  const Sink keep = [&](std::string_view piece) { pieces.emplace_back(piece); };
+  Stream(nested, keep, {.indented_levels = 2});
+  EXPECT_EQ(pieces.at(0), "{\n  \"none\": [],\n  \"rows\": [\n    {\"n\":1},\n    {\"n\":2}\n  ]\n}\n");
+
+  const JsonObject large{[](JsonWriter& out) { out.Key("all").Values(std::vector<int>(100'000)); }};
+  pieces.clear();
+  Stream(large, keep);
+  EXPECT_GT(pieces.size(), 5U);
+  EXPECT_EQ(std::accumulate(pieces.begin(), pieces.end(), std::string()), Dump(large));
 }
 
 TEST(JsonWriter, KeepsAnyTextTextAndAnyNumberJson) {

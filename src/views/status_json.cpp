@@ -1,9 +1,5 @@
 #include "views/status_json.h"
 
-#include <nlohmann/json.hpp>
-
-#include "views/json_writer.h"
-
 namespace ttmem {
 namespace {
 
@@ -63,6 +59,37 @@ void WriteTelemetry(JsonWriter& out, const Telemetry& telemetry) {
   out.Key("firmware").TextOrNull(telemetry.firmware);
 }
 
+void WriteHolding(JsonWriter& out, const Holding& holding, const Chip& chip) {
+  out.Key("id").Value(chip.id);
+  out.Key("index").Value(chip.index);
+  WriteFootprint(out, holding.footprint);
+  if (!holding.mappings) return out.Key("mappings").Null();
+  out.Key("mappings").Object([&, &mappings = *holding.mappings] {
+    out.Key("pinned_bytes").Value(mappings.pinned_bytes);
+    out.Key("dma_buffer_bytes").Value(mappings.dma_buffer_bytes);
+    out.Key("tlb_windows").Value(mappings.tlb_windows);
+    out.Key("complete").Value(mappings.complete);
+  });
+}
+
+void WriteGpu(JsonWriter& out, const Gpu& gpu) {
+  out.Key("index").Value(gpu.index);
+  out.Key("id").TextOrNull(gpu.id);
+  out.Key("name").TextOrNull(gpu.name);
+  out.Key("used_bytes").Value(gpu.used_bytes);
+  out.Key("capacity_bytes").Value(gpu.capacity_bytes);
+  out.Key("temperature_celsius").Value(gpu.temperature_celsius);
+  out.Key("power_watts").Value(gpu.power_watts);
+  out.Key("processes").Array(gpu.processes, [&](const GpuProcess& process) {
+    out.Object([&] {
+      WriteIdentity(out, process.identity);
+      out.Key("used_bytes").Value(process.used_bytes);
+    });
+  });
+}
+
+}  // namespace
+
 void WriteIdentity(JsonWriter& out, const Identity& identity) {
   out.Key("pid").Value(identity.pid);
   out.Key("namespace_pid").Value(identity.namespace_pid);
@@ -92,19 +119,6 @@ void WriteChip(JsonWriter& out, const Chip& chip) {
   out.Key("telemetry").Object([&] { WriteTelemetry(out, chip.telemetry); });
 }
 
-void WriteHolding(JsonWriter& out, const Holding& holding, const Chip& chip) {
-  out.Key("id").Value(chip.id);
-  out.Key("index").Value(chip.index);
-  WriteFootprint(out, holding.footprint);
-  if (!holding.mappings) return out.Key("mappings").Null();
-  out.Key("mappings").Object([&, &mappings = *holding.mappings] {
-    out.Key("pinned_bytes").Value(mappings.pinned_bytes);
-    out.Key("dma_buffer_bytes").Value(mappings.dma_buffer_bytes);
-    out.Key("tlb_windows").Value(mappings.tlb_windows);
-    out.Key("complete").Value(mappings.complete);
-  });
-}
-
 void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snapshot) {
   WriteIdentity(out, process.identity);
   out.Key("source").Value(Name(process.source));
@@ -117,24 +131,7 @@ void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snaps
   });
 }
 
-void WriteGpu(JsonWriter& out, const Gpu& gpu) {
-  out.Key("index").Value(gpu.index);
-  out.Key("id").TextOrNull(gpu.id);
-  out.Key("name").TextOrNull(gpu.name);
-  out.Key("used_bytes").Value(gpu.used_bytes);
-  out.Key("capacity_bytes").Value(gpu.capacity_bytes);
-  out.Key("temperature_celsius").Value(gpu.temperature_celsius);
-  out.Key("power_watts").Value(gpu.power_watts);
-  out.Key("processes").Array(gpu.processes, [&](const GpuProcess& process) {
-    out.Object([&] {
-      WriteIdentity(out, process.identity);
-      out.Key("used_bytes").Value(process.used_bytes);
-    });
-  });
-}
-
-void WriteStatus(JsonWriter& out, const Snapshot& snapshot) {
-  out.Key("schema").Value(1);
+void WriteHost(JsonWriter& out, const Snapshot& snapshot) {
   out.Key("time").Value(Seconds(snapshot.unix_time));
   out.Key("host").TextOrNull(snapshot.host);
   out.Key("driver_version").TextOrNull(snapshot.driver_version);
@@ -144,8 +141,6 @@ void WriteStatus(JsonWriter& out, const Snapshot& snapshot) {
     out.Object([&] { WriteProcess(out, process, snapshot); });
   });
   out.Key("gpus").Array(snapshot.gpus, [&](const Gpu& gpu) { out.Object([&] { WriteGpu(out, gpu); }); });
-  out.Key("failures").Array(std::array<int, 0>(), [](int) {});
-  out.Key("notices").Array(snapshot.notices, [&](const std::string& notice) { out.Value(notice); });
   out.Key("counters").Object([&] {
     for (const auto& [counter, count] : snapshot.counters) out.Key(TypeOf(counter).name).Value(count);
   });
@@ -160,26 +155,15 @@ void WriteStatus(JsonWriter& out, const Snapshot& snapshot) {
   });
 }
 
-template <typename Write, typename... Parts>
-std::string ObjectText(Write write, const Parts&... parts) {
-  JsonWriter out;
-  out.Object([&] { write(out, parts...); });
-  return out.Take();
+JsonObject StatusJson(const Snapshot& snapshot) {
+  return {[&snapshot](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    WriteHost(out, snapshot);
+    out.Key("failures").Plain("[]");
+    out.Key("notices").Values(snapshot.notices);
+  }};
 }
 
-}  // namespace
-
-std::string StatusLine(const Snapshot& snapshot) { return ObjectText(WriteStatus, snapshot) + '\n'; }
-Json StatusJson(const Snapshot& snapshot) { return Json::parse(StatusLine(snapshot)); }
-Json ChipJson(const Chip& chip) { return Json::parse(ObjectText(WriteChip, chip)); }
-Json IdentityJson(const Identity& identity) { return Json::parse(ObjectText(WriteIdentity, identity)); }
-
-Json ProcessJson(const Process& process, const Snapshot& snapshot) {
-  return Json::parse(ObjectText(WriteProcess, process, snapshot));
-}
-
-std::string Dump(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+std::string StatusLine(const Snapshot& snapshot) { return Dump(StatusJson(snapshot), -1); }
 
 }  // namespace ttmem

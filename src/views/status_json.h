@@ -1,23 +1,19 @@
-// The shapes that the status, `run --json` and `report --json` share.
+// The shapes that the status, `run --json` and `report --json` share. docs/openapi.yaml describes them.
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "model/snapshot.h"
+#include "views/json_writer.h"
 
 namespace ttmem {
 
-using Json = nlohmann::ordered_json;
+JsonObject StatusJson(const Snapshot& snapshot);
+std::string StatusLine(const Snapshot& snapshot);  // As one line of text.
 
-// {"schema": 1, "chips", "processes", "gpus", "failures": [], "notices", "counters"}
-Json StatusJson(const Snapshot& snapshot);
-// The same as one line of text, and much quicker.
-std::string StatusLine(const Snapshot& snapshot);
-Json ChipJson(const Chip& chip);
-Json ProcessJson(const Process& process, const Snapshot& snapshot);
-Json IdentityJson(const Identity& identity);
-
-// Ends in a newline. Bytes that are not UTF-8 become U+FFFD. An indent of -1 gives one line.
-std::string Dump(const Json& json, int indent = 2);
+// These write the members of one object.
+void WriteIdentity(JsonWriter& out, const Identity& identity);
+void WriteChip(JsonWriter& out, const Chip& chip);
+void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snapshot);
+// Those that a status and a report have in common.
+void WriteHost(JsonWriter& out, const Snapshot& snapshot);
 
 }  // namespace ttmem

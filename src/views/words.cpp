@@ -36,8 +36,4 @@ std::string CommandWithoutFolder(const std::string& command) {
   return command.substr(command.rfind('/', command.find(' ')) + 1);
 }
 
-bool IsChip(const JobChip& own, const Chip& chip) {
-  return own.unique_id && chip.id == fmt::format("{:x}", *own.unique_id);
-}
-
 }  // namespace ttmem

@@ -18,7 +18,5 @@ std::string NumberRanges(std::vector<int32_t> numbers);
 std::string PidText(const Identity& identity);
 // "python serve.py": the interpreter's folder would crowd out the script's name.
 std::string CommandWithoutFolder(const std::string& command);
-// Whether the chip that a job describes has this chip's id.
-bool IsChip(const JobChip& own, const Chip& chip);
 
 }  // namespace ttmem

@@ -5,17 +5,14 @@ import re
 import resource
 import socket
 
-import jsonschema
 import openapi_spec_validator
 import pytest
-import yaml
 from harness.daemon import Daemon
 from harness.host import MIB, ROOT, line_of, until
 from harness.reporter import DRAM, L1, L1_SMALL, TRACE, Reporter
+from harness.schema import SPEC, conform, resolve
 from harness.sysfs import Driver
 from harness.users import BEN, acting_as, needs_root
-
-SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 
 JOB = """
     import contextlib
@@ -29,30 +26,6 @@ JOB = """
         alloc(64 * kit.GIB)  # the failure
     kit.pause(truth=kit.truth(mesh))
 """
-
-
-def strict(schema):
-    """The document lets objects gain fields. Here one that it leaves out, or that is absent, fails."""
-    if isinstance(schema, list):
-        return [strict(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    schema = {key: strict(value) for key, value in schema.items()}
-    if "properties" in schema:
-        required = [name for name, field in schema["properties"].items() if not field.get("x-optional")]
-        schema |= {"required": required, "additionalProperties": False}
-    return schema
-
-
-def conform(value, schema):
-    jsonschema.validate(value, strict(schema | {"components": SPEC["components"]}))
-
-
-def resolve(item):
-    if "$ref" not in item:
-        return item
-    section, name = item["$ref"].split("/")[-2:]
-    return SPEC["components"][section][name]
 
 
 def ask(daemon, target, status=200):
@@ -94,7 +67,7 @@ def counter(daemon, name):
 def test_the_document_is_valid_and_has_every_route():
     openapi_spec_validator.validate(SPEC)
     served = re.findall(
-        r'router\.Add\w*\(\s*"(/(?:api|healthz)[^"]*)"', (ROOT / "src/server/api.cpp").read_text()
+        r'router\.Add\w*\(\s*"(/(?:api|healthz)[^"]*)"', (ROOT / "src/server/routes/api.cpp").read_text()
     )
     assert len(served) > 10
     assert set(served) <= {re.sub(r"{\w+}", "*", route) for route in SPEC["paths"]}

@@ -78,6 +78,8 @@ def check_csv(run):
     assert [row["line"] for row in rows if row["event"] == "failure"] == [str(run.line("fails"))]
     weights = next(row for row in dram if row["line"] == str(run.line("weights")))
     assert (weights["address"], weights["used_bytes"]) == (str(run.weights), str(24 * MIB))
+    assert (weights["requested_bytes"], weights["top_down"]) == (str(24 * MIB), "0")
+    assert {row["top_down"] for row in rows if row["kind"] == "l1"} == {"1"}
     assert weights["function"] == "'" + SHOWN
     assert {row["kind"] for row in rows_of(run.export("-f", "csv", "--kind", "l1").stdout)} == {"l1", ""}
 
@@ -135,6 +137,8 @@ def check_perfetto(run):
     assert {note.name: note.uint_value for note in weights.debug_annotations} == {
         "address": run.weights,
         "used_bytes": 24 * MIB,
+        "requested_bytes": 24 * MIB,
+        "top_down": 0,
     }
     assert "DRAM failure: fragmented" in [event.name for _, events in tracks for event in events]
 
@@ -159,7 +163,7 @@ def check_page(run, browser):
         start, end = job["pools"][0]["from"], job["pools"][0]["to"]
         plot = page.locator(".address-map .u-over")
         box = plot.bounding_box()
-        x = box["width"] * ((job["failures"][0]["time"] + end) / 2 - start) / (end - start)
+        x = box["width"] * ((job["failures"][0]["seconds"] + end) / 2 - start) / (end - start)
         for depth, holder in ((1.5 / 23, f"job.py:{run.line('caches')}"), (0.5 / 23, "free")):
             plot.hover(position={"x": x, "y": box["height"] * depth})
             page.locator(".address-map + .readout", has_text=holder).wait_for()

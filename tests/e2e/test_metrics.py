@@ -12,6 +12,7 @@ from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, ROOT, TRACKER, Host, until
 from harness.prometheus import Prometheus, parse, program
+from harness.schema import conform
 from harness.standin import DRAM, L1, LOCAL, REMOTE, Job, tracked
 from harness.sysfs import Driver
 
@@ -136,7 +137,7 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
             assert "error" in jobs[1]("alloc", DRAM, size)
 
         def fleet(*flags):
-            return host.json("fleet", "--prometheus", prometheus.url, *flags)
+            return conform(host.json("fleet", "--prometheus", prometheus.url, *flags), "Fleet")
 
         def own_figures(daemon, instance):
             held = () if daemon is daemons[2] else (LOCAL, REMOTE)

@@ -5,11 +5,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-import yaml
 from harness import standin
 from harness.daemon import Daemon
 from harness.host import KIB, MIB, ROOT, line_of
 from harness.reporter import TEST_CLIENT
+from harness.schema import SPEC, fields
 
 BANKS = 12
 SIZE = BANKS * MIB  # A whole number of tiles in each bank, so that it uses what it asks for.
@@ -155,19 +155,16 @@ def test_history_is_the_commands(host, installed):
     )
 
 
-def test_types_promise_only_what_the_api_describes(host, installed):
+def test_types_promise_what_the_api_describes(host, installed):
     program = """
         import json, typing, ttmem._schema as schema
         types = {name: each for name, each in vars(schema).items() if typing.is_typeddict(each)}
         print(json.dumps({name: list(each.__annotations__) for name, each in types.items()}))
     """
     types = json.loads(host.execute(installed / "python", host.script(program)).stdout)
-    described = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())["components"]["schemas"]
-    described["ChipUsage"] = described["Usage"]
-    described["PastChip"] = described["History"]["properties"]["chips"]["items"]
     assert "Status" in types
-    for name, fields in types.items():
-        assert set(fields) <= set(described[name]["properties"]), name
+    for name, declared in types.items():
+        assert set(declared) == set(fields(SPEC["components"]["schemas"][name])), name
 
 
 @pytest.mark.parametrize("size", ["1000", "1023.7k", "1.5gb", "2 GB", "10Mi", "554MiB", "3 bytes"])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.host import until
+from harness.schema import conform
 
 HANG, DISCONNECT = "hang", "disconnect"
 
@@ -61,7 +62,7 @@ class Receiver(ThreadingHTTPServer):
         self.server_close()
 
     def alerts(self, **wanted):
-        messages = [json.loads(call.body) for call in self.calls]
+        messages = [conform(json.loads(call.body), "Alert") for call in self.calls]
         return [message for message in messages if wanted.items() <= message.items()]
 
     def await_alert(self, name, state="firing"):

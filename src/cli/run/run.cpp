@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/error.h"
@@ -167,10 +166,8 @@ class RunCommand : public Command {
     };
     if (recorder_) attempt([&] { recorder_->Finish(run); });
     if (!json_file_.empty()) {
-      Json report = ReportJson(run, options_);
-      report["budgets"] = BudgetsJson(budgets, options_);
       const char* fresh_line = json_file_ == "-" ? "\n" : "";
-      attempt([&] { WriteOutput(json_file_, fresh_line + Dump(report)); });
+      attempt([&] { WriteOutput(json_file_, fresh_line + Dump(ReportJson(run, options_, &budgets))); });
     }
     return saved;
   }

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "server/log.h"
-#include "views/or_null.h"
-#include "views/status_json.h"
+#include "views/explain/json.h"
 
 namespace ttmem {
 namespace {
@@ -22,31 +20,26 @@ constexpr Nanos kScanShare = 100;
 std::string Message(const AlertRule& rule, const Reading& reading, bool firing, const std::string& summary,
                     const std::string& host) {
   const Subject& subject = reading.subject;
-  Json json;
-  json["schema"] = 1;
-  json["alert"] = rule.name;
-  json["state"] = firing ? "firing" : "resolved";
-  json["when"] = Name(rule.condition);
-  json["key"] = reading.key;
-  json["text"] = (firing ? "" : "resolved: ") + host + ": " + summary;
-  json["host"] = host;
-  json["time"] = Seconds(UnixNow());
-  json["value"] = reading.value && std::isfinite(*reading.value) ? Json(*reading.value) : Json();
-  json["threshold"] = rule.threshold;
-  json["kind"] = subject.kind ? Json(Name(*subject.kind)) : Json();
-  json["chip"] = subject.chip ? ChipJson(*subject.chip) : Json();
-  json["job"] = OrNull(subject.job_id);
-  json["verdict"] = subject.verdict.empty() ? Json() : Json(subject.verdict);
-  Json& site = json["site"];
-  if (subject.site) {
-    site["file"] = subject.site->file;
-    site["line"] = subject.site->line;
-    site["function"] = subject.site->function;
-    if (!subject.scope.empty()) site["scope"] = subject.scope;
-  }
-  Json& processes = json["processes"] = Json::array();
-  for (const Identity& identity : subject.processes) processes.push_back(IdentityJson(identity));
-  return Dump(json, -1);
+  const JsonObject message{[&](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("alert").Value(rule.name);
+    out.Key("state").Value(firing ? "firing" : "resolved");
+    out.Key("when").Value(Name(rule.condition));
+    out.Key("key").Value(reading.key);
+    out.Key("text").Value((firing ? "" : "resolved: ") + host + ": " + summary);
+    out.Key("host").Value(host);
+    out.Key("time").Value(Seconds(UnixNow()));
+    out.Key("value").Value(reading.value);
+    out.Key("threshold").Value(rule.threshold);
+    out.Key("kind").TextOrNull(subject.kind ? Name(*subject.kind) : "");
+    subject.chip ? out.Key("chip").Object([&] { WriteChip(out, *subject.chip); }) : out.Key("chip").Null();
+    out.Key("job").TextOrNull(subject.job_id);
+    out.Key("verdict").TextOrNull(subject.verdict);
+    subject.site ? out.Key("site").Object([&] { WriteSite(out, *subject.site, subject.scope); })
+                 : out.Key("site").Null();
+    out.Key("processes").Objects(subject.processes, [&](const Identity& who) { WriteIdentity(out, who); });
+  }};
+  return Dump(message, -1);
 }
 
 // The kinds that have a forecast on any of the job's chips.

@@ -4,7 +4,7 @@
 #include "server/alerts/readings.h"
 #include "server/event_loop.h"
 #include "server/push/outbox.h"
-#include "server/recorder.h"
+#include "server/recording/recorder.h"
 
 namespace ttmem {
 

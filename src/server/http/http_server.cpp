@@ -13,7 +13,7 @@
 #include <deque>
 #include <list>
 
-#include "server/sockets.h"
+#include "server/http/sockets.h"
 
 namespace ttmem {
 namespace {

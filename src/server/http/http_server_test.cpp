@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "base/files.h"
-#include "server/sockets.h"
+#include "server/http/sockets.h"
 
 namespace ttmem {
 namespace {

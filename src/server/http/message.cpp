@@ -1,7 +1,5 @@
 #include "server/http/message.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/numbers.h"
 #include "base/text.h"
 #include "views/status_json.h"
@@ -54,7 +52,7 @@ Response ErrorResponse(int status, std::string_view message, std::string_view ac
     response.content_type = kPlainText;
     response.body = std::string(message) + '\n';
   } else {
-    response.body = Dump(Json{{"error", message}}, -1);
+    response.body = Dump({[&](JsonWriter& out) { out.Key("error").Value(message); }}, -1);
   }
   if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (status == 405) response.headers.emplace_back("Allow", "GET, HEAD");

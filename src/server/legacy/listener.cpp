@@ -9,7 +9,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "server/access.h"
+#include "server/http/access.h"
 #include "server/legacy/legacy_log.h"
 #include "sources/identity/identity.h"
 

@@ -4,7 +4,7 @@
 #include "server/push/otlp.h"
 #include "server/push/otlp_config.h"
 #include "server/push/outbox.h"
-#include "server/recorder.h"
+#include "server/recording/recorder.h"
 
 namespace ttmem {
 

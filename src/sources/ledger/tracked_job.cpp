@@ -21,7 +21,8 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
                  .started_unix = claimed.start_unix,
                  .failure_count = reader.CountFailures()};
   // A clock that was ahead when the job began would make it the latest for years.
-  if (entry.started_unix > UnixNow() && claimed.start > 0) entry.started_unix = UnixNow() - std::max<Nanos>(Now() - claimed.start, 0);
+  if (entry.started_unix > UnixNow() && claimed.start > 0)
+    entry.started_unix = UnixNow() - std::max<Nanos>(Now() - claimed.start, 0);
   Identity& who = entry.identity;
   if (!entry.running) {
     who.pid = claimed.pid;

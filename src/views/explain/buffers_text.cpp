@@ -12,12 +12,8 @@
 namespace ttmem {
 namespace {
 
-std::string Total(Kind kind, const std::vector<Holder>& holders) {
-  Holder total;
-  for (const Holder& holder : holders) {
-    total.count += holder.count;
-    total.used_bytes += holder.used_bytes;
-  }
+std::string TotalText(Kind kind, const std::vector<Holder>& holders) {
+  const Holder total = Total(holders);
   return fmt::format("{}: {} in {} from {}\n", Title(kind), FormatBytes(total.used_bytes),
                      Counted(total.count, "buffer"), Counted(holders.size(), "site"));
 }
@@ -39,7 +35,7 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
                                    FormatBytes(live.used_bytes()),
                                    buffer.requested_bytes != 0 ? FormatBytes(buffer.requested_bytes) : "N/A",
                                    FormatBytes(buffer.bytes_per_bank),
-                                   FormatDuration(std::max<Nanos>(0, live.age()))};
+                                   FormatDuration(std::max<Nanos>(0, live.age))};
     if (labels) cells.push_back(live.job->facts[buffer.facts].label);
     table.Add(std::move(cells), &live.site());
   }
@@ -54,12 +50,11 @@ struct Stretch {
   uint64_t count = 0;
 };
 
-std::vector<Stretch> Stretches(const Job& job, PoolId pool, const Grouping& grouping) {
-  const std::span<const Buffer> buffers = LiveBuffers(job, pool);
+std::vector<Stretch> Stretches(const PoolState& state, const Grouping& grouping) {
   SiteGroups groups(grouping);
   std::vector<Stretch> all;
-  for (const Buffer& buffer : buffers) {
-    const Site& site = job.SiteOf(buffer.facts);
+  for (const Buffer& buffer : state.buffers) {
+    const Site& site = state.job->SiteOf(buffer.facts);
     if (all.empty() || all.back().range.end != buffer.address ||
         groups.Of(*all.back().site) != groups.Of(site)) {
       all.push_back({AddressRange(buffer), &site});
@@ -67,7 +62,7 @@ std::vector<Stretch> Stretches(const Job& job, PoolId pool, const Grouping& grou
     all.back().range.end = AddressRange(buffer).end;
     ++all.back().count;
   }
-  for (const Range& hole : Holes(AddressRange(job.pools[pool]), buffers)) all.push_back({hole});
+  for (const Range& hole : Holes(AddressRange(state.pool()), state.buffers)) all.push_back({hole});
   return all;
 }
 
@@ -89,9 +84,10 @@ std::string StretchesText(std::vector<Stretch> all, const ExplainOptions& option
          (rest > 0 ? fmt::format("  and {} between these\n", Counted(rest, "smaller range")) : "");
 }
 
-std::string PoolMap(const Job& job, PoolId id, const ExplainOptions& options) {
-  const Pool& pool = job.pools[id];
-  const std::span<const Buffer> buffers = LiveBuffers(job, id);
+std::string PoolMap(const PoolState& state, const ExplainOptions& options) {
+  const Job& job = *state.job;
+  const Pool& pool = state.pool();
+  const std::span<const Buffer> buffers = state.buffers;
   const FreeSpace space = MeasureFreeSpace(AddressRange(pool), buffers);
   std::string text =
       fmt::format("{}: {} of {}\n  On each, {} is free in {}; the largest is {}.\n", PoolName(job, pool),
@@ -99,14 +95,13 @@ std::string PoolMap(const Job& job, PoolId id, const ExplainOptions& options) {
                   FormatBytes(space.total), Counted(space.holes, "hole"), FormatBytes(space.largest));
   const std::vector<Holder> holders = GroupBySite(job, buffers, options.grouping);
   Picture picture{.job = job, .pool = pool, .buffers = buffers, .holders = holders};
-  const L1Layout l1 = pool.kind == Kind::kL1 ? DescribeL1(job, id) : L1Layout{};
-  picture.programs = l1.latest;
+  if (state.programs != nullptr) picture.programs = DescribeL1(state).latest;
   text += '\n' + PictureText(picture, options, 2);
   if (!buffers.empty()) {
     text += '\n' + HoldersText(holders, options, 2, true) + '\n' +
-            StretchesText(Stretches(job, id, options.grouping), options);
+            StretchesText(Stretches(state, options.grouping), options);
   }
-  return l1.programs != nullptr ? text + '\n' + HeadroomText(job, id, options, 2) : text;
+  return state.programs != nullptr ? text + '\n' + HeadroomText(state, options, 2) : text;
 }
 
 }  // namespace
@@ -117,16 +112,14 @@ std::string BuffersText(const BufferSelection& selection, bool grouped, const Ex
   for (const Kind kind : kKinds) {
     const std::vector<Holder>& holders = selection.holders[kind];
     if (!holders.empty())
-      totals.push_back(Total(kind, holders) + (grouped ? HoldersText(holders, options, 2) : ""));
+      totals.push_back(TotalText(kind, holders) + (grouped ? HoldersText(holders, options, 2) : ""));
   }
   return grouped ? Join(totals, "\n") : BufferList(selection.buffers, options) + '\n' + Join(totals, "");
 }
 
-std::string MapText(const Run& run, std::optional<Kind> kind, const ExplainOptions& options) {
+std::string MapText(const Moment& moment, std::optional<Kind> kind, const ExplainOptions& options) {
   std::vector<std::string> maps;
-  for (const Job& job : run.jobs) {
-    for (const PoolId pool : PoolsToMap(job, kind)) maps.push_back(PoolMap(job, pool, options));
-  }
+  for (const PoolState& state : PoolsToMap(moment, kind)) maps.push_back(PoolMap(state, options));
   return Join(maps, "\n");
 }
 

@@ -1,331 +1,315 @@
 #include "views/explain/json.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
-#include "analysis/failures.h"
 #include "base/text.h"
 #include "views/explain/text.h"
-#include "views/or_null.h"
 
 namespace ttmem {
 namespace {
 
-Json UnlessZero(uint64_t number) { return number == 0 ? Json() : Json(number); }
+using Options = const ExplainOptions&;
 
-template <typename Items, typename Make>
-Json ArrayOf(const Items& items, const Make& make) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(make(item));
-  return array;
+std::optional<uint64_t> UnlessZero(uint64_t number) {
+  return number == 0 ? std::nullopt : std::optional(number);
 }
 
-Json Document() {
-  Json json;
-  json["schema"] = 1;
-  return json;
+template <typename T>
+std::span<const T> First(std::span<const T> all, size_t count) {
+  return all.first(std::min(all.size(), count));
 }
 
-Json FrameJson(const Frame& frame) {
-  Json json;
-  json["file"] = OrNull(frame.file);
-  json["line"] = UnlessZero(frame.line);
-  json["function"] = OrNull(frame.function);
-  json["source"] = OrNull(Trim(frame.source));
-  return json;
+template <typename Members>
+JsonObject Document(Members members) {
+  return {[members](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    members(out);
+  }};
 }
 
-Json HolderJson(const Holder& holder, const ExplainOptions& options) {
-  Json json;
-  json["site"] = SiteJson(*holder.site, options);
-  json["count"] = holder.count;
-  json["used_bytes"] = holder.used_bytes;
-  return json;
+void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, Options options) {
+  out.Key(key).Object([&] { WriteSite(out, site, options); });
 }
 
-Json LogicalIds(const Job& job, const std::vector<uint32_t>& chips) {
-  return ArrayOf(chips, [&](uint32_t chip) { return job.chips[chip].logical_id; });
-}
-
-Json PlacementJson(const Job& job, const Buffer& buffer, const ExplainOptions& options) {
-  Json json;
-  json["site"] = SiteJson(job.SiteOf(buffer.facts), options);
-  json["address"] = buffer.address;
-  json["bytes_per_bank"] = buffer.bytes_per_bank;
-  json["used_bytes"] = job.UsedBytes(buffer);
-  json["requested_bytes"] = UnlessZero(buffer.requested_bytes);
-  json["label"] = OrNull(job.facts[buffer.facts].label);
-  return json;
-}
-
-Json BufferJson(const LiveBuffer& live, const ExplainOptions& options) {
-  Json json = PlacementJson(*live.job, *live.buffer, options);
-  json["kind"] = Name(live.pool().kind);
-  json["pid"] = OrNull(live.job->identity.pid);
-  json["pool"] = live.buffer->pool;
-  json["age_seconds"] = Seconds(live.age());
-  return json;
-}
-
-Json AdviceJson(const Explanation& e, const Waste& waste, const ExplainOptions& options) {
-  Json json;
-  json["type"] = waste.type == Waste::Type::kPadding ? "padding" : "idle_region";
-  json["bytes_per_bank"] = waste.bytes_per_bank;
-  json["text"] = AdviceText(e, waste, options.grouping);
-  return json;
-}
-
-Json FailureJson(const Explanation& e, const ExplainOptions& options) {
-  const Job& job = *e.job;
-  const Failure& failure = *e.failure;
-  Json json;
-  json["verdict"] = Name(e.verdict);
-  json["kind"] = Name(failure.kind);
-  json["pid"] = OrNull(job.identity.pid);
-  json["pool"] = OrNull(failure.pool);
-  json["site"] = SiteJson(job.SiteOf(failure.facts), options);
-  json["op"] = OrNull(failure.op);
-  json["time"] = Seconds(job.Unix(failure.time));
-  json["last_time"] = Seconds(job.Unix(LatestTime(failure)));
-  json["count"] = failure.count;
-  json["survived"] = failure.survived;
-  json["banks"] = e.pool != nullptr ? Json(e.pool->banks) : Json();
-  json["requested_bytes_per_bank"] = OrNull(e.requested);
-  json["capacity_bytes_per_bank"] = OrNull(e.capacity);
-  json["free_bytes_per_bank"] = OrNull(e.free);
-  json["largest_free_bytes_per_bank"] = OrNull(e.largest_free);
-  json["short_by_bytes_per_bank"] = OrNull(e.short_by);
-  json["program_end"] = UnlessZero(failure.program_end);
-  json["complete"] = failure.buffers_complete;
-  json["holders"] = HoldersJson(e.holders, options);
-  json["blockers"] =
-      ArrayOf(e.blockers, [&](const Buffer& buffer) { return PlacementJson(job, buffer, options); });
-  json["advice"] = ArrayOf(e.waste, [&](const Waste& waste) { return AdviceJson(e, waste, options); });
-  json["message"] = OrNull(failure.message);
-  return json;
-}
-
-Json FailureList(const Run& run, const ExplainOptions& options) {
-  return ArrayOf(ExplainFailures(run, options.grouping),
-                 [&](const Explanation& e) { return FailureJson(e, options); });
-}
-
-Json PeakJson(const Peak& peak, const ExplainOptions& options) {
-  Json json;
-  json["kind"] = Name(peak.kind);
-  json["peak_bytes"] = OrNull(peak.bytes);
-  json["capacity_bytes"] = OrNull(peak.capacity_bytes);
-  json["quality"] = Name(peak.bytes ? peak.quality : Quality::kUntracked);
-  json["pid"] = peak.job != nullptr ? OrNull(peak.job->identity.pid) : Json();
-  json["time"] = peak.job != nullptr ? Json(Seconds(peak.job->Unix(peak.pool->peak_time))) : Json();
-  json["simultaneous"] = peak.simultaneous;
-  json["holders"] = HoldersJson(peak.holders, options);
-  return json;
-}
-
-Json ProgramsJson(const Job& job, PoolId pool, const ExplainOptions& options) {
-  const L1Layout layout = job.pools[pool].kind == Kind::kL1 ? DescribeL1(job, pool) : L1Layout{};
-  Json json;
-  if (layout.programs == nullptr) return json;
-  const ProgramExtent& extent = *layout.programs;
-  json["bytes_per_core"] = layout.latest.size();
-  json["site"] = SiteJson(job.SiteOf(extent.facts), options);
-  json["headroom_bytes_per_core"] = OrNull(layout.headroom);
-  json["peak_bytes_per_core"] = layout.largest.size();
-  json["peak_site"] = SiteJson(job.SiteOf(extent.peak_facts), options);
-  json["peak_headroom_bytes_per_core"] = OrNull(layout.peak_headroom);
-  return json;
-}
-
-Json PoolJson(const Job& job, PoolId id, const ExplainOptions& options) {
-  const Pool& pool = job.pools[id];
-  Json json;
-  json["kind"] = Name(pool.kind);
-  json["pid"] = OrNull(job.identity.pid);
-  json["pool"] = id;
-  json["logical_chips"] = LogicalIds(job, pool.chips);
-  json["banks"] = pool.banks;
-  json["base"] = pool.opaque ? Json() : Json(pool.base);
-  json["capacity_bytes_per_bank"] = pool.opaque ? Json() : Json(pool.capacity_bytes_per_bank);
-  json["program_buffers"] = ProgramsJson(job, id, options);
-  return json;
-}
-
-Json PoolHistoryJson(const Job& job, PoolId id, const ExplainOptions& options) {
-  const Pool& pool = job.pools[id];
-  Json json = PoolJson(job, id, options);
-  json["open"] = !pool.closed;
-  json["used_bytes"] = pool.used_bytes;
-  json["peak_bytes"] = pool.peak_bytes;
-  json["at_peak"] = HoldersJson(GroupBySite(job, pool.at_peak, options.grouping), options);
-  return json;
-}
-
-Json PoolMapJson(const Job& job, PoolId id, const ExplainOptions& options) {
-  const std::span<const Buffer> buffers = LiveBuffers(job, id);
-  const Range range = AddressRange(job.pools[id]);
-  const FreeSpace space = MeasureFreeSpace(range, buffers);
-  Json json = PoolJson(job, id, options);
-  json["free_bytes_per_bank"] = space.total;
-  json["largest_free_bytes_per_bank"] = space.largest;
-  json["holders"] = HoldersJson(GroupBySite(job, buffers, options.grouping), options);
-  json["holes"] = ArrayOf(Holes(range, buffers), [](const Range& hole) {
-    Json entry;
-    entry["address"] = hole.begin;
-    entry["bytes_per_bank"] = hole.size();
-    return entry;
+void WriteHolder(JsonWriter& out, const Holder& holder, Options options) {
+  WriteSiteAt(out, "site", *holder.site, options);
+  out.Key("count").Value(holder.count);
+  out.Key("used_bytes").Value(holder.used_bytes);
+  out.Key("callers").Objects(holder.callers, [&](const Caller& caller) {
+    out.Key("site").Object([&] { WriteSite(out, *caller.frame, ""); });
+    out.Key("count").Value(caller.count);
+    out.Key("used_bytes").Value(caller.used_bytes);
   });
-  return json;
 }
 
-Json KernelJson(const Job& job, const Kernel& kernel, bool loaded, const ExplainOptions& options) {
-  Json json;
-  json["name"] = kernel.name;
-  json["type"] = Name(kernel.type);
-  json["baseline"] = kernel.type != KernelType::kApplication;
-  json["bytes"] = kernel.bytes;
-  json["loaded"] = loaded;
-  json["pid"] = OrNull(job.identity.pid);
-  json["logical_chips"] = LogicalIds(job, kernel.chips);
-  json["site"] = SiteJson(job.SiteOf(kernel.facts), options);
-  return json;
+void WriteChips(JsonWriter& out, const Job& job, const std::vector<uint32_t>& chips) {
+  out.Key("pid").Value(job.identity.pid);
+  out.Key("logical_chips").Array(chips, [&](uint32_t chip) { out.Value(job.chips[chip].logical_id); });
 }
 
-Json SiteChangeJson(const SiteChange& change, const ExplainOptions& options) {
-  Json json;
-  json["site"] = SiteJson(change.site(), options);
-  json["change_bytes"] = change.bytes();
-  json["before"] = change.before.site != nullptr ? HolderJson(change.before, options) : Json();
-  json["after"] = change.after.site != nullptr ? HolderJson(change.after, options) : Json();
-  return json;
+void WritePlacement(JsonWriter& out, const Job& job, const Buffer& buffer, Options options) {
+  const Facts& facts = job.facts[buffer.facts];
+  WriteSiteAt(out, "site", facts.site, options);
+  out.Key("address").Value(buffer.address);
+  out.Key("bytes_per_bank").Value(buffer.bytes_per_bank);
+  out.Key("used_bytes").Value(job.UsedBytes(buffer));
+  out.Key("requested_bytes").Value(UnlessZero(buffer.requested_bytes));
+  out.Key("label").TextOrNull(facts.label);
+  out.Key("top_down").Value(facts.top_down);
+}
+
+void WriteFailures(JsonWriter& out, const Run& run, Options options) {
+  out.Key("failures").Objects(ShownFailures(run, options), [&](const Explanation& e) {
+    WriteFailure(out, e, options);
+  });
+}
+
+void WritePeak(JsonWriter& out, const Peak& peak, Options options) {
+  const bool held = peak.job != nullptr;
+  out.Key("kind").Value(Name(peak.kind));
+  out.Key("peak_bytes").Value(peak.bytes);
+  out.Key("capacity_bytes").Value(peak.capacity_bytes);
+  out.Key("quality").Value(Name(peak.bytes ? peak.quality : Quality::kUntracked));
+  out.Key("pid").Value(held ? peak.job->identity.pid : std::nullopt);
+  out.Key("time").Value(held ? std::optional(Seconds(peak.job->Unix(peak.pool->peak_time))) : std::nullopt);
+  out.Key("simultaneous").Value(peak.simultaneous);
+  WriteHolders(out, "holders", peak.holders, options);
+}
+
+void WritePool(JsonWriter& out, const PoolState& state, Options options) {
+  const Pool& pool = state.pool();
+  const auto unless_opaque = [&](Bytes bytes) { return pool.opaque ? std::nullopt : std::optional(bytes); };
+  out.Key("kind").Value(Name(pool.kind));
+  out.Key("pool").Value(state.id);
+  WriteChips(out, *state.job, pool.chips);
+  out.Key("banks").Value(pool.banks);
+  out.Key("base").Value(unless_opaque(pool.base));
+  out.Key("capacity_bytes_per_bank").Value(unless_opaque(pool.capacity_bytes_per_bank));
+  out.Key("alignment").Value(UnlessZero(pool.alignment));
+  if (state.programs == nullptr) return out.Key("program_buffers").Null();
+  out.Key("program_buffers").Object([&] {
+    const L1Layout layout = DescribeL1(state);
+    out.Key("bytes_per_core").Value(layout.latest.size());
+    WriteSiteAt(out, "site", state.job->SiteOf(state.programs->facts), options);
+    out.Key("headroom_bytes_per_core").Value(layout.headroom);
+    out.Key("peak_bytes_per_core").Value(layout.largest.size());
+    WriteSiteAt(out, "peak_site", state.job->SiteOf(state.programs->peak_facts), options);
+    out.Key("peak_headroom_bytes_per_core").Value(layout.peak_headroom);
+  });
+}
+
+void WriteUsedPools(JsonWriter& out, const Run& run, Options options) {
+  Moment pools = AtEnd(run);
+  std::erase_if(
+      pools, [](const PoolState& each) { return each.pool().peak_bytes == 0 && each.programs == nullptr; });
+  out.Key("pools").Objects(pools, [&](const PoolState& state) {
+    WritePool(out, state, options);
+    out.Key("open").Value(state.open);
+    out.Key("used_bytes").Value(state.pool().used_bytes);
+    out.Key("peak_bytes").Value(state.pool().peak_bytes);
+    WriteHolders(out, "at_peak", GroupBySite(*state.job, state.pool().at_peak, options.grouping), options);
+  });
+}
+
+void WriteKernels(JsonWriter& out, const Job& job, bool loaded, Options options) {
+  for (const Kernel& kernel : loaded ? job.kernels : job.unloaded_kernels) {
+    out.Object([&] {
+      out.Key("name").Value(kernel.name);
+      out.Key("type").Value(Name(kernel.type));
+      out.Key("baseline").Value(kernel.type != KernelType::kApplication);
+      out.Key("bytes").Value(kernel.bytes);
+      out.Key("loaded").Value(loaded);
+      WriteChips(out, job, kernel.chips);
+      WriteSiteAt(out, "site", job.SiteOf(kernel.facts), options);
+    });
+  }
+}
+
+void WriteSiteChange(JsonWriter& out, const SiteChange& change, Options options) {
+  const auto side = [&](const char* key, const Holder& holder) {
+    if (holder.site == nullptr) return out.Key(key).Null();
+    out.Key(key).Object([&] { WriteHolder(out, holder, options); });
+  };
+  WriteSiteAt(out, "site", change.site(), options);
+  out.Key("change_bytes").Value(change.bytes());
+  side("before", change.before);
+  side("after", change.after);
 }
 
 }  // namespace
 
-Json SiteJson(const Site& site, const ExplainOptions& options) {
-  const Frame* frame = UserFrame(site, options.grouping.skip_frames);
-  Json json = frame != nullptr ? FrameJson(*frame) : FrameJson({});
-  if (!site.scope.empty()) json["scope"] = site.scope;
-  if (options.stacks) json["stack"] = ArrayOf(site.frames, FrameJson);
-  return json;
+void WriteFrame(JsonWriter& out, const Frame& frame) {
+  out.Key("file").TextOrNull(frame.file);
+  out.Key("short_file").TextOrNull(frame.ShortFile());
+  out.Key("line").Value(UnlessZero(frame.line));
+  out.Key("function").TextOrNull(frame.function);
+  out.Key("source").TextOrNull(Trim(frame.source));
+  out.Key("source_changed").Value(frame.changed);
+  out.Key("runtime").Value(frame.runtime);
 }
 
-Json HoldersJson(const std::vector<Holder>& holders, const ExplainOptions& options) {
-  return ArrayOf(holders, [&](const Holder& holder) { return HolderJson(holder, options); });
+void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope) {
+  WriteFrame(out, frame);
+  out.Key("key").Value(fmt::format("{:016x}", SiteKey(frame, scope)));
+  if (!scope.empty()) out.Key("scope").Value(scope);
 }
 
-Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions& options) {
-  return ArrayOf(results, [&](const BudgetResult& result) {
-    Json json = PeakJson(result.peak, options);
-    json["limit_bytes"] = result.budget.limit_bytes;
-    json["over"] = result.over() || result.within() ? Json(result.over()) : Json();
-    return json;
+void WriteSite(JsonWriter& out, const Site& site, Options options) {
+  WriteSite(out, ShownFrame(site, options.grouping), site.scope);
+  if (options.stacks)
+    out.Key("stack").Objects(site.frames, [&](const Frame& frame) { WriteFrame(out, frame); });
+}
+
+void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> holders, Options options,
+                  size_t rows) {
+  out.Key(key).Objects(First(holders, rows),
+                       [&](const Holder& holder) { WriteHolder(out, holder, options); });
+}
+
+void WriteTotals(JsonWriter& out, std::span<const Holder> holders) {
+  const Holder total = Total(holders);
+  out.Key("site_count").Value(holders.size());
+  out.Key("buffer_count").Value(total.count);
+  out.Key("held_bytes").Value(total.used_bytes);
+}
+
+void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t rows) {
+  const Job& job = *e.job;
+  const Failure& failure = *e.failure;
+  out.Key("verdict").Value(Name(e.verdict));
+  out.Key("kind").Value(Name(failure.kind));
+  out.Key("pid").Value(job.identity.pid);
+  out.Key("pool").Value(failure.pool);
+  WriteSiteAt(out, "site", job.SiteOf(failure.facts), options);
+  out.Key("op").TextOrNull(failure.op);
+  out.Key("time").Value(Seconds(job.Unix(failure.time)));
+  out.Key("last_time").Value(Seconds(job.Unix(LatestTime(failure))));
+  out.Key("count").Value(failure.count);
+  out.Key("survived").Value(failure.survived);
+  out.Key("banks").Value(UnlessZero(e.pool != nullptr ? e.pool->banks : 0));
+  out.Key("requested_bytes_per_bank").Value(e.requested);
+  out.Key("capacity_bytes_per_bank").Value(e.capacity);
+  out.Key("free_bytes_per_bank").Value(e.free);
+  out.Key("largest_free_bytes_per_bank").Value(e.largest_free);
+  out.Key("short_by_bytes_per_bank").Value(e.short_by);
+  out.Key("program_end").Value(UnlessZero(failure.program_end));
+  out.Key("complete").Value(failure.buffers_complete);
+  WriteHolders(out, "holders", e.holders, options, rows);
+  out.Key("blockers").Objects(First(e.blockers, rows), [&](const Buffer& buffer) {
+    WritePlacement(out, job, buffer, options);
+  });
+  out.Key("advice").Objects(e.waste, [&](const Waste& waste) {
+    out.Key("type").Value(waste.type == Waste::Type::kPadding ? "padding" : "idle_region");
+    out.Key("bytes_per_bank").Value(waste.bytes_per_bank);
+    out.Key("text").Value(AdviceText(e, waste, options.grouping));
+  });
+  out.Key("message").TextOrNull(failure.message);
+}
+
+JsonObject ReportJson(const Run& run, Options options, const std::vector<BudgetResult>* budgets) {
+  return Document([&run, options, budgets](JsonWriter& out) {
+    WriteHost(out, run.snapshot);
+    WriteFailures(out, run, options);
+    out.Key("notices").Values(Caveats(run));
+    out.Key("command").TextOrNull(run.command);
+    out.Key("exit_status").Value(run.exit_status);
+    out.Key("complete").Value(run.unseen.empty());
+    out.Key("peaks").Objects(
+        kKinds, [&](Kind kind) { WritePeak(out, FindPeak(run, kind, options.grouping), options); });
+    WriteUsedPools(out, run, options);
+    out.Key("kernels").Array(run.jobs, [&](const Job& job) {
+      for (const bool loaded : {true, false}) WriteKernels(out, job, loaded, options);
+    });
+    if (budgets == nullptr) return;
+    out.Key("budgets").Objects(*budgets, [&](const BudgetResult& result) {
+      WritePeak(out, result.peak, options);
+      out.Key("limit_bytes").Value(result.budget.limit_bytes);
+      out.Key("over").Value(result.over() || result.within() ? std::optional(result.over()) : std::nullopt);
+    });
   });
 }
 
-Json ReportJson(const Run& run, const ExplainOptions& options) {
-  Json json = StatusJson(run.snapshot);
-  json["failures"] = FailureList(run, options);
-  json["notices"] = Caveats(run);
-  json["command"] = OrNull(run.command);
-  json["exit_status"] = OrNull(run.exit_status);
-  json["complete"] = run.unseen.empty();
-  json["peaks"] =
-      ArrayOf(kKinds, [&](Kind kind) { return PeakJson(FindPeak(run, kind, options.grouping), options); });
-  Json pools = Json::array(), kernels = Json::array();
-  for (const Job& job : run.jobs) {
-    for (PoolId id = 0; id < job.pools.size(); ++id) {
-      if (job.pools[id].peak_bytes > 0 ||
-          (job.pools[id].kind == Kind::kL1 && DescribeL1(job, id).programs != nullptr)) {
-        pools.push_back(PoolHistoryJson(job, id, options));
+JsonObject FailuresJson(const Run& run, Options options, const std::string& notice) {
+  std::vector<std::string> notices = Caveats(run);
+  if (!notice.empty()) notices.push_back(notice);
+  return Document([&run, options, notices](JsonWriter& out) {
+    WriteFailures(out, run, options);
+    uint64_t dropped = 0;
+    for (const Job& job : run.jobs) dropped += job.losses.dropped_failures;
+    out.Key("dropped_failures").Value(dropped);
+    out.Key("notices").Values(notices);
+  });
+}
+
+JsonObject LeaksJson(const LeakSearch& search, Options options) {
+  return Document([&search, options](JsonWriter& out) {
+    out.Key("certain").Value(search.certain);
+    out.Key("notices").Values(search.doubts);
+    out.Key("leaks").Objects(search.leaks, [&](const Leak& leak) {
+      WriteHolder(out, leak.holder, options);
+      out.Key("may_be_load").Value(leak.may_be_load);
+      out.Key("reason").Value(Name(leak.reason));
+      out.Key("kind").Value(Name(leak.kind));
+      out.Key("pid").Value(leak.job->identity.pid);
+      out.Key("bytes_per_second").Value(leak.bytes_per_second);
+      out.Key("oldest_age_seconds")
+          .Value(leak.oldest_age ? std::optional(Seconds(*leak.oldest_age)) : std::nullopt);
+    });
+  });
+}
+
+JsonObject BuffersJson(const BufferSelection& selection, Options options, size_t limit) {
+  return Document([&selection, options, limit](JsonWriter& out) {
+    out.Key("count").Value(selection.buffers.size());
+    out.Key("sites").Array(kKinds, [&](Kind kind) {
+      for (const Holder& holder : selection.holders[kind]) {
+        out.Object([&] {
+          WriteHolder(out, holder, options);
+          out.Key("kind").Value(Name(kind));
+        });
       }
-    }
-    for (const Kernel& kernel : job.kernels) kernels.push_back(KernelJson(job, kernel, true, options));
-    for (const Kernel& kernel : job.unloaded_kernels)
-      kernels.push_back(KernelJson(job, kernel, false, options));
-  }
-  json["pools"] = std::move(pools);
-  json["kernels"] = std::move(kernels);
-  return json;
-}
-
-Json FailuresJson(const Run& run, const ExplainOptions& options) {
-  Json json = Document();
-  json["failures"] = FailureList(run, options);
-  uint64_t dropped = 0;
-  for (const Job& job : run.jobs) dropped += job.losses.dropped_failures;
-  json["dropped_failures"] = dropped;
-  return json;
-}
-
-Json LeaksJson(const LeakSearch& search, const ExplainOptions& options) {
-  Json json = Document();
-  json["certain"] = search.certain;
-  json["notices"] = search.doubts;
-  json["leaks"] = ArrayOf(search.leaks, [&](const Leak& leak) {
-    Json entry = HolderJson(leak.holder, options);
-    entry["reason"] = Name(leak.reason);
-    entry["kind"] = Name(leak.kind);
-    entry["pid"] = OrNull(leak.job->identity.pid);
-    entry["bytes_per_second"] = OrNull(leak.bytes_per_second);
-    entry["may_be_load"] = leak.may_be_load;
-    entry["oldest_age_seconds"] = leak.oldest_age ? Json(Seconds(*leak.oldest_age)) : Json();
-    return entry;
+    });
+    out.Key("buffers").Objects(First<LiveBuffer>(selection.buffers, limit), [&](const LiveBuffer& live) {
+      WritePlacement(out, *live.job, *live.buffer, options);
+      out.Key("kind").Value(Name(live.pool().kind));
+      out.Key("pid").Value(live.job->identity.pid);
+      out.Key("pool").Value(live.buffer->pool);
+      out.Key("age_seconds").Value(Seconds(live.age));
+    });
   });
-  return json;
 }
 
-Json BuffersJson(const BufferSelection& selection, const ExplainOptions& options, size_t limit) {
-  Json json = Document(), sites = Json::array();
-  for (const Kind kind : kKinds) {
-    for (const Holder& holder : selection.holders[kind])
-      sites.emplace_back(HolderJson(holder, options))["kind"] = Name(kind);
-  }
-  json["count"] = selection.buffers.size();
-  json["sites"] = std::move(sites);
-  json["buffers"] = ArrayOf(std::span(selection.buffers).first(std::min(limit, selection.buffers.size())),
-                            [&](const LiveBuffer& live) { return BufferJson(live, options); });
-  return json;
-}
-
-void StreamBuffersJson(const BufferSelection& selection, const ExplainOptions& options, size_t limit,
-                       const std::function<void(std::string_view)>& write) {
-  constexpr size_t kChunk = size_t{1} << 16;
-  std::string text = Dump(BuffersJson(selection, options, 0));
-  const size_t list_end = text.rfind(']');  // "buffers" comes last.
-  const std::string ending = text.substr(list_end);
-  text.resize(list_end);
-  for (size_t i = 0; i < std::min(limit, selection.buffers.size()); ++i) {
-    text += i == 0 ? "\n    " : ",\n    ";
-    text += Trim(Dump(BufferJson(selection.buffers[i], options), -1));
-    if (text.size() >= kChunk) write(std::exchange(text, {}));
-  }
-  write(text + ending);
-}
-
-Json MapJson(const Run& run, std::optional<Kind> kind, const ExplainOptions& options) {
-  Json json = Document(), pools = Json::array();
-  for (const Job& job : run.jobs) {
-    for (const PoolId id : PoolsToMap(job, kind)) pools.push_back(PoolMapJson(job, id, options));
-  }
-  json["pools"] = std::move(pools);
-  return json;
-}
-
-Json DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options) {
-  Json json = Document();
-  json["peaks"] = ArrayOf(changes, [&](const PeakChange& change) {
-    const std::optional<Bytes> before = change.before.bytes, after = change.after.bytes;
-    Json entry;
-    entry["kind"] = Name(change.after.kind);
-    entry["before_bytes"] = OrNull(before);
-    entry["after_bytes"] = OrNull(after);
-    entry["change_bytes"] = before && after ? Json(static_cast<int64_t>(*after - *before)) : Json();
-    entry["sites"] =
-        ArrayOf(change.sites, [&](const SiteChange& site) { return SiteChangeJson(site, options); });
-    entry["unchanged_sites"] = change.unchanged_sites;
-    return entry;
+JsonObject MapJson(const Moment& moment, std::optional<Kind> kind, Options options) {
+  return Document([pools = PoolsToMap(moment, kind), options](JsonWriter& out) {
+    out.Key("pools").Objects(pools, [&](const PoolState& state) {
+      const Range range = AddressRange(state.pool());
+      const FreeSpace space = MeasureFreeSpace(range, state.buffers);
+      WritePool(out, state, options);
+      out.Key("free_bytes_per_bank").Value(space.total);
+      out.Key("largest_free_bytes_per_bank").Value(space.largest);
+      WriteHolders(out, "holders", GroupBySite(*state.job, state.buffers, options.grouping), options);
+      out.Key("holes").Objects(Holes(range, state.buffers), [&](const Range& hole) {
+        out.Key("address").Value(hole.begin);
+        out.Key("bytes_per_bank").Value(hole.size());
+      });
+    });
   });
-  return json;
+}
+
+JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options) {
+  return Document([&changes, options](JsonWriter& out) {
+    out.Key("peaks").Objects(changes, [&](const PeakChange& change) {
+      const std::optional<Bytes> before = change.before.bytes, after = change.after.bytes;
+      out.Key("kind").Value(Name(change.after.kind));
+      out.Key("before_bytes").Value(before);
+      out.Key("after_bytes").Value(after);
+      out.Key("change_bytes")
+          .Value(before && after ? std::optional<int64_t>(*after - *before) : std::nullopt);
+      out.Key("sites").Objects(change.sites,
+                               [&](const SiteChange& site) { WriteSiteChange(out, site, options); });
+      out.Key("unchanged_sites").Value(change.unchanged_sites);
+    });
+  });
 }
 
 }  // namespace ttmem

@@ -1,33 +1,38 @@
-// The explaining commands' JSON. docs/explaining.md describes each shape.
+// The explaining commands' JSON. docs/openapi.yaml describes each shape, under the same name.
 #pragma once
 
 #include "analysis/buffers.h"
 #include "analysis/diff.h"
+#include "analysis/failures.h"
 #include "analysis/leaks.h"
 #include "views/explain/options.h"
 #include "views/status_json.h"
 
 namespace ttmem {
 
-// {"file", "line", "function", "source"} of the user's frame, each null if unknown; "scope" if it has one.
-Json SiteJson(const Site& site, const ExplainOptions& options = {});
-// [{"site", "count", "used_bytes"}]
-Json HoldersJson(const std::vector<Holder>& holders, const ExplainOptions& options = {});
-// A report's "budgets": its peaks, with "limit_bytes" and "over".
-Json BudgetsJson(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
+// These write the members of one object.
+void WriteFrame(JsonWriter& out, const Frame& frame);
+void WriteSite(JsonWriter& out, const Site& site, const ExplainOptions& options = {});
+// Of a site that was stored as its frame and scope alone.
+void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope);
+// Lists no more than `rows` holders, and as many blockers.
+void WriteFailure(JsonWriter& out, const Explanation& e, const ExplainOptions& options,
+                  size_t rows = kAllRows);
+void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> holders,
+                  const ExplainOptions& options, size_t rows = kAllRows);
+// For the pages, which list only some of the holders.
+void WriteTotals(JsonWriter& out, std::span<const Holder> holders);
 
-// Whole documents, each with its "schema".
-Json ReportJson(const Run& run, const ExplainOptions& options = {});
-Json FailuresJson(const Run& run, const ExplainOptions& options = {});
-Json LeaksJson(const LeakSearch& search, const ExplainOptions& options = {});
+// Whole documents, each with its "schema". They refer to their arguments.
+JsonObject ReportJson(const Run& run, const ExplainOptions& options = {},
+                      const std::vector<BudgetResult>* budgets = nullptr);
+JsonObject FailuresJson(const Run& run, const ExplainOptions& options = {}, const std::string& notice = "");
+JsonObject LeaksJson(const LeakSearch& search, const ExplainOptions& options = {});
 // Lists the first `limit` buffers; its "sites" cover all.
-Json BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
-                 size_t limit = kAllRows);
-Json MapJson(const Run& run, std::optional<Kind> kind = std::nullopt, const ExplainOptions& options = {});
-Json DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
-
-// The text of BuffersJson() in pieces, since a tree of a million buffers would take gigabytes.
-void StreamBuffersJson(const BufferSelection& selection, const ExplainOptions& options, size_t limit,
-                       const std::function<void(std::string_view)>& write);
+JsonObject BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
+                       size_t limit = kAllRows);
+JsonObject MapJson(const Moment& moment, std::optional<Kind> kind = std::nullopt,
+                   const ExplainOptions& options = {});
+JsonObject DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
 
 }  // namespace ttmem

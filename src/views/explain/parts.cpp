@@ -17,7 +17,7 @@ constexpr size_t kSourceWidth = 60;  // Where no terminal sets the limit.
 constexpr size_t kFunctionWidth = 48, kMostCells = 72, kFewestCells = 20;
 constexpr size_t kLetters = 26;
 
-std::string FrameName(std::string_view file, const Frame& frame) {
+std::string NameIn(std::string_view file, const Frame& frame) {
   std::string name(file.empty() ? "?" : file);
   if (frame.line != 0) name += fmt::format(":{}", frame.line);
   return frame.function.empty() ? name : name + " in " + Shorten(Printable(frame.function), kFunctionWidth);
@@ -26,6 +26,10 @@ std::string FrameName(std::string_view file, const Frame& frame) {
 std::vector<std::string> WithSiteHeadings(std::vector<std::string> headings) {
   headings.insert(headings.end(), {"SITE", "?~SOURCE"});
   return headings;
+}
+
+std::string SourceCell(const Frame& frame, const ExplainOptions& options) {
+  return Shorten(Printable(SourceText(frame)), options.width != 0 ? options.width : kSourceWidth);
 }
 
 char Letter(size_t rank, const ExplainOptions& options) {
@@ -83,16 +87,22 @@ std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainO
 
 }  // namespace
 
+std::string FrameName(const Frame& frame) {
+  return frame.file.empty() && frame.function.empty() ? "(unknown)" : NameIn(frame.ShortFile(), frame);
+}
+
 std::string SiteName(const Site& site, const Grouping& grouping) {
-  const Frame* frame = UserFrame(site, grouping.skip_frames);
-  const std::string place = frame != nullptr ? FrameName(frame->ShortFile(), *frame) : "(unknown)";
-  return place + (site.scope.empty() ? "" : " [" + site.scope + ']');
+  return FrameName(ShownFrame(site, grouping)) + (site.scope.empty() ? "" : " [" + site.scope + ']');
+}
+
+std::string_view SourceText(const Frame& frame) {
+  return frame.changed ? "(the file has changed)" : Trim(frame.source);
 }
 
 std::string StackText(const Site& site, int indent) {
   std::string text;
   for (const Frame& frame : site.frames) {
-    text += fmt::format("{:{}}at {}\n", "", indent, Printable(FrameName(frame.file, frame)));
+    text += fmt::format("{:{}}at {}\n", "", indent, Printable(NameIn(frame.file, frame)));
   }
   return text;
 }
@@ -103,13 +113,16 @@ SiteTable::SiteTable(std::vector<std::string> headings, const ExplainOptions& op
 void SiteTable::Add(std::vector<std::string> cells, const Site* site) {
   if (site != nullptr) {
     cells.push_back(SiteName(*site, options_.grouping));
-    if (const Frame* frame = UserFrame(*site, options_.grouping.skip_frames)) {
-      const size_t width = options_.width != 0 ? options_.width : kSourceWidth;
-      cells.push_back(Shorten(Printable(Trim(frame->source)), width));
-    }
+    cells.push_back(SourceCell(ShownFrame(*site, options_.grouping), options_));
   }
   table_.Add(std::move(cells));
   sites_.push_back(site);
+}
+
+void SiteTable::AddCaller(std::vector<std::string> cells, const Frame* frame) {
+  cells.push_back("  from " + (frame != nullptr ? FrameName(*frame) : "elsewhere"));
+  if (frame != nullptr) cells.push_back(SourceCell(*frame, options_));
+  Add(std::move(cells), nullptr);
 }
 
 std::string SiteTable::Render(int indent) const {
@@ -130,19 +143,28 @@ std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions
   std::vector<std::string> headings{">USED", ">BUFFERS"};
   if (lettered) headings.insert(headings.begin(), "");
   SiteTable table(std::move(headings), options);
-  size_t rank = 0;
-  for (; rank < holders.size() && !table.full(); ++rank) {
-    std::vector<std::string> cells{FormatBytes(holders[rank].used_bytes),
-                                   std::to_string(holders[rank].count)};
-    if (lettered) cells.insert(cells.begin(), std::string(1, Letter(rank, options)));
-    table.Add(std::move(cells), holders[rank].site);
+  const auto cells = [&](char letter, Bytes used_bytes, uint64_t count) {
+    std::vector<std::string> row{FormatBytes(used_bytes), std::to_string(count)};
+    if (lettered) row.insert(row.begin(), std::string(1, letter));
+    return row;
+  };
+  const size_t shown = std::min(holders.size(), options.rows);
+  for (size_t rank = 0; rank < shown; ++rank) {
+    const Holder& holder = holders[rank];
+    table.Add(cells(Letter(rank, options), holder.used_bytes, holder.count), holder.site);
+    Caller rest{nullptr, holder.count, holder.used_bytes};
+    for (const Caller& caller : holder.callers) {
+      table.AddCaller(cells(' ', caller.used_bytes, caller.count), caller.frame);
+      rest = {nullptr, rest.count - caller.count, rest.used_bytes - caller.used_bytes};
+    }
+    if (!holder.callers.empty() && rest.count > 0)
+      table.AddCaller(cells(' ', rest.used_bytes, rest.count), nullptr);
   }
-  std::string text = table.Render(indent);
-  if (rank == holders.size()) return text;
-  Bytes rest = 0;
-  for (size_t i = rank; i < holders.size(); ++i) rest += holders[i].used_bytes;
-  return text + fmt::format("{:{}}and {} at {}\n", "", indent, FormatBytes(rest),
-                            Counted(holders.size() - rank, "more site"));
+  const std::span<const Holder> rest = std::span(holders).subspan(shown);
+  if (rest.empty()) return table.Render(indent);
+  return table.Render(indent) + fmt::format("{:{}}and {} at {}\n", "", indent,
+                                            FormatBytes(Total(rest).used_bytes),
+                                            Counted(rest.size(), "more site"));
 }
 
 std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent) {
@@ -215,17 +237,17 @@ std::string SignedBytes(int64_t bytes) {
 
 std::string Address(Bytes address) { return fmt::format("{:#x}", address); }
 
-std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& options, int indent) {
-  const L1Layout layout = DescribeL1(job, pool);
-  if (layout.programs == nullptr) return "";
-  const ProgramExtent& extent = *layout.programs;
+std::string HeadroomText(const PoolState& state, const ExplainOptions& options, int indent) {
+  if (state.programs == nullptr) return "";
+  const L1Layout layout = DescribeL1(state);
+  const ProgramExtent& extent = *state.programs;
   SiteTable table({"PROGRAM BUFFERS", ">PER CORE", "?>END", ">HEADROOM"}, options);
   const auto add = [&](const char* which, Range range, int64_t headroom, FactsId site) {
     const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
-    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &job.SiteOf(site));
+    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &state.job->SiteOf(site));
   };
-  add("latest", layout.latest, *layout.headroom, extent.facts);
-  add("largest", layout.largest, *layout.peak_headroom, extent.peak_facts);
+  add("latest", layout.latest, layout.headroom, extent.facts);
+  add("largest", layout.largest, layout.peak_headroom, extent.peak_facts);
   const std::string ceiling = layout.lowest_buffer
                                   ? "the lowest live L1 buffer, at " + Address(*layout.lowest_buffer)
                                   : "the top of L1, since no L1 buffer is live";

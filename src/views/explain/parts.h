@@ -13,7 +13,7 @@ class SiteTable {
  public:
   SiteTable(std::vector<std::string> headings, const ExplainOptions& options);
   void Add(std::vector<std::string> cells, const Site* site);
-  bool full() const { return sites_.size() >= options_.rows; }
+  void AddCaller(std::vector<std::string> cells, const Frame* frame);  // Null for all the others.
   std::string Render(int indent) const;
 
  private:
@@ -51,6 +51,6 @@ std::string ShareText(std::optional<Bytes> bytes, std::optional<Bytes> capacity,
 std::string SignedBytes(int64_t bytes);
 std::string Address(Bytes address);
 // The program buffers in an L1 pool, and the room above them. Empty if there has been no program.
-std::string HeadroomText(const Job& job, PoolId pool, const ExplainOptions& options, int indent);
+std::string HeadroomText(const PoolState& state, const ExplainOptions& options, int indent);
 
 }  // namespace ttmem

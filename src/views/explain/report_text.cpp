@@ -31,7 +31,7 @@ std::vector<ChipUse> ChipUses(const Run& run) {
       for (const Holding& holding : process.chips) {
         ChipUse& use = uses[holding.chip];
         const auto own = std::find_if(job.chips.begin(), job.chips.end(), [&](const JobChip& chip) {
-          return IsChip(chip, run.snapshot.chips[holding.chip]);
+          return ChipKey(job.id, chip) == run.snapshot.chips[holding.chip].key;
         });
         if (use.pids.empty() && own != job.chips.end()) use.number = own->logical_id;
         use.pids.push_back(PidText(job.identity));
@@ -159,7 +159,7 @@ std::string L1InFull(const Job& job, const ExplainOptions& options) {
   for (PoolId id = job.pools.size(); id-- > 0 && shown < options.rows;) {  // The latest first.
     const Pool& pool = job.pools[id];
     if (pool.kind != Kind::kL1 || pool.opaque) continue;
-    const std::string programs = HeadroomText(job, id, options, 2);
+    const std::string programs = HeadroomText(AtEnd(job, id), options, 2);
     if (programs.empty() && pool.peak_bytes == 0) continue;
     ++shown;
     text += fmt::format("\n{}, {} on each of {}:\n", PoolName(job, pool),

@@ -9,14 +9,20 @@
 
 namespace ttmem {
 
-// These four give single lines that are not yet Printable().
+// These give single lines that are not yet Printable().
 // "model.py:88 in prefill", or "(unknown)".
 std::string SiteName(const Site& site, const Grouping& grouping = {});
+std::string FrameName(const Frame& frame);
+// The text of its line, or why that is not shown.
+std::string_view SourceText(const Frame& frame);
 // The verdict in words: "DRAM has too little free memory".
 std::string Headline(const Explanation& e);
 std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping = {});
 // What is missing from a run's figures: its losses and notices.
 std::vector<std::string> Caveats(const Run& run);
+
+// Those that the options ask for, oldest first.
+std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& options);
 
 // The few lines that end `ttmem run`.
 std::string SummaryText(const Run& run, const ExplainOptions& options = {});
@@ -26,7 +32,7 @@ std::string WhyText(const Run& run, const ExplainOptions& options = {});
 std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
 std::string LeaksText(const LeakSearch& search, const ExplainOptions& options = {});
 std::string BuffersText(const BufferSelection& selection, bool grouped, const ExplainOptions& options = {});
-std::string MapText(const Run& run, std::optional<Kind> kind = std::nullopt,
+std::string MapText(const Moment& moment, std::optional<Kind> kind = std::nullopt,
                     const ExplainOptions& options = {});
 std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
 // To follow any of the above but the summary and the report, which include it.

@@ -25,8 +25,8 @@ std::string FailingLine(const Explanation& e, const ExplainOptions& options) {
   std::string text = "  at " + Printable(SiteName(site, options.grouping));
   if (!e.failure->op.empty()) text += ", op " + Printable(e.failure->op);
   text += '\n';
-  const Frame* frame = UserFrame(site, options.grouping.skip_frames);
-  if (frame != nullptr && !frame->source.empty()) text += "      " + Printable(Trim(frame->source)) + '\n';
+  const std::string_view source = SourceText(ShownFrame(site, options.grouping));
+  if (!source.empty()) text += "      " + Printable(source) + '\n';
   return options.stacks ? text + StackText(site, 8) : text;
 }
 
@@ -131,8 +131,15 @@ std::string AdviceText(const Explanation& explanation, const Waste& waste, const
                      region.kind == Kind::kTrace ? "trace_region_size" : "l1_small_size", amount, measure);
 }
 
+std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& options) {
+  std::vector<Explanation> all = ExplainFailures(run, options.grouping);
+  if (!options.latest_failure_only || all.empty()) return all;
+  const auto earlier = [](auto& a, auto& b) { return LatestTime(*a.failure) < LatestTime(*b.failure); };
+  return {*std::max_element(all.rbegin(), all.rend(), earlier)};
+}
+
 std::string WhyText(const Run& run, const ExplainOptions& options) {
-  const std::vector<Explanation> all = ExplainFailures(run, options.grouping);
+  const std::vector<Explanation> all = ShownFailures(run, options);
   const size_t first = all.size() - std::min(all.size(), options.rows);
   std::vector<std::string> parts;
   uint64_t dropped = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/layout.h"
-#include "views/export/replay.h"
+#include "analysis/replay.h"
 
 namespace ttmem {
 namespace {
@@ -49,11 +49,13 @@ class Painter final : public ReplayListener {
  public:
   Painter(const Job& job, std::map<PoolId, AddressGrid>& grids) : job_(job), grids_(grids) {}
 
-  void Freed(const Life& life, Nanos time, Bytes /*pool_bytes*/) override { Paint(life.allocation, time); }
-  void Kept(const Life& life) override { Paint(life.allocation, job_.as_of); }
+  void Freed(const Buffer& buffer, const Event& cause, Bytes /*pool_bytes*/) override {
+    Paint(buffer, cause.time);
+  }
+  void Kept(const Buffer& buffer) override { Paint(buffer, job_.as_of); }
 
  private:
-  void Paint(const Event& buffer, Nanos until) {
+  void Paint(const Buffer& buffer, Nanos until) {
     const auto found = grids_.find(buffer.pool);
     if (found == grids_.end() || buffer.bytes_per_bank == 0) return;
     AddressGrid& grid = found->second;
@@ -90,16 +92,14 @@ std::map<PoolId, AddressGrid> DrawAddressGrids(const Run& run, size_t job, const
   std::map<PoolId, AddressGrid> grids;
   if (pools.empty()) return grids;
   Survey survey(run.jobs[job]);
-  VisitEvents(run, job, [&](std::span<const Event> events) {
-    for (const Event& event : events) {
-      if (event.type == EventType::kAllocate) survey.Add(event);
-    }
+  VisitEvents(run, job, [&](const Event& event) {
+    if (event.type == EventType::kAllocate) survey.Add(event);
   });
   for (const PoolId pool : pools) {
     if (auto grid = survey.EmptyGrid(pool, columns, rows)) grids[pool] = std::move(*grid);
   }
   Painter painter(run.jobs[job], grids);
-  Replay(run, job, options, painter);
+  Replay(run, job, painter, options.kind);
   return grids;
 }
 

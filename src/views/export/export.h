@@ -3,11 +3,9 @@
 
 #include "analysis/holders.h"
 #include "model/run.h"
+#include "views/json_writer.h"
 
 namespace ttmem {
-
-// Takes the output piece by piece, and may throw.
-using Sink = std::function<void(std::string_view)>;
 
 struct ExportOptions {
   std::optional<Kind> kind;  // Only pools of this kind.

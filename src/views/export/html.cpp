@@ -2,18 +2,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "analysis/course.h"
 #include "analysis/failures.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/address_cells.h"
+#include "views/explain/json.h"
 #include "views/explain/text.h"
 #include "views/export/address_grid.h"
 #include "views/export/labels.h"
-#include "views/export/replay.h"
-#include "views/status_json.h"
 #include "views/words.h"
 #include "web/assets.h"
 
@@ -22,153 +20,165 @@ namespace {
 
 // Together these keep the page under 10 MB, whatever the run.
 constexpr size_t kMostPools = 24, kMostFailures = 40;
-constexpr size_t kSiteTableBytes = 2'000'000, kAllGridCells = 400'000;
-constexpr size_t kMostSeries = 5, kMostHolders = 500, kMostBlockers = 20;
-constexpr size_t kLongestName = 200, kLongestMessage = 2000;
+constexpr size_t kTableBytes = 1'500'000, kListBytes = 1'500'000, kAllGridCells = 400'000;
+constexpr size_t kMostSeries = 5, kMostStacks = 500, kMostRows = 12, kLongestText = 600;
 constexpr uint32_t kGridColumns = 640, kGridRows = 200, kStripCells = 1000;
 
-std::string Text(std::string_view text, size_t longest = kLongestName) {
-  return Shorten(Printable(text), longest);
-}
+std::string Clean(std::string_view text) { return Shorten(Printable(text), kLongestText); }
+constexpr JsonStyle kStyle{.indented_levels = 0, .clean = Clean};
 
 // JSON that can stand inside a <script> element, which only a "<" could end.
-std::string ScriptSafe(const Json& json) {
+std::string ScriptSafe(std::string_view json) {
   std::string safe;
-  for (const char c : Dump(json, -1))
-    safe += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
+  for (const char c : json) safe += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
   return safe;
 }
 
-// The sites that the page names, numbered as they are asked for. Once they fill their share of the page, all
-// further ones are "other sites", so the most important are asked for first.
+std::string ObjectText(const auto& members) {
+  JsonWriter out(kStyle);
+  out.Object([&] { members(out); });
+  return ScriptSafe(out.Take());
+}
+
+// The sites and frames that the page's drawings name, numbered as they are asked for. Once they fill their
+// share of the page, all further ones are "other sites", so the most important are asked for first.
 class PageSites {
  public:
   static constexpr size_t kOthers = 0;
 
-  explicit PageSites(const Grouping& grouping) : grouping_(grouping) {
-    sites_.push_back({{"shown", FrameOf({.file = "other sites"})}, {"stack", Json::array()}, {"scope", ""}});
-  }
+  explicit PageSites(const Grouping& grouping) : grouping_(grouping) { Of({{{.file = "other sites"}}}); }
 
   size_t Of(const Site& site) {
-    if (const auto known = site_ids_.find(&site); known != site_ids_.end()) return known->second;
-    if (full()) return kOthers;
-    Json stack = Json::array();
-    for (const Frame& frame : site.frames) stack.insert(stack.begin(), FrameOf(frame));
-    const Frame* shown = UserFrame(site, grouping_.skip_frames);
-    sites_.push_back({{"shown", FrameOf(shown != nullptr ? *shown : Frame{.file = "(unknown)"})},
-                      {"stack", stack},
-                      {"scope", Text(site.scope)}});
-    bytes_ += ScriptSafe(sites_.back()).size();
-    return site_ids_[&site] = sites_.size() - 1;
+    const Frame& frame = ShownFrame(site, grouping_);
+    return Number(sites_, SiteKey(frame, site.scope),
+                  [&](JsonWriter& out) { WriteSite(out, frame, site.scope); })
+        .value_or(kOthers);
   }
 
-  bool full() const { return bytes_ > kSiteTableBytes; }
-  const Json& sites() const { return sites_; }
-  const Json& frames() const { return frames_; }
+  // From the outermost.
+  std::vector<size_t> FramesOf(const Site& site) {
+    std::vector<size_t> numbers;
+    for (const Frame& frame : site.frames) {
+      const auto number =
+          Number(frames_, SiteKey(frame, ""), [&](JsonWriter& out) { WriteFrame(out, frame); });
+      if (!number || full()) return {};
+      numbers.push_back(*number);
+      bytes_ += sizeof "1000";
+    }
+    std::reverse(numbers.begin(), numbers.end());
+    return numbers;
+  }
+
+  // An object with a list of holders: with their stacks if there is room, or else without, or with no rows.
+  std::string Fitted(const auto& members) {
+    const ExplainOptions plain{.grouping = grouping_}, with_stacks{.grouping = grouping_, .stacks = true};
+    for (const ExplainOptions* options : {&with_stacks, &plain}) {
+      const std::string text = ObjectText([&](JsonWriter& out) { members(out, *options, kMostRows); });
+      if (text.size() > (options->stacks ? list_room_ / 4 : list_room_)) continue;
+      list_room_ -= text.size();
+      return text;
+    }
+    cut_ = true;
+    return ObjectText([&](JsonWriter& out) { members(out, plain, 0); });
+  }
+
+  bool overflowed() const { return cut_ || full(); }
+  void Write(JsonWriter& out) const {
+    const auto plain = [&](const std::string& text) { out.Plain(text); };
+    out.Key("frames").Array(frames_.texts, plain);
+    out.Key("sites").Array(sites_.texts, plain);
+  }
 
  private:
-  size_t FrameOf(const Frame& frame) {
-    const Json json = {{"place", Text(PlaceLabel(frame))},
-                       {"function", Text(frame.function)},
-                       {"source", Text(Trim(frame.source))},
-                       {"runtime", frame.runtime}};
-    const auto [entry, added] = frame_ids_.try_emplace(ScriptSafe(json), frames_.size());
-    if (added) {
-      frames_.push_back(json);
-      bytes_ += entry->first.size();
-    }
-    return entry->second;
+  struct Numbered {
+    std::unordered_map<uint64_t, size_t> by_key;
+    std::vector<std::string> texts;
+  };
+
+  bool full() const { return bytes_ > kTableBytes; }
+
+  std::optional<size_t> Number(Numbered& table, uint64_t key,
+                               const std::function<void(JsonWriter&)>& members) {
+    if (const auto known = table.by_key.find(key); known != table.by_key.end()) return known->second;
+    if (full()) return std::nullopt;
+    bytes_ += table.texts.emplace_back(ObjectText(members)).size();
+    return table.by_key[key] = table.texts.size() - 1;
   }
 
   const Grouping& grouping_;
-  Json sites_ = Json::array(), frames_ = Json::array();
-  std::unordered_map<const Site*, size_t> site_ids_;
-  std::unordered_map<std::string, size_t> frame_ids_;
-  size_t bytes_ = 0;
+  Numbered sites_, frames_;
+  size_t bytes_ = 0, list_room_ = kListBytes;
+  bool cut_ = false;
 };
 
 // The parts of the page that tell of one job.
 class JobPage {
  public:
-  JobPage(const Job& job, const ExportOptions& options, PageSites& sites)
-      : job_(job), options_(options), sites_(sites) {}
+  JobPage(const Job& job, const ExportOptions& options, PageSites& sites, JsonWriter& out)
+      : job_(job), options_(options), sites_(sites), out_(out) {}
 
-  Json PoolJson(PoolId id, const AddressGrid* grid) {
+  void WritePool(PoolId id, const AddressGrid* grid) {
     const Pool& pool = job_.pools[id];
     const TimeSpan life = LifeOf(job_, pool);
-    return {{"id", id},
-            {"kind", Title(pool.kind)},
-            {"chips", Text(ChipsLabel(job_, id))},
-            {"capacity", pool.opaque ? Json() : Json(pool.capacity_bytes_per_bank * pool.banks)},
-            {"from", Since(life.from)},
-            {"to", Since(life.to)},
-            {"peak", pool.peak_bytes},
-            {"peak_time", Since(pool.peak_time)},
-            {"at_peak", HoldersJson(GroupBySite(job_, pool.at_peak, {.by_stack = true}))},
-            {"timeline", TimelineJson(id)},
-            {"grid", grid != nullptr ? GridJson(*grid) : Json()}};
+    out_.Key("id").Value(id);
+    out_.Key("kind").Value(Title(pool.kind));
+    out_.Key("chips").Value(ChipsLabel(job_, id));
+    out_.Key("capacity")
+        .Value(pool.opaque ? std::nullopt : std::optional(pool.capacity_bytes_per_bank * pool.banks));
+    out_.Key("from").Value(Since(life.from));
+    out_.Key("to").Value(Since(life.to));
+    out_.Key("peak").Value(pool.peak_bytes);
+    out_.Key("peak_time").Value(Since(pool.peak_time));
+    const std::vector<Holder> holders = GroupBySite(job_, pool.at_peak, options_.grouping);
+    out_.Key("at_peak").Plain(sites_.Fitted([&](JsonWriter& out, const ExplainOptions& options, size_t rows) {
+      WriteHolders(out, "holders", holders, options, rows);
+      WriteTotals(out, holders);
+    }));
+    out_.Key("timeline").Object([&] { WriteTimeline(id); });
+    WriteStacks(GroupBySite(job_, pool.at_peak, {.by_stack = true}));
+    grid != nullptr ? out_.Key("grid").Object([&] { WriteGrid(*grid); }) : out_.Key("grid").Null();
   }
 
-  Json FailureJson(const Explanation& why) {
-    const Failure& failure = *why.failure;
-    Json figures = Json::array(), blockers = Json::array();
-    for (const auto& [label, bytes] : {std::pair{"Requested", why.requested},
-                                       {"Free", why.free},
-                                       {"Largest free block", why.largest_free},
-                                       {"Capacity", why.capacity},
-                                       {"Short by", why.short_by}}) {
-      if (bytes) figures.push_back({label, *bytes});
-    }
-    for (const Buffer& buffer : why.blockers.first(std::min(why.blockers.size(), kMostBlockers))) {
-      blockers.push_back({{"site", SiteOf(buffer.facts)},
-                          {"address", buffer.address},
-                          {"bytes_per_bank", buffer.bytes_per_bank}});
-    }
-    Json advice = Json::array();
-    for (const Waste& waste : why.waste) {
-      advice.push_back(Text(AdviceText(why, waste, options_.grouping), kLongestMessage));
-    }
-    return {{"verdict", Name(why.verdict)},
-            {"summary", Text(Headline(why), kLongestMessage)},
-            {"pool", failure.pool ? Json(*failure.pool) : Json()},
-            {"time", Since(failure.time)},
-            {"count", failure.count},
-            {"survived", failure.survived},
-            {"site", SiteOf(failure.facts)},
-            {"op", Text(failure.op)},
-            {"message", Text(failure.message, kLongestMessage)},
-            {"figures", figures},
-            {"advice", advice},
-            {"complete", failure.buffers_complete},
-            {"holders", HoldersJson(why.holders)},
-            {"blocker_count", why.blockers.size()},
-            {"blockers", blockers},
-            {"strip", why.pool != nullptr ? StripJson(*why.pool, failure.buffers) : Json()}};
+  void WriteFailure(const Explanation& why) {
+    out_.Key("why").Plain(sites_.Fitted([&](JsonWriter& out, const ExplainOptions& options, size_t rows) {
+      ttmem::WriteFailure(out, why, options, rows);
+      WriteTotals(out, why.holders);
+    }));
+    out_.Key("headline").Value(Headline(why));
+    out_.Key("seconds").Value(Since(why.failure->time));
+    out_.Key("blocker_count").Value(why.blockers.size());
+    const Range range = why.pool != nullptr && !why.pool->opaque ? AddressRange(*why.pool) : Range{};
+    if (range.size() == 0) return out_.Key("strip").Null();
+    out_.Key("strip").Object([&] {
+      std::vector<FactsId> cells;
+      for (const Buffer* buffer : AddressCells(range, why.failure->buffers, kStripCells)) {
+        cells.push_back(buffer != nullptr ? buffer->facts : kFreeCell);
+      }
+      out_.Key("low").Value(range.begin);
+      out_.Key("high").Value(range.end);
+      out_.Key("cells").Value(cells.size());
+      out_.Key("runs").Values(Runs(cells));
+    });
   }
 
  private:
   double Since(Nanos time) const { return Seconds(time - job_.started); }
-  size_t SiteOf(FactsId site) { return sites_.Of(job_.SiteOf(site)); }
+  size_t SiteOf(FactsId facts) { return sites_.Of(job_.SiteOf(facts)); }
 
-  Json HoldersJson(const std::vector<Holder>& holders) {
-    Json all = Json::array();
-    Holder rest;
-    for (const Holder& holder : holders) {
-      if (all.size() < kMostHolders) {
-        all.push_back(
-            {{"site", sites_.Of(*holder.site)}, {"count", holder.count}, {"bytes", holder.used_bytes}});
-      } else {
-        rest.count += holder.count;
-        rest.used_bytes += holder.used_bytes;
-      }
+  void WriteStacks(std::vector<Holder> stacks) {
+    if (stacks.size() > kMostStacks) {
+      stacks[kMostStacks] = Total(std::span(stacks).subspan(kMostStacks));
+      stacks.resize(kMostStacks + 1);
     }
-    if (rest.count > 0)
-      all.push_back({{"site", PageSites::kOthers}, {"count", rest.count}, {"bytes", rest.used_bytes}});
-    return all;
+    out_.Key("stacks").Objects(stacks, [&](const Holder& stack) {
+      out_.Key("site").Value(stack.site != nullptr ? sites_.Of(*stack.site) : PageSites::kOthers);
+      out_.Key("frames").Values(stack.site != nullptr ? sites_.FramesOf(*stack.site) : std::vector<size_t>());
+      out_.Key("used_bytes").Value(stack.used_bytes);
+    });
   }
 
   // The pool's series, and those of the lines of code that held the most.
-  Json TimelineJson(PoolId pool) {
+  void WriteTimeline(PoolId pool) {
     const std::vector<Bytes> total = ChartHighs(job_, PoolCourse(job_, pool));
     SiteGroups groups(options_.grouping);
     const std::vector<Course> courses = SiteCourses(job_, [&](PoolId its_pool, FactsId facts) {
@@ -181,17 +191,16 @@ class JobPage {
     std::stable_sort(lines.begin(), lines.end(), [](auto& a, auto& b) { return a.first > b.first; });
     lines.resize(std::min(lines.size(), kMostSeries));
 
-    Json sites = Json::array();
-    for (const auto& [peak, course] : lines) {
+    out_.Key("start").Value(Since(job_.timeline.start));
+    out_.Key("step").Value(Seconds(ChartInterval(job_)));
+    out_.Key("high").Values(total);
+    out_.Key("sites").Objects(lines, [&](const auto& line) {
       // Within a step, stacks may have had their highs at different moments.
-      std::vector<Bytes> high = ChartHighs(job_, *course);
+      std::vector<Bytes> high = ChartHighs(job_, *line.second);
       for (size_t i = 0; i < high.size(); ++i) high[i] = std::min(high[i], total[i]);
-      sites.push_back({{"site", SiteOf(course->facts)}, {"high", high}});
-    }
-    return {{"start", Since(job_.timeline.start)},
-            {"step", Seconds(ChartInterval(job_))},
-            {"high", total},
-            {"sites", sites}};
+      out_.Key("site").Value(SiteOf(line.second->facts));
+      out_.Key("high").Values(high);
+    });
   }
 
   std::vector<int64_t> Runs(const std::vector<FactsId>& cells) {
@@ -206,30 +215,24 @@ class JobPage {
     return runs;
   }
 
-  Json GridJson(const AddressGrid& grid) {
+  void WriteGrid(const AddressGrid& grid) {
     std::vector<FactsId> by_row;
     for (uint32_t row = 0; row < grid.rows; ++row) {
       for (uint32_t column = 0; column < grid.columns; ++column) by_row.push_back(grid.at(column, row));
     }
-    return {{"columns", grid.columns}, {"rows", grid.rows},
-            {"low", grid.low},         {"bytes_per_row", grid.bytes_per_row},
-            {"fold", grid.fold},       {"skipped", grid.skipped},
-            {"runs", Runs(by_row)}};
-  }
-
-  Json StripJson(const Pool& pool, const std::vector<Buffer>& buffers) {
-    const Range range = AddressRange(pool);
-    if (pool.opaque || range.size() == 0) return {};
-    std::vector<FactsId> cells;
-    for (const Buffer* buffer : AddressCells(range, buffers, kStripCells)) {
-      cells.push_back(buffer != nullptr ? buffer->facts : kFreeCell);
-    }
-    return {{"low", range.begin}, {"high", range.end}, {"cells", cells.size()}, {"runs", Runs(cells)}};
+    out_.Key("columns").Value(grid.columns);
+    out_.Key("rows").Value(grid.rows);
+    out_.Key("low").Value(grid.low);
+    out_.Key("bytes_per_row").Value(grid.bytes_per_row);
+    out_.Key("fold").Value(grid.fold);
+    out_.Key("skipped").Value(grid.skipped);
+    out_.Key("runs").Values(Runs(by_row));
   }
 
   const Job& job_;
   const ExportOptions& options_;
   PageSites& sites_;
+  JsonWriter& out_;
 };
 
 // What the page shows of a job.
@@ -284,37 +287,35 @@ void WriteReportData(const Run& run, const ExportOptions& options, const Sink& s
   size_t pool_count = 0;
   for (const auto& [job, choice] : chosen) pool_count += choice.pools.size();
   uint32_t columns = kGridColumns, rows = kGridRows;
-  while (pool_count * columns * rows > kAllGridCells) columns -= columns / 8, rows -= rows / 8;
+  while (pool_count * columns * rows > kAllGridCells) {
+    columns -= columns / 8;
+    rows -= rows / 8;
+  }
 
   PageSites sites(options.grouping);
-  Json jobs = Json::array();
-  for (const auto& [index, choice] : chosen) {
+  const auto write_job = [&](JsonWriter& out, size_t index, const Choice& choice) {
     const Job& job = run.jobs[index];
-    JobPage page(job, options, sites);
-    Json failures = Json::array(), pools = Json::array();
-    for (const Explanation& why : choice.failures) failures.push_back(page.FailureJson(why));
+    JobPage page(job, options, sites, out);
+    out.Key("title").Value(JobLabel(job));
+    out.Key("state").Value(StateName(job.state));
+    out.Key("started").Value(FormatTime(job.started_unix));
+    out.Key("seconds").Value(Seconds(job.as_of - job.started));
+    out.Key("failures").Objects(choice.failures, [&](const Explanation& why) { page.WriteFailure(why); });
     const auto grids = DrawAddressGrids(run, index, choice.pools, columns, rows, options);
-    for (const PoolId pool : choice.pools) {
-      pools.push_back(page.PoolJson(pool, grids.contains(pool) ? &grids.at(pool) : nullptr));
-    }
-    jobs.push_back({{"title", JobLabel(job)},
-                    {"state", StateName(job.state)},
-                    {"started", FormatTime(job.started_unix)},
-                    {"seconds", Seconds(job.as_of - job.started)},
-                    {"pools", std::move(pools)},
-                    {"failures", std::move(failures)}});
-  }
-  if (sites.full())
-    notes.emplace_back("The run has more sites than fit a page; the rest are shown as \"other sites\".");
-  for (std::string& note : notes) note = Text(note, kLongestMessage);
-
-  sink(ScriptSafe({{"schema", 1},
-                   {"command", Text(run.command, kLongestMessage)},
-                   {"exit_status", run.exit_status ? Json(*run.exit_status) : Json()},
-                   {"notes", notes},
-                   {"frames", sites.frames()},
-                   {"sites", sites.sites()},
-                   {"jobs", std::move(jobs)}}));
+    out.Key("pools").Objects(choice.pools, [&](PoolId pool) {
+      page.WritePool(pool, grids.contains(pool) ? &grids.at(pool) : nullptr);
+    });
+  };
+  sink(ObjectText([&](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("command").Value(run.command);
+    out.Key("exit_status").Value(run.exit_status);
+    out.Key("jobs").Objects(chosen, [&](const auto& entry) { write_job(out, entry.first, entry.second); });
+    sites.Write(out);
+    if (sites.overflowed())
+      notes.emplace_back("The run has more sites than fit a page; the rest are summed.");
+    out.Key("notes").Values(notes);
+  }));
 }
 
 void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink) {

@@ -32,7 +32,7 @@ std::string PoolLabel(const Job& job, PoolId id) {
 }
 
 std::string PlaceLabel(const Frame& frame) {
-  const std::string name = frame.file.substr(frame.file.rfind('/') + 1);
+  const std::string name(frame.ShortFile());
   return frame.line > 0 ? fmt::format("{}:{}", name, frame.line) : name;
 }
 

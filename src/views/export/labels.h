@@ -11,7 +11,7 @@ std::string JobLabel(const Job& job);
 std::string ChipsLabel(const Job& job, PoolId id);
 // "DRAM on chips 0-7"
 std::string PoolLabel(const Job& job, PoolId id);
-// "model.py:88", without folders.
+// "model.py:88", with as few folders as tell the file apart.
 std::string PlaceLabel(const Frame& frame);
 
 // What is missing from the run, and so from its export.

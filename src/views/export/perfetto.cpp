@@ -6,10 +6,11 @@
 #include <variant>
 
 #include "analysis/failures.h"
+#include "analysis/replay.h"
 #include "base/text.h"
 #include "views/explain/text.h"
+#include "views/export/export.h"
 #include "views/export/labels.h"
-#include "views/export/replay.h"
 
 namespace ttmem {
 namespace {
@@ -140,26 +141,28 @@ class JobTracks final : public ReplayListener {
     }
   }
 
-  void Allocated(Life& life, Bytes pool_bytes) override {
-    const Event& buffer = life.allocation;
+  void Allocated(const Buffer& buffer, Bytes pool_bytes) override {
     if (recorded_) Count(buffer.pool, buffer.time, pool_bytes);
     if (slices_++ == kMostSlicesPerJob) {
       trace_.Mark(kInstant, notes_, buffer.time,
                   fmt::format("Only the first {} buffers have slices", kMostSlicesPerJob));
     }
     if (slices_ > kMostSlicesPerJob) return;
-    life.mark = TakeLane(buffer.pool);
+    const uint32_t lane = pools_[buffer.pool].lane_by_address[buffer.address] = TakeLane(buffer.pool);
     const Annotation about[] = {{"address", buffer.address},
-                                {"used_bytes", buffer.bytes_per_bank * job_.pools[buffer.pool].banks}};
-    trace_.Mark(kSliceBegin, life.mark, buffer.time, site_names_[buffer.facts], about);
+                                {"used_bytes", job_.UsedBytes(buffer)},
+                                {"top_down", uint64_t{job_.facts[buffer.facts].top_down}},
+                                {"requested_bytes", buffer.requested_bytes}};
+    trace_.Mark(kSliceBegin, lane, buffer.time, site_names_[buffer.facts],
+                std::span(about).first(buffer.requested_bytes > 0 ? 4 : 3));
   }
 
-  void Freed(const Life& life, Nanos time, Bytes pool_bytes) override {
-    Count(life.allocation.pool, time, pool_bytes);
-    EndSlice(life, time);
+  void Freed(const Buffer& buffer, const Event& cause, Bytes pool_bytes) override {
+    Count(buffer.pool, cause.time, pool_bytes);
+    EndSlice(buffer, cause.time);
   }
 
-  void Kept(const Life& life) override { EndSlice(life, std::max(job_.as_of, life.allocation.time)); }
+  void Kept(const Buffer& buffer) override { EndSlice(buffer, std::max(job_.as_of, buffer.time)); }
 
   void Noted(const Event& event) override {
     if (event.type == EventType::kFailure) return;  // The job's own records tell more.
@@ -173,6 +176,7 @@ class JobTracks final : public ReplayListener {
   struct PoolTracks {
     uint64_t counter = 0;
     std::set<uint32_t> free_lanes;
+    std::unordered_map<Bytes, uint32_t> lane_by_address;
   };
 
   void Count(PoolId pool, Nanos time, Bytes bytes) {
@@ -199,10 +203,14 @@ class JobTracks final : public ReplayListener {
     return lanes.extract(lanes.begin()).value();
   }
 
-  void EndSlice(const Life& life, Nanos time) {
-    if (life.mark == 0) return;
-    trace_.Mark(kSliceEnd, life.mark, time);
-    pools_[life.allocation.pool].free_lanes.insert(life.mark);
+  // The label comes last, since it may be given at any time.
+  void EndSlice(const Buffer& buffer, Nanos time) {
+    const auto lane = pools_[buffer.pool].lane_by_address.extract(buffer.address);
+    if (!lane) return;
+    const std::string& label = job_.facts[buffer.facts].label;
+    const Annotation about{"label", label};
+    trace_.Mark(kSliceEnd, lane.mapped(), time, "", {&about, label.empty() ? 0U : 1U});
+    pools_[buffer.pool].free_lanes.insert(lane.mapped());
   }
 
   void AddFailure(const Failure& failure) {
@@ -229,7 +237,7 @@ void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sin
   Trace trace(sink);
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     JobTracks tracks(run, job, options, trace);
-    Replay(run, job, options, tracks);
+    Replay(run, job, tracks, options.kind);
   }
 }
 

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
+#include "analysis/replay.h"
 #include "base/text.h"
+#include "views/export/export.h"
 #include "views/export/labels.h"
-#include "views/export/replay.h"
 
 namespace ttmem {
 namespace {
@@ -18,54 +19,47 @@ class CsvRows final : public ReplayListener {
         sink_(sink),
         pid_(job.identity.pid ? std::to_string(*job.identity.pid) : "") {
     for (const Facts& facts : job.facts) {
-      const Site& site = facts.site;
-      const Frame* shown = UserFrame(site, options.grouping.skip_frames);
-      const Frame frame = shown != nullptr ? *shown : Frame{};
+      const Frame& frame = ShownFrame(facts.site, options.grouping);
       sites_.push_back(fmt::format("{},{},{},{}", CsvField(frame.file),
                                    frame.line > 0 ? std::to_string(frame.line) : "", CsvField(frame.function),
-                                   CsvField(site.scope)));
+                                   CsvField(facts.site.scope)));
     }
   }
 
-  void Allocated(Life& life, Bytes pool_bytes) override {
-    BufferRow(life.allocation.time, "allocate", life.allocation, pool_bytes);
+  void Allocated(const Buffer& buffer, Bytes pool_bytes) override {
+    BufferRow(buffer.time, EventType::kAllocate, buffer, pool_bytes);
   }
-  void Freed(const Life& life, Nanos time, Bytes pool_bytes) override {
-    BufferRow(time, "free", life.allocation, pool_bytes);
+  void Described(const Buffer& buffer, Nanos time, Bytes pool_bytes) override {
+    BufferRow(time, EventType::kDescribe, buffer, pool_bytes);
+  }
+  void Freed(const Buffer& buffer, const Event& cause, Bytes pool_bytes) override {
+    BufferRow(cause.time, EventType::kFree, buffer, pool_bytes);
   }
 
   void Noted(const Event& event) override {
-    const bool load = event.type == EventType::kKernelLoad;
-    if (load || event.type == EventType::kKernelUnload) {
-      Begin(event.time, load ? "kernel_load" : "kernel_unload");
-      fmt::format_to(fmt::appender(row_), ",,,,{},", event.bytes_per_bank);
-    } else {
-      Begin(event.time, event.type == EventType::kGap ? "gap" : "failure");
-      row_.append(std::string_view(",,,,,"));
-    }
-    End(event.facts);
+    const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
+    Begin(event.time, event.type);
+    fmt::format_to(fmt::appender(row_), ",,,,{},,{},,,\n",
+                   of_kernel ? std::to_string(event.bytes_per_bank) : "", sites_[event.facts]);
+    sink_({row_.data(), row_.size()});
   }
 
  private:
-  void Begin(Nanos time, std::string_view what) {
+  void Begin(Nanos time, EventType type) {
     const Nanos since = time > origin_ ? time - origin_ : 0;
     row_.clear();
     fmt::format_to(fmt::appender(row_), FMT_COMPILE("{}.{:09},{},{},"), since / kSecond, since % kSecond,
-                   pid_, what);
+                   pid_, Name(type));
   }
 
-  void BufferRow(Nanos time, std::string_view what, const Event& buffer, Bytes pool_bytes) {
-    const Pool& pool = job_.pools[buffer.pool];
-    Begin(time, what);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{}"), Name(pool.kind), buffer.pool,
-                   buffer.address, buffer.bytes_per_bank, buffer.bytes_per_bank * pool.banks, pool_bytes);
-    End(buffer.facts);
-  }
-
-  void End(FactsId site) {
-    row_.push_back(',');
-    row_.append(sites_[site]);
-    row_.push_back('\n');
+  void BufferRow(Nanos time, EventType type, const Buffer& buffer, Bytes pool_bytes) {
+    const Facts& facts = job_.facts[buffer.facts];
+    Begin(time, type);
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d}\n"),
+                   Name(job_.pools[buffer.pool].kind), buffer.pool, buffer.address, buffer.bytes_per_bank,
+                   job_.UsedBytes(buffer), pool_bytes, sites_[buffer.facts],
+                   buffer.requested_bytes > 0 ? fmt::to_string(buffer.requested_bytes) : "",
+                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down);
     sink_({row_.data(), row_.size()});
   }
 
@@ -73,7 +67,7 @@ class CsvRows final : public ReplayListener {
   const Nanos origin_;
   const Sink& sink_;
   const std::string pid_;
-  std::vector<std::string> sites_;  // The last four fields of a row.
+  std::vector<std::string> sites_;  // The four fields of each site.
   fmt::memory_buffer row_;
 };
 
@@ -100,10 +94,10 @@ std::string FoldedStack(const Site& site) {
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink) {
   sink(
       "seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function,"
-      "scope\n");
+      "scope,requested_bytes,label,top_down\n");
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink);
-    Replay(run, job, options, rows);
+    Replay(run, job, rows, options.kind);
   }
 }
 

@@ -1,80 +1,70 @@
-#include <nlohmann/json.hpp>
-
+#include "views/explain/json.h"
 #include "views/history/history.h"
-#include "views/or_null.h"
 #include "views/words.h"
 
 namespace ttmem {
 namespace {
 
-Json PerKindJson(const PerKind<std::optional<Bytes>>& bytes) {
-  Json json;
-  for (const Kind kind : kKinds) json[std::string(Name(kind))] = OrNull(bytes[kind]);
-  return json;
+void WriteByKind(JsonWriter& out, const char* key, const PerKind<std::optional<Bytes>>& bytes) {
+  out.Key(key).Object([&] {
+    for (const Kind kind : kKinds) out.Key(Name(kind)).Value(bytes[kind]);
+  });
 }
 
-Json SampleJson(const Sample& sample) {
-  Json json;
-  json["time"] = sample.start_unix / kSecond;
-  json["used_bytes"] = PerKindJson(sample.used_bytes);
-  json["temperature_celsius"] = OrNull(sample.temperature_celsius);
-  json["power_watts"] = OrNull(sample.power_watts);
-  json["aiclk_mhz"] = OrNull(sample.aiclk_mhz);
-  return json;
+void WriteSample(JsonWriter& out, const Sample& sample) {
+  out.Key("time").Value(sample.start_unix / kSecond);
+  WriteByKind(out, "used_bytes", sample.used_bytes);
+  out.Key("temperature_celsius").Value(sample.temperature_celsius);
+  out.Key("power_watts").Value(sample.power_watts);
+  out.Key("aiclk_mhz").Value(sample.aiclk_mhz);
 }
 
-Json JobJson(const PastJob& job) {
-  Json json = IdentityJson(job.identity);
-  json["job"] = job.id;
-  json["state"] = StateName(job.state);
-  json["started"] = Seconds(job.started_unix);
-  json["ended"] = Seconds(job.ended_unix);
-  json["chip_count"] = job.chip_count;
-  json["peak_bytes"] = PerKindJson(job.peak_bytes);
-  json["failure_count"] = job.failure_count;
-  json["unlisted_failures"] = job.unlisted_failures;
-  return json;
+void WriteJob(JsonWriter& out, const PastJob& job) {
+  WriteIdentity(out, job.identity);
+  out.Key("job").Value(job.id);
+  out.Key("state").Value(StateName(job.state));
+  out.Key("started").Value(Seconds(job.started_unix));
+  out.Key("ended").Value(Seconds(job.ended_unix));
+  out.Key("chip_count").Value(job.chip_count);
+  WriteByKind(out, "peak_bytes", job.peak_bytes);
+  out.Key("failure_count").Value(job.failure_count);
+  out.Key("unlisted_failures").Value(job.unlisted_failures);
 }
 
-Json FailureJson(const PastFailure& failure) {
-  Json json = IdentityJson(failure.identity);
-  json["job"] = failure.job_id;
-  json["time"] = Seconds(failure.unix_time);
-  json["cause"] = Name(failure.cause);
-  json["kind"] = Name(failure.kind);
-  json["requested_bytes_per_bank"] = failure.requested_bytes_per_bank;
-  json["count"] = failure.count;
-  json["survived"] = failure.survived;
-  Json& site = json["site"];
-  site["file"] = failure.site ? Json(failure.site->file) : Json();
-  site["line"] = failure.site && failure.site->line > 0 ? Json(failure.site->line) : Json();
-  site["function"] = failure.site ? Json(failure.site->function) : Json();
-  if (!failure.scope.empty()) site["scope"] = failure.scope;
-  return json;
+void WritePastFailure(JsonWriter& out, const PastFailure& failure) {
+  WriteIdentity(out, failure.identity);
+  out.Key("job").Value(failure.job_id);
+  out.Key("time").Value(Seconds(failure.unix_time));
+  out.Key("last_time").Value(Seconds(failure.unix_time));
+  out.Key("cause").Value(Name(failure.cause));
+  out.Key("kind").Value(Name(failure.kind));
+  out.Key("requested_bytes_per_bank").Value(failure.requested_bytes_per_bank);
+  out.Key("count").Value(failure.count);
+  out.Key("survived").Value(failure.survived);
+  out.Key("site").Object([&] { WriteSite(out, failure.site.value_or(Frame{}), failure.scope); });
 }
 
 }  // namespace
 
-Json HistoryJson(const Past& past) {
-  Json json;
-  json["schema"] = 1;
-  json["since"] = Seconds(past.since_unix);
-  json["until"] = Seconds(past.until_unix);
-  json["interval_seconds"] = past.interval / kSecond;
-  for (const char* list : {"chips", "jobs", "failures"}) json[list] = Json::array();
-  for (const ChipPast& chip : past.chips) {
-    Json& entry = json["chips"].emplace_back();
-    entry["id"] = chip.id;
-    entry["key"] = chip.key;
-    Json& samples = entry["samples"] = Json::array();
-    for (const Sample& sample : chip.samples) samples.push_back(SampleJson(sample));
-  }
-  for (const PastJob& job : past.jobs) json["jobs"].push_back(JobJson(job));
-  for (const PastFailure& failure : past.failures) json["failures"].push_back(FailureJson(failure));
-  json["more_jobs"] = past.more_jobs;
-  json["more_failures"] = past.more_failures;
-  json["notices"] = past.notices;
-  return json;
+JsonObject HistoryJson(const Past& past) {
+  return {[&past](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("since").Value(Seconds(past.since_unix));
+    out.Key("until").Value(Seconds(past.until_unix));
+    out.Key("interval_seconds").Value(past.interval / kSecond);
+    out.Key("chips").Objects(past.chips, [&](const ChipPast& chip) {
+      out.Key("id").Value(chip.id);
+      out.Key("key").Value(chip.key);
+      out.Key("samples").Objects(chip.samples, [&](const Sample& sample) { WriteSample(out, sample); });
+    });
+    out.Key("jobs").Objects(past.jobs, [&](const PastJob& job) { WriteJob(out, job); });
+    out.Key("failures").Objects(past.failures, [&](const PastFailure& failure) {
+      WritePastFailure(out, failure);
+    });
+    out.Key("more_jobs").Value(past.more_jobs);
+    out.Key("more_failures").Value(past.more_failures);
+    out.Key("notices").Values(past.notices);
+  }};
 }
 
 }  // namespace ttmem

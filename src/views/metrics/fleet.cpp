@@ -2,12 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 #include "base/units.h"
-#include "views/or_null.h"
-#include "views/status_json.h"
+#include "views/json_writer.h"
 #include "views/table.h"
 
 namespace ttmem {
@@ -58,36 +55,32 @@ std::string FleetText(const Fleet& fleet) {
 }
 
 std::string FleetJsonText(const Fleet& fleet) {
-  Json json;
-  json["schema"] = 1;
-  json["time"] = Seconds(fleet.unix_time);
-  for (const char* list : {"hosts", "users", "failures"}) json[list] = Json::array();
-  for (const FleetHost& host : fleet.hosts) {
-    Json& entry = json["hosts"].emplace_back();
-    entry["instance"] = host.instance;
-    entry["host"] = OrNull(host.name);
-    entry["up"] = host.up;
-    entry["chips"] = OrNull(host.chips);
-    entry["free_chips"] = host.up ? Json(host.free_chips) : Json();
-    entry["dram_used_bytes"] = OrNull(host.dram_used_bytes);
-    entry["dram_capacity_bytes"] = OrNull(host.dram_capacity_bytes);
-  }
-  for (const FleetUser& user : fleet.users) {
-    Json& entry = json["users"].emplace_back();
-    entry["user"] = user.name;
-    entry["chips"] = user.chips;
-    entry["dram_used_bytes"] = OrNull(user.dram_used_bytes);
-  }
-  for (const FleetFailure& failure : fleet.failures) {
-    Json& entry = json["failures"].emplace_back();
-    entry["instance"] = failure.instance;
-    entry["verdict"] = failure.verdict;
-    entry["count"] = failure.count;
-    entry["last_time"] = Seconds(failure.last_unix);
-  }
-  json["more_users"] = fleet.more_users;
-  json["more_failures"] = fleet.more_failures;
-  return Dump(json);
+  return Dump({[&](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("time").Value(Seconds(fleet.unix_time));
+    out.Key("hosts").Objects(fleet.hosts, [&](const FleetHost& host) {
+      out.Key("instance").Value(host.instance);
+      out.Key("host").TextOrNull(host.name);
+      out.Key("up").Value(host.up);
+      out.Key("chips").Value(host.chips);
+      host.up ? out.Key("free_chips").Values(host.free_chips) : out.Key("free_chips").Null();
+      out.Key("dram_used_bytes").Value(host.dram_used_bytes);
+      out.Key("dram_capacity_bytes").Value(host.dram_capacity_bytes);
+    });
+    out.Key("users").Objects(fleet.users, [&](const FleetUser& user) {
+      out.Key("user").Value(user.name);
+      out.Key("chips").Value(user.chips);
+      out.Key("dram_used_bytes").Value(user.dram_used_bytes);
+    });
+    out.Key("failures").Objects(fleet.failures, [&](const FleetFailure& failure) {
+      out.Key("instance").Value(failure.instance);
+      out.Key("verdict").Value(failure.verdict);
+      out.Key("count").Value(failure.count);
+      out.Key("last_time").Value(Seconds(failure.last_unix));
+    });
+    out.Key("more_users").Value(fleet.more_users);
+    out.Key("more_failures").Value(fleet.more_failures);
+  }});
 }
 
 }  // namespace ttmem

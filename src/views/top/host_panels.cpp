@@ -35,19 +35,18 @@ void ChipHistory::Record(const Snapshot& snapshot) {
     if (readings.size() == kKeptReadings) readings.erase(readings.begin());
     readings.push_back(value);
   };
-  std::map<std::string, Trail> present;
+  std::map<std::string, ChipReadings> present;
   for (const Chip& chip : snapshot.chips) {
-    const std::string key = ChipKey(snapshot, chip);
-    Trail& trail = present[key] = std::move(trails_[key]);
-    for (const Kind kind : kKinds) add(trail.used_bytes[kind], chip.footprint.memory[kind].used_bytes);
-    add(trail.celsius, chip.telemetry.current() ? chip.telemetry.temperature_celsius : std::nullopt);
-    add(trail.watts, chip.telemetry.current() ? chip.telemetry.power_watts : std::nullopt);
+    ChipReadings& readings = present[chip.key] = std::move(chips_[chip.key]);
+    for (const Kind kind : kKinds) add(readings.used_bytes[kind], chip.footprint.memory[kind].used_bytes);
+    add(readings.celsius, chip.telemetry.current() ? chip.telemetry.temperature_celsius : std::nullopt);
+    add(readings.watts, chip.telemetry.current() ? chip.telemetry.power_watts : std::nullopt);
   }
-  trails_ = std::move(present);
+  chips_ = std::move(present);
 }
 
-Lines ChipHistory::Charts(const Snapshot& snapshot, const Chip& chip, Kind kind, Size size) const {
-  const Trail& trail = trails_.at(ChipKey(snapshot, chip));
+Lines ChipHistory::Charts(const Chip& chip, Kind kind, Size size) const {
+  const ChipReadings& readings = chips_.at(chip.key);
   const Size each{size.width / 3 - 1, size.height - 1};
   const auto chart = [&](const std::string& title, const Readings& readings, std::optional<double> limit,
                          Colour colour, const auto& format) {
@@ -60,24 +59,15 @@ Lines ChipHistory::Charts(const Snapshot& snapshot, const Chip& chip, Kind kind,
   const Usage& usage = chip.footprint.memory[kind];
   const Telemetry& telemetry = chip.telemetry;
   return Beside(
-      {chart(fmt::format("{} {}", Title(kind), UsedText(usage)), trail.used_bytes[kind], usage.capacity_bytes,
-             Colour::kGreen, [](double top) { return FormatBytes(static_cast<Bytes>(top)); }),
-       chart("Temp " + TemperatureText(telemetry), trail.celsius,
+      {chart(fmt::format("{} {}", Title(kind), UsedText(usage)), readings.used_bytes[kind],
+             usage.capacity_bytes, Colour::kGreen,
+             [](double top) { return FormatBytes(static_cast<Bytes>(top)); }),
+       chart("Temp " + TemperatureText(telemetry), readings.celsius,
              telemetry.temperature_limit_celsius.value_or(100), Colour::kYellow,
              [](double top) { return Quantity(top, "°C"); }),
-       chart("Power " + Quantity(telemetry.power_watts, " W"), trail.watts, telemetry.power_limit_watts,
+       chart("Power " + Quantity(telemetry.power_watts, " W"), readings.watts, telemetry.power_limit_watts,
              Colour::kMagenta, [](double top) { return Quantity(top, " W"); })},
       size.width / 3);
-}
-
-std::string ChipKey(const Snapshot& snapshot, const Chip& chip) {
-  if (!chip.mock) return chip.id;
-  for (const Process& process : snapshot.processes) {
-    for (const Holding& holding : process.chips) {
-      if (&snapshot.chips[holding.chip] == &chip) return chip.id + "/" + ProcessKey(process);
-    }
-  }
-  return chip.id;
 }
 
 std::string ProcessKey(const Process& process) {
@@ -87,7 +77,7 @@ std::string ProcessKey(const Process& process) {
 
 const Chip* FindChip(const Snapshot& snapshot, const std::string& key) {
   for (const Chip& chip : snapshot.chips) {
-    if (ChipKey(snapshot, chip) == key) return &chip;
+    if (chip.key == key) return &chip;
   }
   return nullptr;
 }
@@ -150,7 +140,7 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
         .text = Quantity(telemetry.power_watts, " W"), .value = telemetry.power_watts, .colour = health};
     const std::string board = (chip.mock ? "mock " : "") + OrUnknown(chip.board);
     Row& row = list.rows.emplace_back(
-        Row{ChipKey(snapshot, chip), {}, fmt::format("{} {}{}", chip.name(), board, keywords[place])});
+        Row{chip.key, {}, fmt::format("{} {}{}", chip.name(), board, keywords[place])});
     if (brief) {
       row.cells = {index, BarCell(usage), UsedCell(usage), celsius, watts};
     } else {

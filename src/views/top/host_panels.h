@@ -11,19 +11,18 @@ class ChipHistory {
  public:
   void Record(const Snapshot& snapshot);
   // Memory, temperature and power side by side, under their titles.
-  Lines Charts(const Snapshot& snapshot, const Chip& chip, Kind kind, Size size) const;
+  Lines Charts(const Chip& chip, Kind kind, Size size) const;
 
  private:
   using Readings = std::vector<std::optional<double>>;
-  struct Trail {
+  struct ChipReadings {
     PerKind<Readings> used_bytes;
     Readings celsius, watts;
   };
-  std::map<std::string, Trail> trails_;
+  std::map<std::string, ChipReadings> chips_;
 };
 
-// Rows are keyed by these. Mock chips of several processes can share an id.
-std::string ChipKey(const Snapshot& snapshot, const Chip& chip);
+// Rows are keyed by this, or by a chip's key.
 std::string ProcessKey(const Process& process);
 const Chip* FindChip(const Snapshot& snapshot, const std::string& key);
 const Process* FindProcess(const Snapshot& snapshot, const std::string& key);

@@ -15,27 +15,40 @@ namespace ttmem::top {
 namespace {
 
 // Rows are made at every refresh. `ttmem buffers` lists any number.
-constexpr size_t kMostBufferRows = 5000;
+constexpr size_t kMostRows = 5000;
 
-std::string SiteKey(const Job& job, PoolId pool, const Site& site) {
-  return fmt::format("{} {}", Title(job.pools[pool].kind), SiteName(site));
+// A row's key is this, and then its title.
+constexpr size_t kIdLength = 17;
+std::string RowId(Kind kind, const Site& site) {
+  return fmt::format("{}{:016x}", static_cast<int>(kind), SiteKey(ShownFrame(site), site.scope));
 }
 
-// By FactsId: whether its buffers in this pool belong to the row with this key.
-std::vector<bool> SitesOf(const Job& job, PoolId pool, const std::string& key) {
-  std::vector<bool> members;
-  members.reserve(job.facts.size());
-  for (const Facts& facts : job.facts) members.push_back(SiteKey(job, pool, facts.site) == key);
-  return members;
-}
+// Tells which buffers of one pool belong to a row.
+class Members {
+ public:
+  Members(const Job& job, PoolId pool, std::string_view key)
+      : job_(job), kind_(job.pools[pool].kind), key_(key) {}
+
+  bool Has(const Buffer& buffer) {
+    const auto [known, is_new] = by_facts_.try_emplace(buffer.facts);
+    if (is_new) known->second = key_.starts_with(RowId(kind_, job_.SiteOf(buffer.facts)));
+    return known->second;
+  }
+
+ private:
+  const Job& job_;
+  Kind kind_;
+  std::string_view key_;
+  std::unordered_map<FactsId, bool> by_facts_;
+};
 
 std::vector<const Buffer*> BuffersOf(const Job& job, const std::vector<PoolId>& pools,
                                      const std::string& key) {
   std::vector<const Buffer*> buffers;
   for (const PoolId pool : pools) {
-    const std::vector<bool> members = SitesOf(job, pool, key);
+    Members members(job, pool, key);
     for (const Buffer& buffer : LiveBuffers(job, pool)) {
-      if (members[buffer.facts]) buffers.push_back(&buffer);
+      if (members.Has(buffer)) buffers.push_back(&buffer);
     }
   }
   return buffers;
@@ -46,7 +59,7 @@ Cell BytesCell(std::optional<Bytes> bytes) { return {FormatBytes(bytes), bytes};
 }  // namespace
 
 std::vector<PoolId> PoolsOn(const Job& job, const Chip& chip) {
-  const auto is_it = [&](uint32_t index) { return IsChip(job.chips[index], chip); };
+  const auto is_it = [&](uint32_t index) { return ChipKey(job.id, job.chips[index]) == chip.key; };
   std::vector<PoolId> all, here;
   for (PoolId id = 0; id < job.pools.size(); ++id) {
     const Pool& pool = job.pools[id];
@@ -58,39 +71,46 @@ std::vector<PoolId> PoolsOn(const Job& job, const Chip& chip) {
 }
 
 List SiteList(const Job& job, const std::vector<PoolId>& pools) {
-  struct Sum {
-    Kind kind = Kind::kDram;
-    Holder holder;
-  };
-  std::map<std::string, Sum> sums;
-  PerKind<Bytes> totals;
-  for (const PoolId pool : pools) {
-    for (const Holder& holder : GroupBySite(job, LiveBuffers(job, pool))) {
-      Sum& sum = sums[SiteKey(job, pool, *holder.site)];
-      sum = {job.pools[pool].kind,
-             {holder.site, sum.holder.count + holder.count, sum.holder.used_bytes + holder.used_bytes}};
-      totals[sum.kind] += holder.used_bytes;
-    }
-  }
   List list{.columns = {{"Used", 10, Column::kRight},
                         {"Share", 8},
                         {"Kind", 8},
                         {"Count", 7, Column::kRight},
                         {"Site", 16, Column::kStretch}},
             .if_empty = "It holds no buffer on this chip."};
-  for (const auto& [key, sum] : sums) {
-    const Holder& holder = sum.holder;
-    const double share = static_cast<double>(holder.used_bytes) / std::max<Bytes>(totals[sum.kind], 1);
-    list.rows.push_back({key,
-                         {BytesCell(holder.used_bytes),
-                          {.value = share, .bar = share, .colour = Colour::kBlue},
-                          {std::string(Title(sum.kind))},
-                          {std::to_string(holder.count), holder.count},
-                          {SiteName(*holder.site)}}});
+  for (const Kind kind : kKinds) {
+    Tally tally({});
+    for (const PoolId pool : pools) {
+      if (job.pools[pool].kind != kind) continue;
+      for (const Buffer& buffer : LiveBuffers(job, pool)) tally.Add(job, buffer);
+    }
+    const std::vector<Holder> holders = tally.LargestFirst();
+    const Bytes total = std::max<Bytes>(Total(holders).used_bytes, 1);
+    for (const Holder& holder : std::span(holders).first(std::min(holders.size(), kMostRows))) {
+      const double share = static_cast<double>(holder.used_bytes) / total;
+      const std::string name = SiteName(*holder.site);
+      list.rows.push_back({fmt::format("{}{} {}", RowId(kind, *holder.site), Title(kind), name),
+                           {BytesCell(holder.used_bytes),
+                            {.value = share, .bar = share, .colour = Colour::kBlue},
+                            {std::string(Title(kind))},
+                            {std::to_string(holder.count), holder.count},
+                            {name}}});
+    }
+    if (holders.size() <= kMostRows) continue;
+    const Holder rest = Total(std::span(holders).subspan(kMostRows));
+    list.rows.push_back({std::string(Title(kind)),
+                         {BytesCell(rest.used_bytes),
+                          {},
+                          {std::string(Title(kind))},
+                          {std::to_string(rest.count), rest.count},
+                          {Counted(holders.size() - kMostRows, "more site")}}});
   }
   std::stable_sort(list.rows.begin(), list.rows.end(),
                    [](const Row& a, const Row& b) { return a.cells[0].value > b.cells[0].value; });
   return list;
+}
+
+std::string SiteTitle(const std::string& site_key) {
+  return site_key.substr(site_key.size() > kIdLength ? kIdLength : 0);
 }
 
 List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key) {
@@ -102,7 +122,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
                         {"Label", 8, Column::kStretch}},
             .if_empty = "All its buffers have been freed."};
   const std::vector<const Buffer*> buffers = BuffersOf(job, pools, site_key);
-  for (const Buffer* buffer : std::span(buffers).first(std::min(buffers.size(), kMostBufferRows))) {
+  for (const Buffer* buffer : std::span(buffers).first(std::min(buffers.size(), kMostRows))) {
     const Nanos age = job.as_of - buffer->time;
     list.rows.push_back(
         {fmt::format("{}/{}", buffer->pool, buffer->address),
@@ -120,13 +140,22 @@ Lines SiteStack(const Job& job, const std::vector<PoolId>& pools, const std::str
   const std::vector<const Buffer*> buffers = BuffersOf(job, pools, site_key);
   if (buffers.empty()) return {};
   Lines lines{{Bold(Counted(buffers.size(), "buffer")),
-               Text(buffers.size() > kMostBufferRows
-                        ? fmt::format(", of which the lowest {} are listed", kMostBufferRows)
-                        : "")}};
-  for (const Frame& frame : job.SiteOf(buffers.front()->facts).frames) {
-    if (frame.runtime || static_cast<int>(lines.size()) >= height) continue;
-    lines.push_back({Text(" " + SiteName({.frames = {frame}}) + "  "), Dim(Trim(frame.source))});
+               Text(buffers.size() > kMostRows ? fmt::format(", of which the lowest {} are listed", kMostRows)
+                                               : "")}};
+  const auto add = [&](const std::string& before, const Frame& frame) {
+    if (std::ssize(lines) < height)
+      lines.push_back({Text(before + FrameName(frame) + "  "), Dim(SourceText(frame))});
+  };
+  Tally tally({});
+  for (const Buffer* buffer : buffers) tally.Add(job, *buffer);
+  const Holder holder = tally.LargestFirst().front();
+  for (const Frame& frame : holder.site->frames) {
+    if (frame.runtime) continue;
+    add(" ", frame);
+    if (!holder.callers.empty()) break;  // From here on, no one stack is that of them all.
   }
+  for (const Caller& caller : holder.callers)
+    add(fmt::format(" {:>9} from ", FormatBytes(caller.used_bytes)), *caller.frame);
   return lines;
 }
 
@@ -145,14 +174,14 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
                      Dim(fmt::format(" {:#x} to {:#x}; {}, the largest {} per bank", range.begin, range.end,
                                      Counted(space.holes, "hole"), FormatBytes(space.largest)))});
 
-    const std::vector<bool> chosen = SitesOf(job, id, site_key);
+    Members chosen(job, id, site_key);
     const std::vector<const Buffer*> cells =
         AddressCells(range, buffers, width * (size.height / drawn.size() - 1));
     for (size_t i = 0; i < cells.size(); ++i) {
       if (i % width == 0) lines.push_back({{" "}});
-      const Span cell = cells[i] == nullptr      ? Dim("·")
-                        : chosen[cells[i]->facts] ? Span{"█", Colour::kYellow}
-                                                 : Span{"▄", Colour::kBlue};
+      const Span cell = cells[i] == nullptr     ? Dim("·")
+                        : chosen.Has(*cells[i]) ? Span{"█", Colour::kYellow}
+                                                : Span{"▄", Colour::kBlue};
       lines.back().push_back(cell);
     }
   }

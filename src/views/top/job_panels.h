@@ -10,6 +10,7 @@ std::vector<PoolId> PoolsOn(const Job& job, const Chip& chip);
 
 // A row's key is its kind of memory and its site, as a title.
 List SiteList(const Job& job, const std::vector<PoolId>& pools);
+std::string SiteTitle(const std::string& site_key);
 List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key);
 // The source line and the callers of the site's first buffer.
 Lines SiteStack(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key, int height);

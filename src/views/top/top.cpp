@@ -35,6 +35,16 @@ int Height(const Lines& lines) { return static_cast<int>(lines.size()); }
 
 }  // namespace
 
+Top::Top(JobReader read_job)
+    : read_job_([read = std::move(read_job)](const std::string& job_id) {
+        Job job = read(job_id);
+        std::vector<Site*> sites;
+        sites.reserve(job.facts.size());
+        for (Facts& facts : job.facts) sites.push_back(&facts.site);
+        TellFilesApart(sites);
+        return job;
+      }) {}
+
 void Top::Update(Snapshot snapshot, int width) {
   snapshot_ = std::move(snapshot);
   history_.Record(snapshot_);
@@ -195,7 +205,7 @@ Lines Top::Body(Size size) {
   const int chart = std::min((size.height - Height(above)) / 2, kTallestChart);
   if (chart >= kLowestChart) {
     above.emplace_back();
-    Append(above, history_.Charts(snapshot_, chip, kind_, {size.width, chart}));
+    Append(above, history_.Charts(chip, kind_, {size.width, chart}));
   }
   return WithList(std::move(above), ProcessList(snapshot_, chip), size);
 }
@@ -215,7 +225,7 @@ Lines Top::ChipsBody(Size size) {
         std::clamp(left - Height(processes) - Height(notices) - 2, kLowestChart + 1, kTallestChart);
     if (left >= chart) {
       lines.emplace_back();
-      Append(lines, history_.Charts(snapshot_, *chip, kind_, {size.width, chart}));
+      Append(lines, history_.Charts(*chip, kind_, {size.width, chart}));
     }
     if (size.height - Height(lines) > 2) {
       lines.emplace_back();
@@ -273,7 +283,7 @@ Line Top::Heading(int width) const {
   }
   if (level_ >= kSites)
     path += " > pid " + PidText(FindProcess(snapshot_, states_[kProcesses].selected())->identity);
-  if (level_ == kBuffers) path += " > " + states_[kSites].selected();
+  if (level_ == kBuffers) path += " > " + SiteTitle(states_[kSites].selected());
   const std::string moment = FormatTime(snapshot_.unix_time);
   const std::string clock = moment.substr(moment.rfind(' '));
   Line line = Fit({Text("ttmem top  ", Colour::kCyan, Weight::kBold), Bold(path)},

@@ -9,7 +9,7 @@ namespace ttmem::top {
 
 class Top {
  public:
-  explicit Top(JobReader read_job) : read_job_(std::move(read_job)) {}
+  explicit Top(JobReader read_job);
 
   // New failures are laid out for `width` columns.
   void Update(Snapshot snapshot, int width);

@@ -1,10 +1,11 @@
 import { el, swatch } from "../shared/dom";
+import type { Chip, Gpu } from "../shared/schema";
 import { bytes, duration } from "../shared/units";
-import { type Chip, type Gpu, KINDS, type Sensors, type Status, type Usage } from "./data";
+import { KINDS, type Level, type Sensors, type Status } from "./data";
 import { chosen, link, marked } from "./route";
 import { amount, deviceColour, meter, reading } from "./widgets";
 
-function usageRow(title: string, usage: Omit<Usage, "peak_bytes">): HTMLElement {
+function usageRow(title: string, usage: Level): HTMLElement {
   const capacity = usage.capacity_bytes !== null && el("span.muted", ` / ${bytes(usage.capacity_bytes)}`);
   const left = usage.exhausted_in_seconds ?? null;
   return el(

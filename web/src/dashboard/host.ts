@@ -1,12 +1,14 @@
 import { el, table } from "../shared/dom";
+import type { History, Identity, Kind, Process } from "../shared/schema";
+import { siteLabel } from "../shared/site";
 import { bytes, counted } from "../shared/units";
 import { get } from "./api";
-import { type History, type Identity, type Kind, KINDS, type Process, type Status } from "./data";
+import { KINDS, type Status } from "./data";
 import { deviceCards } from "./devices";
 import { chosen, hashWith, link, marked } from "./route";
 import { notes, summaryTiles } from "./summary";
 import { type Line, measures, Samples, Trend } from "./trends";
-import { amount, clock, deviceColour, owner, patch, placeLabel, section, type View } from "./widgets";
+import { amount, clock, deviceColour, owner, patch, section, type View } from "./widgets";
 
 const DAY = 86400;
 const SPANS = { "5 min": 300, "1 h": 3600, "6 h": 6 * 3600, "1 day": DAY, "1 week": 7 * DAY, "30 days": 30 * DAY };
@@ -94,9 +96,9 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
   const hint = (more: boolean) => (more ? "The latest of this period; zoom in for others." : "In this period.");
   const failed = failures.map((each) => [
     command(each),
-    placeLabel(each.site),
+    siteLabel(each.site),
     el("span.verdict", `${each.kind.toUpperCase()}: ${each.cause.replaceAll("_", " ")}`),
-    clock(each.time),
+    clock(each.last_time),
   ]);
   const ended = jobs.map((each) => [command(each), owner(each), each.state, bytes(each.peak_bytes.dram), clock(each.ended)]);
   return [

@@ -1,19 +1,20 @@
 import { addressMap } from "../report/address_map";
-import type { Job, Pool, Report } from "../report/data";
+import type { Job, Pool } from "../report/data";
 import { failureCard } from "../report/failure";
-import { Sites } from "../report/sites";
+import { callerRows, Sites } from "../report/sites";
 import { timeline } from "../report/timeline";
 import { ChartGroup, type Zoom } from "../shared/chart";
-import { button, el, figure, swatch, table } from "../shared/dom";
-import { flameGraph } from "../shared/flame";
-import { Colours, NEUTRAL } from "../shared/theme";
+import { button, el, figure, table } from "../shared/dom";
+import type { Holder } from "../shared/schema";
+import { siteLabel, siteName, sourceLine } from "../shared/site";
+import { Colours } from "../shared/theme";
 import { address, bytes, counted, duration } from "../shared/units";
 import { get } from "./api";
-import type { JobPage, LivePool, Place } from "./data";
+import type { JobPage, LivePool } from "./data";
 import { type LiveMap, liveMap } from "./live_map";
 import { rememberPlace } from "./place";
 import { chosen, link, marked } from "./route";
-import { meter, owner, placeLabel, placeName, section, shortName, type View } from "./widgets";
+import { meter, owner, section, type View } from "./widgets";
 
 const MOST_ROWS = 200;
 /** A job is read no more often than this, nor for more than one part in so many of the time. */
@@ -21,7 +22,7 @@ const RELOAD_MS = 1500;
 const RELOAD_SHARE = 10;
 
 function poolTab(pool: Pool, live: LivePool | undefined, current: boolean): HTMLElement {
-  const used = live?.holders.reduce((sum, { used_bytes }) => sum + used_bytes, 0) ?? 0;
+  const used = live?.held_bytes ?? 0;
   const tab = link(
     "pool",
     { pool: String(pool.id), site: null },
@@ -33,34 +34,23 @@ function poolTab(pool: Pool, live: LivePool | undefined, current: boolean): HTML
   return marked(tab, current);
 }
 
-function source(place: Place): HTMLElement {
-  return el("code.source", place.source ?? "");
-}
-
-/** Gives a live site the colour that it has in the report's charts. */
-function coloursLike(report: Report, sites: Sites): (place: Place) => string {
-  const byName = new Map(report.sites.map((_, site) => [sites.name(site), site]));
-  return (place) => {
-    const site = byName.get(shortName(place));
-    return site === undefined ? NEUTRAL : sites.colour(site);
-  };
-}
-
-function leakTable({ leaks }: JobPage): HTMLElement {
+function leakTable({ leaks, certain, notices }: JobPage): HTMLElement {
   const rows = leaks.map((leak) => [
-    el("span", placeLabel(leak.site), source(leak.site)),
+    el("span", siteLabel(leak.site), sourceLine(leak.site)),
     leak.kind.toUpperCase(),
-    leak.reason.replaceAll("_", " "),
+    leak.may_be_load ? "growing, or a load" : leak.reason,
     String(leak.count),
     bytes(leak.used_bytes),
     leak.bytes_per_second === null ? "N/A" : `${bytes(Math.round(leak.bytes_per_second))}/s`,
   ]);
   const headings = ["Site", "Kind", "Why", ">Buffers", ">Used", ">Growth"];
-  return section("Leaks", rows.length ? "" : "None found.", rows.length > 0 && table(headings, rows));
+  const none = certain ? "None found." : "Cannot tell.";
+  const doubts = notices.map((notice) => el("p.note.sentence", notice));
+  return section("Leaks", rows.length ? "" : none, rows.length > 0 && table(headings, rows), ...doubts);
 }
 
-function bufferTable(pool: LivePool, site: string): HTMLElement {
-  const matches = pool.sites.map((place) => placeName(place) === site);
+function bufferTable(pool: LivePool, { site, count }: Holder): HTMLElement {
+  const matches = pool.sites.map(({ key }) => key === site.key);
   const rows = pool.buffers
     .filter(([index]) => matches[index])
     .slice(0, MOST_ROWS)
@@ -70,8 +60,7 @@ function bufferTable(pool: LivePool, site: string): HTMLElement {
       bytes(used),
       duration(age),
     ]);
-  const count = pool.holders.find((holder) => placeName(holder.site) === site)?.count ?? 0;
-  const hint = `${count > rows.length ? `The largest ${rows.length} of ` : ""}${counted(count, "buffer")} from ${site}`;
+  const hint = `${count > rows.length ? `The largest ${rows.length} of ` : ""}${counted(count, "buffer")} from ${siteName(site)}`;
   const part = section("Buffers", hint, table(["Address", ">Per bank", ">Used", ">Age"], rows));
   part.classList.add("buffers");
   return part;
@@ -135,7 +124,7 @@ export class JobView implements View {
   private draw(page: JobPage): void {
     const [job] = page.report.jobs;
     if (!job) return;
-    const wanted = chosen("pool") ?? String(this.drawnPool ?? job.failures.at(-1)?.pool);
+    const wanted = chosen("pool") ?? String(this.drawnPool ?? job.failures.at(-1)?.why.pool);
     const pool = job.pools.find(({ id }) => String(id) === wanted) ?? job.pools[0];
     const restorePlace = rememberPlace(this.root);
     const [timeZoom, mapZoom] = pool?.id === this.drawnPool ? [this.charts.zoom, this.map?.zoom()] : [];
@@ -144,14 +133,14 @@ export class JobView implements View {
     this.clearCharts();
 
     const sites = new Sites(page.report, this.colours);
-    for (const holder of sites.merge(pool?.at_peak ?? [])) sites.colour(holder.site);
+    for (const holder of pool?.at_peak.holders ?? []) sites.colour(holder.site);
     const liveOf = (wanted?: Pool) => page.pools.find(({ id }) => id === wanted?.id);
     const live = liveOf(pool);
     this.root.replaceChildren(
       this.header(page, job),
       ...job.failures.map((each, i, all) => failureCard(each, sites, i === all.length - 1)),
       el("nav.pools", ...job.pools.map((each) => poolTab(each, liveOf(each), each === pool))),
-      ...(live ? this.liveSections(live, coloursLike(page.report, sites), mapZoom) : []),
+      ...(live ? this.liveSections(live, sites, mapZoom) : []),
       leakTable(page),
       ...(pool ? this.pastSections(job, pool, sites) : []),
     );
@@ -181,31 +170,31 @@ export class JobView implements View {
     );
   }
 
-  private liveSections(pool: LivePool, colourOf: (place: Place) => string, zoom: Zoom): HTMLElement[] {
+  private liveSections(pool: LivePool, sites: Sites, zoom: Zoom): HTMLElement[] {
     const site = chosen("site");
-    const rows = pool.holders.slice(0, MOST_ROWS).map(({ site: place, count, used_bytes }) => {
-      const current = placeName(place) === site;
-      const choice = { site: current ? null : placeName(place) };
-      const name = marked(link("site", choice, swatch(colourOf(place)), placeLabel(place)), current);
-      return [el("span", name, source(place)), String(count), bytes(used_bytes)];
+    const rows = pool.holders.flatMap((holder) => {
+      const current = holder.site.key === site;
+      const choice = { site: current ? null : holder.site.key };
+      const name = marked(link("site", choice, sites.label(holder.site)), current);
+      return [[el("span", name, sourceLine(holder.site)), String(holder.count), bytes(holder.used_bytes)], ...callerRows(holder)];
     });
-    const some = pool.holders.length > rows.length ? `The largest ${rows.length} of ${pool.holders.length}. ` : "";
+    const some = pool.site_count > pool.holders.length ? `The largest ${pool.holders.length} of ${pool.site_count}. ` : "";
     const parts = [section("Sites", `${some}Choose one to list its buffers.`, table(["Site", ">Buffers", ">Used"], rows))];
     if (pool.range) {
-      this.map = liveMap(pool, pool.range, site, colourOf, zoom);
-      const drawn = pool.count > pool.buffers.length ? ` Only the largest ${pool.buffers.length} buffers are drawn.` : "";
+      this.map = liveMap(pool, pool.range, site, sites.colour.bind(sites), zoom);
+      const drawn = pool.buffer_count > pool.buffers.length ? ` Only the largest ${pool.buffers.length} buffers are drawn.` : "";
       parts.push(section("Address map", `The same in every bank. Drag to zoom.${drawn}`, this.map.root));
     }
-    return site === null ? parts : [...parts, bufferTable(pool, site)];
+    const holder = pool.holders.find((each) => each.site.key === site);
+    return holder ? [...parts, bufferTable(pool, holder)] : parts;
   }
 
   private pastSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
-    const marks = job.failures.filter((failure) => failure.pool === pool.id).map((failure) => failure.time);
-    const stacks = pool.at_peak.map(({ site, bytes }) => ({ frames: sites.stack(site), bytes, colour: sites.colour(site) }));
+    const marks = job.failures.filter((failure) => failure.why.pool === pool.id).map((failure) => failure.seconds);
     const key = `${pool.id} ${pool.peak_time}`;
     if (this.peak?.key !== key) {
       const when = `${bytes(pool.peak)} at ${duration(pool.peak_time)}.`;
-      this.peak = { key, part: section("At the peak", when, flameGraph(pool.kind, stacks), sites.table(pool.at_peak)) };
+      this.peak = { key, part: section("At the peak", when, sites.flame(pool), sites.table(pool.at_peak)) };
     }
     return [
       section("Timeline", "Drag to zoom, double-click to go back.", timeline(pool, marks, sites, this.charts)),

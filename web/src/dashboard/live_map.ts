@@ -1,10 +1,11 @@
 import type uPlot from "uplot";
 import { BYTES_AXIS, type Zoom, zoomOf } from "../shared/chart";
 import { button, el, swatch } from "../shared/dom";
+import type { Site } from "../shared/schema";
+import { siteLabel } from "../shared/site";
 import { address, bytes } from "../shared/units";
-import type { LivePool, Place } from "./data";
+import type { LivePool } from "./data";
 import { fittedPlot, themedAxis } from "./trends";
-import { placeLabel, placeName } from "./widgets";
 
 const NARROWEST_BYTES = 256;
 
@@ -14,15 +15,15 @@ export interface LiveMap {
   destroy(): void;
 }
 
-/** The pool's live buffers along its addresses. With a `site`, the others are faint. */
+/** The pool's live buffers along its addresses. With a site's key, the others are faint. */
 export function liveMap(
   pool: LivePool,
   [low, high]: [number, number],
   site: string | null,
-  colourOf: (place: Place) => string,
+  colourOf: (site: Site) => string,
   zoom: Zoom,
 ): LiveMap {
-  const styles = pool.sites.map((place) => colourOf(place) + (site === null || placeName(place) === site ? "" : "40"));
+  const styles = pool.sites.map((place) => colourOf(place) + (site === null || place.key === site ? "" : "40"));
   const [area, shown, readout] = [el("div.live-map"), el("code.shown.muted"), el("span")];
   const bounds = ({ scales }: uPlot) => [scales.x?.min ?? low, scales.x?.max ?? high] as const;
 
@@ -44,7 +45,7 @@ export function liveMap(
     const buffer = pool.buffers.find(([, start, size]) => start <= at && at < start + size);
     const place = buffer && pool.sites[buffer[0]];
     if (left < 0 || !place) readout.replaceChildren();
-    else readout.replaceChildren(swatch(colourOf(place)), placeLabel(place), ` ${bytes(buffer[2])} per bank`);
+    else readout.replaceChildren(swatch(colourOf(place)), siteLabel(place), ` ${bytes(buffer[2])} per bank`);
   };
   const plot = fittedPlot(
     area,

@@ -10,7 +10,7 @@ import { clock, patch, type View } from "./widgets";
 const POLL_MS = 1000;
 const POLL_PATIENCE_MS = 10_000;
 
-const trail = el("h1");
+const heading = el("h1");
 const connection = el("span.connection");
 const problem = el("div.problem");
 const content = el("div.content");
@@ -60,7 +60,7 @@ function show(): void {
   }
   const name = status.run ?? status.host ?? "this host";
   document.title = `ttmem: ${name}`;
-  patch(trail, job ? [link("", { job: null, pool: null, site: null }, name), el("span.muted", " / job")] : [el("span", name)]);
+  patch(heading, job ? [link("", { job: null, pool: null, site: null }, name), el("span.muted", " / job")] : [el("span", name)]);
   view.update(status);
 }
 
@@ -97,7 +97,7 @@ function switchTheme(): void {
 
 connection.setAttribute("role", "status");
 problem.setAttribute("role", "alert");
-const header = el("header.title", el("span.brand", "ttmem"), trail, connection, button("pill", switchTheme, "Light / dark"));
+const header = el("header.title", el("span.brand", "ttmem"), heading, connection, button("pill", switchTheme, "Light / dark"));
 document.body.append(el("main", header, problem, content));
 addEventListener("hashchange", show);
 followSystemTheme(reopen);

@@ -27,7 +27,7 @@ function memoryTile({ chips }: Status): HTMLElement {
   const all = chips.map(({ memory }) => memory.dram);
   const qualities = all.map(({ quality, used_bytes }) => (used_bytes === null ? "lossy" : quality));
   const used = sum(all.map(({ used_bytes }) => used_bytes));
-  const worst = ["lossy", "approximate"].find((quality) => qualities.includes(quality)) ?? "exact";
+  const worst = (["lossy", "approximate"] as const).find((quality) => qualities.includes(quality)) ?? "exact";
   const capacity = sum(all.map(({ capacity_bytes }) => capacity_bytes));
   return tile("DRAM in use", amount(used, used === null ? "untracked" : worst), `of ${bytes(capacity)}`);
 }

@@ -1,14 +1,19 @@
 import uPlot from "uplot";
 import { BYTES_AXIS } from "../shared/chart";
 import { el, swatch } from "../shared/dom";
+import type { BytesByKind, History, Kind } from "../shared/schema";
 import { themed } from "../shared/theme";
 import { bytes } from "../shared/units";
-import { type History, type Kind, KINDS, type Sample, type Status } from "./data";
+import { KINDS, type Sensors, type Status } from "./data";
 import { clock, reading } from "./widgets";
 
 /** Lines break where nobody looked for this many intervals. */
 const GAP_INTERVALS = 5;
 const READOUT_LINES = 3;
+
+interface Sample extends Sensors {
+  used_bytes: Partial<BytesByKind>;
+}
 
 export interface Line {
   id: string;

@@ -1,6 +1,7 @@
 import { el, percent } from "../shared/dom";
+import type { Identity, Quality } from "../shared/schema";
 import { bytes } from "../shared/units";
-import type { Identity, Place, Status, Usage } from "./data";
+import type { Level, Status } from "./data";
 
 /** One of the dashboard's pages. */
 export interface View {
@@ -37,14 +38,14 @@ export function section(title: string, hint: string, ...content: (HTMLElement | 
 const QUALITY_MARKS: Record<string, string> = { approximate: "≈ ", lossy: "≥ " };
 
 /** A figure that is not exact has its own style and mark. */
-export function amount(count: number | null, quality: string): HTMLElement {
+export function amount(count: number | null, quality: Quality): HTMLElement {
   const text = quality === "untracked" && count === null ? "untracked" : bytes(count);
   const element = el(`span.amount.${quality}`, (count === null ? "" : (QUALITY_MARKS[quality] ?? "")) + text);
   element.title = quality;
   return element;
 }
 
-export function meter({ used_bytes, capacity_bytes, quality }: Omit<Usage, "peak_bytes">): HTMLElement {
+export function meter({ used_bytes, capacity_bytes, quality }: Level): HTMLElement {
   const share = used_bytes !== null && capacity_bytes ? Math.min(1, used_bytes / capacity_bytes) : 0;
   const fill = el("span");
   fill.style.width = percent(share);
@@ -53,22 +54,6 @@ export function meter({ used_bytes, capacity_bytes, quality }: Omit<Usage, "peak
 
 export function reading(value: number | null, unit: string): string {
   return value === null ? "N/A" : `${value.toFixed(0)} ${unit}`;
-}
-
-export function placeName({ file, line, function: name, scope }: Place): string {
-  const place = (file ?? "(unknown)") + (line === null ? "" : `:${line}`);
-  return place + (name ? ` in ${name}` : "") + (scope ? ` [${scope}]` : "");
-}
-
-/** Without the file's folder. */
-export function shortName(place: Place): string {
-  return placeName({ ...place, file: place.file?.split("/").at(-1) ?? null });
-}
-
-export function placeLabel(place: Place): HTMLElement {
-  const label = el("code", shortName(place));
-  label.title = placeName(place);
-  return label;
 }
 
 export function owner({ user, pod, slurm_job }: Identity): string {

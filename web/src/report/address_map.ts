@@ -24,7 +24,7 @@ export function paint(cells: Int32Array, columns: number, sites: Sites): HTMLCan
     const site = cells[from] ?? FREE;
     while (to % columns !== 0 && cells[to] === site) to++;
     if (site === FREE) continue;
-    context.fillStyle = sites.colour(site);
+    context.fillStyle = sites.colour(sites.at(site));
     context.fillRect(from % columns, canvas.height - 1 - Math.floor(from / columns), to - from, 1);
   }
   return canvas;
@@ -67,7 +67,7 @@ export function addressMap(pool: Pool, grid: AddressGrid, marks: number[], sites
       const column = Math.floor(((seconds - pool.from) / (pool.to - pool.from)) * grid.columns);
       const site = cells[Math.floor(row) * grid.columns + Math.min(column, grid.columns - 1)] ?? FREE;
       const where = el("span.muted", `${addressOf(row)} at ${duration(seconds)}`);
-      readout.replaceChildren(where, site === FREE ? "free" : sites.label(site));
+      readout.replaceChildren(where, site === FREE ? "free" : sites.label(sites.at(site)));
     },
   });
   return el("div", plot, readout);

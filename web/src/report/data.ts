@@ -1,24 +1,13 @@
-// What src/views/export/html.cpp writes. Sizes are bytes on one chip, and times are seconds since the job
-// began. A `site` is an index into Report.sites.
+// What src/views/export/html.cpp adds to the public shapes, for drawing. Sizes are bytes on one chip, and times are
+// seconds since the job began. A `site` that is a number is an index into Report.sites.
+import type * as api from "../shared/schema";
 
-export interface Frame {
-  place: string;
-  function: string;
-  source: string;
-  runtime: boolean;
-}
-
-export interface Site {
-  /** Indexes into Report.frames. `shown` is the user's frame, and `stack` runs from the outermost. */
-  shown: number;
-  stack: number[];
-  scope: string;
-}
-
-export interface Holder {
-  site: number;
-  count: number;
-  bytes: number;
+/** The largest holders, and the totals of all. */
+export interface Held {
+  holders: api.Holder[];
+  site_count: number;
+  buffer_count: number;
+  held_bytes: number;
 }
 
 export interface Timeline {
@@ -49,35 +38,19 @@ export interface Pool {
   to: number;
   peak: number;
   peak_time: number;
-  at_peak: Holder[];
+  at_peak: Held;
+  /** At the peak. `frames` are indexes into Report.frames, from the outermost. */
+  stacks: { site: number; frames: number[]; used_bytes: number }[];
   timeline: Timeline;
   grid: AddressGrid | null;
 }
 
-export interface Block {
-  site: number;
-  address: number;
-  bytes_per_bank: number;
-}
-
 export interface Failure {
-  verdict: string;
-  summary: string;
-  pool: number | null;
-  time: number;
-  count: number;
-  survived: boolean;
-  site: number;
-  op: string;
-  message: string;
-  /** Labels, and bytes per bank. */
-  figures: [string, number][];
-  advice: string[];
-  /** False if not all live buffers could be recorded. */
-  complete: boolean;
-  holders: Holder[];
+  why: api.Failure & Held;
+  headline: string;
+  seconds: number;
+  /** `why.blockers` has only the first few. */
   blocker_count: number;
-  blockers: Block[];
   /** The pool's addresses at that moment. `runs` is as in AddressGrid, for one row of `cells`. */
   strip: { low: number; high: number; cells: number; runs: number[] } | null;
 }
@@ -96,7 +69,8 @@ export interface Report {
   command: string;
   exit_status: number | null;
   notes: string[];
-  frames: Frame[];
-  sites: Site[];
+  frames: api.Frame[];
+  /** The first stands for all that did not fit the page. */
+  sites: [api.Site, ...api.Site[]];
   jobs: Job[];
 }

@@ -1,6 +1,5 @@
 import { ChartGroup } from "../shared/chart";
 import { button, el, figure, percent } from "../shared/dom";
-import { flameGraph } from "../shared/flame";
 import { followSystemTheme, toggleTheme } from "../shared/theme";
 import { bytes, duration } from "../shared/units";
 import { addressMap } from "./address_map";
@@ -30,7 +29,7 @@ function header(job: Job | undefined, pool: Pool | undefined): HTMLElement {
       figure("Tracked for", job ? duration(job.seconds) : "N/A"),
       figure("State", job?.state ?? "N/A"),
       figure("Exit status", String(report.exit_status ?? "N/A")),
-      figure("Failures", String(job?.failures.reduce((sum, failure) => sum + failure.count, 0) ?? "N/A")),
+      figure("Failures", String(job?.failures.reduce((sum, failure) => sum + failure.why.count, 0) ?? "N/A")),
     ),
     ...report.notes.map((note) => el("p.note.sentence", note)),
   );
@@ -56,12 +55,7 @@ function poolTab(job: Job, pool: Pool, chosen: boolean): HTMLElement {
 }
 
 function poolSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
-  const marks = job.failures.filter((failure) => failure.pool === pool.id).map((failure) => failure.time);
-  const stacks = pool.at_peak.map(({ site, bytes }) => ({
-    frames: sites.stack(site),
-    bytes,
-    colour: sites.colour(site),
-  }));
+  const marks = job.failures.filter((failure) => failure.why.pool === pool.id).map((failure) => failure.seconds);
   const zoom = "Drag to zoom, double-click to go back.";
   return [
     section("Timeline", `Bytes on each chip. ${zoom}`, timeline(pool, marks, sites, charts)),
@@ -71,7 +65,7 @@ function poolSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
     section(
       "At the peak",
       `${bytes(pool.peak)} at ${duration(pool.peak_time)}. Click a frame to widen it.`,
-      flameGraph(pool.kind, stacks),
+      sites.flame(pool),
       sites.table(pool.at_peak),
     ),
   ];
@@ -79,13 +73,13 @@ function poolSections(job: Job, pool: Pool, sites: Sites): HTMLElement[] {
 
 /** The pool of the job's last failure, or else its first. */
 function firstPool(job: Job | undefined): Pool | undefined {
-  return job?.pools.find((pool) => pool.id === job.failures.at(-1)?.pool) ?? job?.pools[0];
+  return job?.pools.find((pool) => pool.id === job.failures.at(-1)?.why.pool) ?? job?.pools[0];
 }
 
 function show(job: Job | undefined, pool = firstPool(job)): void {
   const scrolled = scrollY;
   const sites = new Sites(report);
-  for (const holder of sites.merge(pool?.at_peak ?? [])) sites.colour(holder.site);
+  for (const holder of pool?.at_peak.holders ?? []) sites.colour(holder.site);
   charts.clear();
 
   const parts = [header(job, pool)];

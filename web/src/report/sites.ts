@@ -1,77 +1,72 @@
 import { el, swatch, table } from "../shared/dom";
+import { flameGraph } from "../shared/flame";
+import type { Frame, Holder, Site } from "../shared/schema";
+import { siteLabel, siteName, sourceLine } from "../shared/site";
 import { Colours } from "../shared/theme";
 import { bytes } from "../shared/units";
-import type { Frame, Holder, Report } from "./data";
+import type { Held, Pool, Report } from "./data";
 
-const UNKNOWN: Frame = { place: "unknown", function: "", source: "", runtime: false };
-const HOLDER_ROWS = 12;
-
-function describe(frame: Frame): string {
-  return frame.function ? `${frame.place} in ${frame.function}` : frame.place;
+/** Without the runtime's own frames, unless there are no others. */
+function usersFrames<T>(stack: T[], frame: (item: T) => Frame): T[] {
+  const own = stack.filter((item) => !frame(item).runtime);
+  return own.length ? own : stack;
 }
 
-/** Names and colours call sites. Stacks that end at one line of the user's code get the same of both. */
+/** The rows that tell what each caller of a holder's line holds. */
+export function callerRows({ callers }: Holder): (HTMLElement | string)[][] {
+  return callers.map(({ site, count, used_bytes }) => [
+    el("span.caller", el("span.muted", "from "), siteLabel(site), sourceLine(site)),
+    String(count),
+    bytes(used_bytes),
+  ]);
+}
+
+/** Shows the sites of a report, each in its own colour. */
 export class Sites {
   constructor(
     private readonly report: Report,
     private readonly colours = new Colours(),
   ) {}
 
-  name(site: number): string {
-    const scope = this.report.sites[site]?.scope;
-    return describe(this.shown(site)) + (scope ? ` [${scope}]` : "");
+  at(index: number): Site {
+    return this.report.sites[index] ?? this.report.sites[0];
   }
 
-  colour(site: number): string {
-    return this.colours.of(this.name(site));
+  colour(site: Site): string {
+    return this.colours.of(site.key);
   }
 
-  /** The scope, then the frames from the outermost, without the runtime's own frames unless there are no others. */
-  stack(site: number): string[] {
-    const all = (this.report.sites[site]?.stack ?? []).map((id) => this.report.frames[id] ?? UNKNOWN);
-    const own = all.filter((frame) => !frame.runtime);
-    const scope = this.report.sites[site]?.scope;
-    return [...(scope ? [`[${scope}]`] : []), ...(own.length ? own : all.length ? all : [UNKNOWN]).map(describe)];
-  }
-
-  label(site: number): HTMLElement {
-    return el("span", swatch(this.colour(site)), el("code", this.name(site)));
+  label(site: Site): HTMLElement {
+    return el("span", swatch(this.colour(site)), siteLabel(site));
   }
 
   /** The site with its line of source. It opens to show the stack. */
-  details(site: number, label = this.label(site)): HTMLElement {
-    const summary = el("summary", label, " ", el("code.source", this.shown(site).source));
-    return el("details", summary, el("pre.muted", this.stack(site).join("\n")));
+  details(site: Site, label = this.label(site)): HTMLElement {
+    const stack = usersFrames(site.stack ?? [site], (frame) => frame).map((frame) => siteName(frame));
+    return el("details", el("summary", label, " ", sourceLine(site)), el("pre.muted", stack.reverse().join("\n")));
   }
 
-  /** One holder for each name, largest first. */
-  merge(holders: Holder[]): Holder[] {
-    const merged = new Map<string, Holder>();
-    for (const holder of holders) {
-      const sum = merged.get(this.name(holder.site)) ?? { site: holder.site, count: 0, bytes: 0 };
-      sum.count += holder.count;
-      sum.bytes += holder.bytes;
-      merged.set(this.name(holder.site), sum);
+  table({ holders, site_count, buffer_count, held_bytes }: Held): HTMLElement {
+    const share = (used: number) => `${((100 * used) / held_bytes).toFixed(1)}%`;
+    const row = (name: HTMLElement, count: number, used: number) => [name, String(count), bytes(used), share(used)];
+    const rows = holders.flatMap((each) => [row(this.details(each.site), each.count, each.used_bytes), ...callerRows(each)]);
+    if (site_count > holders.length) {
+      const rest = (key: "count" | "used_bytes", all: number) => holders.reduce((left, each) => left - each[key], all);
+      const name = el("span.muted", `${site_count - holders.length} more`);
+      rows.push(row(name, rest("count", buffer_count), rest("used_bytes", held_bytes)));
     }
-    return [...merged.values()].sort((a, b) => b.bytes - a.bytes);
-  }
-
-  table(holders: Holder[]): HTMLElement {
-    const all = this.merge(holders);
-    const sum = (part: Holder[], key: "count" | "bytes") => part.reduce((total, h) => total + h[key], 0);
-    const row = (name: HTMLElement, part: Holder[]) => [
-      name,
-      String(sum(part, "count")),
-      bytes(sum(part, "bytes")),
-      `${((100 * sum(part, "bytes")) / sum(all, "bytes")).toFixed(1)}%`,
-    ];
-    const rows = all.slice(0, HOLDER_ROWS).map((holder) => row(this.details(holder.site), [holder]));
-    const rest = all.slice(HOLDER_ROWS);
-    if (rest.length) rows.push(row(el("span.muted", `${rest.length} more`), rest));
     return table(["Site", ">Buffers", ">Used", ">Share"], rows);
   }
 
-  private shown(site: number): Frame {
-    return this.report.frames[this.report.sites[site]?.shown ?? -1] ?? UNKNOWN;
+  flame(pool: Pool): HTMLElement {
+    const frame = (id: number) => this.report.frames[id] ?? this.at(0);
+    const stacks = pool.stacks.map(({ site: index, frames, used_bytes }) => {
+      const site = this.at(index);
+      const scope = site.scope ? [{ key: `[${site.scope}]`, name: `[${site.scope}]` }] : [];
+      const named = usersFrames(frames, frame).map((id) => ({ key: String(id), name: siteName(frame(id)) }));
+      const stack = named.length ? named : [{ key: site.key, name: siteName({ ...site, scope: "" }) }];
+      return { frames: [...scope, ...stack], bytes: used_bytes, colour: this.colour(site) };
+    });
+    return flameGraph(pool.kind, stacks);
   }
 }

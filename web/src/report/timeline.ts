@@ -12,8 +12,8 @@ export function timeline(pool: Pool, marks: number[], sites: Sites, charts: Char
   const lines = [
     { label: el("span", swatch(themed("accent")), "all"), colour: themed("accent"), values: high },
     ...pool.timeline.sites.map(({ site, high }) => ({
-      label: sites.label(site),
-      colour: sites.colour(site),
+      label: sites.label(sites.at(site)),
+      colour: sites.colour(sites.at(site)),
       values: high,
     })),
   ].map((line) => ({ ...line, readout: el("strong") }));

@@ -3,8 +3,8 @@ import { NEUTRAL } from "./theme";
 import { bytes } from "./units";
 
 export interface Stack {
-  /** Outermost first. */
-  frames: string[];
+  /** Outermost first. Frames with the same key and the same callers are drawn as one. */
+  frames: { key: string; name: string }[];
   bytes: number;
   colour: string;
 }
@@ -24,11 +24,11 @@ function merge(title: string, stacks: Stack[]): Branch {
   for (const { frames, bytes, colour } of stacks) {
     let parent = root;
     root.bytes += bytes;
-    for (const name of frames) {
-      const branch = parent.children.get(name) ?? { name, bytes: 0, colour, parent, children: new Map() };
+    for (const { key, name } of frames) {
+      const branch = parent.children.get(key) ?? { name, bytes: 0, colour, parent, children: new Map() };
       branch.bytes += bytes;
       if (branch.colour !== colour) branch.colour = NEUTRAL;
-      parent.children.set(name, branch);
+      parent.children.set(key, branch);
       parent = branch;
     }
   }

@@ -1,4 +1,4 @@
-#include "server/config.h"
+#include "server/config/config.h"
 
 #include <fmt/core.h>
 #include <grp.h>
@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "host/daemon_host.h"
-#include "server/config_table.h"
-#include "server/push_config.h"
+#include "server/config/config_table.h"
+#include "server/config/push_config.h"
 
 namespace ttmem {
 namespace {

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <list>
 
-#include "server/router.h"
+#include "server/http/router.h"
 
 namespace ttmem {
 

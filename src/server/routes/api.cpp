@@ -1,6 +1,4 @@
-#include "server/api.h"
-
-#include <nlohmann/json.hpp>
+#include "server/routes/api.h"
 
 #include "base/text.h"
 #include "base/units.h"
@@ -10,36 +8,36 @@
 #include "views/explain/json.h"
 #include "views/history/history.h"
 #include "views/metrics/prometheus.h"
-#include "views/or_null.h"
 
 namespace ttmem {
 namespace {
 
 constexpr uint64_t kDefaultBuffers = 1000, kMostBuffers = 100'000, kMostHistoryRows = 10'000;
 
-Json ProcessesJson(const Snapshot& snapshot) {
-  Json json;
-  json["schema"] = 1;
-  Json& processes = json["processes"] = Json::array();
-  for (const Process& process : snapshot.processes) processes.push_back(ProcessJson(process, snapshot));
-  return json;
+JsonObject ProcessesJson(const Snapshot& snapshot) {
+  return {[&snapshot](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("processes").Objects(snapshot.processes, [&](const Process& each) {
+      WriteProcess(out, each, snapshot);
+    });
+  }};
 }
 
 // In the shape that monitors of the prototype allocation server read.
-Json DeviceStatsJson(const Snapshot& snapshot, const std::string& index) {
+JsonObject DeviceStatsJson(const Snapshot& snapshot, const std::string& index) {
   for (const Chip& chip : snapshot.chips) {
     if (std::to_string(chip.index) != index) continue;
-    Json json;
-    json["device_id"] = chip.index;
-    for (const Kind kind : kKinds) {
-      json[std::string(Name(kind)) + "_allocated"] = OrNull(chip.footprint.memory[kind].used_bytes);
-    }
-    return json;
+    return {[&chip](JsonWriter& out) {
+      out.Key("device_id").Value(chip.index);
+      for (const Kind kind : kKinds) {
+        out.Key(std::string(Name(kind)) + "_allocated").Value(chip.footprint.memory[kind].used_bytes);
+      }
+    }};
   }
   throw HttpError(404, "no chip has the index " + Printable(index));
 }
 
-ExplainOptions OptionsOf(const Call& call) { return {.stacks = call.Switch("stacks")}; }
+ExplainOptions OptionsOf(const Call& call) { return ExplainOptions().WithStacks(call.Switch("stacks")); }
 
 BufferQuery BufferQueryOf(const Call& call) {
   using Order = BufferQuery::Order;
@@ -62,10 +60,10 @@ using Which = JobQuery::Which;
 
 // `show` gets the job that is named, or else those of `otherwise`.
 Later<Response> OfJobs(Host& host, const Call& call, const std::string& name, Which otherwise,
-                       std::function<Json(const Run&, const ExplainOptions&)> show) {
+                       std::function<Response(const Run&, const ExplainOptions&)> show) {
   return [options = OptionsOf(call),
           find = host.FindJobs(call.viewer, {name.empty() ? otherwise : Which::kNamed, name}),
-          show = std::move(show)] { return JsonResponse(show(MakeRun(find()), options)); };
+          show = std::move(show)] { return show(MakeRun(find()), options); };
 }
 
 Later<Past> HistoryOf(Host& host, const Call& call) {
@@ -95,36 +93,42 @@ void AddStatusRoutes(Router& router, Host& host) {
 
 void AddJobRoutes(Router& router, Host& host) {
   router.AddSlow("/api/v1/processes/*", [&](const Call& call) {
-    return OfJobs(host, call, call.argument, Which::kNamed, ReportJson);
+    return OfJobs(
+        host, call, call.argument, Which::kNamed,
+        [](const Run& run, const ExplainOptions& options) { return JsonResponse(ReportJson(run, options)); });
   });
   router.AddSlow("/api/v1/buffers", [&](const Call& call) {
     const BufferQuery query = BufferQueryOf(call);
     const uint64_t limit = call.Number("limit", kDefaultBuffers, kMostBuffers);
     return OfJobs(host, call, call.JobName(), Which::kRunning,
                   [=](const Run& run, const ExplainOptions& options) {
-                    return BuffersJson(SelectBuffers(run, query), options, limit);
+                    return JsonResponse(
+                        BuffersJson(SelectBuffers(AtEnd(run), query, options.grouping), options, limit));
                   });
   });
   router.AddSlow("/api/v1/map", [&](const Call& call) {
     return OfJobs(host, call, call.JobName(), Which::kRunning,
                   [kind = call.MemoryKind()](const Run& run, const ExplainOptions& options) {
-                    return MapJson(run, kind, options);
+                    return JsonResponse(MapJson(AtEnd(run), kind, options));
                   });
   });
   router.AddSlow("/api/v1/leaks", [&](const Call& call) {
     return OfJobs(host, call, call.JobName(), Which::kRunning,
                   [age = call.Duration("older_than")](const Run& run, const ExplainOptions& options) {
-                    return LeaksJson(FindLeaks(run, {}, age), options);
+                    return JsonResponse(LeaksJson(FindLeaks(run, options.grouping, age), options));
                   });
   });
   router.AddSlow("/api/v1/failures", [&](const Call& call) {
-    return OfJobs(host, call, call.JobName(), Which::kRecentlyFailed, FailuresJson);
+    return OfJobs(host, call, call.JobName(), Which::kRecentlyFailed,
+                  [](const Run& run, const ExplainOptions& options) {
+                    return JsonResponse(FailuresJson(run, options));
+                  });
   });
   for (size_t which = 0; which < kJobPaths.size(); ++which) {
     router.AddSlow("/model/v1/" + std::string(kJobPaths[which]), [&host, which](const Call& call) {
       return [find = host.FindJobs(call.viewer, {static_cast<Which>(which), call.argument})] {
         Response response;
-        for (const Job& job : find()) (response.body += Encode(job)) += '\n';
+        for (const Job& job : find()) response.body += Encode(job) + '\n';
         return response;
       };
     });

@@ -1,4 +1,4 @@
-#include "server/job_log.h"
+#include "server/recording/job_log.h"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
-#include "server/access.h"
+#include "server/http/access.h"
 
 #include <gtest/gtest.h>
 
-#include "server/sockets.h"
+#include "server/http/sockets.h"
 
 namespace ttmem {
 namespace {

@@ -1,6 +1,4 @@
-#include "server/event_stream.h"
-
-#include <nlohmann/json.hpp>
+#include "server/routes/event_stream.h"
 
 #include "views/explain/json.h"
 #include "views/words.h"
@@ -13,10 +11,13 @@ std::string Format(std::string_view name, const std::string& line) {
   return "event: " + std::string(name) + "\ndata: " + line + "\n";
 }
 
-Json JobJson(const std::string& id, const Identity& identity) {
-  Json json = IdentityJson(identity);
-  json["job"] = id;
-  return json;
+std::string JobLine(const std::string& id, const Identity& identity, std::optional<JobState> end = {}) {
+  const JsonObject job{[&](JsonWriter& out) {
+    WriteIdentity(out, identity);
+    out.Key("job").Value(id);
+    if (end) out.Key("state").Value(StateName(*end));
+  }};
+  return Dump(job, -1);
 }
 
 }  // namespace
@@ -38,8 +39,7 @@ void EventStream::Publish(const Snapshot& snapshot) {
 }
 
 void EventStream::OnStarted(const JobEntry& entry) {
-  Send("job_started",
-       [&](const Viewer& viewer) { return Dump(JobJson(entry.id, viewer.Shown(entry.identity)), -1); });
+  Send("job_started", [&](const Viewer& viewer) { return JobLine(entry.id, viewer.Shown(entry.identity)); });
 }
 
 void EventStream::OnFailed(const Job& job) {
@@ -51,11 +51,7 @@ void EventStream::OnFailed(const Job& job) {
 
 void EventStream::OnEnded(const Job& job) {
   loop_.Post([this, id = job.id, owner = job.identity, state = job.state] {
-    Send("job_ended", [&](const Viewer& viewer) {
-      Json json = JobJson(id, viewer.Shown(owner));
-      json["state"] = StateName(state);
-      return Dump(json, -1);
-    });
+    Send("job_ended", [&](const Viewer& viewer) { return JobLine(id, viewer.Shown(owner), state); });
   });
 }
 

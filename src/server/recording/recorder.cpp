@@ -1,4 +1,4 @@
-#include "server/recorder.h"
+#include "server/recording/recorder.h"
 
 #include <utility>
 
@@ -123,7 +123,9 @@ void Recorder::Record(const Snapshot& snapshot, bool flush) {
   loop_.worker().Add([=, this, highs = monitor_.TakeHighs(snapshot)] {
     history_.Record(snapshot, highs);
     unnoted_.insert(unnoted_.end(), removed.begin(), removed.end());
-    std::erase_if(unnoted_, [&](const ledger::Removed& of_user) { return history_.NoteRemoved(of_user.uid, of_user.names, of_user.unnamed); });
+    std::erase_if(unnoted_, [&](const ledger::Removed& of_user) {
+      return history_.NoteRemoved(of_user.uid, of_user.names, of_user.unnamed);
+    });
     unnoted_.resize(std::min(unnoted_.size(), kMostUnnoted));
     if (flush) history_.Flush();
   });

@@ -1,11 +1,11 @@
 // The daemon's settings. deploy/ttmem.toml lists them all.
 #pragma once
 
-#include "server/access.h"
 #include "server/alerts/rule.h"
+#include "server/http/access.h"
 #include "server/http/http_server.h"
+#include "server/http/sockets.h"
 #include "server/push/otlp_config.h"
-#include "server/sockets.h"
 
 namespace ttmem {
 

@@ -1,4 +1,4 @@
-#include "server/sample_clock.h"
+#include "server/recording/sample_clock.h"
 
 #include <gtest/gtest.h>
 

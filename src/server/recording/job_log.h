@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/recorder.h"
+#include "server/recording/recorder.h"
 
 namespace ttmem {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/alerts/rule.h"
-#include "server/config_table.h"
+#include "server/config/config_table.h"
 #include "server/push/otlp_config.h"
 
 namespace ttmem {

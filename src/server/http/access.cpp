@@ -1,4 +1,4 @@
-#include "server/access.h"
+#include "server/http/access.h"
 
 #include <openssl/crypto.h>
 #include <strings.h>

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "server/recorder.h"
-#include "server/router.h"
+#include "server/http/router.h"
+#include "server/recording/recorder.h"
 
 namespace ttmem {
 

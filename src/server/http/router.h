@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "host/host.h"
-#include "server/access.h"
 #include "server/event_loop.h"
+#include "server/http/access.h"
 #include "views/status_json.h"
 
 namespace ttmem {
@@ -25,7 +25,7 @@ struct Call {
   std::string JobName() const;  // A pid or a job's id; empty if absent.
 };
 
-Response JsonResponse(const Json& json);
+Response JsonResponse(const JsonObject& json);
 
 class Router {
  public:

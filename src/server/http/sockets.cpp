@@ -1,4 +1,4 @@
-#include "server/sockets.h"
+#include "server/http/sockets.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

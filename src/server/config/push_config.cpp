@@ -1,4 +1,4 @@
-#include "server/push_config.h"
+#include "server/config/push_config.h"
 
 #include <unistd.h>
 

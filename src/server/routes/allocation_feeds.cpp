@@ -1,9 +1,8 @@
-#include "server/allocation_feeds.h"
+#include "server/routes/allocation_feeds.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -58,13 +57,16 @@ Response AllocationFeeds::NextPage() {
   Feed& feed = feeds_.back();
   feed.last_read = Now();
   EventFeed::Page page = feed.events->Next();
-  for (std::string& line : page.lines) {
-    if (!feed.json) line = std::string(Trim(Dump(line, -1)));
-  }
-  const std::string name = page.ended ? "null" : '"' + feed.name + '"';
+  const std::string name = page.ended ? "" : feed.name;
+  const bool json = feed.json;
   if (page.ended) feeds_.pop_back();
-  return {.body = fmt::format("{{\"schema\":1,\"feed\":{},\"more\":{},\"events\":[{}]}}\n", name, page.more,
-                              Join(page.lines, ","))};
+  return JsonResponse({[&](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    out.Key("feed").TextOrNull(name);
+    out.Key("more").Value(page.more);
+    out.Key("events").Array(page.lines,
+                            [&](const std::string& line) { json ? out.Plain(line) : out.Value(line); });
+  }});
 }
 
 void AllocationFeeds::Open(Feed feed, const Later<std::unique_ptr<EventFeed>>& follow) {

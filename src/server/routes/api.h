@@ -1,7 +1,7 @@
 // The routes. docs/openapi.yaml describes them, and the tests hold each answer to it.
 #pragma once
 
-#include "server/router.h"
+#include "server/http/router.h"
 
 namespace ttmem {
 

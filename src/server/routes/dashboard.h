@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/run.h"
-#include "server/router.h"
+#include "server/http/router.h"
 
 namespace ttmem {
 

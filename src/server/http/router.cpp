@@ -1,4 +1,4 @@
-#include "server/router.h"
+#include "server/http/router.h"
 
 #include <fmt/core.h>
 
@@ -79,7 +79,7 @@ std::optional<Kind> Call::MemoryKind() const {
 
 std::string Call::JobName() const { return Text(query.contains("job") ? "job" : "pid"); }
 
-Response JsonResponse(const Json& json) { return {.body = Dump(json, -1)}; }
+Response JsonResponse(const JsonObject& json) { return {.body = Dump(json, -1)}; }
 
 Router::Router(EventLoop& loop, AccessRules rules, double queries_per_second)
     : loop_(loop), rules_(std::move(rules)), limiter_(queries_per_second) {}

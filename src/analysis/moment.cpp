@@ -1,0 +1,86 @@
+#include "analysis/moment.h"
+
+#include "analysis/failures.h"
+#include "analysis/replay.h"
+#include "base/error.h"
+#include "model/address_space.h"
+
+namespace ttmem {
+namespace {
+
+// Finds the allocation that first takes each pool to its peak, so that no state but that one is ever copied.
+struct PeakFinder final : ReplayListener {
+  struct Highest {
+    Bytes bytes = 0;
+    uint64_t allocation = 0;  // Counted from 1, over all pools.
+  };
+
+  void Allocated(const Buffer& buffer, Bytes pool_bytes) override {
+    ++allocations;
+    if (pool_bytes > pools[buffer.pool].bytes) pools[buffer.pool] = {pool_bytes, allocations};
+  }
+
+  std::vector<Highest> pools;
+  uint64_t allocations = 0;
+};
+
+}  // namespace
+
+PoolState AtEnd(const Job& job, PoolId pool) {
+  PoolState state{&job, pool, job.as_of, LiveBuffers(job, pool), !job.pools[pool].closed};
+  if (state.pool().kind != Kind::kL1) return state;
+  for (const ProgramExtent& extent : job.programs) {
+    if (extent.group == state.pool().group && extent.peak_end != 0) state.programs = &extent;
+  }
+  return state;
+}
+
+Moment AtEnd(const Run& run) {
+  Moment moment;
+  for (const Job& job : run.jobs) {
+    for (PoolId pool = 0; pool < job.pools.size(); ++pool) moment.push_back(AtEnd(job, pool));
+  }
+  return moment;
+}
+
+Moment AtFailure(const Run& run) {
+  Moment moment;
+  for (const Job& job : run.jobs) {
+    for (const Failure& failure : job.failures) {
+      if (!failure.pool || (!moment.empty() && LatestTime(failure) < moment[0].time)) continue;
+      moment = {{&job, *failure.pool, LatestTime(failure), failure.buffers}};
+    }
+  }
+  if (moment.empty()) throw Error("this job has had no failure in a pool");
+  return moment;
+}
+
+Moment AtPeaks(const Run& run) {
+  if (!run.read_events) {
+    throw Error(
+        "only a run file (ttmem run -o FILE) has the buffers of a peak; 'ttmem report' shows their sites");
+  }
+  Moment moment;
+  for (size_t index = 0; index < run.jobs.size(); ++index) {
+    const Job& job = run.jobs[index];
+    PeakFinder peaks;
+    peaks.pools.resize(job.pools.size());
+    Replay(run, index, peaks);
+
+    const size_t first = moment.size();
+    for (PoolId pool = 0; pool < job.pools.size(); ++pool) {
+      moment.push_back({.job = &job, .id = pool, .time = job.as_of, .open = !job.pools[pool].closed});
+    }
+    Replayer replayer(job);
+    uint64_t allocations = 0;
+    VisitEvents(run, index, [&](const Event& event) {
+      replayer.Apply(event);
+      if (event.type != EventType::kAllocate || ++allocations != peaks.pools[event.pool].allocation) return;
+      const auto buffers = std::make_shared<const std::vector<Buffer>>(replayer.Buffers(event.pool));
+      moment[first + event.pool] = {&job, event.pool, event.time, *buffers, true, nullptr, buffers};
+    });
+  }
+  return moment;
+}
+
+}  // namespace ttmem
