@@ -52,13 +52,35 @@ def tokens(_: Any, mesh: Any, count: int) -> Callable[[], None]:
     return work
 
 
+def replays(ttnn: Any, mesh: Any, count: int) -> Callable[[], None]:
+    def tensor() -> Any:
+        return ttnn.empty((32, 32), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)
+
+    x = tensor()
+    ttnn.relu(x)
+    traces, live = [], []
+    for _ in range(50):
+        traces.append(ttnn.begin_trace_capture(mesh, cq_id=0))
+        live.append(ttnn.relu(x))
+        ttnn.end_trace_capture(mesh, traces[-1], cq_id=0)
+    live += [tensor() for _ in range(10_000)]
+
+    def work(_kept: list[Any] = live) -> None:
+        for number in range(count):
+            ttnn.execute_trace(mesh, traces[number % len(traces)], cq_id=0, blocking=False)
+
+    return work
+
+
 def main() -> None:
     if len(sys.argv) > 3:
         enter_mode(sys.argv[3])
     import ttnn
 
     count = int(sys.argv[2])
-    work = {"pairs": pairs, "tokens": tokens}[sys.argv[1]](ttnn, ttnn.open_mesh_device(), count)
+    work = {"pairs": pairs, "tokens": tokens, "replays": replays}[sys.argv[1]](
+        ttnn, ttnn.open_mesh_device(), count
+    )
     while True:
         began = time.perf_counter()
         work()

@@ -57,10 +57,10 @@ def one_trial(board: str, work: str, count: int, rounds: int, modes: Sequence[st
 
 
 def seconds_each(
-    board: str, work: str, count: int, quick: bool, modes: Sequence[str] = MODES
+    board: str, work: str, count: int, quick: bool, modes: Sequence[str] = MODES, trials: int = 15
 ) -> list[dict[str, float]]:
     """For each trial, the median seconds per unit of work in each mode.
 
     Each trial has fresh processes, since two that run the same code differ by their layout in memory.
     """
-    return [one_trial(board, work, count, 5 if quick else 60, modes) for _ in range(1 if quick else 15)]
+    return [one_trial(board, work, count, 5 if quick else 60, modes) for _ in range(1 if quick else trials)]

@@ -243,7 +243,11 @@ components:
       enum: [exact, approximate, lossy, untracked]
     Verdict:
       description: explaining.md says what each means.
-      enum: [too_large, full, fragmented, l1_clash, program_too_large, trace_region, other]
+      enum: [too_large, full, fragmented, l1_clash, program_too_large, trace_region, trace_overlap, l1_refused, other]
+    Role:
+      description: What a buffer is for, or null if that is unknown. traces.md describes each.
+      enum: [tensor, temporary, program_cache, trace, other, null]
+    HazardType: {enum: [trace_overwrite, mesh_overlap]}
     Usage:
       description: One kind of memory on one chip.
       type: object
@@ -258,6 +262,7 @@ components:
           x-optional: true
           description: The forecast, of a chip only. Null unless use keeps growing.
         quality: {$ref: "#/components/schemas/Quality"}
+        peak_quality: {$ref: "#/components/schemas/Quality", description: "Worse than `quality` if a sum over processes or meshes may have been missed."}
     Memory:
       type: object
       properties:
@@ -298,13 +303,14 @@ components:
       type: object
       properties:
         id: {type: string, description: The chip's.}
-        index: {type: integer, description: The chip's.}
+        index: {type: integer, description: The chip's. It is unique within one status.}
         mappings: {oneOf: [{$ref: "#/components/schemas/Mappings"}, {type: "null"}]}
     Telemetry:
       description: monitoring.md says when each state applies.
       type: object
       properties:
         state: {enum: [ok, suspect, stale, eth_busy, offline, unavailable]}
+        current: {type: boolean, description: Whether the values can be taken as those of this moment.}
         age_seconds: {type: [number, "null"], description: Since the values were read.}
         temperature_celsius: {type: [number, "null"]}
         temperature_limit_celsius: {type: [number, "null"]}
@@ -327,6 +333,8 @@ components:
       type: object
       properties:
         id: {type: string, description: "UMD's unique id in hex, or else the PCI address or `device-N`."}
+        key: {type: string, description: "The id, or `ID@JOB` for a mock chip. Join by this."}
+        free: {type: [boolean, "null"], description: Whether a new job could have it to itself.}
         name: {type: string, description: "The id, with an R after that of a remote chip."}
         index: {type: integer, description: "Its place in UMD's order: PCIe chips by address, then remote chips, then mock ones."}
         device: {type: [integer, "null"], description: N of /dev/tenstorrent/N.}
@@ -335,7 +343,8 @@ components:
         arch: {type: [string, "null"]}
         board: {type: [string, "null"]}
         pci_address: {type: [string, "null"]}
-        mock: {type: boolean, description: Whether it exists only in a mock job.}
+        mock: {type: boolean, description: "Whether it exists only in one job: it is a mock, or simulated."}
+        simulated: {type: boolean, description: Whether it is a chip of Tenstorrent's simulator.}
         telemetry: {$ref: "#/components/schemas/Telemetry"}
     Identity:
       description: Who a process is.
@@ -358,6 +367,7 @@ components:
         job: {type: [string, "null"], description: "The job's id, if it is tracked. Unlike a pid, it is never reused."}
         started: {type: [number, "null"]}
         failure_count: {type: integer}
+        hazard_count: {type: [integer, "null"], description: Of buffers whose addresses had a second owner.}
         chips: {type: array, items: {$ref: "#/components/schemas/Holding"}}
     GpuProcess:
       allOf: [{$ref: "#/components/schemas/Identity"}]
@@ -376,6 +386,11 @@ components:
         temperature_celsius: {type: [number, "null"]}
         power_watts: {type: [number, "null"]}
         processes: {type: array, items: {$ref: "#/components/schemas/GpuProcess"}}
+    CounterType:
+      type: object
+      properties:
+        class: {enum: [missing, loss, refusal, activity, failure, hazard], description: "What it counts. Go by this, not by the name."}
+        help: {type: string}
     Status:
       description: A host at one moment, with its live processes.
       type: object
@@ -390,6 +405,7 @@ components:
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: "Empty, except in a report."}
         notices: {type: array, items: {type: string}, description: What could not be seen.}
         counters: {type: object, additionalProperties: {type: integer}, description: By name. metrics.md describes them.}
+        counter_types: {type: object, additionalProperties: {$ref: "#/components/schemas/CounterType"}, description: Of the same names.}
     JobStarted:
       allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
@@ -421,8 +437,9 @@ components:
       allOf: [{$ref: "#/components/schemas/Frame"}]
       type: object
       properties:
-        key: {type: string, description: "Equal for the same file, line, function and scope, in any answer and any run."}
+        key: {type: string, description: "Equal for the same file, line, function, scope and qualifier, in any answer and any run."}
         scope: {type: string, x-optional: true, description: "The name that the job gave to what it was doing, if it gave one."}
+        qualifier: {type: string, x-optional: true, description: "What to add to its name if the memory is no tensor, such as `program cache`."}
         stack:
           type: array
           items: {$ref: "#/components/schemas/Frame"}
@@ -435,10 +452,11 @@ components:
         count: {type: integer, description: Of buffers.}
         used_bytes: {type: integer}
     Holder:
-      description: What one site holds. With `stacks`, each stack is a holder of its own.
+      description: What one site holds in one role. With `stacks`, each stack is a holder of its own.
       allOf: [{$ref: "#/components/schemas/Share"}]
       type: object
       properties:
+        role: {$ref: "#/components/schemas/Role"}
         callers:
           type: array
           items: {$ref: "#/components/schemas/Share"}
@@ -448,6 +466,7 @@ components:
       type: object
       properties:
         site: {$ref: "#/components/schemas/Site"}
+        role: {$ref: "#/components/schemas/Role"}
         address: {type: integer, description: The same in every bank.}
         bytes_per_bank: {type: integer}
         used_bytes: {type: integer}
@@ -483,14 +502,19 @@ components:
       properties:
         seconds: {type: number, description: Since the job started.}
         pid: {type: [integer, "null"]}
-        event: {enum: [allocate, free, describe, kernel_load, kernel_unload, failure, gap]}
+        event:
+          enum:
+            [allocate, free, describe, kernel_load, kernel_unload, failure, gap, trace_begin, trace_end, trace_replay,
+             trace_release, hazard]
+        role: {$ref: "#/components/schemas/Role", x-optional: true}
+        trace: {type: integer, x-optional: true, description: The runtime's id for it.}
         kind: {$ref: "#/components/schemas/Kind", x-optional: true}
         address: {type: integer, x-optional: true}
         bytes_per_bank: {type: integer, x-optional: true}
         requested_bytes: {type: [integer, "null"], x-optional: true}
         label: {type: [string, "null"], x-optional: true}
         top_down: {type: boolean, x-optional: true}
-        used_bytes: {type: integer, x-optional: true, description: "Of the buffer, or the kernel's size."}
+        used_bytes: {type: integer, x-optional: true, description: "The size of the buffer, the kernel or the trace."}
         kernel: {type: [string, "null"], x-optional: true}
         kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
         site: {$ref: "#/components/schemas/Site", description: "Of a `free`, where the buffer was allocated."}
@@ -499,6 +523,7 @@ components:
       type: object
       properties:
         reason: {enum: [growing, old]}
+        advice: {type: [string, "null"], description: "The cures, if the program cache holds the buffers."}
         may_be_load: {type: boolean, description: Whether the job did next to no other work while it grew.}
         pid: {type: [integer, "null"]}
         bytes_per_second: {type: [number, "null"], description: Of a growing site.}
@@ -521,12 +546,55 @@ components:
         count: {type: integer, description: Repeats are folded into one failure.}
         survived: {type: boolean, description: "Whether the job allocated again afterwards, or ended well."}
     Advice:
-      description: Memory that holds no data, and competes with the request.
+      description: Something to change, other than freeing the blockers.
       type: object
       properties:
-        type: {enum: [padding, idle_region]}
-        bytes_per_bank: {type: integer}
+        type: {enum: [padding, idle_region, program_cache, region, worker_l1]}
+        bytes_per_bank: {type: integer, description: "What the change gives back, or adds to the region."}
+        size: {type: [integer, "null"], description: "Of `region`, the value to open the device with."}
         text: {type: string}
+    Trace:
+      type: object
+      properties:
+        id: {type: integer, description: The runtime's.}
+        pid: {type: [integer, "null"]}
+        site: {$ref: "#/components/schemas/Site", description: Where its capture began.}
+        bytes: {type: [integer, "null"], description: Null while it is being captured.}
+        counted_bytes: {type: [integer, "null"], description: "What the runtime holds against `trace_region_size`, before it is spread over the banks."}
+        launches: {type: [integer, "null"], description: How many ops each replay runs.}
+        replays: {type: integer}
+        state: {enum: [capturing, ready, released, failed]}
+        released: {type: boolean}
+    Hazard:
+      description: A live buffer whose addresses have a second owner. Those with the same two sites are folded into the first.
+      type: object
+      properties:
+        type: {$ref: "#/components/schemas/HazardType"}
+        kind: {$ref: "#/components/schemas/Kind"}
+        pid: {type: [integer, "null"]}
+        logical_chips: {type: array, items: {type: integer}}
+        buffer: {$ref: "#/components/schemas/Buffer"}
+        site: {$ref: "#/components/schemas/Site", description: "Of the other owner: the line in the capture that writes there, or the other mesh's buffer."}
+        trace: {oneOf: [{$ref: "#/components/schemas/Trace"}, {type: "null"}]}
+        address: {type: integer, description: The first that the two share.}
+        bytes_per_bank: {type: integer, description: How many they share from there.}
+        count: {type: integer, description: "Each buffer counts once for each trace, or for each other mesh."}
+        time: {type: number}
+        last_time: {type: number}
+        advice: {type: string}
+    Setting:
+      description: The size of a region, as `open_device` takes it.
+      type: object
+      properties:
+        given: {type: [integer, "null"]}
+        needed: {type: [integer, "null"]}
+        at_least: {type: boolean, description: "Whether a whole run may need more, since this one failed or was not seen whole."}
+    Settings:
+      description: Each is of the mesh that needed most.
+      type: object
+      properties:
+        l1_small_size: {$ref: "#/components/schemas/Setting"}
+        trace_region_size: {$ref: "#/components/schemas/Setting"}
     Failure:
       description: A request that the runtime refused. Its figures are those of its latest repeat.
       allOf: [{$ref: "#/components/schemas/Refused"}]
@@ -535,6 +603,7 @@ components:
         verdict: {$ref: "#/components/schemas/Verdict"}
         pid: {type: [integer, "null"]}
         pool: {type: [integer, "null"], description: The pool's number in that process.}
+        role: {$ref: "#/components/schemas/Role", description: Of the buffer that was refused.}
         op: {type: [string, "null"]}
         time: {type: number, description: When it first happened.}
         banks: {type: [integer, "null"]}
@@ -554,6 +623,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Placement"}
           description: The fewest buffers whose release makes the request fit.
+        traces: {type: array, items: {$ref: "#/components/schemas/Trace"}, description: "If a trace was refused, the live ones and then that one."}
         advice: {type: array, items: {$ref: "#/components/schemas/Advice"}}
         message: {type: [string, "null"], description: The runtime's own.}
     Failures:
@@ -561,6 +631,7 @@ components:
       properties:
         schema: {type: integer, const: 1}
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Oldest first.}
+        hazards: {type: [array, "null"], items: {$ref: "#/components/schemas/Hazard"}, description: Oldest first.}
         dropped_failures: {type: integer, description: Those that could not be kept.}
         notices: {type: array, items: {type: string}, description: What is missing from the job's figures.}
     Programs:
@@ -593,6 +664,13 @@ components:
       properties:
         address: {type: integer}
         bytes_per_bank: {type: integer}
+    Traced:
+      description: Addresses that each replay of a live trace writes to.
+      allOf: [{$ref: "#/components/schemas/Hole"}]
+      type: object
+      properties:
+        trace: {type: integer, description: Its id.}
+        site: {$ref: "#/components/schemas/Site", description: The line in the capture that had them last.}
     PoolMap:
       allOf: [{$ref: "#/components/schemas/Pool"}]
       type: object
@@ -600,6 +678,7 @@ components:
         free_bytes_per_bank: {type: integer}
         largest_free_bytes_per_bank: {type: integer}
         holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        traced: {type: array, items: {$ref: "#/components/schemas/Traced"}, description: By address.}
         holes: {type: array, items: {$ref: "#/components/schemas/Hole"}, description: By address.}
     Map:
       type: object
@@ -657,6 +736,9 @@ components:
         peaks: {type: array, items: {$ref: "#/components/schemas/Peak"}, description: One for each kind.}
         pools: {type: array, items: {$ref: "#/components/schemas/PoolUse"}, description: Those that were used.}
         kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}
+        traces: {type: [array, "null"], items: {$ref: "#/components/schemas/Trace"}, description: Null if the tracker could not see any.}
+        hazards: {type: [array, "null"], items: {$ref: "#/components/schemas/Hazard"}, description: The same.}
+        settings: {$ref: "#/components/schemas/Settings"}
         budgets:
           type: array
           items: {$ref: "#/components/schemas/Budget"}
@@ -726,7 +808,9 @@ components:
       properties:
         job: {type: string}
         time: {type: number, description: The same as `last_time`.}
-        cause: {enum: [out_of_memory, l1_clash, program_too_large, trace_region, other], description: What the runtime refused.}
+        cause:
+          description: What the runtime refused.
+          enum: [out_of_memory, l1_clash, program_too_large, trace_region, trace_overlap, kernel_config, l1_refused, other]
     History:
       type: object
       properties:
@@ -756,9 +840,10 @@ components:
         value: {type: [number, "null"], description: In the condition's own unit.}
         threshold: {type: number}
         kind: {oneOf: [{$ref: "#/components/schemas/Kind"}, {type: "null"}]}
-        chip: {oneOf: [{$ref: "#/components/schemas/Chip"}, {type: "null"}], description: Null for a leak or a failure.}
+        chip: {oneOf: [{$ref: "#/components/schemas/Chip"}, {type: "null"}], description: "Null for a leak, a failure or a hazard."}
         job: {type: [string, "null"]}
         verdict: {oneOf: [{$ref: "#/components/schemas/Verdict"}, {type: "null"}]}
+        hazard: {oneOf: [{$ref: "#/components/schemas/HazardType"}, {type: "null"}]}
         site: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}]}
         processes: {type: array, items: {$ref: "#/components/schemas/Identity"}, description: "The chip's holders, or the job."}
     FleetHost:

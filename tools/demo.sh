@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tracks two real ttnn programs on mock boards. ./dev demo builds ttmem and puts a Python with ttnn on PATH first.
+# Tracks three real ttnn programs on mock boards. ./dev demo builds ttmem and puts a Python with ttnn on PATH first.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -44,3 +44,10 @@ fi
 say "That is all the runtime says. ttmem knows which lines are to blame:"
 show why "$scratch/fragmentation.ttmem"
 "$ttmem" why "$scratch/fragmentation.ttmem"
+
+say "A server that raises no error, but whose every replay of a trace would write over its cache on a card."
+job=(run --mock n150 -q -o "$scratch/serving.ttmem" -- python examples/serving.py --late-cache)
+show "${job[@]}"
+"$ttmem" "${job[@]}"
+show why "$scratch/serving.ttmem"
+"$ttmem" why "$scratch/serving.ttmem"

@@ -35,6 +35,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "A job on {{ $labels.instance }} was refused memory: {{ $labels.verdict }}"}
 
+      - alert: TtmemHazard
+        expr: increase(ttmem_hazards_total[5m]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "A job on {{ $labels.instance }} may be corrupting its own data: {{ $labels.type }}"}
+
       - alert: TtmemChipHot
         expr: ttmem_temperature_celsius >= ttmem_temperature_limit_celsius
         for: 2m

@@ -73,6 +73,18 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'ttmem_hazards_total{instance="bad",type="trace_overwrite"}', values: 0 0 3x10}
+      - {series: 'ttmem_hazards_total{instance="bad",type="mesh_overlap"}', values: 0x12}
+    alert_rule_test:
+      - {alertname: TtmemHazard, eval_time: 1m}
+      - alertname: TtmemHazard
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, type: trace_overwrite}
+            exp_annotations: {summary: "A job on bad may be corrupting its own data: trace_overwrite"}
+
+  - interval: 1m
+    input_series:
       - {series: 'ttmem_temperature_celsius{chip="bad"}', values: 80x5}
       - {series: 'ttmem_temperature_celsius{chip="good"}', values: 74x5}
       - {series: 'ttmem_temperature_limit_celsius{chip="bad"}', values: 75x5}

@@ -36,12 +36,15 @@ int ttmem_measure_end(ttmem_window* window, ttmem_measurement* result);
 
 /* What a check for leaks or for a limit needs besides. */
 typedef struct ttmem_checked {
-  uint64_t kept_bytes; /* Allocated in the window and still live, whatever older buffers were freed. */
-  int exact;           /* 0 if anything may have been missed, so that the figures may be too low. */
+  /* Allocated in the window and still live, whatever older buffers were freed. What the program cache and
+   * traces keep for themselves is left out. */
+  uint64_t kept_bytes;
+  int exact; /* 0 if anything may have been missed, so that the figures may be too low. */
 } ttmem_checked;
 
 typedef struct ttmem_check {
   ttmem_checked dram, l1, l1_small, trace;
+  int64_t hazards; /* Buffers that were found to share their addresses; -1 if one could have been missed. */
 } ttmem_check;
 
 /* As ttmem_measure_end(), and fills in `check` too. */

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ttmem._command import run
 from ttmem._installation import Error
-from ttmem._profile import KINDS, Measured
+from ttmem._profile import KINDS, Measurement
 from ttmem._sizes import format_bytes
 from ttmem._tracker import job_id
 
@@ -15,6 +15,7 @@ class Verdict:
     limits: dict[str, int]
     over: dict[str, int]  # The peaks that are above their limits.
     kept: dict[str, int]  # The leaks that are above what is allowed.
+    hazards: int
     doubts: list[str]  # Why the figures may be too low.
 
     def message(self) -> str:
@@ -27,6 +28,10 @@ class Verdict:
         faults += [
             f"{format_bytes(size)} of {kind.upper()} was left behind" for kind, size in self.kept.items()
         ]
+        if self.hazards:
+            faults.append(
+                f"{self.hazards} of the test's buffers shared addresses with a trace or another mesh"
+            )
         if faults or not self.doubts:
             return "; ".join(faults)
         return "device memory could not be checked: " + "; ".join(self.doubts)
@@ -36,21 +41,27 @@ class Verdict:
 class Guard:
     limits: dict[str, int]
     allowed_leak: int | None  # None if leaks are not checked.
+    forbids_hazards: bool
+
+    def checks_anything(self) -> bool:
+        return self.forbids_hazards or bool(self.kinds())
 
     def kinds(self) -> list[str]:
         """The kinds of memory that it checks."""
         return [kind for kind in KINDS if kind in self.limits or self.allowed_leak is not None]
 
-    def judge(self, measured: dict[str, Measured], doubts: list[str]) -> Verdict:
+    def judge(self, measurement: Measurement, doubts: list[str]) -> Verdict:
+        measured = measurement.by_kind()
+        hazards = getattr(measurement, "hazards", None) if self.forbids_hazards else 0
         over, kept = {}, {}
         for kind, each in measured.items():
             if kind in self.limits and each.peak_bytes > self.limits[kind]:
                 over[kind] = each.peak_bytes
             if self.allowed_leak is not None and each.kept_bytes > self.allowed_leak:
                 kept[kind] = each.kept_bytes
-        if not all(kind in measured and measured[kind].exact for kind in self.kinds()):
+        if hazards is None or not all(kind in measured and measured[kind].exact for kind in self.kinds()):
             doubts = [_why_not_exact(), *doubts]
-        return Verdict(self.limits, over, kept, doubts)
+        return Verdict(self.limits, over, kept, hazards or 0, doubts)
 
 
 def _why_not_exact() -> str:

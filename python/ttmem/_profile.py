@@ -46,6 +46,10 @@ class _Checked(ctypes.Structure):
     _fields_ = (("kept_bytes", ctypes.c_uint64), ("exact", ctypes.c_int))
 
 
+class _Check(ctypes.Structure):
+    _fields_ = (("kinds", _Checked * len(KINDS)), ("hazards", ctypes.c_int64))
+
+
 class Measurement:
     """Gets its figures when the block ends, also if it ends with an exception."""
 
@@ -53,6 +57,11 @@ class Measurement:
     l1: Measured
     l1_small: Measured
     trace: Measured
+    hazards: int | None  # How many were found in the block; None if one could have been missed.
+
+    def by_kind(self) -> dict[str, Measured]:
+        """Empty until the block has ended."""
+        return {kind: getattr(self, kind) for kind in KINDS if hasattr(self, kind)}
 
     @property
     def exact(self) -> bool:
@@ -60,11 +69,11 @@ class Measurement:
         return all(getattr(self, kind).exact for kind in KINDS)
 
     def __repr__(self) -> str:
-        return f"Measurement({', '.join(f'{kind}={value}' for kind, value in vars(self).items())})"
+        return f"Measurement({', '.join(f'{kind}={value}' for kind, value in self.by_kind().items())})"
 
     def _repr_html_(self) -> str:
         table = "<tr><th>per chip<th>at the start<th>peak<th>left behind<th>kept"
-        for kind, each in vars(self).items():
+        for kind, each in self.by_kind().items():
             table += f"<tr><th>{kind.upper()}{'' if each.exact else ' (not exact)'}"
             for size in each.start_bytes, each.peak_bytes, each.left_bytes, each.kept_bytes:
                 table += f"<td>{format_bytes(size)}"
@@ -83,7 +92,8 @@ def measure() -> Iterator[Measurement]:
         yield measurement
     finally:
         figures = (ctypes.c_uint64 * 3 * len(KINDS))()
-        checks = (_Checked * len(KINDS))()
-        if _tracker.library().ttmem_measure_end_checked(window, figures, checks):
-            for kind, (start, peak, left), check in zip(KINDS, figures, checks, strict=True):
+        checks = _Check()
+        if _tracker.library().ttmem_measure_end_checked(window, figures, ctypes.byref(checks)):
+            measurement.hazards = checks.hazards if checks.hazards >= 0 else None
+            for kind, (start, peak, left), check in zip(KINDS, figures, checks.kinds, strict=True):
                 setattr(measurement, kind, Measured(start, peak, left, check.kept_bytes, bool(check.exact)))

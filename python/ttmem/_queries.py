@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from ttmem import _notebook, _tracker
 from ttmem._command import run
-from ttmem._schema import History, Kind, Status
+from ttmem._schema import History, Kind, Role, Status
 
 # A pid, a job's id or a run file. None is this process.
 Target = int | str | os.PathLike[str] | None
@@ -37,6 +37,7 @@ class Holder:
     site: Site | None
     count: int
     used_bytes: int
+    role: Role = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,7 +99,10 @@ def last_failure(target: Target = None) -> Failure | None:
         free_bytes_per_bank=last["free_bytes_per_bank"],
         largest_free_bytes_per_bank=last["largest_free_bytes_per_bank"],
         short_by_bytes_per_bank=last["short_by_bytes_per_bank"],
-        holders=[Holder(_site(each["site"]), each["count"], each["used_bytes"]) for each in last["holders"]],
+        holders=[
+            Holder(_site(each["site"]), each["count"], each["used_bytes"], each["role"])
+            for each in last["holders"]
+        ],
         message=last["message"],
         data=last,
         explanation=run("why", "--last", word),

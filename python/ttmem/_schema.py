@@ -18,8 +18,19 @@ Quality: TypeAlias = Literal["exact", "approximate", "lossy", "untracked"]
 
 
 Verdict: TypeAlias = Literal[
-    "too_large", "full", "fragmented", "l1_clash", "program_too_large", "trace_region", "other"
+    "too_large",
+    "full",
+    "fragmented",
+    "l1_clash",
+    "program_too_large",
+    "trace_region",
+    "trace_overlap",
+    "l1_refused",
+    "other",
 ]
+
+
+Role: TypeAlias = Literal["tensor", "temporary", "program_cache", "trace", "other"] | None
 
 
 class Usage(TypedDict):
@@ -30,6 +41,7 @@ class Usage(TypedDict):
     banks: int | None
     exhausted_in_seconds: NotRequired[float | None]
     quality: Quality
+    peak_quality: Quality
 
 
 class Memory(TypedDict):
@@ -71,6 +83,7 @@ class Holding(Footprint):
 
 class Telemetry(TypedDict):
     state: Literal["ok", "suspect", "stale", "eth_busy", "offline", "unavailable"]
+    current: bool
     age_seconds: float | None
     temperature_celsius: float | None
     temperature_limit_celsius: float | None
@@ -92,6 +105,8 @@ class Telemetry(TypedDict):
 
 class Chip(Footprint):
     id: str
+    key: str
+    free: bool | None
     name: str
     index: int
     device: int | None
@@ -101,6 +116,7 @@ class Chip(Footprint):
     board: str | None
     pci_address: str | None
     mock: bool
+    simulated: bool
     telemetry: Telemetry
 
 
@@ -121,6 +137,7 @@ class Process(Identity):
     job: str | None
     started: float | None
     failure_count: int
+    hazard_count: int | None
     chips: list[Holding]
 
 
@@ -137,6 +154,15 @@ class Gpu(TypedDict):
     temperature_celsius: float | None
     power_watts: float | None
     processes: list[GpuProcess]
+
+
+CounterType = TypedDict(
+    "CounterType",
+    {
+        "class": Literal["missing", "loss", "refusal", "activity", "failure", "hazard"],
+        "help": str,
+    },
+)
 
 
 class JobStarted(Identity):
@@ -160,6 +186,7 @@ class Frame(TypedDict):
 class Site(Frame):
     key: str
     scope: NotRequired[str]
+    qualifier: NotRequired[str]
     stack: NotRequired[list[Frame]]
 
 
@@ -170,11 +197,13 @@ class Share(TypedDict):
 
 
 class Holder(Share):
+    role: Role
     callers: list[Share]
 
 
 class Placement(TypedDict):
     site: Site
+    role: Role
     address: int
     bytes_per_bank: int
     used_bytes: int
@@ -193,15 +222,29 @@ class Refused(TypedDict):
 
 
 class Advice(TypedDict):
-    type: Literal["padding", "idle_region"]
+    type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1"]
     bytes_per_bank: int
+    size: int | None
     text: str
+
+
+class Trace(TypedDict):
+    id: int
+    pid: int | None
+    site: Site
+    bytes: int | None
+    counted_bytes: int | None
+    launches: int | None
+    replays: int
+    state: Literal["capturing", "ready", "released", "failed"]
+    released: bool
 
 
 class Failure(Refused):
     verdict: Verdict
     pid: int | None
     pool: int | None
+    role: Role
     op: str | None
     time: float
     banks: int | None
@@ -213,6 +256,7 @@ class Failure(Refused):
     complete: bool
     holders: list[Holder]
     blockers: list[Placement]
+    traces: list[Trace]
     advice: list[Advice]
     message: str | None
 
@@ -250,7 +294,16 @@ class PastJob(JobEnded):
 class PastFailure(Identity, Refused):
     job: str
     time: float
-    cause: Literal["out_of_memory", "l1_clash", "program_too_large", "trace_region", "other"]
+    cause: Literal[
+        "out_of_memory",
+        "l1_clash",
+        "program_too_large",
+        "trace_region",
+        "trace_overlap",
+        "kernel_config",
+        "l1_refused",
+        "other",
+    ]
 
 
 class History(TypedDict):
@@ -277,3 +330,4 @@ class Status(TypedDict):
     failures: list[Failure]
     notices: list[str]
     counters: dict[str, int]
+    counter_types: dict[str, CounterType]

@@ -17,7 +17,7 @@ from ttmem._profile import KINDS
 from ttmem._sizes import format_bytes, parse_bytes
 from ttmem._tracker import job_id, library
 
-LIMIT, NO_LEAKS = "device_memory_limit", "no_device_leaks"
+LIMIT, NO_LEAKS, NO_HAZARDS = "device_memory_limit", "no_device_leaks", "no_device_hazards"
 PEAK = "ttmem_{}_peak_bytes"  # User properties, which reach --junitxml and cross from pytest-xdist's workers.
 SHOWN_TESTS = 20
 
@@ -41,6 +41,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{LIMIT}(dram=, l1=, l1_small=, trace=): the highest peak on a chip")
     config.addinivalue_line("markers", f"{NO_LEAKS}(allow=0): the test frees the device memory it allocates")
+    config.addinivalue_line("markers", f"{NO_HAZARDS}: no replay or other mesh overwrites a live buffer")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,13 +54,13 @@ def pytest_runtest_setup() -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
     try:
-        guard = Guard(_limits(item), _allowed_leak(item))
+        guard = Guard(_limits(item), _allowed_leak(item), _forbids_hazards(item))
     except ValueError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     try:
         job_id()
     except ttmem.Error as error:
-        if guard.kinds():
+        if guard.checks_anything():
             remedy = "use --ttmem, or `ttmem run -- pytest`" if not ttmem.is_enabled() else error
             message = f"device memory is not tracked, so it could not be checked: {remedy}"
             raise pytest.fail.Exception(message, pytrace=False) from None
@@ -68,18 +69,18 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
 
     if guard.allowed_leak is not None:
         gc.collect()  # An earlier test's garbage is no part of this one.
-    if guard.kinds():
+    if guard.checks_anything():
         library().ttmem_children_begin()
     with ttmem.measure() as measurement:
         yield
         if guard.allowed_leak is not None:
             gc.collect()
-    measured: dict[str, ttmem.Measured] = vars(measurement)
+    measured = measurement.by_kind()
     if any(each.peak_bytes for each in measured.values()):
         item.user_properties += [(PEAK.format(kind), each.peak_bytes) for kind, each in measured.items()]
-    if guard.kinds():
+    if guard.checks_anything():
         doubts = library().ttmem_children_end().decode(errors="replace").splitlines()
-        _verdicts[item] = guard.judge(measured, doubts)
+        _verdicts[item] = guard.judge(measurement, doubts)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -146,13 +147,20 @@ def _allowed_leak(item: pytest.Item) -> int | None:
     return parse_bytes(marker.kwargs.get("allow", 0))
 
 
+def _forbids_hazards(item: pytest.Item) -> bool:
+    marker = item.get_closest_marker(NO_HAZARDS)
+    if marker is not None and (marker.args or marker.kwargs):
+        raise ValueError(f"{NO_HAZARDS} takes no argument")
+    return marker is not None
+
+
 def _holders(verdict: Verdict) -> str:
     """The lines to blame. A report has those of the process's highest peak, which may be another test's."""
     text = run("buffers", "--group", "site", job_id()) if verdict.kept else ""
     peaks = json.loads(run("report", "--json", job_id()))["peaks"] if verdict.over else []
     if any((peak["kind"], peak["peak_bytes"]) in verdict.over.items() for peak in peaks):
         text += run("report", job_id())
-    return text
+    return text + (run("why", job_id()) if verdict.hazards else "")
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

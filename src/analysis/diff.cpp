@@ -18,7 +18,8 @@ struct Lines {
         if (groups.Of(site) < frames.size()) continue;
         const Frame* frame = UserFrame(site, grouping.skip_frames);
         frames.push_back(frame != nullptr ? *frame : Frame{});
-        frames.back().function += '\0' + site.scope;  // So that every key has it.
+        frames.back().function +=
+            '\0' + site.scope + '\0' + std::string(Qualifier(site.role));  // So that every key has them.
       }
     }
     partners.resize(frames.size());

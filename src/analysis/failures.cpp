@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
+#include "analysis/failure_advice.h"
+#include "analysis/traces.h"
+
 namespace ttmem {
 namespace {
-
-// Waste is worth a mention from this fraction of the shortfall, or of what is in use.
-constexpr Bytes kNotableFraction = 10;
-// A reserved region is barely used if its peak is at most this fraction of it.
-constexpr Bytes kIdleFraction = 4;
 
 std::optional<Bytes> Excess(Bytes amount, Bytes limit) {
   return amount > limit ? std::optional(amount - limit) : std::nullopt;
 }
 
-void MeasurePool(Explanation& e, Range range) {
+void MeasurePool(Explanation& e) {
+  const Range range = UsableRange(e);
   e.capacity = range.size();
   if (!e.failure->buffers_complete) return;
   const FreeSpace space = MeasureFreeSpace(range, e.failure->buffers);
@@ -24,16 +23,14 @@ void MeasurePool(Explanation& e, Range range) {
 
 void ExplainOutOfMemory(Explanation& e) {
   if (e.pool == nullptr || !e.requested) return;
-  Range range = AddressRange(*e.pool);
-  range.begin = std::max(range.begin, e.failure->address_limit);
-  MeasurePool(e, range);
+  MeasurePool(e);
   const std::pair<Verdict, std::optional<Bytes>> limits[] = {
       {Verdict::kTooLarge, e.capacity}, {Verdict::kFull, e.free}, {Verdict::kFragmented, e.largest_free}};
   for (const auto& [verdict, limit] : limits) {
     if (!limit || *e.requested <= *limit) continue;
     e.verdict = verdict;
     e.short_by = *e.requested - *limit;
-    if (const auto clearing = FindClearing(range, e.failure->buffers, *e.requested)) {
+    if (const auto clearing = FindClearing(UsableRange(e), e.failure->buffers, *e.requested)) {
       e.blockers = clearing->buffers;
       e.wanted = clearing->range;
     }
@@ -44,20 +41,21 @@ void ExplainOutOfMemory(Explanation& e) {
 
 void MeasureProgram(Explanation& e) {
   if (e.pool == nullptr) return;
-  MeasurePool(e, AddressRange(*e.pool));
+  MeasurePool(e);
   if (e.failure->program_end <= e.pool->base) return;
   e.wanted = Range{e.pool->base, e.failure->program_end};
   if (!e.requested) e.requested = e.wanted->size();
+}
+
+std::span<const Buffer> BuffersBelow(const Failure& failure, Bytes address) {
+  return {failure.buffers.begin(), std::ranges::lower_bound(failure.buffers, address, {}, &Buffer::address)};
 }
 
 void ExplainClash(Explanation& e) {
   const Failure& failure = *e.failure;
   e.verdict = Verdict::kL1Clash;
   MeasureProgram(e);
-  const auto clear =
-      std::partition_point(failure.buffers.begin(), failure.buffers.end(),
-                           [&](const Buffer& buffer) { return buffer.address < failure.program_end; });
-  e.blockers = {failure.buffers.begin(), clear};
+  e.blockers = BuffersBelow(failure, failure.program_end);
   if (failure.program_ceiling != 0) {
     e.short_by = Excess(failure.program_end, failure.program_ceiling);
   } else if (!e.blockers.empty()) {
@@ -75,42 +73,52 @@ void ExplainProgramTooLarge(Explanation& e) {
   if (e.pool != nullptr) e.capacity = Range{e.pool->base, limit}.size();  // With L1_SMALL, unlike the pool.
 }
 
+// No buffer competes for this room, so the pool's figures would only mislead.
+void ExplainKernelConfig(Explanation& e) {
+  e.verdict = Verdict::kProgramTooLarge;
+  e.holders.clear();
+  if (!e.requested || e.failure->room_bytes == 0) return;
+  e.capacity = e.failure->room_bytes;
+  e.short_by = Excess(*e.requested, *e.capacity);
+}
+
+// The op wanted room for its program's buffers, which lie below the lowest L1 buffer.
+void ExplainL1Refused(Explanation& e) {
+  const Failure& failure = *e.failure;
+  e.verdict = Verdict::kL1Refused;
+  if (e.requested && failure.room_bytes != 0) e.short_by = Excess(*e.requested, failure.room_bytes);
+  if (e.pool == nullptr) return;
+  MeasurePool(e);
+  if (!e.short_by || failure.buffers.empty()) return;
+  const Range range = UsableRange(e);
+  const Bytes end = failure.buffers.front().address + *e.short_by;
+  if (end > range.end) return;
+  e.wanted = Range{range.begin, end};
+  e.blockers = BuffersBelow(failure, end);
+}
+
+void ListTraces(Explanation& e) {
+  if (!e.failure->trace) return;
+  const Trace& refused = e.job->traces[*e.failure->trace];
+  e.traces = LiveTraces(*e.job, refused.group, LatestTime(*e.failure));
+  e.traces.push_back(&refused);
+}
+
+void ExplainTraceOverlap(Explanation& e) {
+  e.verdict = Verdict::kTraceOverlap;
+  ListTraces(e);
+  e.holders.clear();  // What the capture used has been freed by now.
+  if (e.pool != nullptr && !e.traces.empty() && e.traces.back()->used_bytes != 0)
+    e.requested = e.traces.back()->used_bytes / e.pool->banks;
+  e.short_by = Excess(e.failure->overlap_bytes_per_bank, 0);
+}
+
 void ExplainTraceRegion(Explanation& e) {
   e.verdict = Verdict::kTraceRegion;
+  ListTraces(e);
   if (!e.requested) return;
   e.capacity = e.failure->trace_region_bytes;
   e.short_by = Excess(*e.requested, e.failure->trace_region_bytes);
-}
-
-void FindPadding(Explanation& e) {
-  if (e.verdict == Verdict::kTooLarge) return;
-  Bytes padding = 0, used = 0;
-  const Holder* worst = nullptr;
-  for (const Holder& holder : e.holders) {
-    padding += holder.padding_bytes;
-    used += holder.used_bytes;
-    if (worst == nullptr || holder.padding_bytes > worst->padding_bytes) worst = &holder;
-  }
-  const Bytes per_bank = padding / e.pool->banks;
-  const bool would_fit = e.verdict == Verdict::kFull && per_bank >= *e.short_by;
-  if (worst != nullptr && per_bank > 0 && (would_fit || padding >= used / kNotableFraction)) {
-    e.waste.push_back({.type = Waste::Type::kPadding, .bytes_per_bank = per_bank, .site = worst->site});
-  }
-}
-
-// L1_SMALL is cut out of L1, and the trace region out of DRAM.
-void FindIdleRegion(Explanation& e) {
-  if (e.pool->kind != Kind::kDram && e.pool->kind != Kind::kL1) return;
-  const Kind kind = e.pool->kind == Kind::kDram ? Kind::kTrace : Kind::kL1Small;
-  for (const Pool& region : e.job->pools) {
-    if (region.group != e.pool->group || region.kind != kind) continue;
-    const Bytes peak = region.peak_bytes / region.banks;
-    if (peak > region.capacity_bytes_per_bank / kIdleFraction) continue;
-    const Bytes idle = region.capacity_bytes_per_bank - peak;
-    if (idle > 0 && idle >= *e.short_by / kNotableFraction) {
-      e.waste.push_back({.type = Waste::Type::kIdleRegion, .bytes_per_bank = idle, .region = &region});
-    }
-  }
 }
 
 }  // namespace
@@ -129,10 +137,23 @@ std::string_view Name(Verdict verdict) {
       return "program_too_large";
     case Verdict::kTraceRegion:
       return "trace_region";
+    case Verdict::kTraceOverlap:
+      return "trace_overlap";
+    case Verdict::kL1Refused:
+      return "l1_refused";
     case Verdict::kOther:
       break;
   }
   return "other";
+}
+
+Range PoolRange(const Explanation& e) {
+  return {e.failure->pool_base != 0 ? e.failure->pool_base : e.pool->base, AddressRange(*e.pool).end};
+}
+
+Range UsableRange(const Explanation& e) {
+  const Range range = PoolRange(e);
+  return {std::max(range.begin, e.failure->address_limit), range.end};
 }
 
 Explanation Explain(const Job& job, const Failure& failure, const Grouping& grouping) {
@@ -153,15 +174,19 @@ Explanation Explain(const Job& job, const Failure& failure, const Grouping& grou
     case FailureCause::kTraceRegion:
       ExplainTraceRegion(e);
       break;
+    case FailureCause::kTraceOverlap:
+      ExplainTraceOverlap(e);
+      break;
+    case FailureCause::kKernelConfig:
+      ExplainKernelConfig(e);
+      break;
+    case FailureCause::kL1Refused:
+      ExplainL1Refused(e);
+      break;
     case FailureCause::kOther:
       break;
   }
-  // No change to the pool helps a program that exceeds all of L1, or a trace that exceeds its region.
-  if (e.pool != nullptr && e.short_by && e.verdict != Verdict::kProgramTooLarge &&
-      e.verdict != Verdict::kTraceRegion) {
-    FindPadding(e);
-    FindIdleRegion(e);
-  }
+  e.advice = AdviseOn(e);
   return e;
 }
 

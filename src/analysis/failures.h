@@ -14,18 +14,23 @@ enum class Verdict : uint8_t {
   kL1Clash,
   kProgramTooLarge,
   kTraceRegion,
+  kTraceOverlap,
+  kL1Refused,
   kOther
 };
 std::string_view Name(Verdict verdict);  // "too_large"
 
-// Memory that is lost without holding data, and that competes with the request.
-struct Waste {
-  enum class Type : uint8_t { kPadding, kIdleRegion };
+// Something to change, other than freeing the blockers.
+struct Advice {
+  enum class Type : uint8_t { kPadding, kIdleRegion, kProgramCache, kRegion, kWorkerL1 };
   Type type = Type::kPadding;
-  Bytes bytes_per_bank = 0;
-  const Site* site = nullptr;    // kPadding: the site with the most of it.
-  const Pool* region = nullptr;  // kIdleRegion: the L1_SMALL or trace pool.
+  Bytes bytes_per_bank = 0;    // What that gives back, or for kRegion adds.
+  bool enough = false;         // The request would then fit.
+  const Site* site = nullptr;  // That with the most of it, or that reached highest in an overlapping capture.
+  const Pool* region = nullptr;  // kIdleRegion and kRegion: the L1_SMALL or trace pool.
+  Bytes size = 0;                // kRegion: what to open the device with.
 };
+std::string_view Name(Advice::Type type);  // "idle_region"
 
 // Sizes are per bank, and absent if they are unknown or do not apply.
 struct Explanation {
@@ -37,11 +42,16 @@ struct Explanation {
   std::vector<Holder> holders;
   std::span<const Buffer> blockers;  // The fewest buffers whose release makes the request fit.
   std::optional<Range> wanted;       // Where the request would then lie.
-  std::vector<Waste> waste;
+  std::vector<const Trace*> traces;  // Of a trace's failure, those that were live and then the refused one.
+  std::vector<Advice> advice;
 };
 
 // A failure's figures and buffers are those of its latest repeat.
 inline Nanos LatestTime(const Failure& failure) { return std::max(failure.time, failure.last_time); }
+
+// The pool's addresses at that moment, and those of them that the request could have had. Both need the pool.
+Range PoolRange(const Explanation& e);
+Range UsableRange(const Explanation& e);
 
 Explanation Explain(const Job& job, const Failure& failure, const Grouping& grouping = {});
 // Of all its jobs, oldest first.

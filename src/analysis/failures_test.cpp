@@ -163,15 +163,15 @@ TEST(Advice, NamesTheSiteWithTheMostPadding) {
   Job job = SampleJob();
   const FactsId tight = AddLine(job, 1), padded = AddLine(job, 2);
   Failure failure = OutOfMemory(200, {At(1000, 600, tight), At(1600, 300, padded)});
-  EXPECT_TRUE(Explain(job, failure).waste.empty());  // Requested sizes are unknown.
+  EXPECT_TRUE(Explain(job, failure).advice.empty());  // Requested sizes are unknown.
   failure.buffers[0].requested_bytes = 1200;
   failure.buffers[1].requested_bytes = 598;
-  EXPECT_TRUE(Explain(job, failure).waste.empty());
+  EXPECT_TRUE(Explain(job, failure).advice.empty());
   failure.buffers[1].requested_bytes = 100;
   const Explanation e = Explain(job, failure);
-  ASSERT_EQ(e.waste.size(), 1U);
-  EXPECT_EQ(e.waste[0].bytes_per_bank, 250U);
-  EXPECT_EQ(e.waste[0].site, &job.SiteOf(padded));
+  ASSERT_EQ(e.advice.size(), 1U);
+  EXPECT_EQ(e.advice[0].bytes_per_bank, 250U);
+  EXPECT_EQ(e.advice[0].site, &job.SiteOf(padded));
 }
 
 TEST(Advice, NamesOnlyAnIdleRegionThatWasCutFromThisPool) {
@@ -181,11 +181,11 @@ TEST(Advice, NamesOnlyAnIdleRegionThatWasCutFromThisPool) {
   job.pools.push_back({.kind = Kind::kTrace, .banks = 2, .capacity_bytes_per_bank = 400, .peak_bytes = 20});
   const Failure failure = OutOfMemory(200, {At(1000, 900)});
   const Explanation e = Explain(job, failure);
-  ASSERT_EQ(e.waste.size(), 1U);
-  EXPECT_EQ(e.waste[0].region, &job.pools.back());
-  EXPECT_EQ(e.waste[0].bytes_per_bank, 390U);
+  ASSERT_EQ(e.advice.size(), 1U);
+  EXPECT_EQ(e.advice[0].region, &job.pools.back());
+  EXPECT_EQ(e.advice[0].bytes_per_bank, 390U);
   job.pools.back().peak_bytes = 600;
-  EXPECT_TRUE(Explain(job, failure).waste.empty());
+  EXPECT_TRUE(Explain(job, failure).advice.empty());
 }
 
 TEST(Holes, SurviveBuffersThatOverlapOrLieOutside) {

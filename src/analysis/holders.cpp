@@ -35,7 +35,7 @@ const Frame& ShownFrame(const Site& site, const Grouping& grouping) {
 }
 
 // FNV-1a, since std::hash may change with the compiler.
-uint64_t SiteKey(const Frame& frame, std::string_view scope) {
+uint64_t SiteKey(const Frame& frame, std::string_view scope, Role role) {
   uint64_t key = 0xcbf29ce484222325;
   const auto mix = [&](uint64_t value) { key = (key ^ value) * 0x100000001b3; };
   for (const std::string_view text :
@@ -44,6 +44,7 @@ uint64_t SiteKey(const Frame& frame, std::string_view scope) {
     mix(0);
   }
   mix(frame.line);
+  if (!Qualifier(role).empty()) mix(static_cast<uint64_t>(role));
   return key;
 }
 
@@ -58,7 +59,11 @@ size_t SiteGroups::PathOf(const Stack& stack) {
 }
 
 size_t SiteGroups::Of(const Site& site) {
-  return groups_.try_emplace({PathOf(site.frames), site.scope}, groups_.size()).first->second;
+  return groups_
+      .try_emplace(
+          {PathOf(site.frames), site.scope.empty() ? std::string_view() : site.scope, Qualifier(site.role)},
+          groups_.size())
+      .first->second;
 }
 
 Holder& Tally::Add(const Site& site, uint64_t count, Bytes used_bytes) {

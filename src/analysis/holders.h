@@ -10,7 +10,7 @@
 
 namespace ttmem {
 
-// Which sites count as one. Those of different scopes never do.
+// Which sites count as one. Those of different scopes or roles never do.
 struct Grouping {
   std::vector<std::string> skip_frames;  // As for UserFrame().
   bool by_stack = false;                 // Only equal stacks; otherwise all that are shown by the same frame.
@@ -18,11 +18,11 @@ struct Grouping {
 
 // UserFrame(), or an empty frame if the stack is unknown.
 const Frame& ShownFrame(const Site& site, const Grouping& grouping = {});
-// What to join sites by, outside this process: it depends on the file, line, function and scope alone.
-uint64_t SiteKey(const Frame& frame, std::string_view scope);
+// What to join sites by, outside this process: it depends on the file, line, function, scope and role alone.
+uint64_t SiteKey(const Frame& frame, std::string_view scope, Role role = Role::kUnknown);
 
-// Numbers the groups from 0, in the order in which they are met. Sites may come from several jobs, and must
-// outlive it.
+// Numbers the groups from 0, in the order in which they are met. Sites may come from several jobs. Their
+// frames and scopes must outlive it.
 class SiteGroups {
  public:
   explicit SiteGroups(Grouping grouping) : grouping_(std::move(grouping)) {}
@@ -35,7 +35,8 @@ class SiteGroups {
   Grouping grouping_;
   std::unordered_map<const void*, size_t> by_stack_;
   std::map<std::tuple<size_t, uint32_t, std::string_view, std::string_view>, size_t> paths_;
-  std::map<std::pair<size_t, std::string_view>, size_t> groups_;  // By path and scope.
+  std::map<std::tuple<size_t, std::string_view, std::string_view>, size_t>
+      groups_;  // By path, scope and role.
 };
 
 // The part of a holder that was reached through one frame.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/traces.h"
+
 namespace ttmem {
 
 // Only neighbours make one hole, so the answer is a run buffers[first, last). The shortest run that will do
@@ -45,7 +47,7 @@ Moment PoolsToMap(const Moment& moment, std::optional<Kind> kind) {
   for (const PoolState& state : moment) {
     const Pool& pool = state.pool();
     if (pool.opaque || pool.capacity_bytes_per_bank == 0 || (kind && pool.kind != *kind)) continue;
-    if (!state.buffers.empty() || (state.open && state.programs != nullptr)) {
+    if (!state.buffers.empty() || (state.open && state.programs != nullptr) || !TracedRanges(state).empty()) {
       used.push_back(state);
     } else if (kind && state.open) {
       empty.push_back(state);

@@ -27,8 +27,8 @@ struct L1Layout {
 };
 L1Layout DescribeL1(const PoolState& state);  // It must have programs.
 
-// The pools with addresses that hold a buffer or a program. If there are none of a given `kind`, its open
-// ones.
+// The pools with addresses that hold a buffer or a program, or that a trace writes to. If there are none of a
+// given `kind`, its open ones.
 Moment PoolsToMap(const Moment& moment, std::optional<Kind> kind);
 
 }  // namespace ttmem

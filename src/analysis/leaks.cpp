@@ -19,14 +19,13 @@ class ScopelessGroups {
   ScopelessGroups(const Job& job, Grouping grouping) : job_(job), groups_(std::move(grouping)) {}
 
   size_t Of(FactsId facts) {
-    const Stack& stack = job_.SiteOf(facts).frames;
-    return groups_.Of(sites_.try_emplace(stack.identity(), Site{stack}).first->second);
+    const Site& site = job_.SiteOf(facts);
+    return groups_.Of({.frames = site.frames, .role = site.role});
   }
 
  private:
   const Job& job_;
   SiteGroups groups_;
-  std::unordered_map<const void*, Site> sites_;
 };
 
 // The growing sites of one job.
@@ -157,7 +156,7 @@ Job Redrawn(const Run& run, size_t index) {
   run.read_events(index, [&](std::span<const Event> events) {
     for (const Event& event : events) {
       if (event.type == EventType::kGap) builder.Restate(event.time, {});
-      if (!event.of_buffer()) continue;
+      if (!event.changes_buffer()) continue;
       const Bytes bytes = event.bytes_per_bank * job.pools[event.pool].banks;
       if (event.type == EventType::kAllocate) builder.Allocate(event.time, event.pool, event.facts, bytes);
       if (event.type == EventType::kFree) builder.Free(event.time, event.pool, event.facts, bytes);

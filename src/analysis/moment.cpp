@@ -43,15 +43,25 @@ Moment AtEnd(const Run& run) {
   return moment;
 }
 
+Moment BuffersAtEnd(const Run& run) {
+  if (std::ranges::any_of(run.jobs, [](const Job& job) { return job.losses.buffers_dropped; }))
+    throw Error(
+        "the history had no room for this job's list of buffers; 'ttmem report' shows what held the most");
+  return AtEnd(run);
+}
+
 Moment AtFailure(const Run& run) {
   Moment moment;
+  bool complete = true;
   for (const Job& job : run.jobs) {
     for (const Failure& failure : job.failures) {
       if (!failure.pool || (!moment.empty() && LatestTime(failure) < moment[0].time)) continue;
       moment = {{&job, *failure.pool, LatestTime(failure), failure.buffers}};
+      complete = failure.buffers_complete;
     }
   }
   if (moment.empty()) throw Error("this job has had no failure in a pool");
+  if (!complete) throw Error("there was no room to keep the buffers of this job's latest failure");
   return moment;
 }
 

@@ -23,7 +23,9 @@ using Moment = std::vector<PoolState>;
 // Now, or when the job ended.
 PoolState AtEnd(const Job& job, PoolId pool);
 Moment AtEnd(const Run& run);
-// Only the pool of the latest failure. Throws an Error if there has been none.
+// The same, for one who asks for the buffers. Throws an Error if the history had no room for them.
+Moment BuffersAtEnd(const Run& run);
+// Only the pool of the latest failure. Throws an Error if there has been none, or its buffers are gone.
 Moment AtFailure(const Run& run);
 // Each pool at its own peak. Throws an Error if the run has no events.
 Moment AtPeaks(const Run& run);

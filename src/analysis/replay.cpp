@@ -38,7 +38,7 @@ void Replayer::Apply(const Event& event) {
       pool = {};  // clear() would go through all the buckets, at each gap.
     }
   }
-  if (!event.of_buffer()) return listener_.Noted(event);
+  if (!event.changes_buffer()) return listener_.Noted(event);
 
   Live& pool = pools_[event.pool];
   const auto found = pool.by_address.find(event.address);
@@ -96,7 +96,7 @@ void VisitEvents(const Run& run, size_t job, const std::function<void(const Even
   }
   run.read_events(job, [&](std::span<const Event> events) {
     for (const Event& event : events) {
-      if (event.facts >= whose.facts.size() || (event.of_buffer() && event.pool >= whose.pools.size())) {
+      if (event.facts >= whose.facts.size() || (event.has_pool() && event.pool >= whose.pools.size())) {
         throw Error("the run is damaged: an event names a pool or a site that does not exist");
       }
       visit(event);
@@ -107,7 +107,7 @@ void VisitEvents(const Run& run, size_t job, const std::function<void(const Even
 void Replay(const Run& run, size_t job, ReplayListener& listener, std::optional<Kind> kind) {
   Replayer replayer(run.jobs[job], &listener);
   VisitEvents(run, job, [&](const Event& event) {
-    if (!kind || !event.of_buffer() || run.jobs[job].pools[event.pool].kind == kind) replayer.Apply(event);
+    if (!kind || !event.has_pool() || run.jobs[job].pools[event.pool].kind == kind) replayer.Apply(event);
   });
   replayer.Finish();
 }

@@ -17,7 +17,7 @@ class ReplayListener {
   // `cause` is its own kFree, or else a gap or a later allocation at its address.
   virtual void Freed(const Buffer& /*buffer*/, const Event& /*cause*/, Bytes /*pool_bytes*/) {}
   virtual void Kept(const Buffer& /*buffer*/) {}  // It was still live at the end.
-  virtual void Noted(const Event& /*event*/) {}   // A kernel, a failure or a gap.
+  virtual void Noted(const Event& /*event*/) {}   // One that changes no buffer, or a gap.
 };
 
 // A pool's used bytes are the sum over its live buffers, whatever it is given. An allocation at a live

@@ -27,7 +27,7 @@ std::vector<Buffer> LiveAfter(std::span<const Event> events, PoolId pool) {
   for (Bytes address = 0; address < kAddresses; ++address) {
     std::optional<FactsId> facts;
     for (auto e = events.rbegin(); e != events.rend() && e->type != EventType::kGap; ++e) {
-      if (!e->of_buffer() || e->pool != pool || e->address != address) continue;
+      if (!e->has_pool() || e->pool != pool || e->address != address) continue;
       if (e->type == EventType::kFree) break;
       if (!facts) facts = e->facts;
       if (e->type == EventType::kDescribe) continue;

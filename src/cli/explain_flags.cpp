@@ -66,7 +66,7 @@ Run BufferFlags::Load(Host& host) const {
 }
 
 Moment BufferFlags::MomentOf(Run& run) const {
-  if (at_ != "peak") return at_ == "failure" ? AtFailure(run) : AtEnd(run);
+  if (at_ != "peak") return at_ == "failure" ? AtFailure(run) : BuffersAtEnd(run);
   const ProgressLine progress(run, "finding the peaks", kPassesToPeaks);
   return AtPeaks(run);
 }

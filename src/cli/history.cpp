@@ -27,6 +27,8 @@ class History : public HostCommand {
                               {.period = period, .chip = chip_, .limit = static_cast<uint32_t>(rows_)})();
     };
     Past past = read();
+    const bool nothing_known = past.interval == 0 && past.jobs.empty() && past.failures.empty();
+    if (nothing_known && !past.notices.empty()) throw Error(past.notices.front());
     if (!chip_.empty() && past.chips.empty() && LookUpChip(host)) past = read();
     Print(json_ ? Dump(HistoryJson(past)) : HistoryText(past, TerminalWidth(STDOUT_FILENO)));
     return 0;

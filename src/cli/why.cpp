@@ -19,18 +19,27 @@ std::string NoteIfEarlier(Host& host, const Job& failed) {
       CommandWithoutFolder(failed.identity.program));
 }
 
+bool LatestJobHadHazards(Host& host) try {
+  return !host.FindJob({JobQuery::Which::kLatest}).hazards.empty();
+} catch (const Refusal&) {
+  return false;  // The search for a failure says what is wrong.
+}
+
 class Why : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     flags.Text("target", "PID|RUN", target_,
-               "A pid, a job's id or a run file; by default your latest job that had a failure");
+               "A pid, a job's id or a run file; by default your latest job that had a failure, or your last "
+               "one if it had a hazard");
     flags.Switch("--last", last_, "Only the latest failure");
     output_.Declare(flags);
     flags.Examples("ttmem why\nttmem why 4242 --stacks\nttmem why train.ttmem --skip-frames '*/utils.py'");
   }
 
   int Execute(Host& host) override {
-    const Run run = LoadTarget(host, target_, JobQuery::Which::kLatestFailed);
+    const bool endangered = target_.empty() && !last_ && LatestJobHadHazards(host);
+    const Run run =
+        LoadTarget(host, target_, endangered ? JobQuery::Which::kLatest : JobQuery::Which::kLatestFailed);
     ExplainOptions options = output_.options();
     options.latest_failure_only = last_;
     const std::string earlier = target_.empty() ? NoteIfEarlier(host, run.jobs.at(0)) : "";
@@ -50,7 +59,7 @@ class Why : public HostCommand {
   OutputFlags output_;
 };
 
-const Register<Why> registered("why", "Explain why a job ran out of memory");
+const Register<Why> registered("why", "Explain why a job ran out of memory, and its hazards");
 
 }  // namespace
 }  // namespace ttmem

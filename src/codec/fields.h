@@ -33,23 +33,29 @@ TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
 TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, program, container, pod, pod_namespace,
              slurm_job);
 TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed);
-TTMEM_FIELDS(Facts, label, top_down);  // And the site, in the job's table of stacks.
+TTMEM_FIELDS(Facts, label, top_down, site.role);  // And the rest of the site, in the job's table of stacks.
 TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,
-             mock);
+             mock, simulated, id_offset);
 TTMEM_FIELDS(Pool, kind, group, chips, banks, alignment, base, capacity_bytes_per_bank, opaque, opened,
-             closed, used_bytes, peak_bytes, peak_time, at_peak);
+             closed, used_bytes, peak_bytes, peak_time, at_peak, given_size, reach_bytes_per_bank);
 TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts);
 TTMEM_FIELDS(Kernel, name, type, bytes, chips, facts, id);
 TTMEM_FIELDS(Failure, cause, kind, pool, facts, op, message, requested_bytes_per_bank, address_limit,
              program_end, program_ceiling, trace_region_bytes, time, last_time, count, survived, buffers,
-             buffers_complete);
+             buffers_complete, pool_base, room_bytes, overlap_bytes_per_bank, trace);
+TTMEM_FIELDS(Trace, id, group, facts, state, used_bytes, counted_bytes, launches, replays, began, ended,
+             released, written);
+TTMEM_FIELDS(Buffer, pool, facts, address, bytes_per_bank, requested_bytes, time);
+TTMEM_FIELDS(Hazard, type, buffer, begin, end, other_facts, other_pool, trace, by_program, count, time,
+             last_time);
 TTMEM_FIELDS(Effort, allocations, launches, frees, freed_bytes);
 TTMEM_FIELDS(Step, first, last, effort, pools, sites);
 TTMEM_FIELDS(Timeline, start, interval, steps, at_last_allocation, drawn_until, counts_effort);
-TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, notice);
+TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, dropped_traces,
+             buffers_dropped, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
-             footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline,
-             losses);
+             footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline, losses,
+             knows_traces, traces, hazards, hazard_counts);
 TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
              power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
              heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,
@@ -57,10 +63,10 @@ TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_lim
 TTMEM_FIELDS(HostMappings, pinned_bytes, dma_buffer_bytes, tlb_windows, complete);
 TTMEM_FIELDS(GpuProcess, identity, used_bytes);
 TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsius, power_watts, processes);
-TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, free, footprint,
-             telemetry, exhausted_in_seconds);
+TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, simulated, free,
+             footprint, telemetry, exhausted_in_seconds);
 TTMEM_FIELDS(Holding, chip, footprint, mappings);
-TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips);
+TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips, hazard_count);
 TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, notices, counters);
 
 TTMEM_FIELDS(Sample, start_unix, used_bytes, temperature_celsius, power_watts, aiclk_mhz);

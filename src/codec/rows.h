@@ -26,6 +26,7 @@ struct Columns;
 TTMEM_COLUMNS(Buffer, row.pool, row.facts, row.address, row.bytes_per_bank, row.requested_bytes, row.time);
 TTMEM_COLUMNS(Event, row.type, row.time, row.pool, row.facts, row.address, row.bytes_per_bank,
               row.requested_bytes);
+TTMEM_COLUMNS(Written, row.kind, row.begin, row.end, row.facts, row.by_program);
 TTMEM_COLUMNS(Share, row.facts, row.count, row.used_bytes);
 TTMEM_COLUMNS(Held, row.pool, row.facts, row.count, row.bytes);
 TTMEM_COLUMNS(Movement, row.pool, row.facts, row.before, row.after, row.low, row.high, row.count_change);
@@ -82,7 +83,7 @@ inline std::string PackEvents(std::span<const Event> events) { return PackRows(e
 inline size_t UnpackEvents(std::string_view packed, std::vector<Event>& events, size_t most) {
   UnpackRows(packed, events, most);
   const size_t count = events.size();
-  std::erase_if(events, [](const Event& event) { return event.type > EventType::kGap; });
+  std::erase_if(events, [](const Event& event) { return event.type > kLastEventType; });
   return count;
 }
 

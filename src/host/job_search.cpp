@@ -51,8 +51,8 @@ Later<std::vector<Job>> Named(const Monitor& monitor, const Viewer& viewer, cons
   }
   if (best) viewer.Require(best->identity);
   return [=, read = best ? monitor.ReadJob(best->id) : nullptr] {
-    std::string problem = (pid ? "no tracked job that you may see has had pid " : "there is no job ") +
-                          Printable(name) + "; 'ttmem' lists those that run, and 'ttmem run' tracks one";
+    std::string problem = (pid ? "no tracked job has had pid " : "there is no job ") + Printable(name) +
+                          ", as far as you may see; 'ttmem' lists those that run, and 'ttmem run' tracks one";
     try {
       if (read) return Only(read());
     } catch (const Error& error) {

@@ -75,6 +75,17 @@ inline void WriteStory(Writer& writer) {
   writer.Free(dram, 4096);
   writer.Allocate(opaque, 7, 64, 64, 0);
   writer.ClosePool(opaque);
+  const TraceId trace = writer.BeginTrace(group, 5, outer);
+  const Written written{1024, 1536, outer};
+  writer.EndTrace(trace, TraceState::kReady, {2048, 24576, 2}, {&written, 1}, outer);
+  writer.ReplayTrace(trace, outer);
+  for (int repeat = 0; repeat < 2; ++repeat)
+    writer.RecordHazard({.buffer = writer.Find(dram, 1024).value(),
+                         .begin = 1024,
+                         .end = 1536,
+                         .other_facts = outer,
+                         .trace = trace});
+  writer.ReleaseTrace(trace, outer);
   writer.AddNotice(kMissingKernels, "no kernel hook");
   writer.MarkExit(3);
 }
@@ -104,6 +115,8 @@ inline size_t ReadEverything(Reader& reader) {
   size_t things = batch.events.size() + reader.ReadChips().size() + reader.ReadPools().size() +
                   reader.ReadLoadedKernels().size() + reader.ReadSiteShares().size() +
                   reader.ReadFailures().size() + reader.ReadNodes(1, 100).size();
+  std::vector<Written> written;
+  things += reader.ReadTraces(written).size() + reader.ReadHazards().size();
   for (const Buffer& buffer : reader.Resync().buffers) things += !reader.ReadString(buffer.label).empty();
   for (uint32_t id = 0; id < 8; ++id) {
     things += reader.ReadGroup(id).has_value() + reader.ReadPool(id).has_value() +

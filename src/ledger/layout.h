@@ -116,7 +116,15 @@ struct Tally {
 };
 
 struct ChipRecord {
-  enum Flag : uint32_t { kHasUniqueId = 1, kHasDevice = 2, kHasGateway = 4, kRemote = 8, kMock = 16 };
+  enum Flag : uint32_t {
+    kHasUniqueId = 1,
+    kHasDevice = 2,
+    kHasGateway = 4,
+    kRemote = 8,
+    kMock = 16,
+    kSimulated = 32,
+    kHasLogicalId = 64
+  };
   uint64_t unique_id;
   ChipNumber number;  // The last record with a number is the one that counts.
   uint32_t device;
@@ -125,7 +133,7 @@ struct ChipRecord {
   StringId arch;
   StringId board;
   StringId pci_address;
-  uint32_t unused;
+  uint32_t logical_id;
   bool operator==(const ChipRecord&) const = default;
 };
 
@@ -170,7 +178,10 @@ struct PoolRecord {
   alignas(kCacheLine) uint64_t used;
   uint64_t peak;
   Nanos peak_time;
-  alignas(kCacheLine) std::array<uint64_t, 8> unused;
+  // Of L1_SMALL and the trace region: 1 more than the size that the job gave, and how far from its own end of
+  // the pool a buffer has ever reached. 0 if unknown.
+  alignas(kCacheLine) uint64_t given;
+  uint64_t reach;
 };
 
 // Chains share what lies at their bottom, and a FactsId is that of the top node.
@@ -214,6 +225,8 @@ struct FailureRecord {
   uint32_t unused;
 };
 inline constexpr size_t kMaxFailures = 32;
+// A job that captures a trace for each request must not fill the host's memory.
+inline constexpr uint32_t kMaxTraces = 100'000, kMaxWritten = 1'000'000, kMaxHazards = 10'000;
 
 // Fixed before the file gets its name.
 struct Origin {
@@ -256,6 +269,9 @@ struct Pulse {
   uint64_t launches;  // Changes after a group's latest program has. Threads that race may count as one.
   Nanos last_launch;  // Only in version 1, in place of kWork.
   Nanos found_ended;  // Stored by a later process, when it found this one gone.
+  std::array<uint64_t, 2>
+      hazards;  // By HazardType: all that there have been, whether they have a record or not.
+  uint64_t dropped_traces;
   std::array<ShardPulse, kShards> shards;
 };
 
@@ -270,7 +286,10 @@ struct Header {
   std::array<Array, kShards> slots;
   std::array<Array, kShards> tallies;
   std::array<FailureRecord, kMaxFailures + 1> failures;
-  Array witnesses;  // Since version 2.
+  Array witnesses;  // Since version 2, as are the rest.
+  Array traces;
+  Array written;
+  Array hazards;
 };
 inline constexpr size_t kOldestHeaderBytes = offsetof(Header, witnesses);
 
@@ -278,6 +297,7 @@ static_assert(sizeof(Array) == 192 && sizeof(Event) == 48 && sizeof(Block) == 12
                   sizeof(Tally) == 40 && sizeof(ChipRecord) == 40 && sizeof(GroupRecord) == 72 &&
                   sizeof(PoolRecord) == 192 && sizeof(Node) == 24 && sizeof(Witness) == 24 &&
                   sizeof(KernelRecord) == 40 && sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 &&
+                  sizeof(Trace) == 80 && sizeof(Written) == 24 && sizeof(Hazard) == 112 &&
                   offsetof(Header, failures) == 8384,
               "the layout has changed: raise kVersion");
 

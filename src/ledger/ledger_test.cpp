@@ -55,11 +55,24 @@ class EitherPool : public Ledger, public testing::WithParamInterface<bool> {
 };
 INSTANTIATE_TEST_SUITE_P(Opaque, EitherPool, testing::Bool());
 
+void ExpectTraces(Reader& reader) {
+  std::vector<Written> written;
+  const Trace trace = reader.ReadTraces(written).at(0);
+  EXPECT_EQ(std::tuple(trace.number, trace.replays, trace.capture.counted_bytes), std::tuple(5U, 1U, 24576U));
+  EXPECT_EQ(static_cast<TraceState>(trace.state), TraceState::kReleased);
+  EXPECT_EQ(written.at(trace.first_written).end, 1536U);
+  const std::vector<Hazard> hazards = reader.ReadHazards();
+  ASSERT_EQ(hazards.size(), 1U);
+  EXPECT_EQ(std::tuple(hazards[0].count, hazards[0].trace, hazards[0].buffer.address),
+            std::tuple(2U, 1U, 1024U));
+  EXPECT_EQ(reader.ReadStatus().hazards[0], 2U);
+}
+
 void ExpectStory(Reader& reader) {
   const Status status = reader.ReadStatus();
   EXPECT_EQ(status.exit_status, 3);
   EXPECT_GE(status.exit_time, status.last_event);
-  EXPECT_EQ(status.missing, kMissingKernels);
+  EXPECT_EQ(status.missing, kMissingKernels | (reader.identity().version == 1 ? kMissingTraces : 0U));
   EXPECT_EQ(status.notice, "no kernel hook");
   EXPECT_TRUE(status.losses == Losses{});
 
@@ -124,7 +137,12 @@ void ExpectStory(Reader& reader) {
   std::vector expected{kPoolOpened,     kPoolOpened,     kAllocate,   kAllocate, kDescribe,
                        kProgramBuffers, kProgramBuffers, kKernelLoad, kFailure,  kFree,
                        kAllocate,       kFree,           kPoolClosed};
-  if (first_version) std::erase(expected, kDescribe);
+  if (first_version) {
+    std::erase(expected, kDescribe);
+  } else {
+    expected.insert(expected.end(), {kTraceBegin, kTraceEnd, kTraceReplay, kHazard, kHazard, kTraceRelease});
+    ExpectTraces(reader);
+  }
   EXPECT_EQ(kinds, expected);
   EXPECT_EQ(reader.damage(), "");
 }
@@ -456,7 +474,7 @@ TEST_F(Ledger, ThousandsOfOpeningsKeepItSmallAndKeepTheHighestPeaksShares) {
 TEST_F(Ledger, ADescribedBufferKeepsItsOtherFactsAndMovesItsShare) {
   const PoolId pool = StartWithPool();
   const FactsId stack = writer_->InternStack(std::array{Frame{.position = 9}});
-  const FactsId plain = writer_->WithFact(stack, NodeKind::kTopDown);
+  const FactsId plain = writer_->WithFact(stack, NodeKind::kTopDown, 0, 1);
   writer_->Allocate(pool, 64, 8, 0, plain);
   Drain();
   SetLabel(pool, 64, "first");

@@ -51,6 +51,8 @@ struct Status : Stamp {
   PoolId pools = 0;
   KernelId kernels = 0;
   FactsId nodes = 0;
+  std::array<uint64_t, 2> hazards{};  // By HazardType.
+  uint64_t dropped_traces = 0;
 };
 
 struct Group {
@@ -70,6 +72,8 @@ struct Pool {
   uint64_t used_per_bank = 0;
   uint64_t peak_per_bank = 0;
   Nanos peak_time = 0;
+  std::optional<uint64_t> given;  // See Writer::SetGivenSize().
+  uint64_t reach_per_bank = 0;
 };
 
 // The buffers with the same facts in one pool, now and at the pool's peak. The share of the peak can be off
@@ -87,9 +91,10 @@ struct SiteShare {
 struct Node {
   FactsId under = 0;  // A lower id, or 0.
   NodeKind kind = NodeKind::kScope;
-  std::string file;       // Native: the module's path.
-  std::string text;       // The function, the module's build id in hex if it has one, the scope or the label.
-  uint64_t position = 0;  // Python: the line. Native: the return address less the module's load bias.
+  std::string file;  // Native: the module's path.
+  std::string text;  // The function, the module's build id in hex if it has one, the scope or the label.
+  uint64_t position =
+      0;  // Python: the line. Native: the return address less the module's load bias. Or the Role.
   Witness witness;
   std::string folder;  // The text of witness.folder.
 };
@@ -195,6 +200,9 @@ class Reader {
   // Oldest first, by their latest repeat; only those whose `time` is after `since`.
   std::vector<Failure> ReadFailures(Nanos since = 0);
   uint64_t CountFailures();  // All that there have been: the kept ones with their repeats, and the dropped.
+  // Their ids count from 1. `written` gets the ranges that they name.
+  std::vector<Trace> ReadTraces(std::vector<Written>& written);
+  std::vector<Hazard> ReadHazards();  // Oldest first.
   // These never change: keep them. Nodes have the ids from `first`, which is at least 1, with no gap: a
   // malformed one comes back as a scope with no name.
   std::vector<Node> ReadNodes(FactsId first, size_t most);

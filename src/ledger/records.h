@@ -21,6 +21,7 @@ using FactsId = uint32_t;  // All that describes a buffer: the top of a chain of
 using GroupId = uint32_t;  // A device or a mesh: the chips that its pools and programs span.
 using PoolId = uint32_t;
 using KernelId = uint32_t;
+using TraceId = uint32_t;  // Not the runtime's number for it.
 
 // The process's own number for a chip, chosen by the writer's caller. 0 is a chip like any other.
 using ChipNumber = uint32_t;
@@ -31,12 +32,23 @@ enum class PoolKind : uint8_t { kDram, kL1, kL1Small, kTrace };
 inline constexpr size_t kPoolKinds = 4;
 enum class ProgramBufferKind : uint8_t { kCircular, kDataflow };
 enum class KernelType : uint8_t { kApplication, kDispatch, kFabric };
-enum class FailureClass : uint8_t { kOther, kOutOfMemory, kL1Clash, kProgramTooLarge, kTraceRegion };
+enum class Role : uint8_t { kUnknown, kTensor, kTemporary, kProgramCache, kTrace, kOther };
+enum class FailureClass : uint8_t {
+  kOther,
+  kOutOfMemory,
+  kL1Clash,
+  kProgramTooLarge,
+  kTraceRegion,
+  kTraceOverlap,
+  kKernelConfig,
+  kL1Refused,  // By an op's own check.
+};
+inline constexpr FailureClass kLastFailureClass = FailureClass::kL1Refused;
 
 // A chain has a stack's frames at the bottom, outermost first. On top of them lies at most one node of each
 // other kind, in any order. A new fact is a new kind, at the end.
-enum class NodeKind : uint8_t { kPython, kNative, kScope, kLabel, kTopDown };
-inline constexpr NodeKind kLastNodeKind = NodeKind::kTopDown;
+enum class NodeKind : uint8_t { kPython, kNative, kScope, kLabel, kTopDown, kRole };
+inline constexpr NodeKind kLastNodeKind = NodeKind::kRole;
 constexpr bool IsFrame(NodeKind kind) { return kind <= NodeKind::kNative; }
 
 // How a Python frame's source looked, by which a reader can tell whether a file still holds that source.
@@ -59,6 +71,7 @@ enum Missing : uint32_t {
   kMissingRequestedBytes = 1U << 4,
   kMissingPythonSites = 1U << 5,
   kMissingChipIdentity = 1U << 6,
+  kMissingTraces = 1U << 7,
 };
 
 // Also a flag of Missing: memory of this kind may be missing from the figures, or wrong.
@@ -75,6 +88,10 @@ struct Chip {
   std::string arch;  // The three texts are empty if unknown.
   std::string board;
   std::string pci_address;
+  bool simulated = false;  // It is `mock` too.
+  // The runtime's number for it, if that is not `number`: two runtimes in one process both count from 0.
+  std::optional<uint32_t> logical_id;
+  bool operator==(const Chip&) const = default;
 };
 
 struct PoolShape {
@@ -119,11 +136,56 @@ struct FailureFigures {
   FactsId facts = 0;
   uint64_t requested_bytes = 0;  // Each of these five is 0 if it is unknown or does not apply.
   uint64_t requested_bytes_per_bank = 0;
-  uint64_t address_limit =
-      0;  // The floor given to the allocator, or the address that program buffers ran into.
+  uint64_t limit = 0;  // The floor given to the allocator, or the address or size that the request ran into.
   uint64_t program_base = 0;
   uint64_t program_end = 0;
   ProgramBufferKind program_kind = ProgramBufferKind::kCircular;
+  TraceId trace = 0;  // The one whose capture was ending. Since version 2.
+};
+
+enum class TraceState : uint8_t { kCapturing, kReady, kReleased, kFailed };
+
+// Addresses that each replay of a trace writes to, on every bank.
+struct Written {
+  uint64_t begin = 0, end = 0;
+  FactsId facts = 0;  // Of the buffer, or of the launch of the program, that had them last in the capture.
+  PoolKind kind = PoolKind::kDram;
+  uint8_t by_program = 0;
+  uint16_t unused = 0;
+};
+
+// What is known when a capture ends.
+struct Capture {
+  uint64_t bytes_per_bank = 0;  // Of the buffer that stores it; 0 if it got none.
+  uint64_t counted_bytes = 0;   // Its size as the runtime holds it against trace_region_size.
+  uint64_t launches = 0;
+};
+
+struct Trace {
+  uint32_t number = 0;  // The runtime's.
+  GroupId group = 0;
+  FactsId facts = 0;
+  uint32_t state = 0;  // A TraceState, stored after what it tells of.
+  Capture capture;
+  uint64_t replays = 0;
+  Nanos began = 0, ended = 0, released = 0;
+  uint32_t first_written = 0, written_count = 0;  // Its place in the array of all traces' Written.
+};
+
+enum class HazardType : uint8_t { kTraceOverwrite, kMeshOverlap };
+
+// A buffer whose addresses have a second owner. Those with the same pools and facts are one record.
+struct Hazard {
+  Buffer buffer;  // The first of them, as is the overlap.
+  uint64_t begin = 0, end = 0;
+  uint64_t count = 1;
+  Nanos first_time = 0, time = 0;
+  FactsId other_facts = 0;
+  PoolId other_pool = 0;  // Of a mesh overlap.
+  TraceId trace = 0;      // Of an overwrite.
+  HazardType type = HazardType::kTraceOverwrite;
+  uint8_t by_program = 0;
+  uint16_t unused = 0;
 };
 
 enum class EventKind : uint8_t {
@@ -140,7 +202,13 @@ enum class EventKind : uint8_t {
   kFailure,
   kDescribe,  // A live buffer gets other facts.
   kWork,      // The job has launched some more programs.
+  kTraceBegin,
+  kTraceEnd,
+  kTraceReplay,
+  kTraceRelease,
+  kHazard,
 };
+inline constexpr EventKind kLastEventKind = EventKind::kHazard;
 
 // Every buffer that leaves the table has a kFree with its size and its latest facts, even when its whole pool
 // goes. So adding up the first three kinds here gives the totals, with no table.
@@ -153,6 +221,8 @@ enum class EventKind : uint8_t {
 //   kProgramBuffers   GroupId   base     per core                           of the first launch
 //   kFailure          its id             asked, per bank                    yes
 //   kWork                                launches
+//   kTrace...         TraceId   number   counted bytes    its launches      of the call
+//   kHazard           PoolId    yes      per bank         yes               the buffer's
 struct Event {
   Nanos time = 0;
   uint64_t address = 0;

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ledger/records.h"
 
@@ -25,13 +26,15 @@ struct WindowUse {
   uint64_t start_bytes = 0;
   uint64_t peak_bytes = 0;
   uint64_t left_bytes = 0;  // How much more is in use than at the start; 0 if it is less.
-  uint64_t kept_bytes = 0;  // Allocated since the start, and still live.
-  bool exact = false;       // Nothing of this kind can have been missed.
+  uint64_t kept_bytes =
+      0;               // Allocated since the start and still live, but not the program cache's or a trace's.
+  bool exact = false;  // Nothing of this kind can have been missed.
 };
 
 struct WindowFigures {
   const WindowUse& operator[](PoolKind kind) const { return kinds[static_cast<size_t>(kind)]; }
   std::array<WindowUse, kPoolKinds> kinds;
+  std::optional<uint64_t> hazards;  // Since the start; none if one could have been missed.
 };
 
 enum class Recorded : uint8_t {
@@ -118,9 +121,9 @@ class Writer {
   FactsId InternStack(std::span<const Frame> innermost_first) noexcept;
   // Scopes, labels and other facts have limits of their own, so that they leave room for stacks.
   StringId InternFactText(std::string_view text) noexcept;
-  // `facts` with this fact in place of any other of its kind; with none of that kind if there is no room. A
-  // fact whose kind has a text is taken away by an empty one.
-  FactsId WithFact(FactsId facts, NodeKind kind, StringId text = 0) noexcept;
+  // `facts` with this fact in place of any other of its kind; with none of that kind if there is no room. One
+  // with neither a text nor a number is taken away.
+  FactsId WithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number = 0) noexcept;
 
   // Replaces what was known of the chip with this number, unless `chip` has nothing but the number.
   void SetChip(const Chip& chip) noexcept;
@@ -128,6 +131,9 @@ class Writer {
 
   PoolId OpenPool(const PoolShape& shape) noexcept;
   void ResizePool(PoolId pool, uint64_t base, std::optional<uint64_t> capacity_per_bank) noexcept;
+  // For L1_SMALL and the trace region: the size that the job asked for, and the room that it has needed.
+  void SetGivenSize(PoolId pool, uint64_t bytes) noexcept;
+  void RaiseReach(PoolId pool, uint64_t bytes_per_bank) noexcept;
   void ClearPool(PoolId pool) noexcept;  // Frees every buffer.
   void ClosePool(PoolId pool) noexcept;  // The same, and later events in this pool are ignored.
 
@@ -137,6 +143,7 @@ class Writer {
   bool Free(PoolId pool, uint64_t address) noexcept;  // False if no such buffer is live.
 
   std::optional<Buffer> Find(PoolId pool, uint64_t address) noexcept;
+  std::vector<Buffer> Buffers(PoolId pool);  // In no order. This one may throw std::bad_alloc.
   // Changes a live buffer's facts as WithFact() does. False if no such buffer is live. A change that was made
   // lately takes no lock but the shard's.
   bool Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept;
@@ -161,6 +168,15 @@ class Writer {
   // Equal kernels share an id, and each load counts until its own unload.
   KernelId LoadKernel(const KernelInfo& kernel) noexcept;
   void UnloadKernel(KernelId kernel) noexcept;
+
+  // `facts` are those of the call. A replay costs as much as an ordinary event.
+  TraceId BeginTrace(GroupId group, uint32_t number, FactsId facts) noexcept;
+  void EndTrace(TraceId trace, TraceState state, const Capture& capture, std::span<const Written> written,
+                FactsId facts) noexcept;
+  void ReplayTrace(TraceId trace, FactsId facts) noexcept;
+  void ReleaseTrace(TraceId trace, FactsId facts) noexcept;
+  // Sets its times and its count.
+  void RecordHazard(const Hazard& hazard) noexcept;
 
   // Call it before the exception unwinds: it copies the pool's live buffers. A failure with the same figures
   // and op as a kept one replaces that one's copy and text, and raises its count.

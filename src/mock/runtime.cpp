@@ -117,15 +117,14 @@ std::string FindRuntimeRoot(const std::vector<std::string>& command) {
       "TT_METAL_RUNTIME_ROOT to a tt-metal installation");
 }
 
-bool NeedsSlowDispatch(const std::string& runtime_root) {
-  const auto installed = ListFolder(runtime_root + "/..").value_or(std::vector<std::string>());
-  return std::any_of(installed.begin(), installed.end(), [](std::string_view name) {
-    constexpr std::string_view kPrefix = "ttnn-0.";
-    if (!name.starts_with(kPrefix) || !name.ends_with(".dist-info")) return false;
-    name.remove_prefix(kPrefix.size());
-    const int minor = ParseNumber<int>(name.substr(0, name.find('.'))).value_or(0);
-    return minor >= 67 && minor <= 72;
-  });
+std::optional<int> WheelRelease(const std::string& runtime_root) {
+  constexpr std::string_view kPrefix = "ttnn-0.";
+  for (const std::string& name : ListFolder(runtime_root + "/..").value_or(std::vector<std::string>())) {
+    if (!name.starts_with(kPrefix) || !name.ends_with(".dist-info")) continue;
+    const std::string_view rest = std::string_view(name).substr(kPrefix.size());
+    return ParseNumber<int>(rest.substr(0, rest.find('.')));
+  }
+  return std::nullopt;
 }
 
 std::string CompilerRelease(const std::string& runtime_root) {

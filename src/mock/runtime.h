@@ -1,6 +1,7 @@
 // Finds the tt-metal installation that a job is going to load.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,8 +11,8 @@ namespace ttmem::mock {
 // Python that `command` names or is a script of, or else $TT_METAL_HOME or the package of a Python on PATH.
 std::string FindRuntimeRoot(const std::vector<std::string>& command);
 
-// Whether this is a wheel of one of the releases whose ops crash on a mock with fast dispatch.
-bool NeedsSlowDispatch(const std::string& runtime_root);
+// 81 for the wheel of ttnn 0.81.1. None for a checkout.
+std::optional<int> WheelRelease(const std::string& runtime_root);
 
 // The release of sfpi that this installation wants, as the compiler prints it: "7.89.0[1050]".
 std::string CompilerRelease(const std::string& runtime_root);

@@ -19,6 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kCompiler = "sfpi/compiler/bin/riscv-tt-elf-g++";
+// The releases for shim/dispatch.cpp. In those from kFirstSlow up to them, ops crash with fast dispatch.
+constexpr int kFirstSlow = 67, kFirstRepaired = 72, kLastRepaired = 81;
+constexpr const char* kRepairSwitch = "TTMEM_MOCK_DISPATCH";
 
 std::string DescriptorFor(const std::string& board_or_file) {
   if (const auto cluster = MakeCluster(board_or_file, std::random_device()()))
@@ -96,7 +99,7 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
   const std::string shim = folder_ + "/shim.so";
   fs::create_symlink(Helper("mock-shim.so"), shim);
   const std::string preloaded = Env("LD_PRELOAD");
-  set("LD_PRELOAD", preloaded.empty() ? shim : preloaded + ":" + shim);
+  set("LD_PRELOAD", preloaded.empty() ? shim : shim + ":" + preloaded);
 
   if (HasRealCompiler(runtime_root)) {
     set_default("TT_METAL_CACHE", folder_ + "/cache");
@@ -106,7 +109,16 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
     set("TTMEM_MOCK_SFPI", CompilerRelease(runtime_root));
     set("TT_METAL_CACHE", folder_ + "/cache");  // Stand-in kernels must never reach a real chip.
   }
-  if (NeedsSlowDispatch(runtime_root)) set_default("TT_METAL_SLOW_DISPATCH_MODE", "1");
+  const int release = WheelRelease(runtime_root).value_or(0);
+  if (release >= kFirstRepaired && release <= kLastRepaired) {
+    set_default(kRepairSwitch, "1");
+  } else if (Env(kRepairSwitch) != "1") {
+    notice_ = fmt::format(
+        "a mock runs traces only on ttnn 0.{} to 0.{}; here their ops run once and replays do nothing, and "
+        "neither traces nor program binaries take memory",
+        kFirstRepaired, kLastRepaired);
+  }
+  if (release >= kFirstSlow && release < kFirstRepaired) set_default("TT_METAL_SLOW_DISPATCH_MODE", "1");
   set_default("TT_METAL_LOGS_PATH", folder_);  // Else ./generated appears.
   set_default("TT_METAL_INSPECTOR_RPC", "0");  // Else the job listens on a port,
   set_default("OMPI_MCA_btl", "self");         // and its MPI on every interface.

@@ -26,12 +26,14 @@ class Sandbox {
   // The variables to set for the job, over those of this process. An LD_PRELOAD among them is whole: it
   // includes this process's value.
   const Environment& environment() const { return environment_; }
+  // What will not work on this release, if anything.
+  const std::string& notice() const { return notice_; }
 
  private:
   void Prepare(const std::string& descriptor, const std::string& runtime_root);
   void Remove() noexcept;
 
-  std::string folder_;
+  std::string folder_, notice_;
   Environment environment_;
 };
 

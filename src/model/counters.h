@@ -14,6 +14,7 @@ enum class CounterClass : uint8_t {
   kRefusal,   // Turned away since then.
   kActivity,  // Healthy work since then.
   kFailure,   // Requests for memory that the runtime refused. The name ends in the verdict.
+  kHazard,    // Buffers whose addresses had a second owner. The name ends in the type.
 };
 std::string_view Name(CounterClass type);
 
@@ -63,8 +64,12 @@ std::string_view Name(CounterClass type);
   X(kFailuresL1Clash, "failures_l1_clash", kFailure, "Programs whose buffers reached a live L1 buffer.") \
   X(kFailuresProgramTooLarge, "failures_program_too_large", kFailure, "Programs whose buffers were larger than L1.") \
   X(kFailuresTraceRegion, "failures_trace_region", kFailure, "Traces larger than the trace region.") \
+  X(kFailuresTraceOverlap, "failures_trace_overlap", kFailure, "Traces stored in memory that their capture used.") \
+  X(kFailuresL1Refused, "failures_l1_refused", kFailure, "Ops that found too little free L1 for themselves.") \
   X(kFailuresOther, "failures_other", kFailure, "Failures whose figures do not show the cause.") \
-  X(kFailuresUnread, "failures_unread", kFailure, "Failures that newer ones pushed out before they were read.")
+  X(kFailuresUnread, "failures_unread", kFailure, "Failures that newer ones pushed out before they were read.") \
+  X(kHazardsTraceOverwrite, "hazards_trace_overwrite", kHazard, "Live buffers that a replay wrote over.") \
+  X(kHazardsMeshOverlap, "hazards_mesh_overlap", kHazard, "Buffers at addresses that another mesh held.")
 // clang-format on
 
 #define TTMEM_ENUMERATE(enumerator, ...) enumerator,

@@ -13,7 +13,8 @@ std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_add
 
 std::string ChipKey(const std::string& job_id, const JobChip& chip) {
   const std::string id = ChipId(chip.unique_id, chip.pci_address, chip.device.value_or(chip.logical_id));
-  return chip.mock ? id + '@' + job_id : id;
+  if (!chip.mock) return id;
+  return chip.id_offset == 0 ? id + '@' + job_id : fmt::format("{}@{}+{}", id, job_id, chip.id_offset);
 }
 
 uint64_t FailureCount(const Job& job) {
@@ -47,31 +48,38 @@ void Validate(const Job& job) {
     for (const Buffer& buffer : all) times({buffer.time});
   };
 
+  const auto pool = [&](std::optional<PoolId> id) { require(!id || *id < job.pools.size(), "pool"); };
+  const auto trace = [&](std::optional<uint32_t> id) { require(!id || *id < job.traces.size(), "trace"); };
+
   facts(0);
+  ForEachFactsId(job, facts);
   times({job.started, job.as_of, job.ended_by.value_or(0), job.started_unix / 4});
   require(job.footprints.size() == job.chips.size(), "number of chips");
   require(job.chip_peaks.size() <= job.chips.size(), "number of chips");
   buffers(job.buffers);
-  for (const Pool& pool : job.pools) {
-    kind(pool.kind);
-    chips(pool.chips);
-    times({pool.opened, pool.closed.value_or(0), pool.peak_time});
-    require(pool.banks > 0, "bank count");
-    for (const Share& share : pool.at_peak) facts(share.facts);
+  for (const Pool& each : job.pools) {
+    kind(each.kind);
+    chips(each.chips);
+    times({each.opened, each.closed.value_or(0), each.peak_time});
+    require(each.banks > 0, "bank count");
   }
-  for (const ProgramExtent& extent : job.programs) facts(std::max(extent.facts, extent.peak_facts));
   for (const auto* kernels : {&job.kernels, &job.unloaded_kernels}) {
-    for (const Kernel& kernel : *kernels) {
-      facts(kernel.facts);
-      chips(kernel.chips);
-    }
+    for (const Kernel& kernel : *kernels) chips(kernel.chips);
   }
   for (const Failure& failure : job.failures) {
     kind(failure.kind);
-    facts(failure.facts);
     buffers(failure.buffers);
     times({failure.time, failure.last_time});
-    require(!failure.pool || *failure.pool < job.pools.size(), "pool");
+    pool(failure.pool);
+    trace(failure.trace);
+  }
+  for (const Trace& each : job.traces) times({each.began, each.ended.value_or(0), each.released.value_or(0)});
+  for (const Hazard& hazard : job.hazards) {
+    require(hazard.type <= kHazardTypes.back(), "hazard");
+    times({hazard.buffer.time, hazard.time, hazard.last_time});
+    pool(hazard.buffer.pool);
+    pool(hazard.other_pool);
+    trace(hazard.trace);
   }
   const Timeline& timeline = job.timeline;
   times({timeline.start, timeline.interval, timeline.drawn_until.value_or(0)});

@@ -15,6 +15,9 @@ struct JobChip {
   std::optional<int32_t> device;  // N of /dev/tenstorrent/N.
   std::string arch, board, pci_address;
   bool remote = false, mock = false;
+  bool simulated = false;  // It is `mock` too, since it exists in this job alone.
+  // Not 0 if another runtime in the process had a chip of this logical id first. Their sum is unique.
+  uint32_t id_offset = 0;
 };
 
 // The buffers of a pool that have the same facts.
@@ -37,6 +40,10 @@ struct Pool {
   Bytes used_bytes = 0, peak_bytes = 0;
   Nanos peak_time = 0;
   std::vector<Share> at_peak;  // What was live at the peak.
+  // Of L1_SMALL and the trace region: the size that the device was opened with, in that argument's unit, and
+  // the room that its buffers have needed, holes included.
+  std::optional<Bytes> given_size;
+  Bytes reach_bytes_per_bank = 0;
 };
 
 struct Buffer {
@@ -63,8 +70,65 @@ struct Kernel {
   uint32_t id = 0;  // As events name it.
 };
 
-// What the runtime refused. Analysis turns it into a verdict.
-enum class FailureCause : uint8_t { kOutOfMemory, kL1Clash, kProgramTooLarge, kTraceRegion, kOther };
+enum class TraceState : uint8_t { kCapturing, kReady, kReleased, kFailed };
+std::string_view Name(TraceState state);
+
+// Addresses that each replay of a trace writes to, on every bank.
+struct Written {
+  Kind kind = Kind::kDram;
+  Bytes begin = 0, end = 0;
+  FactsId facts = 0;  // Of the buffer, or of the launch of the program, that had them last in the capture.
+  bool by_program = false;
+};
+
+struct Trace {
+  uint32_t id = 0;     // The runtime's.
+  uint32_t group = 0;  // That of its mesh's pools.
+  FactsId facts = 0;   // Of the beginning of its capture.
+  TraceState state = TraceState::kCapturing;
+  Bytes used_bytes = 0;     // By the buffer that stores it; 0 if it got none.
+  Bytes counted_bytes = 0;  // What the runtime holds against trace_region_size.
+  uint64_t launches = 0, replays = 0;
+  Nanos began = 0;
+  std::optional<Nanos> ended, released;
+  std::vector<Written> written;  // By address, those in L1 first.
+
+  std::optional<Bytes> bytes() const {
+    return ended ? std::optional(std::max(used_bytes, counted_bytes)) : std::nullopt;
+  }
+  bool LiveAt(Nanos time) const { return ended && *ended <= time && time < released.value_or(INT64_MAX); }
+};
+
+enum class HazardType : uint8_t { kTraceOverwrite, kMeshOverlap };
+constexpr std::array kHazardTypes = {HazardType::kTraceOverwrite, HazardType::kMeshOverlap};
+std::string_view Name(HazardType type);
+using HazardCounts = std::array<uint64_t, kHazardTypes.size()>;  // Of buffers, by type.
+
+// A buffer whose addresses have a second owner. Those with the same pools and facts are one.
+struct Hazard {
+  HazardType type = HazardType::kTraceOverwrite;
+  Buffer buffer;             // The first of them,
+  Bytes begin = 0, end = 0;  // and the addresses that it shared.
+  FactsId other_facts = 0;
+  std::optional<PoolId> other_pool;  // For kMeshOverlap.
+  std::optional<uint32_t> trace;     // For kTraceOverwrite: an index into Job::traces.
+  bool by_program = false;           // The other owner is a captured program's buffers.
+  uint64_t count = 1;
+  Nanos time = 0, last_time = 0;
+};
+
+// What the runtime refused. Analysis turns it into a verdict. The numbers are stored.
+enum class FailureCause : uint8_t {
+  kOutOfMemory,
+  kL1Clash,
+  kProgramTooLarge,
+  kTraceRegion,
+  kOther,
+  kTraceOverlap,
+  kKernelConfig,
+  kL1Refused,  // By an op's own check.
+};
+constexpr FailureCause kLastFailureCause = FailureCause::kL1Refused;
 std::string_view Name(FailureCause cause);
 
 struct Failure {
@@ -73,7 +137,7 @@ struct Failure {
   std::optional<PoolId> pool;
   FactsId facts = 0;
   std::string op, message;             // The message is the runtime's own.
-  Bytes requested_bytes_per_bank = 0;  // For kTraceRegion, the size that the trace needs.
+  Bytes requested_bytes_per_bank = 0;  // For kTraceRegion, the size of all live traces together.
   Bytes address_limit = 0;             // A buffer had to lie at or above this; 0 if anywhere.
   Bytes program_end = 0;               // For kL1Clash and kProgramTooLarge, where the program's buffers end.
   Bytes trace_region_bytes = 0;        // For kTraceRegion.
@@ -83,6 +147,10 @@ struct Failure {
   bool survived = false;        // The job allocated again afterwards, or ended well.
   std::vector<Buffer> buffers;  // Live in the pool at that moment, by address.
   bool buffers_complete = true;
+  Bytes pool_base = 0;   // As it was then, since sub-devices move it; 0 if it was not recorded.
+  Bytes room_bytes = 0;  // For kKernelConfig and kL1Refused, what the runtime says that there was.
+  Bytes overlap_bytes_per_bank = 0;  // For kTraceOverlap.
+  std::optional<uint32_t> trace;     // The one whose capture was ending: an index into Job::traces.
 };
 
 // What is missing from a job's figures.
@@ -91,7 +159,9 @@ struct Losses {
   uint64_t missed_events = 0;      // The reader fell behind: totals are exact, the timeline has a gap.
   uint64_t dropped_failures = 0;   // Pushed out by newer ones, with their repeats.
   uint64_t unknown_frees = 0;
-  std::string notice;  // From the tracker, for example which hooks are missing.
+  uint64_t dropped_traces = 0;
+  bool buffers_dropped = false;  // Job::buffers is empty for want of room, whatever was live.
+  std::string notice;            // From the tracker, for example which hooks are missing.
 };
 
 enum class JobState : uint8_t { kRunning, kExited, kKilled };
@@ -118,6 +188,10 @@ struct Job {
   std::vector<Failure> failures;  // Oldest first.
   Timeline timeline;
   Losses losses;
+  bool knows_traces = false;  // Otherwise it may have had any traces and hazards.
+  std::vector<Trace> traces;  // Oldest first, as are the hazards.
+  std::vector<Hazard> hazards;
+  HazardCounts hazard_counts{};  // With those that found no room in the list.
 
   const Site& SiteOf(FactsId id) const { return facts[id].site; }
   Nanos Unix(Nanos moment) const { return started_unix + (moment - started); }
@@ -131,6 +205,28 @@ std::string ChipKey(const std::string& job_id, const JobChip& chip);
 
 // With their repeats, and with those that the ledger has dropped.
 uint64_t FailureCount(const Job& job);
+inline uint64_t Sum(const HazardCounts& counts) { return counts[0] + counts[1]; }
+
+// Calls visit(id) for each FactsId in a Job, except those of its timeline.
+void ForEachFactsId(auto& job, const auto& visit) {
+  const auto each = [&](auto& records) {
+    for (auto& record : records) visit(record.facts);
+  };
+  each(job.buffers);
+  each(job.kernels);
+  each(job.unloaded_kernels);
+  each(job.failures);
+  each(job.programs);
+  each(job.traces);
+  for (auto& pool : job.pools) each(pool.at_peak);
+  for (auto& failure : job.failures) each(failure.buffers);
+  for (auto& extent : job.programs) visit(extent.peak_facts);
+  for (auto& trace : job.traces) each(trace.written);
+  for (auto& hazard : job.hazards) {
+    visit(hazard.buffer.facts);
+    visit(hazard.other_facts);
+  }
+}
 
 // Throws an Error if an index is out of range, or a count is absurd.
 void Validate(const Job& job);

@@ -26,15 +26,28 @@ std::string_view Name(Quality quality) {
 }
 
 std::string_view Name(CounterClass type) {
-  return Pick(type, {"missing", "loss", "refusal", "activity", "failure"});
+  return Pick(type, {"missing", "loss", "refusal", "activity", "failure", "hazard"});
 }
 
 std::string_view Name(FailureCause cause) {
-  return Pick(cause, {"out_of_memory", "l1_clash", "program_too_large", "trace_region", "other"});
+  return Pick(cause, {"out_of_memory", "l1_clash", "program_too_large", "trace_region", "other",
+                      "trace_overlap", "kernel_config", "l1_refused"});
 }
 
+std::string_view Name(Role role) {
+  return Pick(role, {"", "tensor", "temporary", "program_cache", "trace", "other"});
+}
+
+std::string_view Qualifier(Role role) {
+  return Pick(role, {"", "", "temporary", "program cache", "trace", "no tensor"});
+}
+
+std::string_view Name(TraceState state) { return Pick(state, {"capturing", "ready", "released", "failed"}); }
+std::string_view Name(HazardType type) { return Pick(type, {"trace_overwrite", "mesh_overlap"}); }
+
 std::string_view Name(EventType type) {
-  return Pick(type, {"allocate", "free", "describe", "kernel_load", "kernel_unload", "failure", "gap"});
+  return Pick(type, {"allocate", "free", "describe", "kernel_load", "kernel_unload", "failure", "gap",
+                     "trace_begin", "trace_end", "trace_replay", "trace_release", "hazard"});
 }
 
 std::string_view Name(TelemetryState state) {

@@ -68,9 +68,16 @@ class Stack {
   std::shared_ptr<const Node> node_;
 };
 
+// What a buffer is for. The numbers are stored.
+enum class Role : uint8_t { kUnknown, kTensor, kTemporary, kProgramCache, kTrace, kOther };
+std::string_view Name(Role role);  // "program_cache"; empty if it is unknown.
+// What tells a line's buffers of this role from its tensors: "program cache". Empty for those.
+std::string_view Qualifier(Role role);
+
 struct Site {
   Stack frames;
   std::string scope;  // The name that the job gave to what it was doing, if any.
+  Role role = Role::kUnknown;
 };
 
 // The frame that a site is shown by: the innermost that is the user's and whose file or function matches

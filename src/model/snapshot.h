@@ -18,6 +18,7 @@ struct Chip {
   std::string gateway;  // Of a remote chip, the id of the PCIe chip that it is reached through.
   std::string arch, board, pci_address;
   bool remote = false, mock = false;
+  bool simulated = false;    // It is `mock` too.
   std::optional<bool> free;  // Whether a new job could have it to itself.
   Footprint footprint;
   Telemetry telemetry;
@@ -45,6 +46,7 @@ struct Process {
   std::optional<Nanos> started_unix;
   uint64_t failure_count = 0;
   std::vector<Holding> chips;
+  std::optional<uint64_t> hazard_count;
 };
 
 struct Snapshot {

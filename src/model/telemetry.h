@@ -19,7 +19,9 @@ struct Telemetry {
   std::string firmware;
 
   // False if these are the last good values of a chip that has stopped answering, or there are none.
-  bool current() const { return state == TelemetryState::kOk || state == TelemetryState::kSuspect; }
+  bool current() const {
+    return age_seconds && (state == TelemetryState::kOk || state == TelemetryState::kSuspect);
+  }
 };
 
 // Host memory and PCIe windows that a process holds for one chip.

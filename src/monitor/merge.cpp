@@ -81,6 +81,7 @@ Chip MakeChip(const ChipSighting& seen) {
             .pci_address = seen.pci_address,
             .remote = seen.remote,
             .mock = seen.mock,
+            .simulated = seen.simulated,
             .telemetry = seen.telemetry.value_or(Telemetry())};
   chip.id = ChipId(seen.unique_id, seen.pci_address, seen.device.value_or(chip.index));
   chip.key = seen.mock ? seen.key : chip.id;

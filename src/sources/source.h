@@ -16,7 +16,7 @@ struct ChipSighting {
   std::optional<int32_t> device;
   std::optional<int32_t> index;  // A place in UMD's order, for sources that know only that.
   std::string arch, board, pci_address;
-  bool remote = false, mock = false;
+  bool remote = false, mock = false, simulated = false;
   bool listed_by_driver = false;  // So it is known that nobody holds it but those whom the driver names.
   PerKind<std::optional<Bytes>> capacity_bytes;  // The board's; a job's own figure comes before it.
   std::string key;                               // Of a job's chip: its ChipKey().
@@ -45,6 +45,9 @@ struct JobEntry {
   bool running = false;
   Nanos started_unix = 0;
   uint64_t failure_count = 0;  // Rises with each failure, repeats included.
+  uint64_t hazard_count = 0;
+
+  uint64_t incidents() const { return failure_count + hazard_count; }
 };
 
 enum class Detail : uint8_t {

@@ -18,18 +18,27 @@ Job WithoutLists(const Job& job, Cut cut) {
   // This names every field, so that a new one cannot be left out unnoticed.
   const auto& [id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
                footprints, chip_peaks, facts, buffers, programs, kernels, unloaded_kernels, failures,
-               timeline, losses] = job;
+               timeline, losses, knows_traces, traces, hazards, hazard_counts] = job;
   Job brief = {id,    run_id,   identity, state, quality,    started,   started_unix,
                as_of, ended_by, chips,    {},    footprints, chip_peaks};
   brief.losses = losses;
+  brief.losses.buffers_dropped = !buffers.empty();
+  brief.knows_traces = knows_traces;
+  brief.hazard_counts = hazard_counts;
   if (cut == Cut::kAllDetail) {
     brief.losses.dropped_failures = FailureCount(job);
+    brief.losses.dropped_traces += traces.size();
     return brief;
   }
   brief.pools = pools;
   brief.programs = programs;
   brief.kernels = kernels;
   brief.unloaded_kernels = unloaded_kernels;
+  brief.traces = traces;
+  brief.hazards = hazards;
+  for (Trace& trace : brief.traces) {
+    if (cut >= Cut::kFailuresBuffers) trace.written = std::vector<Written>();
+  }
   if (cut < Cut::kTimeline) brief.timeline = timeline;
   if (cut < Cut::kUnnamedFacts) brief.facts = facts;
   for (const Failure& failure : failures) {
@@ -56,21 +65,11 @@ void KeepLargestHolders(std::vector<Share>& shares) {
 
 void KeepNamedFacts(const std::vector<Facts>& all, Job& brief) {
   std::map<FactsId, FactsId> ids = {{0, 0}};
-  const auto keep = [&](FactsId& id) {
+  ForEachFactsId(brief, [&](FactsId& id) {
     const auto [entry, added] = ids.try_emplace(id, brief.facts.size());
     if (added) brief.facts.push_back(all[id]);
     id = entry->second;
-  };
-  for (Failure& failure : brief.failures) keep(failure.facts);
-  for (Kernel& kernel : brief.kernels) keep(kernel.facts);
-  for (Kernel& kernel : brief.unloaded_kernels) keep(kernel.facts);
-  for (ProgramExtent& extent : brief.programs) {
-    keep(extent.facts);
-    keep(extent.peak_facts);
-  }
-  for (Pool& pool : brief.pools) {
-    for (Share& share : pool.at_peak) keep(share.facts);
-  }
+  });
 }
 
 const char* WhatIsGone(Cut cut) {

@@ -126,16 +126,15 @@ void ReadFailures(const Database& database, const HistoryQuery& query, Past& pas
   while (rows.Next()) {
     past.more_failures = past.failures.size() == query.limit;
     if (past.more_failures) break;
-    PastFailure failure = {
-        .job_id = std::string(rows.Text(0)),
-        .identity = ReadIdentity(rows),
-        .unix_time = rows.Integer(kAfterIdentity),
-        .cause = ReadEnum(database, rows.Integer(kAfterIdentity + 1), FailureCause::kOther),
-        .kind = ReadEnum(database, rows.Integer(kAfterIdentity + 2), Kind::kTrace),
-        .requested_bytes_per_bank = static_cast<Bytes>(rows.Integer(kAfterIdentity + 3)),
-        .count = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 4)),
-        .survived = rows.Integer(kAfterIdentity + 5) != 0,
-        .scope = std::string(rows.Text(kAfterIdentity + 9))};
+    PastFailure failure = {.job_id = std::string(rows.Text(0)),
+                           .identity = ReadIdentity(rows),
+                           .unix_time = rows.Integer(kAfterIdentity),
+                           .cause = ReadEnum(database, rows.Integer(kAfterIdentity + 1), kLastFailureCause),
+                           .kind = ReadEnum(database, rows.Integer(kAfterIdentity + 2), Kind::kTrace),
+                           .requested_bytes_per_bank = static_cast<Bytes>(rows.Integer(kAfterIdentity + 3)),
+                           .count = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 4)),
+                           .survived = rows.Integer(kAfterIdentity + 5) != 0,
+                           .scope = std::string(rows.Text(kAfterIdentity + 9))};
     if (const auto line = rows.Get<uint32_t>(kAfterIdentity + 7)) {
       failure.site = {.file = std::string(rows.Text(kAfterIdentity + 6)),
                       .line = *line,

@@ -19,7 +19,7 @@ struct EventScope {
 
   // An event may be newer than the last saved record of its job.
   bool Knows(const Event& event) const {
-    return event.facts < facts && (event.pool < pools || (!event.of_buffer() && event.pool == 0));
+    return event.facts < facts && (event.pool < pools || (!event.has_pool() && event.pool == 0));
   }
 };
 

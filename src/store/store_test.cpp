@@ -576,8 +576,9 @@ TEST(BriefRecord, GivesUpDetailInStepsAndKeepsThePeak) {
 
 TEST_F(History, LeavesUnknownAndStaleReadingsUnknown) {
   Snapshot snapshot = SnapshotAt(kNoon, 1, 2);
-  snapshot.chips[0].telemetry = {.state = TelemetryState::kOk, .temperature_celsius = 42.5};
-  snapshot.chips[1].telemetry = {.state = TelemetryState::kStale, .temperature_celsius = 60};
+  snapshot.chips[0].telemetry = {.state = TelemetryState::kOk, .age_seconds = 0, .temperature_celsius = 42.5};
+  snapshot.chips[1].telemetry = {
+      .state = TelemetryState::kStale, .age_seconds = 9, .temperature_celsius = 60};
   HistoryWriter({path_}).Record(snapshot);
   HistoryWriter({path_}).Record(SnapshotAt(kNoon, 1, 2));
   const Past past = Query(kHour, kNoon);

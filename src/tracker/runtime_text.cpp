@@ -32,6 +32,36 @@ std::string_view Message(std::string_view text) {
   return Trim(text.substr(0, text.find("\nbacktrace:")));
 }
 
+bool SaysAny(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases, [&](std::string_view words) { return text.find(words) != kNone; });
+}
+
+// The first number of bytes that directly follows one of the phrases, or 0.
+uint64_t BytesAfter(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  for (const std::string_view words : phrases) {
+    for (size_t at = text.find(words); at != kNone; at = text.find(words, at + 1)) {
+      const std::string_view rest = text.substr(at + words.size());
+      const std::string_view unit = rest.substr(std::min(rest.find_first_not_of("0123456789"), rest.size()));
+      const std::optional<uint64_t> number = LeadingNumber<uint64_t>(rest);
+      if (number && (unit.starts_with(" B") || unit.starts_with(" bytes") || unit.starts_with(" L1 bytes")))
+        return *number;
+    }
+  }
+  return 0;
+}
+
+// Each op has its own words, but all name L1 or what programs keep there, and a lack of room. The last list
+// is of limits that no memory would lift.
+bool LacksL1(std::string_view text) {
+  return SaysAny(text, {" L1", "L1 ", "circular buffers", "dataflow buffers", "DRAM slicing"}) &&
+         SaysAny(text,
+                 {"exceed", "not fit", "annot fit", "fits L1", "fits the", "ot enough", "nsufficient",
+                  "too small", "but only", ", only ", "owns only", "has only", "budget is", "more memory",
+                  "out of memory", "but per-core L1", "available in L1", "even with maximum slicing"}) &&
+         !SaysAny(text, {"exceeds uint", " index", "must exceed", "dynamically allocated", "buffer bank",
+                         "be aligned"});
+}
+
 }  // namespace
 
 RuntimeError ParseRuntimeError(std::string_view text) {
@@ -55,6 +85,19 @@ RuntimeError ParseRuntimeError(std::string_view text) {
     error.cause = ledger::FailureClass::kTraceRegion;
     error.requested_bytes_per_bank = after("trace buffers of size ");
     error.limit = after("but only ");
+  } else if (says("Trace buffer at address") && says("overlaps")) {
+    error.cause = ledger::FailureClass::kTraceOverlap;
+    error.program_end = after("Trace buffer at address ");
+    error.limit = std::max(after("high water mark: "), after("Deletion high water mark: "));
+  } else if (says("too large for kernel config buffer")) {
+    error.cause = ledger::FailureClass::kKernelConfig;
+    error.requested_bytes_per_bank = after("Program size (");
+    error.limit = after("kernel config buffer (");
+  } else if (LacksL1(error.message)) {
+    error.cause = ledger::FailureClass::kL1Refused;
+    error.requested_bytes_per_bank = BytesAfter(error.message, {"need ", "needs ", "require ", "requires "});
+    error.limit = BytesAfter(
+        error.message, {"only ", "Available L1: ", "available L1 (", "budget ", "budget (", "capacity ("});
   }
   return error;
 }

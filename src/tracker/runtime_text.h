@@ -15,10 +15,10 @@ namespace ttmem::tracker {
 struct RuntimeError {
   ledger::FailureClass cause = ledger::FailureClass::kOther;
   std::string_view message;  // Without the source position and the backtrace that the runtime adds.
-  uint64_t requested_bytes_per_bank = 0;  // Of a trace, its whole size.
-  uint64_t program_end = 0;
-  uint64_t limit =
-      0;  // What the request ran into: a floor, the lowest L1 buffer, or the size of L1 or the trace region.
+  uint64_t requested_bytes_per_bank = 0;  // For the trace region, the whole size of all live traces.
+  uint64_t program_end = 0;               // Of a trace that overlaps, the address of its own buffer.
+  // What the request ran into: a floor, the lowest L1 buffer, a capture's highest address, or a size.
+  uint64_t limit = 0;
   std::optional<uint64_t> kept_address;  // The allocator took a block here, and threw without giving it back.
 };
 

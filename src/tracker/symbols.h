@@ -38,6 +38,7 @@
 #define TTMEM_SYM_MeshOpen "_ZN2tt8tt_metal11distributed14MeshDeviceImpl15initialize_implEPNS1_10MeshDeviceEhmmm" TTMEM_STD_SPAN "b"
 #define TTMEM_SYM_MeshClose "_ZN2tt8tt_metal11distributed14MeshDeviceImpl10close_implEPNS1_10MeshDeviceE"
 #define TTMEM_SYM_MeshChips "_ZNK2tt8tt_metal11distributed14MeshDeviceImpl14get_device_idsEv"
+#define TTMEM_SYM_MeshDevices "_ZNK2tt8tt_metal11distributed14MeshDeviceImpl11get_devicesEv"
 #define TTMEM_SYM_DeviceCreate "_ZN2tt8tt_metal6DeviceC1EPNS0_8MetalEnvEPNS0_12MetalContextEihmm" TTMEM_STD_SPAN "bjjm"
 #define TTMEM_SYM_DeviceCreate66 "_ZN2tt8tt_metal6DeviceC1Eihmm" TTMEM_STD_SPAN "bjjm"
 #define TTMEM_SYM_DeviceOpen "_ZN2tt8tt_metal6Device10initializeEhmmm" TTMEM_STD_SPAN "b"
@@ -48,6 +49,7 @@
 #define TTMEM_SYM_ContextCluster "_ZN2tt8tt_metal12MetalContext11get_clusterEv"
 #define TTMEM_SYM_Descriptor "_ZNK2tt7Cluster16get_cluster_descEv"
 #define TTMEM_SYM_ClusterType "_ZN2tt7Cluster34get_cluster_type_from_cluster_descERKNS_4llrt14RunTimeOptionsEPKNS_3umd17ClusterDescriptorE"
+#define TTMEM_SYM_Environment "_ZNK2tt8tt_metal8MetalEnv14get_descriptorEv"
 #define TTMEM_SYM_MockMode "_ZN2tt8tt_metal12experimental23is_mock_mode_registeredEv"
 #define TTMEM_SYM_UniqueIds "_ZNK2tt3umd17ClusterDescriptor19get_chip_unique_idsEv"
 #define TTMEM_SYM_DescriptorText "_ZNK2tt3umd17ClusterDescriptor9serializeB5cxx11Ev"
@@ -62,7 +64,21 @@
 #define TTMEM_SYM_Prepare "_ZN2tt8tt_metal6detail11ProgramImpl20compile_and_allocateEPNS0_7IDeviceEb"
 #define TTMEM_SYM_Compile "_ZN2tt8tt_metal6detail11ProgramImpl7compileEPNS0_7IDeviceEb"
 #define TTMEM_SYM_ProgramDestroy "_ZN2tt8tt_metal6detail11ProgramImplD1Ev"
-#define TTMEM_SYM_EndTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl14end_mesh_traceEhRKN4ttsl10StrongTypeIjNS1_14MeshTraceIdTagEEE"
+#define TTMEM_SYM_CompileWorkload "_ZN2tt8tt_metal11distributed16MeshWorkloadImpl7compileEPNS1_10MeshDeviceE"
+#define TTMEM_SYM_MakeError "_ZNSt13runtime_errorC1ERK" TTMEM_STD_STRING
+
+#define TTMEM_SYM_AllocateTensor "_ZN2tt8tt_metal11tensor_impl22allocate_device_bufferEPNS0_11distributed10MeshDeviceERKNS0_10TensorSpecE"
+#define TTMEM_SYM_ProgramCache "_ZN2tt8tt_metal11distributed10MeshDevice17get_program_cacheEv"
+#define TTMEM_SYM_LoadBinaries "_ZN2tt8tt_metal11distributed16MeshWorkloadImpl13load_binariesERNS1_16MeshCommandQueueE"
+
+#define TTMEM_TRACE_ID "RKN4ttsl10StrongTypeIjNS1_14MeshTraceIdTagEEE"
+#define TTMEM_SYM_BeginTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl16begin_mesh_traceEh" TTMEM_TRACE_ID
+#define TTMEM_SYM_EndTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl14end_mesh_traceEh" TTMEM_TRACE_ID
+#define TTMEM_SYM_ReplayTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl17replay_mesh_traceEh" TTMEM_TRACE_ID "b"
+#define TTMEM_SYM_ReleaseTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl18release_mesh_traceE" TTMEM_TRACE_ID
+#define TTMEM_SYM_TraceBytes "_ZNK2tt8tt_metal11distributed14MeshDeviceImpl22get_trace_buffers_sizeEv"
+#define TTMEM_SYM_EnterCorruptible "_ZN2tt8tt_metal11distributed24trace_allocation_tracker33push_corruptible_allocation_scopeEPNS1_10MeshDeviceE"
+#define TTMEM_SYM_LeaveCorruptible "_ZN2tt8tt_metal11distributed24trace_allocation_tracker32pop_corruptible_allocation_scopeEPNS1_10MeshDeviceE"
 
 #define TTMEM_SYM_ReadMover "_ZN2tt8tt_metal18DataMovementKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
 #define TTMEM_SYM_ReadCompute "_ZN2tt8tt_metal13ComputeKernel13read_binariesEPNS0_7IDeviceERK" TTMEM_STD_STRING
@@ -84,7 +100,7 @@
   X(ListClear, kBuffers, kHooked, "FreeListOpt::clear")                                   \
   X(ListShrink, kBuffers, kHooked, "")                                                    \
   X(ListReset, kBuffers, kHooked, "")                                                     \
-  X(ListStatistics, kBuffers, kCalled, "")                                                \
+  X(ListStatistics, kBuffers, kHooked, "")                                                \
   X(ArenaAllocate, kBuffers, kHooked, "")                                                 \
   X(BanksByList, kBuffers, kHooked, "BankManager constructor for DRAM")                   \
   X(BanksByList66, kBuffers, kHooked, "BankManager constructor for DRAM")                 \
@@ -106,6 +122,8 @@
   X(Descriptor, kChips, kCalled, "Cluster::get_cluster_desc")                             \
   X(ClusterType, kChips, kHooked, "Cluster::get_cluster_desc")                            \
   X(MockMode, kChips, kCalled, "")                                                        \
+  X(Environment, kChips, kCalled, "")                                                     \
+  X(MeshDevices, kChips, kCalled, "")                                                     \
   X(UniqueIds, kChips, kCalled, "ClusterDescriptor::get_chip_unique_ids")                 \
   X(DescriptorText, kChips, kCalled, "ClusterDescriptor::serialize")                      \
   X(Gateway, kChips, kCalled, "")                                                         \
@@ -114,7 +132,18 @@
   X(CheckCircular, kFailures, kHooked, "ProgramImpl::validate_circular_buffer_region")    \
   X(ListHoles, kFailures, kHooked, "")                                                    \
   X(CheckDataflow, kFailures, kHooked, "")                                                \
-  X(EndTrace, kFailures, kHooked, "")                                                     \
+  X(CompileWorkload, kFailures, kHooked, "")                                              \
+  X(MakeError, kFailures, kCalled, "")                                                    \
+  X(AllocateTensor, kRoles, kHooked, "tensor_impl::allocate_device_buffer")               \
+  X(ProgramCache, kRoles, kHooked, "MeshDevice::get_program_cache")                       \
+  X(LoadBinaries, kRoles, kHooked, "MeshWorkloadImpl::load_binaries")                     \
+  X(BeginTrace, kTraces, kHooked, "MeshDeviceImpl::begin_mesh_trace")                     \
+  X(EndTrace, kTraces, kHooked, "MeshDeviceImpl::end_mesh_trace")                         \
+  X(ReplayTrace, kTraces, kHooked, "MeshDeviceImpl::replay_mesh_trace")                   \
+  X(ReleaseTrace, kTraces, kHooked, "")                                                   \
+  X(TraceBytes, kTraces, kCalled, "")                                                     \
+  X(EnterCorruptible, kTraces, kHooked, "")                                               \
+  X(LeaveCorruptible, kTraces, kHooked, "")                                               \
   X(LayOutCircular, kProgramBuffers, kHooked, "ProgramImpl::allocate_circular_buffers")   \
   X(PlaceCircular, kProgramBuffers, kHooked, "GraphTracker::track_allocate_cb")           \
   X(ProgramDestroy, kProgramBuffers, kHooked, "ProgramImpl destructor")                   \
@@ -135,7 +164,19 @@
 
 namespace ttmem::tracker {
 
-enum class Feature { kBuffers, kDevices, kChips, kFailures, kProgramBuffers, kKernels, kRequestedSizes };
+inline constexpr std::string_view kRuntimeLibrary = "libtt_metal.so";
+
+enum class Feature {
+  kBuffers,
+  kDevices,
+  kChips,
+  kFailures,
+  kProgramBuffers,
+  kKernels,
+  kTraces,
+  kRoles,
+  kRequestedSizes
+};
 
 struct FeatureInfo {
   Feature feature;
@@ -143,13 +184,15 @@ struct FeatureInfo {
   bool expected;  // Every supported release has it, so its absence deserves a warning.
 };
 
-inline constexpr std::array<FeatureInfo, 7> kFeatures = {{
+inline constexpr std::array<FeatureInfo, 9> kFeatures = {{
     {Feature::kBuffers, "buffers", true},
     {Feature::kDevices, "buffers outside a mesh", true},
     {Feature::kChips, "chip identities", true},
     {Feature::kFailures, "failures", true},
     {Feature::kProgramBuffers, "program buffers", true},
     {Feature::kKernels, "kernels", true},
+    {Feature::kTraces, "traces", true},
+    {Feature::kRoles, "roles of buffers", false},
     {Feature::kRequestedSizes, "requested sizes", false},
 }};
 

@@ -18,7 +18,7 @@ std::string Row(std::string_view time, std::string_view pid, std::string_view ev
 }
 
 const Kernel* FindKernel(const Job& job, const Event& event) {
-  if (event.type != EventType::kKernelLoad && event.type != EventType::kKernelUnload) return nullptr;
+  if (!event.of_kernel()) return nullptr;
   for (const auto* kernels : {&job.kernels, &job.unloaded_kernels}) {
     const auto found = std::ranges::find(*kernels, event.address, &Kernel::id);
     if (found != kernels->end()) return &*found;
@@ -27,13 +27,16 @@ const Kernel* FindKernel(const Job& job, const Event& event) {
 }
 
 bool HasPoolAndFacts(const Job& job, const Event& event) {
-  return event.facts < job.facts.size() && (!event.of_buffer() || event.pool < job.pools.size());
+  return event.facts < job.facts.size() && (!event.has_pool() || event.pool < job.pools.size());
 }
 
 }  // namespace
 
 bool Explains(const Job& job, const Event& event) {
-  return HasPoolAndFacts(job, event) &&
+  const Trace* trace = TraceOf(job, event);
+  const bool knows_trace =
+      trace != nullptr ? trace->ended || event.type == EventType::kTraceBegin : job.losses.dropped_traces > 0;
+  return HasPoolAndFacts(job, event) && (!event.of_trace() || knows_trace) &&
          (event.type != EventType::kKernelLoad || FindKernel(job, event) != nullptr);
 }
 
@@ -44,10 +47,13 @@ std::string EventLines::Heading() const {
 std::string EventLines::Line(const Job& job, const Event& event) const {
   if (!HasPoolAndFacts(job, event)) return "";
   const std::string_view name = Name(event.type);
-  const Pool* pool = event.of_buffer() ? &job.pools[event.pool] : nullptr;
+  const Pool* pool = event.has_pool() ? &job.pools[event.pool] : nullptr;
   if (kind_ && event.type != EventType::kGap && (pool == nullptr || pool->kind != *kind_)) return "";
   const Kernel* kernel = FindKernel(job, event);
-  const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
+  const bool of_kernel = event.of_kernel();
+  const Trace* trace = TraceOf(job, event);
+  const std::optional<Bytes> trace_bytes =
+      trace != nullptr && event.type != EventType::kTraceBegin ? trace->bytes() : std::nullopt;
   const Bytes bytes = event.bytes_per_bank * (pool != nullptr ? pool->banks : 1);
   const Site& site = job.SiteOf(event.facts);
   const double seconds = Seconds(event.time - job.started);
@@ -62,10 +68,13 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
         out.Key("bytes_per_bank").Value(event.bytes_per_bank);
         out.Key("requested_bytes")
             .Value(event.requested_bytes != 0 ? std::optional(event.requested_bytes) : std::nullopt);
+        out.Key("role").TextOrNull(Name(site.role));
         out.Key("label").TextOrNull(job.facts[event.facts].label);
         out.Key("top_down").Value(job.facts[event.facts].top_down);
       }
       if (pool != nullptr || of_kernel) out.Key("used_bytes").Value(bytes);
+      if (trace_bytes) out.Key("used_bytes").Value(trace_bytes);
+      if (trace != nullptr) out.Key("trace").Value(trace->id);
       if (of_kernel) out.Key("kernel").TextOrNull(kernel != nullptr ? kernel->name : "");
       if (of_kernel) out.Key("kernel_type").TextOrNull(kernel != nullptr ? Name(kernel->type) : "");
       out.Key("site").Object([&] { WriteSite(out, site, options_); });
@@ -79,10 +88,13 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
   } else if (kernel != nullptr) {
     kind = Name(kernel->type);
     what = Printable(kernel->name);
+  } else if (trace != nullptr) {
+    what = fmt::format("trace {}", trace->id);
   }
+  std::string size = trace_bytes ? FormatBytes(trace_bytes) : "";
+  if (pool != nullptr || of_kernel) size = FormatBytes(bytes);
   const bool gap = event.type == EventType::kGap;
-  return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind,
-             pool != nullptr || of_kernel ? FormatBytes(bytes) : "", what,
+  return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind, size, what,
              gap ? "events were missed; what is live follows" : Printable(SiteName(site, options_.grouping)));
 }
 

@@ -113,6 +113,7 @@ void WriteChip(JsonWriter& out, const Chip& chip) {
   out.Key("board").TextOrNull(chip.board);
   out.Key("pci_address").TextOrNull(chip.pci_address);
   out.Key("mock").Value(chip.mock);
+  out.Key("simulated").Value(chip.simulated);
   out.Key("key").Value(chip.key);
   out.Key("free").Value(chip.free);
   WriteFootprint(out, chip.footprint, &chip);
@@ -126,6 +127,7 @@ void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snaps
   out.Key("started").Value(process.started_unix ? std::optional(Seconds(*process.started_unix))
                                                 : std::nullopt);
   out.Key("failure_count").Value(process.failure_count);
+  out.Key("hazard_count").Value(process.hazard_count);
   out.Key("chips").Array(process.chips, [&](const Holding& holding) {
     out.Object([&] { WriteHolding(out, holding, snapshot.chips[holding.chip]); });
   });

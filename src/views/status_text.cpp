@@ -27,8 +27,8 @@ std::string ChipTable(const Snapshot& snapshot, size_t width) {
   for (const size_t place : DisplayOrder(snapshot)) {
     const Chip& chip = snapshot.chips[place];
     const Usage& dram = chip.footprint.memory[Kind::kDram];
-    table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(),
-               OrUnknown(chip.board) + (chip.mock ? " (mock)" : ""), TemperatureText(chip.telemetry),
+    table.Add({std::to_string(chip.index), (chip.remote ? " " : "") + chip.name(), BoardName(chip),
+               TemperatureText(chip.telemetry),
                PowerText(chip.telemetry.power_watts) +
                    (chip.telemetry.power_watts && !chip.telemetry.current() ? "*" : ""),
                UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),

@@ -19,6 +19,10 @@ std::string StateName(JobState state) {
   return state == JobState::kKilled ? "killed" : "exited";
 }
 
+std::string BoardName(const Chip& chip) {
+  return OrUnknown(chip.board) + (chip.mock ? " (" + Unreal(chip) + ')' : "");
+}
+
 std::string NumberRanges(std::vector<int32_t> numbers) {
   std::sort(numbers.begin(), numbers.end());
   std::vector<std::string> ranges;

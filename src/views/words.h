@@ -12,6 +12,10 @@ std::string OrUnknown(const std::string& text);
 std::string Quantity(std::optional<double> value, std::string_view unit = "", int digits = 0);
 // "running", "exited" or "killed".
 std::string StateName(JobState state);
+// "mock" or "simulated". Empty for a real chip, whether it is a host's or a job's.
+std::string Unreal(const auto& chip) { return chip.simulated ? "simulated" : chip.mock ? "mock" : ""; }
+// "n150", or "n150 (mock)".
+std::string BoardName(const Chip& chip);
 // "0-3,6"
 std::string NumberRanges(std::vector<int32_t> numbers);
 // "4242", or "N/A".

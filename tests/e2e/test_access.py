@@ -58,7 +58,8 @@ def events_until(events, last):
 def test_two_users_ttnn_jobs_one_of_them_in_its_own_namespaces(host):
     config = f'access.admin_group = "{STAFF}"\nlimits.patience = "1h"'  # Events are read only at the end.
     daemon = Daemon(host, "--listen", "127.0.0.1:0", config=config)
-    secret, public = host.script("root's secret", "secret.py"), host.script("anyone's text", "public.py")
+    secret = host.script("alloc(kit.MIB)  # root's secret", "secret.py")
+    public = host.script("alloc(kit.MIB)  # anyone's text", "public.py")
     secret.chmod(0o600)
     (host.folder / "link.py").symlink_to(secret)
     container = ["unshare", "--pid", "--fork", "--mount-proc"]

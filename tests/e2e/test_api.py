@@ -66,11 +66,10 @@ def counter(daemon, name):
 
 def test_the_document_is_valid_and_has_every_route():
     openapi_spec_validator.validate(SPEC)
-    served = re.findall(
-        r'router\.Add\w*\(\s*"(/(?:api|healthz)[^"]*)"', (ROOT / "src/server/routes/api.cpp").read_text()
-    )
+    routes = "".join(file.read_text() for file in (ROOT / "src/server/routes").glob("*.cpp"))
+    served = re.findall(r'\(\s*"(/(?:api/|healthz|metrics)[^"]*)"', routes)
     assert len(served) > 10
-    assert set(served) <= {re.sub(r"{\w+}", "*", route) for route in SPEC["paths"]}
+    assert set(served) == {re.sub(r"{\w+}", "*", route) for route in SPEC["paths"]}
 
 
 def test_every_answer_about_a_ttnn_job_is_right_and_as_documented(host):

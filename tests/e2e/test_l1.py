@@ -1,4 +1,4 @@
-"""Program buffers, kernels, and the failures that only a stand-in runtime can reach."""
+"""Program buffers and kernels."""
 
 import os
 import signal
@@ -111,12 +111,3 @@ def test_kernels_are_split_by_type_and_chip(host):
     ]
     job("close")
     assert not any(size for chip in chips(host, "kernels") for size in chip.values())
-
-
-def test_trace_that_outgrows_its_region(host):
-    job = standin.Job(host)
-    assert "error" not in job("trace", 768 * KIB)
-    assert "trace region" in job("trace", 1536 * KIB)["error"]
-    (failure,) = host.json("why", job.pid)["failures"]
-    assert (failure["verdict"], failure["kind"]) == ("trace_region", "trace")
-    assert failure["site"]["file"].endswith("job.cpp")

@@ -170,7 +170,8 @@ def test_leak_example_is_found(host):
 
 def test_demo(host):
     shown = host.execute(ROOT / "tools/demo.sh", env={"TTMEM_BUILD": str(BUILD)}).stdout
-    status, why = shown.split("$ ttmem status")[1].split("$ ttmem why")
+    status, why, hazard = shown.split("$ ttmem status")[1].split("$ ttmem why")
+    assert "Hazard (trace_overwrite)" in hazard and "in prefix_cache" in hazard
     assert "transformer.py" in status and "mock" in status
     assert "fragmented" in why.lower()
     assert f"fragmentation.py:{line_of(EXAMPLES / 'fragmentation.py', '# 1 GiB')}" in why

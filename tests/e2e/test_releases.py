@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from harness.host import MIB, TTMEM, line_of
-from harness.oracle import follow_churn
+from harness.oracle import assert_exact, follow_churn
 from harness.pythons import python_with_ttnn
 
 
@@ -14,12 +14,15 @@ class Release(NamedTuple):
     requested_sizes: bool
     program_buffers: bool  # These two say whether its ops reach the hooks on a mock.
     kernels: bool
+    traces: bool = True
 
 
 RELEASES = [
-    Release("0.66.0", "3.10", False, True, False),
-    Release("0.68.0", "3.10", False, False, False),
-    Release("0.72.0", "3.12", False, False, False),
+    Release("0.66.0", "3.10", False, True, False, traces=False),
+    Release("0.68.0", "3.10", False, False, False, traces=False),
+    Release("0.72.0", "3.12", False, True, True),
+    Release("0.73.1", "3.12", False, True, True),
+    Release("0.74.0", "3.12", False, True, True),
     Release("0.75.0", "3.12", False, True, True),
     Release("0.78.0", "3.12", False, True, True),
     Release("0.80.0", "3.12", True, True, True),
@@ -60,7 +63,7 @@ def test_sites_failures_and_programs(host, release):
     python = python_with_ttnn(release.version, release.python)
     pid = host.start(TTMEM, "run", "--mock", "n150", "--", python, script).hear()["pid"]
 
-    (buffer,) = host.json("buffers", pid)["buffers"]
+    (buffer,) = [each for each in host.json("buffers", pid)["buffers"] if each["role"] != "program_cache"]
     assert buffer["site"]["line"] == line_of(script, "# held")
     assert buffer["requested_bytes"] == (24 * MIB if release.requested_sizes else None)
     (failure,) = host.json("why", pid)["failures"]
@@ -68,3 +71,38 @@ def test_sites_failures_and_programs(host, release):
     (chip,) = host.json("status")["chips"]
     assert bool(chip["program_buffers"]["bytes_per_core"]) == release.program_buffers
     assert bool(chip["kernels"]["application_bytes"]) == release.kernels
+
+
+def test_traces_run_or_one_line_says_that_they_do_not(host, release):
+    script = host.script(
+        """
+        import kit, ttnn
+        mesh = kit.open_mesh(trace_region_size=kit.MIB)
+        alloc = kit.allocator(mesh)
+        x = alloc(kit.MIB)
+        step = lambda: ttnn.add(ttnn.add(x, x), x)
+        step()
+        trace, output = kit.capture(mesh, step)
+        late = alloc(kit.MIB)  # late
+        kit.replay(mesh, trace)
+        kit.pause(truth=kit.truth(mesh))
+        """
+    )
+    job = host.start(
+        TTMEM, "run", "--mock", "n150", "--", python_with_ttnn(release.version, release.python), script
+    )
+    said = job.hear()
+    assert_exact(host.json("status"), said["truth"], 1)
+    report = host.json("report", said["pid"])
+    assert job.errors().count("a mock runs traces only on") == (not release.traces)
+    if release.traces:
+        assert [trace["replays"] for trace in report["traces"]] == [1]
+        assert [hazard["buffer"]["site"]["line"] for hazard in report["hazards"]] == [
+            line_of(script, "# late")
+        ]
+        assert {each["role"] for each in host.json("buffers", said["pid"])["buffers"]} == {
+            "tensor",
+            "program_cache",
+            "trace",
+        }
+    assert job.finish() == 0

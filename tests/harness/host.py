@@ -150,6 +150,15 @@ class Host:
         """The command that runs this Python source under `ttmem run` on a mock board."""
         return [TTMEM, "run", "--mock", board, *flags, "--", sys.executable, self.script(source, name)]
 
+    def record(self, source, *arguments, board="n150", status=0, **options):
+        """Runs this source to its end, into run.ttmem, and returns the report."""
+        self.execute(*self.mock_job(source, board, ["-o", "run.ttmem"]), *arguments, status=status, **options)
+        return self.json("report", "run.ttmem")
+
+    def line(self, mark):
+        """The number of the line of job.py that has this comment."""
+        return line_of(self.folder / "job.py", f"# {mark}")
+
 
 def has_ended(pid):
     try:

@@ -51,12 +51,13 @@ def installed(wheel, tmp_path_factory):
 
 @pytest.fixture
 def mock_python(host, installed):
-    """Runs Python on a mock n150, with nothing preloaded: only the package can bring in the tracker."""
+    """Runs Python on a mock n150, with only the mock's own library preloaded: only the package can bring in the tracker."""
 
     def run(*arguments, env=None, **options):
         python = installed / "python"
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
-        untracked = ["env", "-u", "LD_PRELOAD", "-u", "TTMEM_RUN_ID", "-u", "TT_ALLOC_TRACKING_ENABLED"]
+        untracked = ["sh", "-c", 'LD_PRELOAD=${LD_PRELOAD%%:*} exec "$@"', "-"]
+        untracked += ["env", "-u", "TTMEM_RUN_ID", "-u", "TT_ALLOC_TRACKING_ENABLED"]
         command = installed / "ttmem", "run", "--mock", "n150", "--", *untracked, *variables, python
         return host.execute(*command, *arguments, **options)
 

@@ -54,3 +54,32 @@ def pause(**facts):
     """Tells the test, and waits until it says to go on."""
     tell(**facts)
     return sys.stdin.readline()
+
+
+def capture(mesh, body, queue=0):
+    """Returns the trace, and what body() returned while it was captured."""
+    trace = ttnn.begin_trace_capture(mesh, cq_id=queue)  # begins
+    result = body()
+    ttnn.end_trace_capture(mesh, trace, cq_id=queue)  # ends
+    return trace, result
+
+
+def replay(mesh, trace, queue=0):
+    ttnn.execute_trace(mesh, trace, cq_id=queue, blocking=True)
+
+
+def corruptible_scope(mesh):
+    if not hasattr(ttnn, "corruptible_allocation_scope"):
+        from ttnn.tools import trace_allocation_tracker
+
+        return trace_allocation_tracker.corruptible_allocation_scope(mesh)
+    return ttnn.corruptible_allocation_scope(mesh)
+
+
+def sub_devices(mesh, local_l1):
+    """Loads a manager with one sub-device over all cores."""
+    grid = mesh.compute_with_storage_grid_size()
+    cores = ttnn.CoreRangeSet({ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(grid.x - 1, grid.y - 1))})
+    manager = mesh.create_sub_device_manager([ttnn.SubDevice([cores])], local_l1)
+    mesh.load_sub_device_manager(manager)
+    return manager

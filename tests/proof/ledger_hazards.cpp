@@ -165,7 +165,7 @@ void NoLedgerAndABrokenPipe() {
   NoLedger();
 }
 
-// Also makes src/ledger/testdata/v1.ledger.gz.
+// With TTMEM_RUN_ID=sample, this makes the latest sample in src/ledger/testdata.
 void Story() {
   REQUIRE(Writer::Current() != nullptr);
   WriteStory(*Writer::Current());

@@ -2,7 +2,7 @@
 // answers each with a line of JSON. Kinds and sizes are those of standin.h.
 //
 //   open HEX_ID...   alloc KIND BYTES_PER_BANK   kernel CHIP NAME BYTES   sub-device BYTES_PER_BANK
-//   close            free KIND ADDRESS           trace BYTES              clear KIND
+//   close            free KIND ADDRESS           clear KIND
 //   threads ROUNDS   on-core BYTES               cancelled COMMAND...
 //   reopen-chip      persistent BYTES            alloc-at KIND ADDRESS BYTES_PER_BANK
 //   reserve KIND ADDRESS BYTES_PER_BANK
@@ -79,8 +79,6 @@ uint64_t Execute(const char* line) {
     const int chip = Next<int>(words);
     const auto name = Next<std::string>(words);
     standin_kernel(chip, name.c_str(), Next<uint32_t>(words));
-  } else if (command == "trace") {
-    standin_trace(Next<uint64_t>(words));
   } else if (command == "sub-device") {
     standin_sub_device(Next<uint64_t>(words));
   } else if (command == "on-core") {

@@ -185,12 +185,6 @@ DEFINE(SubDevicesCreate, void, (void*, Span, uint64_t bytes, void*)) {
   MakePool(kSubDevice, 8, bytes, kL1Base);
 }
 DEFINE(SubDevicesDestroy, void, (void*)) {}
-DEFINE(EndTrace, void, (void*, uint8_t, const uint64_t* bytes)) {
-  if (*bytes <= 12 * kTraceBytesPerBank) return;
-  throw std::runtime_error("Creating trace buffers of size " + std::to_string(*bytes) +
-                           "B on MeshDevice 0, but only " + std::to_string(12 * kTraceBytesPerBank) +
-                           "B is allocated for trace region.");
-}
 
 // Programs of one kernel each, which is read on another thread, as in tt-metal.
 
@@ -209,6 +203,9 @@ DEFINE(Compile, void, (Kernel * kernel, void* device, bool)) {
 
 // Never called: a release has them, so the tracker looks for them.
 DEFINE(BanksByMap, void, ()) {}
+DEFINE(BeginTrace, void, ()) {}
+DEFINE(EndTrace, void, ()) {}
+DEFINE(ReplayTrace, void, ()) {}
 DEFINE(CheckCircular, void, ()) {}
 DEFINE(LayOutCircular, void, ()) {}
 DEFINE(PlaceCircular, void, ()) {}
@@ -271,8 +268,6 @@ void standin_kernel(int chip, const char* name, uint32_t bytes) {
   void* device = chip < 0 ? static_cast<void*>(&cluster.mesh) : &cluster.chips.at(chip);
   standin::Compile(cluster.programs.back().get(), device, false);
 }
-
-void standin_trace(uint64_t bytes) { standin::EndTrace(&cluster.mesh, 0, &bytes); }
 
 void standin_sub_device(uint64_t bytes_per_bank) {
   standin::List* l1 = &cluster.pools.at(standin::kL1).list;

@@ -1,5 +1,5 @@
 // A stand-in for tt-metal with the symbols that the tracker hooks, for what a mock cluster cannot reach:
-// chips that are not mock, dispatch kernels, trace regions, sub-devices, and releases that lack hooks.
+// chips that are not mock, dispatch kernels, a sub-device's own buffers, and releases that lack hooks.
 #pragma once
 
 #include <cstdint>
@@ -30,8 +30,6 @@ void standin_clear(int kind);
 
 // On one chip, or on the mesh if `chip` is -1.
 void standin_kernel(int chip, const char* name, uint32_t bytes);
-// Throws if the trace is larger than the region.
-void standin_trace(uint64_t bytes);
 // Cuts this much from the bottom of L1 for a sub-device of 8 cores. 0 gives it back.
 void standin_sub_device(uint64_t bytes_per_bank);
 }

@@ -80,6 +80,7 @@ class RunCommand : public Command {
     if (!json_file_.empty()) RequireOutput(json_file_);  // Now, and not after hours of work.
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
+    if (sandbox && !sandbox->notice().empty()) Warn(sandbox->notice());
     if (!run_file_.empty()) recorder_.emplace(run_file_, MaskedCommand(command_));
 
     RunFollower follower;
@@ -133,7 +134,7 @@ class RunCommand : public Command {
     } else {
       Tell(SummaryText(run, options_));
     }
-    const std::string why = run.exit_status != 0 && !run.jobs.empty() ? WhyText(run, options_) : "";
+    const std::string why = run.exit_status != 0 && !run.jobs.empty() ? FailuresText(run, options_) : "";
     if (!why.empty()) Tell("\n" + why);
   }
 

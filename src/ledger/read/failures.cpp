@@ -11,7 +11,7 @@ using layout::FailureRecord;
 constexpr int kAttempts = 4;
 
 bool WellFormed(const FailureRecord& record) {
-  return record.figures.error <= FailureClass::kTraceRegion &&
+  return record.figures.error <= kLastFailureClass &&
          record.figures.program_kind <= ProgramBufferKind::kDataflow &&
          record.shape.kind <= PoolKind::kTrace && record.text_size <= layout::kMaxBlobBytes &&
          record.body <= layout::kMaxFileBytes &&

@@ -24,8 +24,7 @@ bool WellFormed(const Event& event) {
   if (event.kind == EventKind::kProgramBuffers)
     highest_detail = static_cast<uint8_t>(ProgramBufferKind::kDataflow);
   if (event.kind == EventKind::kFailure) highest_detail = static_cast<uint8_t>(FailureClass::kTraceRegion);
-  return event.kind >= EventKind::kAllocate && event.kind <= EventKind::kWork &&
-         event.detail <= highest_detail;
+  return event.kind >= EventKind::kAllocate && event.kind <= kLastEventKind && event.detail <= highest_detail;
 }
 
 ArrayView<layout::Slot> SlotsOf(View& view, uint32_t shard) {

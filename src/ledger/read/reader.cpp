@@ -133,6 +133,8 @@ struct Reader::State {
     Pool pool{id,          layout::Unpack(record.shape),       record.opened,   {},
               record.used, std::max(record.peak, record.used), record.peak_time};
     if (record.closed != 0) pool.closed = record.closed;
+    if (record.given != 0) pool.given = record.given - 1;
+    pool.reach_per_bank = record.reach;
     return pool;
   }
 
@@ -160,6 +162,9 @@ struct Reader::State {
   ArrayView<layout::KernelRecord> kernels{view, offsetof(Header, kernels)};
   ArrayView<layout::Node> nodes{view, offsetof(Header, nodes)};
   ArrayView<Witness> witnesses{view, offsetof(Header, witnesses)};
+  ArrayView<Trace> traces{view, offsetof(Header, traces)};
+  ArrayView<Written> written{view, offsetof(Header, written)};
+  ArrayView<Hazard> hazards{view, offsetof(Header, hazards)};
   Identity identity;
   struct stat file{};
   std::unordered_map<StringId, std::string> strings;
@@ -244,7 +249,9 @@ Status Reader::ReadStatus() {
     }
   }
   status.found_ended = pulse.found_ended;
-  status.missing = pulse.missing;
+  status.missing = pulse.missing | (identity().version == 1 ? kMissingTraces : 0U);
+  status.hazards = pulse.hazards;
+  status.dropped_traces = pulse.dropped_traces;
   status.notice = state_->String(pulse.notice);
   status.groups = state_->groups.Count();
   status.pools = state_->pools.Count();
@@ -277,6 +284,8 @@ std::vector<Chip> Reader::ReadChips() {
     if (record.flags & Record::kHasGateway) chip.gateway = record.gateway;
     chip.remote = record.flags & Record::kRemote;
     chip.mock = record.flags & Record::kMock;
+    chip.simulated = record.flags & Record::kSimulated;
+    if (record.flags & Record::kHasLogicalId) chip.logical_id = record.logical_id;
     chip.arch = state_->String(record.arch);
     chip.board = state_->String(record.board);
     chip.pci_address = state_->String(record.pci_address);
@@ -363,7 +372,44 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
   return shares;
 }
 
-std::vector<Failure> Reader::ReadFailures(Nanos since) { return CopyFailures(state_->view, since); }
+std::vector<Failure> Reader::ReadFailures(Nanos since) {
+  std::vector<Failure> failures = CopyFailures(state_->view, since);
+  for (Failure& failure : failures) {
+    if (identity().version == 1) failure.figures.trace = 0;  // It was padding.
+  }
+  return failures;
+}
+
+std::vector<Trace> Reader::ReadTraces(std::vector<Written>& written) {
+  if (identity().version == 1) return {};
+  std::vector<Trace> traces = state_->traces.ReadFrom(0, layout::kMaxTraces);
+  written = state_->written.ReadFrom(0, layout::kMaxWritten);
+  uint64_t named = 0;
+  for (Trace& trace : traces) {
+    if (trace.state == static_cast<uint32_t>(TraceState::kCapturing))
+      trace.first_written = trace.written_count = 0;
+    named += trace.written_count;
+  }
+  const auto is_whole = [&](const Trace& trace) {
+    return trace.state <= static_cast<uint32_t>(TraceState::kFailed) &&
+           uint64_t{trace.first_written} + trace.written_count <= written.size();
+  };
+  const auto has_kind = [](const Written& range) { return range.kind <= PoolKind::kTrace; };
+  if (named <= written.size() && std::ranges::all_of(traces, is_whole) &&
+      std::ranges::all_of(written, has_kind))
+    return traces;
+  state_->view.Fault("a trace is malformed");
+  return {};
+}
+
+std::vector<Hazard> Reader::ReadHazards() {
+  if (identity().version == 1) return {};
+  std::vector<Hazard> hazards = state_->hazards.ReadFrom(0, layout::kMaxHazards);
+  if (std::ranges::all_of(hazards, [](const Hazard& each) { return each.type <= HazardType::kMeshOverlap; }))
+    return hazards;
+  state_->view.Fault("a hazard is malformed");
+  return {};
+}
 
 uint64_t Reader::CountFailures() {
   state_->failure_count = std::max(state_->failure_count, LatestFailureSerial(state_->view));

@@ -11,8 +11,8 @@ constexpr uint64_t kBodyBudget = 16 << 20;
 
 auto Key(const FailureFigures& figures) {
   return std::tie(figures.error, figures.pool, figures.facts, figures.requested_bytes,
-                  figures.requested_bytes_per_bank, figures.address_limit, figures.program_base,
-                  figures.program_end, figures.program_kind);
+                  figures.requested_bytes_per_bank, figures.limit, figures.program_base, figures.program_end,
+                  figures.program_kind);
 }
 
 }  // namespace

@@ -108,19 +108,21 @@ const layout::Node* Names::FindFact(FactsId facts, NodeKind kind) const {
 
 // `place` gives the id of a node, or nothing to give up.
 template <typename Place>
-std::optional<FactsId> Names::Replace(FactsId facts, NodeKind kind, StringId text, Place place) const {
+std::optional<FactsId> Names::Replace(FactsId facts, layout::Node fact, Place place) const {
+  const NodeKind kind = KindOf(fact);
   if (const layout::Node* const former = FindFact(facts, kind)) {
     layout::Node top = nodes_[facts - 1];
     if (KindOf(top) != kind) {
-      const std::optional<FactsId> under = Replace(top.under, kind, text, place);
+      const std::optional<FactsId> under = Replace(top.under, fact, place);
       if (!under) return std::nullopt;
       top.under = *under;
       return place(top);
     }
     facts = former->under;
   }
-  if (text == 0 && kind != NodeKind::kTopDown) return facts;
-  return place({.under = facts, .text = text, .kind = static_cast<uint8_t>(kind)});
+  if (fact.text == 0 && fact.position == 0) return facts;
+  fact.under = facts;
+  return place(fact);
 }
 
 std::optional<FactsId> Names::RecallNode(const layout::Node& node) const {
@@ -129,10 +131,11 @@ std::optional<FactsId> Names::RecallNode(const layout::Node& node) const {
 }
 
 std::optional<FactsId> Names::RecallWithFact(FactsId facts, NodeKind kind, StringId text) const {
-  return Replace(facts, kind, text, [&](const layout::Node& node) { return RecallNode(node); });
+  return Replace(facts, {.text = text, .kind = static_cast<uint8_t>(kind)},
+                 [&](const layout::Node& node) { return RecallNode(node); });
 }
 
-FactsId Names::WithFact(FactsId facts, NodeKind kind, StringId text) {
+FactsId Names::WithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number) {
   const auto place = [&](const layout::Node& node) -> std::optional<FactsId> {
     if (const std::optional<FactsId> known = RecallNode(node)) return known;
     const Hold hold(lock_);
@@ -141,7 +144,8 @@ FactsId Names::WithFact(FactsId facts, NodeKind kind, StringId text) {
     recent_facts_[HashNode(node) % recent_facts_.size()].store(id, std::memory_order_release);
     return id;
   };
-  return Replace(facts, kind, text, place).value_or(facts);
+  return Replace(facts, {.position = number, .text = text, .kind = static_cast<uint8_t>(kind)}, place)
+      .value_or(facts);
 }
 
 }  // namespace ttmem::ledger

@@ -22,7 +22,7 @@ class Names {
   StringId Intern(std::span<const ChipNumber> chips);
   StringId InternFactText(std::string_view text) { return Intern(text, fact_string_room_); }
   FactsId InternStack(std::span<const Frame> innermost_first);
-  FactsId WithFact(FactsId facts, NodeKind kind, StringId text);
+  FactsId WithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number = 0);
 
   // The rest take no lock. The first two know only what was interned lately.
   std::optional<StringId> Recall(std::string_view text) const;
@@ -37,7 +37,7 @@ class Names {
   std::optional<FactsId> RecallNode(const layout::Node& node) const;
   FactsId InternNode(layout::Node node, uint32_t& room, const Witness& witness = {});
   template <typename Place>
-  std::optional<FactsId> Replace(FactsId facts, NodeKind kind, StringId text, Place place) const;
+  std::optional<FactsId> Replace(FactsId facts, layout::Node fact, Place place) const;
 
   File& file_;
   std::array<std::atomic<const layout::Blob*>, 1024> recent_{};

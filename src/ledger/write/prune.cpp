@@ -58,7 +58,7 @@ void Shrink(int fd, off_t size) {
 }
 
 struct Ended {
-  bool has_failures = false;
+  bool has_failures = false;  // Or hazards.
   Nanos last_active = 0;
   uint64_t bytes = 0;
   std::string name;
@@ -103,7 +103,8 @@ std::optional<Ended> Examine(int folder, const char* name) {
   Settle(folder, name, front, file);
   const Nanos last = std::max({front.origin.start, front.pulse.exit_time, front.pulse.LastSignOfLife()});
   // A time that is yet to come is from an earlier boot.
-  return Ended{front.pulse.failures != 0, last <= Now() ? last : -kGrace, SpaceTaken(file), name};
+  const bool troubled = front.pulse.failures != 0 || front.pulse.hazards != decltype(front.pulse.hazards){};
+  return Ended{troubled, last <= Now() ? last : -kGrace, SpaceTaken(file), name};
 }
 
 // Whether the folder needs the space of an ended ledger. All of them together take `ended_bytes`.

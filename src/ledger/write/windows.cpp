@@ -6,6 +6,16 @@
 #include <utility>
 
 namespace ttmem::ledger {
+namespace {
+
+uint64_t CountHazards(const layout::Pulse& pulse) { return Load(pulse.hazards[0]) + Load(pulse.hazards[1]); }
+
+bool IsTheRuntimes(const layout::Node* role) {
+  return role != nullptr && (role->position == static_cast<uint64_t>(Role::kProgramCache) ||
+                             role->position == static_cast<uint64_t>(Role::kTrace));
+}
+
+}  // namespace
 
 bool Windows::AddPoolsUpTo(PoolId last) try {
   while (followed_.size() < last) {
@@ -39,7 +49,7 @@ void Windows::Follow(PoolId id) {
   pool.used = used;
 }
 
-std::optional<int> Windows::Open(const Shards& shards) {
+std::optional<int> Windows::Open(const Shards& shards, const layout::Pulse& pulse) {
   const int window = std::countr_one(open_.load());
   if (window == Writer::kMaxWindows) return std::nullopt;
   for (PoolId pool = 1; pool <= pools_.size(); ++pool) Follow(pool);
@@ -47,6 +57,7 @@ std::optional<int> Windows::Open(const Shards& shards) {
   for (auto& [key, memory] : memories_) memory.start[window] = memory.peak[window] = memory.used;
   for (size_t shard = 0; shard < shards.size(); ++shard)
     first_events_[window][shard] = shards[shard].event_count();
+  hazards_before_[window] = CountHazards(pulse);
   open_ |= 1U << window;
   return window;
 }
@@ -59,6 +70,7 @@ WindowFigures Windows::Read(int window, const Shards& shards, const layout::Puls
     shard.ForEachBuffer([&](const layout::Slot& slot) {
       const Buffer buffer = layout::Unpack(slot);
       if (buffer.position() < first_events_[window][buffer.shard()] || buffer.pool > followed_.size()) return;
+      if (IsTheRuntimes(names_.FindFact(buffer.facts, NodeKind::kRole))) return;
       for (Memory* memory : followed_[buffer.pool - 1].memories)
         memory->kept += buffer.bytes_per_bank * pools_[buffer.pool - 1].shape.banks;
     });
@@ -76,6 +88,8 @@ WindowFigures Windows::Read(int window, const Shards& shards, const layout::Puls
     const uint32_t doubts = kMissingBuffers | Uncounted(static_cast<PoolKind>(kind));
     figures.kinds[kind].exact = !lost && (Load(pulse.missing) & doubts) == 0;
   }
+  if (std::ranges::all_of(figures.kinds, &WindowUse::exact) && (Load(pulse.missing) & kMissingTraces) == 0)
+    figures.hazards = CountHazards(pulse) - hazards_before_[window];
   return figures;
 }
 

@@ -21,7 +21,7 @@ class Windows {
   [[gnu::noinline]] void Follow(PoolId pool);
 
   // These two need every shard's lock.
-  std::optional<int> Open(const Shards& shards);
+  std::optional<int> Open(const Shards& shards, const layout::Pulse& pulse);
   WindowFigures Read(int window, const Shards& shards, const layout::Pulse& pulse);
   void Close(int window);
 
@@ -52,6 +52,7 @@ class Windows {
   std::map<std::pair<PoolKind, ChipNumber>, Memory> memories_;
   std::vector<FollowedPool> followed_;
   PerWindow<std::array<uint64_t, layout::kShards>> first_events_{};
+  PerWindow<uint64_t> hazards_before_{};
   bool out_of_memory_ = false;
 };
 

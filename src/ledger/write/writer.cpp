@@ -13,6 +13,7 @@
 #include "ledger/write/process.h"
 #include "ledger/write/prune.h"
 #include "ledger/write/shard.h"
+#include "ledger/write/traces.h"
 #include "ledger/write/windows.h"
 
 // A benchmark builds the writer with fewer, to show what sharding gains.
@@ -84,6 +85,16 @@ struct WriterState {
     shards[0].Note(event);
   }
 
+  void NoteTrace(EventKind kind, TraceId id, const Trace& trace, FactsId facts) {
+    const Hold hold(shards[0].lock);
+    shards[0].Note({.address = trace.number,
+                    .bytes = trace.capture.counted_bytes,
+                    .requested_bytes = trace.capture.launches,
+                    .id = id,
+                    .facts = facts,
+                    .kind = kind});
+  }
+
   void FollowInWindows(PoolId pool) {
     if (open_windows != 0) [[unlikely]] {
       windows.Follow(pool);
@@ -122,6 +133,7 @@ struct WriterState {
   SharedArray<layout::KernelRecord> kernels{*file, header.kernels};
   Index kernel_index;
   FailureLog failures{*file};
+  TraceLog traces{*file};
   std::array<PoolId, kClosedPoolsWithShares> recently_closed{};
   uint64_t closed_count = 0;
   std::array<PoolId, kPoolKinds> highest_closed{};  // By kind, among those no longer recent.
@@ -208,8 +220,8 @@ FactsId Writer::InternStack(std::span<const Frame> innermost_first) noexcept {
   return state_->names.InternStack(innermost_first);
 }
 
-FactsId Writer::WithFact(FactsId facts, NodeKind kind, StringId text) noexcept {
-  return state_->names.WithFact(facts, kind, text);
+FactsId Writer::WithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number) noexcept {
+  return state_->names.WithFact(facts, kind, text, number);
 }
 
 void Writer::SetChip(const Chip& chip) noexcept {
@@ -222,10 +234,13 @@ void Writer::SetChip(const Chip& chip) noexcept {
                       .flags = flag(chip.unique_id.has_value(), Record::kHasUniqueId) |
                                flag(chip.device.has_value(), Record::kHasDevice) |
                                flag(chip.gateway.has_value(), Record::kHasGateway) |
-                               flag(chip.remote, Record::kRemote) | flag(chip.mock, Record::kMock),
+                               flag(chip.remote, Record::kRemote) | flag(chip.mock, Record::kMock) |
+                               flag(chip.simulated, Record::kSimulated) |
+                               flag(chip.logical_id.has_value(), Record::kHasLogicalId),
                       .arch = Intern(chip.arch),
                       .board = Intern(chip.board),
-                      .pci_address = Intern(chip.pci_address)};
+                      .pci_address = Intern(chip.pci_address),
+                      .logical_id = chip.logical_id.value_or(0)};
   const Hold hold(state_->catalog_lock);
   auto& chips = state_->chips;
   for (uint32_t i = chips.size(); i-- > 0;) {
@@ -257,6 +272,14 @@ void Writer::ResizePool(PoolId id, uint64_t base, std::optional<uint64_t> capaci
   pool->shape.base = base;
   pool->shape.capacity_per_bank = capacity_per_bank.value_or(layout::Shape::kUnknown);
   state_->Note(PoolEvent(EventKind::kPoolResized, id, pool->shape));
+}
+
+void Writer::SetGivenSize(PoolId id, uint64_t bytes) noexcept {
+  if (layout::PoolRecord* const pool = state_->pools.Find(id)) Publish(pool->given, bytes + 1);
+}
+
+void Writer::RaiseReach(PoolId id, uint64_t bytes_per_bank) noexcept {
+  if (layout::PoolRecord* const pool = state_->pools.Find(id)) Raise(pool->reach, bytes_per_bank);
 }
 
 void WriterState::Empty(PoolId id, EventKind kind) {
@@ -327,6 +350,15 @@ std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
   return slot != nullptr ? std::optional(layout::Unpack(*slot)) : std::nullopt;
 }
 
+std::vector<Buffer> Writer::Buffers(PoolId pool) {
+  std::vector<Buffer> buffers;
+  for (Shard& shard : state_->shards) {
+    const Hold hold(shard.lock);
+    shard.ForEachBuffer(pool, [&](const layout::Slot& slot) { buffers.push_back(layout::Unpack(slot)); });
+  }
+  return buffers;
+}
+
 bool Writer::Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept {
   const layout::PoolRecord* const record = state_->pools.Find(pool);
   if (record == nullptr) return false;
@@ -379,7 +411,7 @@ uint64_t Writer::Peak(PoolId id) const noexcept {
 
 std::optional<int> Writer::OpenWindow() noexcept {
   const HoldAll hold_all(state_->shards);
-  return state_->windows.Open(state_->shards);
+  return state_->windows.Open(state_->shards, state_->pulse);
 }
 
 WindowFigures Writer::ReadWindow(int window) noexcept {
@@ -435,6 +467,51 @@ void Writer::UnloadKernel(KernelId id) noexcept {
   if (kernel == nullptr || kernel->loaded == 0) return;
   --kernel->loaded;
   state_->Note({.bytes = kernel->bytes, .id = id, .facts = kernel->facts, .kind = EventKind::kKernelUnload});
+}
+
+TraceId Writer::BeginTrace(GroupId group, uint32_t number, FactsId facts) noexcept {
+  const Trace trace{.number = number, .group = group, .facts = facts, .began = Now()};
+  const Hold hold(state_->catalog_lock);
+  const TraceId id = state_->traces.Begin(trace);
+  state_->NoteTrace(EventKind::kTraceBegin, id, trace, facts);
+  return id;
+}
+
+void Writer::EndTrace(TraceId id, TraceState state, const Capture& capture, std::span<const Written> written,
+                      FactsId facts) noexcept {
+  const Hold hold(state_->catalog_lock);
+  Trace* const trace = state_->traces.Find(id);
+  if (trace == nullptr) return;
+  state_->traces.End(*trace, state, capture, written);
+  state_->NoteTrace(EventKind::kTraceEnd, id, *trace, facts);
+}
+
+void Writer::ReplayTrace(TraceId id, FactsId facts) noexcept {
+  Trace* const trace = state_->traces.Find(id);
+  if (trace != nullptr) Add(trace->replays, 1);
+  state_->NoteTrace(EventKind::kTraceReplay, id, trace != nullptr ? *trace : Trace(), facts);
+}
+
+void Writer::ReleaseTrace(TraceId id, FactsId facts) noexcept {
+  Trace* const trace = state_->traces.Find(id);
+  if (trace == nullptr) return;
+  trace->released = Now();
+  if (trace->state == static_cast<uint32_t>(TraceState::kReady))
+    Publish(trace->state, static_cast<uint32_t>(TraceState::kReleased));
+  state_->NoteTrace(EventKind::kTraceRelease, id, *trace, facts);
+}
+
+void Writer::RecordHazard(const Hazard& hazard) noexcept {
+  const Hold hold(state_->catalog_lock);
+  state_->traces.AddHazard(hazard);
+  const Buffer& buffer = hazard.buffer;
+  state_->Note({.address = buffer.address,
+                .bytes = buffer.bytes_per_bank,
+                .requested_bytes = buffer.requested_bytes,
+                .id = buffer.pool,
+                .facts = buffer.facts,
+                .kind = EventKind::kHazard,
+                .detail = static_cast<uint8_t>(hazard.type)});
 }
 
 void Writer::RecordFailure(const FailureFigures& figures, std::string_view op,

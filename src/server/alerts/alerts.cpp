@@ -35,7 +35,8 @@ std::string Message(const AlertRule& rule, const Reading& reading, bool firing, 
     subject.chip ? out.Key("chip").Object([&] { WriteChip(out, *subject.chip); }) : out.Key("chip").Null();
     out.Key("job").TextOrNull(subject.job_id);
     out.Key("verdict").TextOrNull(subject.verdict);
-    subject.site ? out.Key("site").Object([&] { WriteSite(out, *subject.site, subject.scope); })
+    out.Key("hazard").TextOrNull(subject.hazard);
+    subject.site ? out.Key("site").Object([&] { WriteSite(out, *subject.site, subject.scope, subject.role); })
                  : out.Key("site").Null();
     out.Key("processes").Objects(subject.processes, [&](const Identity& who) { WriteIdentity(out, who); });
   }};
@@ -99,7 +100,7 @@ void Alerts::OnSample(const Snapshot& snapshot) {
       for (const auto& [job_id, scan] : leaks_) {
         for (const Reading& reading : scan.readings) Take(watch, reading, now);
       }
-    } else if (watch.rule.condition != Condition::kFailure) {
+    } else if (!IsIncident(watch.rule.condition)) {
       for (const Reading& reading : ReadChips(watch.rule.condition, snapshot)) Take(watch, reading, now);
     }
     JudgeAbsent(watch, now);
@@ -107,11 +108,18 @@ void Alerts::OnSample(const Snapshot& snapshot) {
 }
 
 void Alerts::OnFailed(const Job& job) {
-  if (!Watches(Condition::kFailure)) return;
-  loop_.Post([this, readings = ReadFailures(job)] {
+  if (Watches(Condition::kFailure)) Post(Condition::kFailure, ReadFailures(job));
+}
+
+void Alerts::OnHazards(const Job& job) {
+  if (Watches(Condition::kHazard)) Post(Condition::kHazard, ReadHazards(job));
+}
+
+void Alerts::Post(Condition condition, std::vector<Reading> readings) {
+  loop_.Post([this, condition, readings = std::move(readings)] {
     for (const Reading& reading : readings) {
       for (Watch& watch : watches_) {
-        if (watch.rule.condition == Condition::kFailure) Take(watch, reading, Now());
+        if (watch.rule.condition == condition) Take(watch, reading, Now());
       }
     }
   });
@@ -155,7 +163,7 @@ void Alerts::Take(Watch& watch, const Reading& reading, Nanos now) {
 
 void Alerts::JudgeAbsent(Watch& watch, Nanos now) {
   const Condition condition = watch.rule.condition;
-  const Nanos seen_by = condition == Condition::kFailure ? now - kFailureQuiet : now;
+  const Nanos seen_by = IsIncident(condition) ? now - kFailureQuiet : now;
   for (auto entry = watch.alerts.begin(); entry != watch.alerts.end();) {
     Alert& alert = entry->second;
     const bool absent = alert.last_seen < seen_by;

@@ -14,6 +14,7 @@ class Alerts : public JobObserver {
 
   void OnSample(const Snapshot& snapshot);
   void OnFailed(const Job& job) override;
+  void OnHazards(const Job& job) override;
 
   void Report(Counters& counters) const;
   void Close();
@@ -38,6 +39,7 @@ class Alerts : public JobObserver {
   };
 
   bool Watches(Condition condition) const;
+  void Post(Condition condition, std::vector<Reading> readings);  // From the worker.
   void ScanForLeaks(const Snapshot& snapshot);
   void Take(Watch& watch, const Reading& reading, Nanos now);
   void JudgeAbsent(Watch& watch, Nanos now);

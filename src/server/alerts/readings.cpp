@@ -8,6 +8,7 @@
 #include "analysis/failures.h"
 #include "analysis/growth.h"
 #include "analysis/leaks.h"
+#include "analysis/traces.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -41,11 +42,13 @@ Reading AtSite(const Job& job, const Site& site, Kind kind, double value, std::s
                               .processes = {job.identity},
                               .job_id = job.id,
                               .scope = site.scope,
-                              .verdict = verdict}};
+                              .verdict = verdict,
+                              .role = site.role}};
   if (const Frame* frame = UserFrame(site)) {
     reading.key += fmt::format("/{}:{}/{}", frame->file, frame->line, frame->function);
     reading.subject.site = *frame;
   }
+  if (!Qualifier(site.role).empty()) reading.key += fmt::format("/{}", Name(site.role));
   return reading;
 }
 
@@ -54,6 +57,7 @@ std::string JobText(const Subject& subject) {
   std::string text = pid ? fmt::format("pid {}", *pid) : subject.job_id;
   if (subject.site) text += fmt::format(" at {}:{}", Printable(subject.site->file), subject.site->line);
   if (!subject.scope.empty()) text += " [" + Printable(subject.scope) + "]";
+  if (!Qualifier(subject.role).empty()) text += fmt::format(" ({})", Qualifier(subject.role));
   return text;
 }
 
@@ -95,6 +99,16 @@ std::vector<Reading> ReadFailures(const Job& job) {
   return readings;
 }
 
+std::vector<Reading> ReadHazards(const Job& job) {
+  std::vector<Reading> readings;
+  for (const FoldedHazard& hazard : FoldHazards(job)) {
+    Reading& reading = readings.emplace_back(AtSite(
+        job, hazard.site(), hazard.pool().kind, static_cast<double>(hazard.count), Name(hazard.first->type)));
+    std::swap(reading.subject.hazard, reading.subject.verdict);
+  }
+  return readings;
+}
+
 std::vector<Reading> ReadLeaks(Job job, const PerKind<bool>& running_out) {
   Run run;
   run.jobs.push_back(std::move(job));
@@ -127,6 +141,9 @@ std::string Summary(Condition condition, const Reading& reading) {
                          FormatDuration(static_cast<Nanos>(std::max(value, 1.0)) * kSecond));
     case Condition::kFailure:
       return fmt::format("{} ran out of {} ({})", JobText(subject), kind, subject.verdict);
+    case Condition::kHazard:
+      return fmt::format("{} has a buffer in {} whose addresses have a second owner ({})", JobText(subject),
+                         kind, subject.hazard);
     case Condition::kLeak:
       return fmt::format("{} holds {} of {}, and growing", JobText(subject),
                          FormatBytes(static_cast<Bytes>(value)), kind);

@@ -16,6 +16,8 @@ struct Subject {
   std::optional<Frame> site;
   std::string scope;
   std::string_view verdict;
+  Role role = Role::kUnknown;
+  std::string_view hazard;  // Its type.
 };
 
 struct Reading {
@@ -27,6 +29,7 @@ struct Reading {
 // For all conditions but failure and leak.
 std::vector<Reading> ReadChips(Condition condition, const Snapshot& snapshot);
 std::vector<Reading> ReadFailures(const Job& job);
+std::vector<Reading> ReadHazards(const Job& job);
 // Leaves out what may be a load, unless that kind of memory is forecast to run out.
 std::vector<Reading> ReadLeaks(Job job, const PerKind<bool>& running_out);
 

@@ -6,10 +6,24 @@
 
 namespace ttmem {
 
-enum class Condition : uint8_t { kUsage, kFragmentation, kForecast, kFailure, kLeak, kTemperature, kOffline };
-constexpr std::array<std::string_view, 7> kConditionNames = {"usage", "fragmentation", "forecast", "failure",
-                                                             "leak",  "temperature",   "offline"};
+enum class Condition : uint8_t {
+  kUsage,
+  kFragmentation,
+  kForecast,
+  kFailure,
+  kLeak,
+  kTemperature,
+  kOffline,
+  kHazard
+};
+constexpr std::array<std::string_view, 8> kConditionNames = {"usage", "fragmentation", "forecast", "failure",
+                                                             "leak",  "temperature",   "offline",  "hazard"};
 inline std::string_view Name(Condition condition) { return kConditionNames[static_cast<size_t>(condition)]; }
+
+// It is about something that happens, not about a reading that lasts.
+inline bool IsIncident(Condition condition) {
+  return condition == Condition::kFailure || condition == Condition::kHazard;
+}
 
 struct AlertRule {
   std::string name;

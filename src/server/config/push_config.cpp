@@ -76,6 +76,7 @@ void ReadLevels(ConfigTable& table, AlertRule& rule) {
       if (rule.clear > rule.threshold) table.Fail("clear", "must be no larger than above");
       return;
     case Condition::kFailure:
+    case Condition::kHazard:
     case Condition::kOffline:
       return;
   }
@@ -110,7 +111,7 @@ void ReadAlert(ConfigTable& table, std::vector<AlertRule>& rules) {
     table.Text("kind", [&](const std::string& name) { rule.kind = ParseKind(name); });
   }
   ReadLevels(table, rule);
-  if (rule.condition != Condition::kFailure) ReadDuration(table, "hold", rule.hold = 5 * kSecond, 0);
+  if (!IsIncident(rule.condition)) ReadDuration(table, "hold", rule.hold = 5 * kSecond, 0);
   table.List("command", rule.command);
   ReadEndpoint(table, "webhook", rule.webhook);
   ReadDuration(table, "timeout", rule.timeout, 100 * kMillisecond);

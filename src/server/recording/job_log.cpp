@@ -29,6 +29,15 @@ void JobLog::OnFailed(const Job& job) {
        {"count", std::to_string(failure.count)}});
 }
 
+void JobLog::OnHazards(const Job& job) {
+  const Hazard& hazard = job.hazards.back();
+  Log(Level::kWarning, "job has a hazard",
+      {{"job", job.id},
+       {"pid", Pid(job.identity)},
+       {"type", std::string(Name(hazard.type))},
+       {"count", std::to_string(hazard.count)}});
+}
+
 void JobLog::OnEnded(const Job& job) {
   Log(Level::kInfo, job.state == JobState::kKilled ? "job killed" : "job exited",
       {{"job", job.id}, {"pid", Pid(job.identity)}});

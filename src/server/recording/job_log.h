@@ -9,6 +9,7 @@ class JobLog : public JobObserver {
  public:
   void OnStarted(const JobEntry& entry) override;
   void OnFailed(const Job& job) override;
+  void OnHazards(const Job& job) override;
   void OnEnded(const Job& job) override;
 };
 

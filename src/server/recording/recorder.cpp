@@ -17,13 +17,15 @@ constexpr Nanos kRetryPause = 10 * kSecond;
 constexpr size_t kMostUnnoted = 64;  // Later ones come while the history has stopped, which the status says.
 
 Counter CounterOf(Verdict verdict) { return CounterNamed("failures_" + std::string(Name(verdict))).value(); }
+Counter CounterOf(HazardType type) { return CounterNamed("hazards_" + std::string(Name(type))).value(); }
 
 }  // namespace
 
 Recorder::Recorder(Monitor& monitor, EventLoop& loop, HistoryOptions options, Nanos keep_ended_ledgers)
     : monitor_(monitor), loop_(loop), history_(std::move(options)), keep_ended_ledgers_(keep_ended_ledgers) {
   for (int verdict = 0; verdict <= static_cast<int>(Verdict::kOther); ++verdict)
-    failures_[CounterOf(static_cast<Verdict>(verdict))] = 0;
+    incidents_[CounterOf(static_cast<Verdict>(verdict))] = 0;
+  for (const HazardType type : kHazardTypes) incidents_[CounterOf(type)] = 0;
   monitor_.ledgers().on_end = [this](const std::string& id) {
     const JobEntry entry = *monitor_.ledgers().FindJob(id);
     Save(entry, Meet(entry), /*ended=*/true);
@@ -33,7 +35,7 @@ Recorder::Recorder(Monitor& monitor, EventLoop& loop, HistoryOptions options, Na
 Recorder::Followed& Recorder::Meet(const JobEntry& entry) {
   const auto [known, fresh] = jobs_.try_emplace(entry.id);
   if (fresh && catching_up_) {
-    known->second.old_news = !entry.running || entry.failure_count > 0;
+    known->second.old_news = !entry.running || entry.incidents() > 0;
   } else if (fresh) {
     for (JobObserver* observer : observers_) observer->OnStarted(entry);
   }
@@ -46,7 +48,7 @@ void Recorder::FollowJobs() {
     if (followed.saves_under_way > 0 || Now() < followed.next_look) continue;
     if (followed.saved) {
       monitor_.ledgers().Forget(entry.id, /*remove_file=*/true);
-    } else if (followed.ended || entry.failure_count != followed.failure_count) {
+    } else if (followed.ended || entry.incidents() != followed.incidents) {
       Save(entry, followed, followed.ended);
     }
   }
@@ -59,7 +61,7 @@ void Recorder::FollowJobs() {
 void Recorder::Save(const JobEntry& entry, Followed& followed, bool ended) {
   const bool quietly = std::exchange(followed.old_news, false);
   const bool just_ended = ended && !std::exchange(followed.ended, true) && !quietly;
-  followed.failure_count = entry.failure_count;
+  followed.incidents = entry.incidents();
   ++followed.saves_under_way;
   // A short job can begin and end between two samples.
   const auto place = just_ended ? monitor_.Placer() : nullptr;
@@ -72,6 +74,7 @@ void Recorder::Save(const JobEntry& entry, Followed& followed, bool ended) {
       if (place) history_.RecordPeaks(place(job));
       job.buffers = std::vector<Buffer>();
       TellFailures(job, *told, quietly);
+      TellHazards(job, *told, quietly);
       for (JobObserver* observer : observers_) {
         if (just_ended) observer->OnEnded(job);
       }
@@ -105,12 +108,34 @@ void Recorder::TellFailures(Job& job, Told& told, bool quietly) {
   }
   if (fresh.empty()) return;
   if (unread > 0) counted[Counter::kFailuresUnread] = unread;
-  loop_.Post([this, counted] {
-    for (const auto& [counter, count] : counted) failures_[counter] += count;
-  });
+  Count(counted);
   job.failures.swap(fresh);
   for (JobObserver* observer : observers_) observer->OnFailed(job);
   job.failures.swap(fresh);
+}
+
+void Recorder::TellHazards(Job& job, Told& told, bool quietly) {
+  Counters counted;
+  for (const HazardType type : kHazardTypes) {
+    const uint64_t total = job.hazard_counts[static_cast<size_t>(type)];
+    counted[CounterOf(type)] =
+        total - std::min(total, std::exchange(told.hazards[static_cast<size_t>(type)], total));
+  }
+  std::vector<Hazard> fresh = job.hazards;
+  std::erase_if(fresh, [&](const Hazard& hazard) { return hazard.last_time <= told.last_hazard; });
+  for (const Hazard& hazard : fresh) told.last_hazard = std::max(told.last_hazard, hazard.last_time);
+  if (quietly) return;
+  Count(counted);
+  if (fresh.empty()) return;
+  job.hazards.swap(fresh);
+  for (JobObserver* observer : observers_) observer->OnHazards(job);
+  job.hazards.swap(fresh);
+}
+
+void Recorder::Count(const Counters& more) {
+  loop_.Post([this, more] {
+    for (const auto& [counter, count] : more) incidents_[counter] += count;
+  });
 }
 
 void Recorder::Record(const Snapshot& snapshot, bool flush) {
@@ -139,7 +164,7 @@ void Recorder::Flush() {
 
 void Recorder::Report(Snapshot& snapshot) const {
   history_.Report(snapshot);
-  snapshot.counters.insert(failures_.begin(), failures_.end());
+  snapshot.counters.insert(incidents_.begin(), incidents_.end());
 }
 
 }  // namespace ttmem

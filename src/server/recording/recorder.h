@@ -13,9 +13,10 @@ class JobObserver {
  public:
   virtual ~JobObserver() = default;
   virtual void OnStarted(const JobEntry& /*entry*/) {}
-  // These two are called by the worker. Here `job.failures` holds only those that are new, or have been
-  // repeated.
+  // These three are called by the worker. In the first two, the job's list holds only those that are new, or
+  // have been repeated.
   virtual void OnFailed(const Job& /*job*/) {}
+  virtual void OnHazards(const Job& /*job*/) {}
   virtual void OnEnded(const Job& /*job*/) {}
 };
 
@@ -31,17 +32,19 @@ class Recorder {
   void Record(const Snapshot& snapshot, bool flush);
   // Brings the file up to date, for what the worker is given next.
   void Flush();
-  // Adds the history's losses, and the failures since the daemon started.
+  // Adds the history's losses, and the failures and hazards since the daemon started.
   void Report(Snapshot& snapshot) const;
 
  private:
-  // How far a job's failures have been told. The worker's own.
+  // How far a job's failures and hazards have been told. The worker's own.
   struct Told {
     uint64_t total = 0;
     std::map<Nanos, uint64_t> repeats;  // By Failure::time.
+    HazardCounts hazards{};
+    Nanos last_hazard = 0;
   };
   struct Followed {
-    uint64_t failure_count = 0;
+    uint64_t incidents = 0;
     Nanos next_look = 0;
     int saves_under_way = 0;
     bool old_news = false;  // What its first save finds is from before the daemon.
@@ -52,6 +55,8 @@ class Recorder {
   Followed& Meet(const JobEntry& entry);
   void Save(const JobEntry& entry, Followed& followed, bool ended);
   void TellFailures(Job& job, Told& told, bool quietly);
+  void TellHazards(Job& job, Told& told, bool quietly);
+  void Count(const Counters& more);  // From the worker.
 
   Monitor& monitor_;
   EventLoop& loop_;
@@ -59,7 +64,7 @@ class Recorder {
   Nanos keep_ended_ledgers_;
   std::vector<JobObserver*> observers_;
   std::map<std::string, Followed> jobs_;
-  Counters failures_;
+  Counters incidents_;
   std::vector<ledger::Removed> unnoted_;  // The worker's: pruned ledgers that the history has yet to count.
   bool catching_up_ = true;
 };

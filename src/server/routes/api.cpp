@@ -100,16 +100,16 @@ void AddJobRoutes(Router& router, Host& host) {
   router.AddSlow("/api/v1/buffers", [&](const Call& call) {
     const BufferQuery query = BufferQueryOf(call);
     const uint64_t limit = call.Number("limit", kDefaultBuffers, kMostBuffers);
-    return OfJobs(host, call, call.JobName(), Which::kRunning,
-                  [=](const Run& run, const ExplainOptions& options) {
-                    return JsonResponse(
-                        BuffersJson(SelectBuffers(AtEnd(run), query, options.grouping), options, limit));
-                  });
+    return OfJobs(
+        host, call, call.JobName(), Which::kRunning, [=](const Run& run, const ExplainOptions& options) {
+          return JsonResponse(
+              BuffersJson(SelectBuffers(BuffersAtEnd(run), query, options.grouping), options, limit));
+        });
   });
   router.AddSlow("/api/v1/map", [&](const Call& call) {
     return OfJobs(host, call, call.JobName(), Which::kRunning,
                   [kind = call.MemoryKind()](const Run& run, const ExplainOptions& options) {
-                    return JsonResponse(MapJson(AtEnd(run), kind, options));
+                    return JsonResponse(MapJson(BuffersAtEnd(run), kind, options));
                   });
   });
   router.AddSlow("/api/v1/leaks", [&](const Call& call) {

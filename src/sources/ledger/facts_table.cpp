@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kMostFacts = 2'500'000;  // More than a tracker writes.
 constexpr size_t kBatch = 8192;
 
+static_assert(static_cast<int>(ledger::Role::kOther) == static_cast<int>(Role::kOther));
+
 // Many stacks pass through one line.
 class SharedFrames {
  public:
@@ -46,6 +48,9 @@ std::vector<Facts> FactsTable::Read(ledger::Reader& reader, const OwnerFiles& fi
       if (node.kind == ledger::NodeKind::kScope) facts.site.scope = node.text;
       if (node.kind == ledger::NodeKind::kLabel) facts.label = node.text;
       if (node.kind == ledger::NodeKind::kTopDown) facts.top_down = true;
+      if (node.kind == ledger::NodeKind::kRole)
+        facts.site.role =
+            static_cast<Role>(std::min<uint64_t>(node.position, static_cast<uint64_t>(Role::kOther)));
       facts_.push_back(std::move(facts));
     }
   }

@@ -94,6 +94,17 @@ inline void JobFollower::Take(const ledger::Event& event) {
   } else if (event.kind == kFailure) {
     ++failure_count_;
     emit(EventType::kFailure, 0, 0, 0);
+  } else if (event.kind == kHazard) {
+    ++hazard_count_;
+    if (FindPool(event.id) != nullptr)
+      emit(EventType::kHazard, event.id - 1, event.address, event.requested_bytes);
+  } else if (event.kind >= kTraceBegin && event.kind <= kTraceRelease) {
+    if (event.kind == kTraceReplay)
+      timeline_.Add(event.time, {.launches = std::max<uint64_t>(event.requested_bytes, 1)});
+    constexpr std::array kTypes = {EventType::kTraceBegin, EventType::kTraceEnd, EventType::kTraceReplay,
+                                   EventType::kTraceRelease};
+    waiting_.push_back({event.time, kTypes[static_cast<int>(event.kind) - static_cast<int>(kTraceBegin)], 0,
+                        event.facts, event.id - 1});
   }
 }
 
@@ -101,6 +112,7 @@ void JobFollower::Resynchronise() {
   ledger::Table table = reader_->Resync();
   missed_events_ += table.skipped;
   failure_count_ = reader_->CountFailures();
+  hazard_count_ = Sum(reader_->ReadStatus().hazards);
   std::erase_if(table.buffers,
                 [&](const ledger::Buffer& buffer) { return FindPool(buffer.pool) == nullptr; });
   std::sort(table.buffers.begin(), table.buffers.end(), [](auto& a, auto& b) {

@@ -42,6 +42,7 @@ class JobFollower {
   double ring_filled() const { return ring_filled_; }  // The share of it that the last Read() found.
   uint64_t missed_events() const { return missed_events_; }
   uint64_t failure_count() const { return failure_count_; }
+  uint64_t hazard_count() const { return hazard_count_; }
   Timeline BuildTimeline();
 
  private:
@@ -53,7 +54,7 @@ class JobFollower {
   std::optional<Nanos> drawn_until_;
   Nanos last_time_;
   std::optional<ledger::Reader> reader_;
-  uint64_t stamp_events_ = 0, missed_events_ = 0, failure_count_ = 0;
+  uint64_t stamp_events_ = 0, missed_events_ = 0, failure_count_ = 0, hazard_count_ = 0;
   double ring_filled_ = 0;
 
   std::map<ledger::PoolId, FollowedPool> pools_;   // Until they are closed.

@@ -65,7 +65,9 @@ void RaiseChipPeaks(const std::vector<Batch>& batches) {
 struct LedgerSource::Impl {
   bool Open(const std::string& id, const std::string& path) {
     ledger::Reader reader = ledger::Reader::Open(path);
-    if (!options.run_id.empty() && reader.identity().run_id != options.run_id) return false;
+    if (!options.run_id.empty() &&
+        family::TieTo(options.run_id, reader.identity().run_id) == family::Tie::kNone)
+      return false;
     const auto [job, added] =
         jobs.try_emplace(id, id, path, std::move(reader), options.follow, options.worker);
     open[id] = {&job->second, job->second.started()};
@@ -79,11 +81,11 @@ struct LedgerSource::Impl {
     double filled = 0;
     bool moved = false;
     for (auto& [id, entry] : open) {
-      const uint64_t failures = entry.job->entry().failure_count;
+      const uint64_t incidents = entry.job->entry().incidents();
       std::optional<TrackedJob::Following> following = entry.job->Follow(until);
       if (!following) continue;
       if (following->ends) ended.push_back(id);
-      news = news || entry.job->entry().failure_count != failures;
+      news = news || entry.job->entry().incidents() != incidents;
       filled = std::max(filled, following->follower.ring_filled());
       moved = moved || !following->follower.events().empty();
       // A ledger gets its name a moment after its start, and its first event later still.
@@ -172,9 +174,9 @@ void LedgerSource::Observe(Observation& seen) {
   for (auto& [id, entry] : impl_->open) {
     TrackedJob& job = *entry.job;
     if (!job.entry().running) continue;
-    const uint64_t failures = job.entry().failure_count;
+    const uint64_t incidents = job.entry().incidents();
     const Job& summary = job.Summary(seen.wants_free_blocks ? &budget : nullptr);
-    impl_->news = impl_->news || job.entry().failure_count != failures;
+    impl_->news = impl_->news || job.entry().incidents() != incidents;
     if (!job.damage().empty()) {
       ++seen.counters[Counter::kLedgersDamaged];
       seen.notices.push_back(fmt::format("skipped {}: {}", job.path(), job.damage()));
@@ -225,11 +227,12 @@ void ObserveJob(const Job& job, Observation& seen) {
                   .job_id = job.id,
                   .started_unix = job.started_unix};
   for (const Failure& failure : job.failures) process.failure_count += failure.count;
+  if (job.knows_traces) process.hazard_count = Sum(job.hazard_counts);
   for (size_t place = 0; place < job.chips.size(); ++place) {
     const JobChip& chip = job.chips[place];
     process.chips.push_back({seen.chips.size(), job.footprints[place]});
     seen.chips.push_back({chip.unique_id, chip.gateway_unique_id, chip.device, chip.logical_id, chip.arch,
-                          chip.board, chip.pci_address, chip.remote, chip.mock});
+                          chip.board, chip.pci_address, chip.remote, chip.mock, chip.simulated});
     seen.chips.back().key = ChipKey(job.id, chip);
     if (place < job.chip_peaks.size()) seen.chips.back().peaks = job.chip_peaks[place];
   }

@@ -19,7 +19,8 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
   JobEntry entry{.id = std::move(id),
                  .running = reader.Alive(),
                  .started_unix = claimed.start_unix,
-                 .failure_count = reader.CountFailures()};
+                 .failure_count = reader.CountFailures(),
+                 .hazard_count = Sum(reader.ReadStatus().hazards)};
   // A clock that was ahead when the job began would make it the latest for years.
   if (entry.started_unix > UnixNow() && claimed.start > 0)
     entry.started_unix = UnixNow() - std::max<Nanos>(Now() - claimed.start, 0);
@@ -56,7 +57,7 @@ void AddFollowed(JobFollower& follower, bool with_others, Job& job) {
   const bool whole = follower.missed_events() == 0;
   job.chip_peaks.clear();
   for (size_t place = 0; place < job.chips.size(); ++place) {
-    const auto chip = static_cast<ledger::ChipNumber>(job.chips[place].logical_id);
+    const ledger::ChipNumber chip = NumberOf(job.chips[place]);
     if (with_others) job.chip_peaks.push_back(follower.chip_peaks[chip]);
     for (const Kind kind : kKinds) {
       if (with_others && !whole) job.chip_peaks.back()[kind].most = UINT64_MAX;
@@ -136,6 +137,7 @@ std::optional<TrackedJob::Following> TrackedJob::Follow(Nanos until) {
   follower.Advance(until);
   follower.RaiseOwnPeaks();
   life_.entry.failure_count = std::max(life_.entry.failure_count, follower.failure_count());
+  life_.entry.hazard_count = std::max(life_.entry.hazard_count, follower.hazard_count());
   // The worker's copy of the table may be older than the end.
   const bool ends = !life_.entry.running && !follower.waiting() && !(caught_up && worker_ != nullptr);
   if (ends) {
@@ -150,13 +152,13 @@ std::vector<PerKind<Bounds>> TrackedJob::TakeExtremes() {
   if (!cache_ || resynchronising_.valid()) return extremes;
   const std::lock_guard lock(shared_->mutex);
   ChipBounds by_number = shared_->follower->TakeExtremes();
-  for (const JobChip& chip : cache_->job.chips) extremes.push_back(by_number[chip.logical_id]);
+  for (const JobChip& chip : cache_->job.chips) extremes.push_back(by_number[NumberOf(chip)]);
   return extremes;
 }
 
 const std::string& TrackedJob::ChipKeyOf(ledger::ChipNumber chip) {
   if (!chip_keys_.contains(chip)) {
-    for (const JobChip& each : ReadChips(*reader_)) chip_keys_[each.logical_id] = ChipKey(entry().id, each);
+    for (const JobChip& each : ReadChips(*reader_)) chip_keys_[NumberOf(each)] = ChipKey(entry().id, each);
   }
   return chip_keys_[chip];
 }
@@ -206,6 +208,7 @@ const Job& TrackedJob::Summary(uint64_t* budget) {
     cache_->status = reader_->ReadStatus();
     cache_->job = Outline(*reader_, cache_->status, life_);
     life_.entry.failure_count = reader_->CountFailures();
+    life_.entry.hazard_count = Sum(cache_->status.hazards);
   } else if (stamp != cache_->status) {
     static_cast<ledger::Stamp&>(cache_->status) = stamp;
     RereadPools(*reader_, cache_->job);
@@ -243,7 +246,7 @@ JobReading TrackedJob::Read(Detail detail) const {
       timeline = (own_follower ? *own_follower : *shared->follower).BuildTimeline();
     }
     // Records are made before anything names them, so each read here finds all that the earlier ones name.
-    LedgerDetail recorded = detail == Detail::kFull ? CopyDetail(reader) : LedgerDetail();
+    LedgerDetail recorded = CopyDetail(reader, detail);
     const ledger::Status status = reader.ReadStatus();
     Job job = Outline(reader, status, life);
     ReadUnloadedKernels(reader, status, job);

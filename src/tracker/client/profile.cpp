@@ -69,7 +69,10 @@ int ttmem_measure_end_checked(ttmem_window* window, ttmem_measurement* result, t
   if (window == nullptr || window->writer != ledger::Writer::Existing()) return 0;
   const ledger::WindowFigures figures = window->writer->ReadWindow(window->number);
   if (result != nullptr) *result = ForEachKind<ttmem_measurement>(figures, Measured);
-  if (check != nullptr) *check = ForEachKind<ttmem_check>(figures, Checked);
+  if (check != nullptr) {
+    *check = ForEachKind<ttmem_check>(figures, Checked);
+    check->hazards = figures.hazards ? static_cast<int64_t>(*figures.hazards) : -1;
+  }
   window->writer->CloseWindow(window->number);
   return 1;
 }

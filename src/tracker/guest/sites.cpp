@@ -58,9 +58,12 @@ ledger::StringId ScopeName(const ledger::Writer& writer) { return scope.writer =
 // What is known besides the stack.
 struct Extras {
   ledger::StringId scope = 0;
-  bool top_down = false;
+  BufferFacts buffer;
 
-  uint64_t Hash(uint64_t stack) const { return MixHash(stack, uint64_t{scope} << 1 | uint64_t{top_down}); }
+  uint64_t Word() const {
+    return uint64_t{scope} << 16 | static_cast<uint64_t>(buffer.role) << 8 | uint64_t{buffer.top_down};
+  }
+  uint64_t Hash(uint64_t stack) const { return MixHash(stack, Word()); }
 };
 
 ledger::StringId WorkingFolder(ledger::Writer& writer) {
@@ -99,8 +102,9 @@ ledger::FactsId InternStack(ledger::Writer& writer, const NativeStack* native, b
     Quietly([&] { facts = InternStack(writer, native, python); });
     cache.Add(Extras().Hash(stack), facts);
   }
-  if (!extras.top_down && extras.scope == 0) return facts;
-  if (extras.top_down) facts = writer.WithFact(facts, ledger::NodeKind::kTopDown);
+  if (extras.Word() == 0) return facts;
+  facts = writer.WithFact(facts, ledger::NodeKind::kTopDown, 0, extras.buffer.top_down);
+  facts = writer.WithFact(facts, ledger::NodeKind::kRole, 0, static_cast<uint64_t>(extras.buffer.role));
   facts = writer.WithFact(facts, ledger::NodeKind::kScope, extras.scope);
   cache.Add(extras.Hash(stack), facts);
   return facts;
@@ -121,10 +125,10 @@ ledger::FactsId FindOrLearn(ledger::Writer& writer, uint64_t stack, Extras extra
 
 }  // namespace
 
-ledger::FactsId CaptureFacts(ledger::Writer& writer, bool top_down) noexcept {
+ledger::FactsId CaptureFacts(ledger::Writer& writer, BufferFacts buffer) noexcept {
   const Settings& settings = GetSettings();
-  const Extras extras{ScopeName(writer), top_down};
-  if (!settings.sites && extras.scope == 0 && !top_down) return 0;
+  const Extras extras{ScopeName(writer), buffer};
+  if (!settings.sites && extras.Word() == 0) return 0;
 
   const uint64_t python = settings.sites ? HashPythonStack() : 0;
   // The writer's address keeps a forked child from finding its parent's entries.

@@ -5,9 +5,15 @@
 
 namespace ttmem::tracker {
 
+// What a hook knows of a buffer.
+struct BufferFacts {
+  ledger::Role role = ledger::Role::kUnknown;
+  bool top_down = false;
+};
+
 // The Python stack; the native one if there is none; both with TTMEM_NATIVE=1; and neither with
 // TTMEM_SITES=0. A stack that was seen before costs a walk over its frames and one look-up, with no lock.
-ledger::FactsId CaptureFacts(ledger::Writer& writer, bool top_down = false) noexcept;
+ledger::FactsId CaptureFacts(ledger::Writer& writer, BufferFacts buffer = {}) noexcept;
 
 // Names what this thread is doing, as part of all facts that it captures. Returns the former name.
 ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept;

@@ -16,14 +16,6 @@ namespace {
 constexpr uint64_t kStepsAllChecked = 64;
 constexpr uint64_t kLeastLaterGap = 1024;
 
-// Room for what get_statistics() returns: four figures, which in old releases a vector follows.
-struct Statistics {
-  ~Statistics() {}  // NOLINT(modernize-use-equals-default): so that it is returned in place, and not copied.
-  uint64_t capacity, allocated, free, largest_free;
-  uintptr_t begin, end, limit;
-  std::array<uint64_t, 9> spare;
-};
-
 std::optional<uint64_t> AllocatedBytes(const void* list) {
   auto* const ask = Real<Statistics(const void*)>(Symbol::kListStatistics);
   if (!ask) return std::nullopt;

@@ -1,12 +1,21 @@
 // Checks the ledger's totals against the allocator's own, since a hook can be exported and yet never reached.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
 namespace ttmem::tracker {
 
 struct FreeList;
+
+// Room for what get_statistics() returns: four figures, which in old releases a vector follows.
+struct Statistics {
+  ~Statistics() {}  // NOLINT(modernize-use-equals-default): so that it is returned in place, and not copied.
+  uint64_t capacity, allocated, free, largest_free;
+  uintptr_t begin, end, limit;
+  std::array<uint64_t, 9> spare;
+};
 
 // Says that the figures of these flags of ledger::Missing cannot be relied on, if the process is tracked.
 [[gnu::cold]] void Doubt(uint32_t missing, std::string_view why) noexcept;

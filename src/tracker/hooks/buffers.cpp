@@ -3,7 +3,9 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
+#include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
+#include "tracker/hooks/hazards.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
@@ -114,6 +116,14 @@ uint64_t RequestedBytes(const Request* asked) {
   if (refused && IsOpen(list)) list->audit.Check(*list);  // The failure will be explained by this pool.
 }
 
+// Blocks are placed from one end, so a region could be as small as the farthest that they have reached.
+[[gnu::cold, gnu::noinline]] void NoteReach(const FreeList& list, uint64_t address, uint64_t bytes,
+                                            bool bottom_up) {
+  const uint64_t offset = address - list.shape.base;
+  list.writer->RaiseReach(
+      list.pool, bottom_up ? offset + list.BlockSize(bytes) : *list.shape.capacity_per_bank - offset);
+}
+
 // `asked` is this thread's request: each use of a thread's variable costs a call.
 void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t bytes,
                       bool bottom_up) noexcept {
@@ -123,12 +133,18 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
   }
   const ledger::Recorded recorded =
       list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(asked),
-                             CaptureFacts(*list->writer, !bottom_up));
+                             CaptureFacts(*list->writer, {.role = RoleNow(doing), .top_down = !bottom_up}));
   if (recorded != ledger::Recorded::kYes) [[unlikely]] {
     if (recorded == ledger::Recorded::kNo) return list->audit.Stop();  // The ledger has counted the loss.
     list->audit.Fail(*list);
   }
   list->audit.Step(*list);
+  if (list->shape.kind >= ledger::PoolKind::kL1Small) [[unlikely]] {
+    NoteReach(*list, address, bytes, bottom_up);
+  }
+  if (Watching()) [[unlikely]] {
+    WatchAllocation(*list, address);
+  }
 }
 
 // The runtime ignores a free of what it does not hold, so only its total can tell whether we missed a block.
@@ -154,15 +170,13 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
 }
 
 [[gnu::cold, gnu::noinline]] void RecordRefusal(const Request& asked, const std::exception& error) {
-  ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
-  if (!writer) return;
-  RecordFailure(*writer,
-                {.error = asked.refused ? ledger::FailureClass::kOutOfMemory : ledger::FailureClass::kOther,
+  RecordFailure({.error = asked.refused ? ledger::FailureClass::kOutOfMemory : ledger::FailureClass::kOther,
                  .pool = Open(asked.list) ? asked.list->pool : 0,
                  .requested_bytes = RequestedBytes(&asked),
                  .requested_bytes_per_bank = asked.bytes_per_bank,
-                 .address_limit = asked.floor},
-                error);
+                 .limit = asked.floor},
+                ParseRuntimeError(error.what()), RoleNow(doing));
+  doing.builder = 0;
 }
 
 // Runs a BankManager's constructor, and gives the lists that it makes their kind, banks and chips.

@@ -9,6 +9,7 @@
 #include "tracker/hooks/programs.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
+#include "tracker/hooks/workloads.h"
 #include "tracker/runtime_text.h"
 
 namespace ttmem::tracker {
@@ -73,7 +74,7 @@ ledger::KernelType TypeOf(std::string_view name, const Group& group) {
 }
 
 void RecordKernels(const void* program, const void* device, const std::vector<Kernel>& kernels) {
-  ledger::Writer* writer = kernels.empty() ? nullptr : Ledger();
+  ledger::Writer* writer = Ledger();
   if (!writer) return;
   const ledger::FactsId facts = CaptureFacts(*writer);
   const auto lock = LockRegistry();
@@ -82,8 +83,9 @@ void RecordKernels(const void* program, const void* device, const std::vector<Ke
   group->Id(*writer);
   for (const Kernel& kernel : kernels) {
     const ledger::KernelType type = TypeOf(kernel.name, *group);
-    const ledger::KernelId id =
-        writer->LoadKernel({kernel.name, kernel.bytes, type, group->numbers(), facts});
+    // The system's kernels are compiled on threads of the runtime's own, while a device opens.
+    const ledger::FactsId site = type == ledger::KernelType::kApplication ? facts : group->opened_at;
+    const ledger::KernelId id = writer->LoadKernel({kernel.name, kernel.bytes, type, group->numbers(), site});
     if (type == ledger::KernelType::kApplication) {
       ProgramOf(program).kernels.push_back({group.get(), writer, id});
     } else {
@@ -118,7 +120,11 @@ TTMEM_HOOK(Compile, void, (void* program, void* device, bool slow_dispatch)) {
   if (!Tracking()) return TTMEM_REAL(Compile)(program, device, slow_dispatch);
   Compilation compilation(device);
   TTMEM_REAL(Compile)(program, device, slow_dispatch);
-  Quietly([&] { RecordKernels(program, device, compilation.Finish()); });
+  Quietly([&] {
+    if (std::vector<Kernel> kernels = compilation.Finish(); !kernels.empty())
+      OnCallingThread(device, Errand::kRecord,
+                      [=, read = std::move(kernels)] { RecordKernels(program, device, read); });
+  });
 }
 
 TTMEM_HOOK(LoadBinary, const void*, (const std::string& path, uint8_t loading, const void* update)) {

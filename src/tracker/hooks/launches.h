@@ -5,7 +5,7 @@
 #include <bit>
 #include <optional>
 
-#include "ledger/writer.h"
+#include "tracker/hooks/registry.h"
 
 namespace ttmem::tracker {
 
@@ -59,9 +59,7 @@ class LaunchCache {
   };
   static_assert(sizeof(Entry) == 64 && std::has_unique_object_representations_v<Launch>);
 
-  static size_t Place(const void* program) {
-    return (reinterpret_cast<uintptr_t>(program) * 0x9e3779b97f4a7c15 >> 32) % kEntries;
-  }
+  static size_t Place(const void* program) { return HashOf(program) % kEntries; }
 
   std::array<Entry, kEntries> entries_{};
 };

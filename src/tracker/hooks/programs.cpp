@@ -6,9 +6,11 @@
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
 #include "tracker/hooks/failures.h"
+#include "tracker/hooks/hazards.h"
 #include "tracker/hooks/launches.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
+#include "tracker/hooks/workloads.h"
 
 namespace ttmem::tracker {
 namespace {
@@ -52,11 +54,11 @@ void LayOut(const void* program, Kind kind, Place place) {
   });
 }
 
-[[gnu::cold, gnu::noinline]] void RecordFirstLaunch(const void* object, const void* device) {
+void RecordInFull(const void* object, const void* device) {
   ledger::Writer* writer = Ledger();
   if (!writer) return;
   const ledger::FactsId facts = CaptureFacts(*writer);
-  const auto lock = LockRegistry();
+  auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);
   if (!group) return;
   const Program& program = ProgramOf(object);
@@ -68,17 +70,25 @@ void LayOut(const void* program, Kind kind, Place place) {
                                      .facts = facts,
                                      .kind = dataflow ? Kind::kDataflow : Kind::kCircular};
   launches.Add(object, {device, writer, writer->SetProgramBuffers(group->Id(*writer), extent)});
+  lock.unlock();
+  if (Capturing()) NoteCapturedProgram(device, extent);
+}
+
+[[gnu::cold, gnu::noinline]] void RecordRareLaunch(const void* program, const void* device) noexcept {
+  if (Tracking())
+    Quietly([&] { OnCallingThread(device, Errand::kRecord, [=] { RecordInFull(program, device); }); });
 }
 
 void RecordLaunch(const void* program, const void* device) noexcept {
   const std::optional<LaunchCache::Launch> last = launches.Find(program);
-  if (last && last->device == device && last->writer == ledger::Writer::Existing()) [[likely]] {
+  if (last && last->device == device && last->writer == ledger::Writer::Existing() && !Capturing())
+      [[likely]] {
     return last->report.Repeat();
   }
-  if (Tracking()) Quietly([&] { RecordFirstLaunch(program, device); });
+  RecordRareLaunch(program, device);
 }
 
-void RecordRefusal(const void* program, const void* device, Kind kind, const std::exception& error) {
+void RecordRefusal(const void* program, const void* device, Kind kind, const std::string& text) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
   ledger::FailureFigures figures{.program_kind = kind};
@@ -87,7 +97,7 @@ void RecordRefusal(const void* program, const void* device, Kind kind, const std
     if (const auto group = FindGroup(device)) figures.pool = group->Pool(*writer, ledger::PoolKind::kL1);
     figures.program_base = Extent(ProgramOf(program)).base;
   }
-  RecordFailure(*writer, figures, error);
+  RecordFailure(figures, ParseRuntimeError(text));
 }
 
 // A program counts once the runtime has found that it fits, so a refused one raises no peak.
@@ -95,7 +105,10 @@ void Check(void (*check)(void*, const void*), void* program, const void* device,
   try {
     check(program, device);
   } catch (const std::exception& error) {
-    Quietly([&] { RecordRefusal(program, device, kind, error); });
+    Quietly([&] {
+      OnCallingThread(device, Errand::kFailure,
+                      [=, text = std::string(error.what())] { RecordRefusal(program, device, kind, text); });
+    });
     throw;
   }
   if (!preparing) RecordLaunch(program, device);

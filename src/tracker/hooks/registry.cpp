@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include "tracker/guest/process.h"
+#include "tracker/hooks/hazards.h"
+#include "tracker/hooks/libraries.h"
 #include "tracker/hooks/runtime.h"
 
 namespace ttmem::tracker {
@@ -20,17 +22,18 @@ struct Node {
 };
 constinit std::array<std::atomic<Node*>, 1024> buckets{};
 
-std::atomic<Node*>& Bucket(const void* object) {
-  return buckets[(reinterpret_cast<uintptr_t>(object) * 0x9e3779b97f4a7c15 >> 32) % buckets.size()];
-}
+std::atomic<Node*>& Bucket(const void* object) { return buckets[HashOf(object) % buckets.size()]; }
 
 uint32_t MissingFlag(Feature feature) {
   switch (feature) {
     case Feature::kBuffers:
       return ledger::kMissingBuffers | ledger::kMissingProgramBuffers | ledger::kMissingKernels |
-             ledger::kMissingFailures;
-    case Feature::kDevices:
-      return 0;  // Meshes, which ttnn always uses, are still exact.
+             ledger::kMissingFailures | ledger::kMissingTraces;
+    case Feature::kDevices:  // Meshes, which ttnn always uses, are still exact.
+    case Feature::kRoles:    // Each buffer says that its role is unknown.
+      return 0;
+    case Feature::kTraces:
+      return ledger::kMissingTraces;
     case Feature::kChips:
       return ledger::kMissingChipIdentity;
     case Feature::kFailures:
@@ -90,12 +93,14 @@ bool Tracking() noexcept {
   return tracking;
 }
 
-Group::Group(Type type, std::vector<ledger::Chip> chips) : type_(type), chips_(std::move(chips)) {
+Group::Group(Type type, std::vector<ledger::Chip> chips, std::shared_ptr<Group> parent)
+    : type_(type), chips_(std::move(chips)), parent_(std::move(parent)) {
   for (const ledger::Chip& chip : chips_) numbers_.push_back(chip.number);
 }
 
 ledger::GroupId Group::Id(ledger::Writer& writer) {
   if (writer_ == &writer) return id_;
+  if (writer_ != nullptr) opened_at = 0;
   writer_ = &writer;
   pools_.clear();
   kernels_.clear();
@@ -105,7 +110,10 @@ ledger::GroupId Group::Id(ledger::Writer& writer) {
 
 ledger::PoolId Group::OpenPool(ledger::Writer& writer, ledger::PoolShape shape) {
   shape.group = Id(writer);
-  return pools_.emplace_back(shape.kind, writer.OpenPool(shape)).second;
+  const ledger::PoolId pool = pools_.emplace_back(shape.kind, writer.OpenPool(shape)).second;
+  if (regions && shape.kind == ledger::PoolKind::kL1Small) writer.SetGivenSize(pool, regions->l1_small);
+  if (regions && shape.kind == ledger::PoolKind::kTrace) writer.SetGivenSize(pool, regions->trace);
+  return pool;
 }
 
 ledger::PoolId Group::Pool(const ledger::Writer& writer, ledger::PoolKind kind) const {
@@ -127,6 +135,7 @@ void Group::Close() {
   closing = true;
   closed = true;
   ForgetPrograms(*this);
+  if (type_ == Type::kMesh) ForgetMesh(*this);
   if (writer_ && writer_ == ledger::Writer::Existing()) {
     for (const ledger::KernelId kernel : kernels_) writer_->UnloadKernel(kernel);
     for (const auto& [kind, pool] : pools_) writer_->ClosePool(pool);

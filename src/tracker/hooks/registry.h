@@ -17,6 +17,10 @@ namespace ttmem::tracker {
 // library's initializer may call a hook. It is safe across fork.
 [[nodiscard]] std::unique_lock<std::mutex> LockRegistry();
 
+inline size_t HashOf(const void* object) {
+  return reinterpret_cast<uintptr_t>(object) * 0x9e3779b97f4a7c15 >> 32;
+}
+
 // Whether to track: tracking is on, and the runtime has the hooks that buffers need. The first call warns of
 // all that it lacks.
 bool Tracking() noexcept;
@@ -27,11 +31,19 @@ class Group {
  public:
   enum class Type { kDevice, kMesh, kSubDevices };
 
-  Group(Type type, std::vector<ledger::Chip> chips);
+  // The sizes that its chips were opened with.
+  struct Regions {
+    uint64_t l1_small = 0, trace = 0;
+  };
+
+  Group(Type type, std::vector<ledger::Chip> chips, std::shared_ptr<Group> parent = nullptr);
 
   Type type() const { return type_; }
   const std::vector<ledger::Chip>& chips() const { return chips_; }
   const std::vector<ledger::ChipNumber>& numbers() const { return numbers_; }
+  const Group& mesh() const {
+    return parent_ ? *parent_ : *this;
+  }  // Of sub-devices, the one that they divide.
 
   // Enters the group in this ledger if it is not there yet, as in a forked child.
   ledger::GroupId Id(ledger::Writer& writer);
@@ -47,11 +59,14 @@ class Group {
   // pool.
   std::atomic<bool> closing{false};
   std::atomic<bool> closed{false};  // Set before its pools are emptied.
+  std::optional<Regions> regions;
+  ledger::FactsId opened_at = 0;
 
  private:
   Type type_;
   std::vector<ledger::Chip> chips_;
   std::vector<ledger::ChipNumber> numbers_;
+  std::shared_ptr<Group> parent_;
   // The ids are those of this ledger.
   ledger::Writer* writer_ = nullptr;
   ledger::GroupId id_ = 0;
@@ -61,6 +76,10 @@ class Group {
 
 // The open group of a Device, MeshDevice, MeshDeviceImpl or SubDeviceManager, or null. Needs the lock.
 std::shared_ptr<Group> FindGroup(const void* object);
+
+// These need the lock too.
+bool IsChipOpen(ledger::ChipNumber chip);
+std::shared_ptr<Group> LatestMesh();  // Of those that are open.
 
 // The group that this thread is opening, or null. Pools made outside one are the runtime's throw-aways.
 std::shared_ptr<Group> OpeningGroup() noexcept;

@@ -5,7 +5,6 @@
 
 #include <climits>
 #include <cstring>
-#include <span>
 
 #include "ledger/write/guest.h"
 
@@ -15,21 +14,6 @@ namespace {
 using Path = std::array<char, PATH_MAX>;
 
 std::string_view FileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string_view DynamicStrings(const dl_phdr_info& object) {
-  uintptr_t start = 0, size = 0;
-  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-    if (segment.p_type != PT_DYNAMIC) continue;
-    for (auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + segment.p_vaddr);
-         entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == DT_STRTAB) start = entry->d_un.d_ptr;
-      if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
-    }
-  }
-  // The loader leaves a read-only segment as it was.
-  if (start < object.dlpi_addr) start += object.dlpi_addr;
-  return {reinterpret_cast<const char*>(start), size};
-}
 
 // Finds the path of the `skip`th loaded object whose file name begins with `prefix`. The path is copied out
 // because dlopen must not be called while the list is locked.
@@ -71,8 +55,6 @@ void* Lookup(const char* name, std::string_view prefix) {
   return nullptr;
 }
 
-constexpr std::string_view kRuntime = "libtt_metal.so";
-
 std::array<std::atomic<bool>, kSymbols.size()> known_absent;
 
 bool Present(size_t index) { return Real<void()>(static_cast<Symbol>(index)) != nullptr; }
@@ -88,7 +70,7 @@ std::array<std::atomic<void*>, kSymbols.size()> real_functions;
   if (known_absent[index].load(std::memory_order_relaxed)) return nullptr;
   const ledger::Discreet discreet;
   // A build may give the library another name.
-  void* found = Lookup(kSymbols[index].mangled, kRuntime);
+  void* found = Lookup(kSymbols[index].mangled, kRuntimeLibrary);
   if (!found) found = Lookup(kSymbols[index].mangled, "");
   real_functions[index].store(found, std::memory_order_relaxed);
   // Absence is remembered only of what we merely call: a hook can be reached from a library loaded later.
@@ -104,18 +86,9 @@ Delete* RuntimeDelete() noexcept {
     constexpr const char* kName = "_ZdlPv";
     const ledger::Discreet discreet;
     void* const global = dlsym(RTLD_DEFAULT, kName);  // The loader looks there first, too.
-    return global ? global : Lookup(kName, kRuntime);
+    return global ? global : Lookup(kName, kRuntimeLibrary);
   }();
   return reinterpret_cast<Delete*>(found);
-}
-
-bool LoadedRuntimeIsForeign() noexcept {
-  const auto visit = [](dl_phdr_info* object, size_t, void*) {
-    if (!FileName(object->dlpi_name).starts_with(kRuntime)) return 0;
-    const std::string_view names = DynamicStrings(*object), wanted = TTMEM_SYM_ListCreate;
-    return !names.empty() && !memmem(names.data(), names.size(), wanted.data(), wanted.size()) ? 1 : 0;
-  };
-  return dl_iterate_phdr(visit, nullptr) != 0;
 }
 
 std::string_view Lacks(Feature feature) noexcept { return MissingRole(feature, Present); }

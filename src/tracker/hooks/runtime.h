@@ -40,10 +40,6 @@ auto CopyResult(Delete* release, Call call) {
   return copy;
 }
 
-// Whether tt-metal is loaded, and its names lack that of the allocator's first hook. This makes no call that
-// could run a library's initializers, so it is safe while the process exits.
-bool LoadedRuntimeIsForeign() noexcept;
-
 // What the loaded runtime lacks of a feature's needs. Empty if nothing.
 std::string_view Lacks(Feature feature) noexcept;
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "analysis/traces.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/parts.h"
@@ -84,6 +85,31 @@ std::string StretchesText(std::vector<Stretch> all, const ExplainOptions& option
          (rest > 0 ? fmt::format("  and {} between these\n", Counted(rest, "smaller range")) : "");
 }
 
+// Adjoining ranges of one trace are one row.
+std::string TracedText(const Job& job, const std::vector<TracedRange>& traced,
+                       const ExplainOptions& options) {
+  if (traced.empty()) return "";
+  std::vector<std::pair<Range, const Trace*>> rows;
+  std::map<const Trace*, size_t> last_rows;
+  for (const TracedRange& each : traced) {
+    const auto [last, fresh] = last_rows.try_emplace(each.trace);
+    if (fresh || rows[last->second].first.end != each.written->begin) {
+      last->second = rows.size();
+      rows.push_back({{each.written->begin}, each.trace});
+    }
+    rows[last->second].first.end = each.written->end;
+  }
+  SiteTable table({">FROM", ">TO", ">PER BANK", ">TRACE"}, options);
+  const size_t shown = std::min(rows.size(), options.rows);
+  for (const auto& [range, trace] : std::span(rows).first(shown)) {
+    table.Add(
+        {Address(range.begin), Address(range.end), FormatBytes(range.size()), std::to_string(trace->id)},
+        &job.SiteOf(trace->facts));
+  }
+  return "\n  Each replay writes to these addresses, even where they look free:\n" + table.Render(2) +
+         (shown < rows.size() ? fmt::format("  and {}\n", Counted(rows.size() - shown, "higher range")) : "");
+}
+
 std::string PoolMap(const PoolState& state, const ExplainOptions& options) {
   const Job& job = *state.job;
   const Pool& pool = state.pool();
@@ -94,13 +120,17 @@ std::string PoolMap(const PoolState& state, const ExplainOptions& options) {
                   Counted(pool.banks, "bank"), FormatBytes(pool.capacity_bytes_per_bank),
                   FormatBytes(space.total), Counted(space.holes, "hole"), FormatBytes(space.largest));
   const std::vector<Holder> holders = GroupBySite(job, buffers, options.grouping);
-  Picture picture{.job = job, .pool = pool, .buffers = buffers, .holders = holders};
+  Picture picture{.job = job, .range = AddressRange(pool), .buffers = buffers, .holders = holders};
   if (state.programs != nullptr) picture.programs = DescribeL1(state).latest;
+  const std::vector<TracedRange> traced = TracedRanges(state);
+  for (const TracedRange& range : traced)
+    picture.traced.push_back({range.written->begin, range.written->end});
   text += '\n' + PictureText(picture, options, 2);
   if (!buffers.empty()) {
     text += '\n' + HoldersText(holders, options, 2, true) + '\n' +
             StretchesText(Stretches(state, options.grouping), options);
   }
+  text += TracedText(job, traced, options);
   return state.programs != nullptr ? text + '\n' + HeadroomText(state, options, 2) : text;
 }
 

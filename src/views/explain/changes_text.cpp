@@ -52,6 +52,15 @@ std::string LeaksText(const LeakSearch& search, const ExplainOptions& options) {
         "Note: \"growing?\" marks a site that grew while the job did next to nothing else, as a load does "
         "too.\n";
   }
+  for (const Kind kind : kKinds) {
+    const auto of_cache = [&](const Leak& leak) {
+      return leak.kind == kind && leak.holder.site->role == Role::kProgramCache;
+    };
+    if (std::ranges::any_of(leaks, of_cache))
+      notes += fmt::format(
+          "Note: in {}, the program cache holds the buffers so marked; they are not the job's tensors. {}\n",
+          Title(kind), CacheCures(kind));
+  }
   SiteTable table({"REASON", "?PROCESS", "KIND", ">HELD", "?>BUFFERS", ">RATE", "?>OLDEST"}, options);
   const size_t shown = std::min(leaks.size(), options.rows);
   for (const Leak& leak : std::span(leaks).first(shown)) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/settings.h"
 #include "base/text.h"
 #include "views/explain/text.h"
 
@@ -33,6 +34,7 @@ void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, Options opt
 
 void WriteHolder(JsonWriter& out, const Holder& holder, Options options) {
   WriteSiteAt(out, "site", *holder.site, options);
+  out.Key("role").TextOrNull(Name(holder.site->role));
   out.Key("count").Value(holder.count);
   out.Key("used_bytes").Value(holder.used_bytes);
   out.Key("callers").Objects(holder.callers, [&](const Caller& caller) {
@@ -50,6 +52,7 @@ void WriteChips(JsonWriter& out, const Job& job, const std::vector<uint32_t>& ch
 void WritePlacement(JsonWriter& out, const Job& job, const Buffer& buffer, Options options) {
   const Facts& facts = job.facts[buffer.facts];
   WriteSiteAt(out, "site", facts.site, options);
+  out.Key("role").TextOrNull(Name(facts.site.role));
   out.Key("address").Value(buffer.address);
   out.Key("bytes_per_bank").Value(buffer.bytes_per_bank);
   out.Key("used_bytes").Value(job.UsedBytes(buffer));
@@ -58,10 +61,43 @@ void WritePlacement(JsonWriter& out, const Job& job, const Buffer& buffer, Optio
   out.Key("top_down").Value(facts.top_down);
 }
 
+void WriteBuffer(JsonWriter& out, const LiveBuffer& live, Options options) {
+  WritePlacement(out, *live.job, *live.buffer, options);
+  out.Key("kind").Value(Name(live.pool().kind));
+  out.Key("pid").Value(live.job->identity.pid);
+  out.Key("pool").Value(live.buffer->pool);
+  out.Key("age_seconds").Value(Seconds(live.age));
+}
+
 void WriteFailures(JsonWriter& out, const Run& run, Options options) {
   out.Key("failures").Objects(ShownFailures(run, options), [&](const Explanation& e) {
     WriteFailure(out, e, options);
   });
+}
+
+void WriteHazards(JsonWriter& out, const Run& run, Options options) {
+  const std::vector<FoldedHazard> hazards = FoldHazards(run, options.grouping);
+  if (hazards.empty() && !KnowsTraces(run)) return out.Key("hazards").Null();
+  out.Key("hazards").Objects(hazards, [&](const FoldedHazard& hazard) { WriteHazard(out, hazard, options); });
+}
+
+void WriteTraces(JsonWriter& out, const Run& run, Options options) {
+  const auto has_none = [](const Job& job) { return job.traces.empty(); };
+  if (std::ranges::all_of(run.jobs, has_none) && !KnowsTraces(run)) return out.Key("traces").Null();
+  out.Key("traces").Array(run.jobs, [&](const Job& job) {
+    for (const Trace& trace : job.traces) out.Object([&] { WriteTrace(out, job, trace, options); });
+  });
+}
+
+void WriteSettings(JsonWriter& out, const Run& run) {
+  for (const Kind region : kRegions) {
+    out.Key(SettingName(region)).Object([&] {
+      const Setting setting = FindSetting(run, region);
+      out.Key("given").Value(setting.given);
+      out.Key("needed").Value(setting.needed);
+      out.Key("at_least").Value(setting.at_least);
+    });
+  }
 }
 
 void WritePeak(JsonWriter& out, const Peak& peak, Options options) {
@@ -148,14 +184,15 @@ void WriteFrame(JsonWriter& out, const Frame& frame) {
   out.Key("runtime").Value(frame.runtime);
 }
 
-void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope) {
+void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope, Role role) {
   WriteFrame(out, frame);
-  out.Key("key").Value(fmt::format("{:016x}", SiteKey(frame, scope)));
+  out.Key("key").Value(fmt::format("{:016x}", SiteKey(frame, scope, role)));
   if (!scope.empty()) out.Key("scope").Value(scope);
+  if (!Qualifier(role).empty()) out.Key("qualifier").Value(Qualifier(role));
 }
 
 void WriteSite(JsonWriter& out, const Site& site, Options options) {
-  WriteSite(out, ShownFrame(site, options.grouping), site.scope);
+  WriteSite(out, ShownFrame(site, options.grouping), site.scope, site.role);
   if (options.stacks)
     out.Key("stack").Objects(site.frames, [&](const Frame& frame) { WriteFrame(out, frame); });
 }
@@ -173,6 +210,38 @@ void WriteTotals(JsonWriter& out, std::span<const Holder> holders) {
   out.Key("held_bytes").Value(total.used_bytes);
 }
 
+void WriteTrace(JsonWriter& out, const Job& job, const Trace& trace, Options options) {
+  out.Key("id").Value(trace.id);
+  out.Key("pid").Value(job.identity.pid);
+  WriteSiteAt(out, "site", job.SiteOf(trace.facts), options);
+  out.Key("bytes").Value(trace.bytes());
+  out.Key("counted_bytes").Value(trace.ended ? std::optional(trace.counted_bytes) : std::nullopt);
+  out.Key("launches").Value(trace.ended ? std::optional(trace.launches) : std::nullopt);
+  out.Key("replays").Value(trace.replays);
+  out.Key("state").Value(Name(trace.state));
+  out.Key("released").Value(trace.released.has_value());
+}
+
+void WriteHazard(JsonWriter& out, const FoldedHazard& folded, Options options) {
+  const Job& job = *folded.job;
+  const Hazard& hazard = *folded.first;
+  out.Key("type").Value(Name(hazard.type));
+  out.Key("kind").Value(Name(folded.pool().kind));
+  WriteChips(out, job, folded.pool().chips);
+  out.Key("buffer").Object(
+      [&] { WriteBuffer(out, {&job, &hazard.buffer, hazard.time - hazard.buffer.time}, options); });
+  WriteSiteAt(out, "site", folded.other_site(), options);
+  const Trace* trace = folded.trace();
+  trace != nullptr ? out.Key("trace").Object([&] { WriteTrace(out, job, *trace, options); })
+                   : out.Key("trace").Null();
+  out.Key("address").Value(hazard.begin);
+  out.Key("bytes_per_bank").Value(Range{hazard.begin, hazard.end}.size());
+  out.Key("count").Value(folded.count);
+  out.Key("time").Value(Seconds(job.Unix(hazard.time)));
+  out.Key("last_time").Value(Seconds(job.Unix(folded.last_time)));
+  out.Key("advice").Value(AdviceText(folded));
+}
+
 void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t rows) {
   const Job& job = *e.job;
   const Failure& failure = *e.failure;
@@ -181,12 +250,14 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   out.Key("pid").Value(job.identity.pid);
   out.Key("pool").Value(failure.pool);
   WriteSiteAt(out, "site", job.SiteOf(failure.facts), options);
+  out.Key("role").TextOrNull(Name(job.SiteOf(failure.facts).role));
   out.Key("op").TextOrNull(failure.op);
   out.Key("time").Value(Seconds(job.Unix(failure.time)));
   out.Key("last_time").Value(Seconds(job.Unix(LatestTime(failure))));
   out.Key("count").Value(failure.count);
   out.Key("survived").Value(failure.survived);
-  out.Key("banks").Value(UnlessZero(e.pool != nullptr ? e.pool->banks : 0));
+  out.Key("banks").Value(
+      UnlessZero(e.pool != nullptr && e.pool->capacity_bytes_per_bank > 0 ? e.pool->banks : 0));
   out.Key("requested_bytes_per_bank").Value(e.requested);
   out.Key("capacity_bytes_per_bank").Value(e.capacity);
   out.Key("free_bytes_per_bank").Value(e.free);
@@ -198,10 +269,13 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   out.Key("blockers").Objects(First(e.blockers, rows), [&](const Buffer& buffer) {
     WritePlacement(out, job, buffer, options);
   });
-  out.Key("advice").Objects(e.waste, [&](const Waste& waste) {
-    out.Key("type").Value(waste.type == Waste::Type::kPadding ? "padding" : "idle_region");
-    out.Key("bytes_per_bank").Value(waste.bytes_per_bank);
-    out.Key("text").Value(AdviceText(e, waste, options.grouping));
+  out.Key("traces").Objects(First<const Trace*>(e.traces, rows),
+                            [&](const Trace* trace) { WriteTrace(out, job, *trace, options); });
+  out.Key("advice").Objects(e.advice, [&](const Advice& advice) {
+    out.Key("type").Value(Name(advice.type));
+    out.Key("bytes_per_bank").Value(advice.bytes_per_bank);
+    out.Key("size").Value(UnlessZero(advice.size));
+    out.Key("text").Value(AdviceText(e, advice, options.grouping));
   });
   out.Key("message").TextOrNull(failure.message);
 }
@@ -210,6 +284,9 @@ JsonObject ReportJson(const Run& run, Options options, const std::vector<BudgetR
   return Document([&run, options, budgets](JsonWriter& out) {
     WriteHost(out, run.snapshot);
     WriteFailures(out, run, options);
+    WriteHazards(out, run, options);
+    WriteTraces(out, run, options);
+    out.Key("settings").Object([&] { WriteSettings(out, run); });
     out.Key("notices").Values(Caveats(run));
     out.Key("command").TextOrNull(run.command);
     out.Key("exit_status").Value(run.exit_status);
@@ -234,6 +311,7 @@ JsonObject FailuresJson(const Run& run, Options options, const std::string& noti
   if (!notice.empty()) notices.push_back(notice);
   return Document([&run, options, notices](JsonWriter& out) {
     WriteFailures(out, run, options);
+    WriteHazards(out, run, options);
     uint64_t dropped = 0;
     for (const Job& job : run.jobs) dropped += job.losses.dropped_failures;
     out.Key("dropped_failures").Value(dropped);
@@ -248,6 +326,9 @@ JsonObject LeaksJson(const LeakSearch& search, Options options) {
     out.Key("leaks").Objects(search.leaks, [&](const Leak& leak) {
       WriteHolder(out, leak.holder, options);
       out.Key("may_be_load").Value(leak.may_be_load);
+      out.Key("advice").TextOrNull(leak.holder.site->role == Role::kProgramCache
+                                       ? "The program cache holds these buffers. " + CacheCures(leak.kind)
+                                       : "");
       out.Key("reason").Value(Name(leak.reason));
       out.Key("kind").Value(Name(leak.kind));
       out.Key("pid").Value(leak.job->identity.pid);
@@ -269,13 +350,8 @@ JsonObject BuffersJson(const BufferSelection& selection, Options options, size_t
         });
       }
     });
-    out.Key("buffers").Objects(First<LiveBuffer>(selection.buffers, limit), [&](const LiveBuffer& live) {
-      WritePlacement(out, *live.job, *live.buffer, options);
-      out.Key("kind").Value(Name(live.pool().kind));
-      out.Key("pid").Value(live.job->identity.pid);
-      out.Key("pool").Value(live.buffer->pool);
-      out.Key("age_seconds").Value(Seconds(live.age));
-    });
+    out.Key("buffers").Objects(First<LiveBuffer>(selection.buffers, limit),
+                               [&](const LiveBuffer& live) { WriteBuffer(out, live, options); });
   });
 }
 
@@ -288,6 +364,12 @@ JsonObject MapJson(const Moment& moment, std::optional<Kind> kind, Options optio
       out.Key("free_bytes_per_bank").Value(space.total);
       out.Key("largest_free_bytes_per_bank").Value(space.largest);
       WriteHolders(out, "holders", GroupBySite(*state.job, state.buffers, options.grouping), options);
+      out.Key("traced").Objects(TracedRanges(state), [&](const TracedRange& range) {
+        out.Key("address").Value(range.written->begin);
+        out.Key("bytes_per_bank").Value(Range{range.written->begin, range.written->end}.size());
+        out.Key("trace").Value(range.trace->id);
+        WriteSiteAt(out, "site", state.job->SiteOf(range.written->facts), options);
+      });
       out.Key("holes").Objects(Holes(range, state.buffers), [&](const Range& hole) {
         out.Key("address").Value(hole.begin);
         out.Key("bytes_per_bank").Value(hole.size());

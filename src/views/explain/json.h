@@ -5,6 +5,7 @@
 #include "analysis/diff.h"
 #include "analysis/failures.h"
 #include "analysis/leaks.h"
+#include "analysis/traces.h"
 #include "views/explain/options.h"
 #include "views/status_json.h"
 
@@ -14,8 +15,10 @@ namespace ttmem {
 void WriteFrame(JsonWriter& out, const Frame& frame);
 void WriteSite(JsonWriter& out, const Site& site, const ExplainOptions& options = {});
 // Of a site that was stored as its frame and scope alone.
-void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope);
+void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope, Role role = Role::kUnknown);
 // Lists no more than `rows` holders, and as many blockers.
+void WriteTrace(JsonWriter& out, const Job& job, const Trace& trace, const ExplainOptions& options);
+void WriteHazard(JsonWriter& out, const FoldedHazard& folded, const ExplainOptions& options);
 void WriteFailure(JsonWriter& out, const Explanation& e, const ExplainOptions& options,
                   size_t rows = kAllRows);
 void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> holders,

@@ -71,6 +71,7 @@ std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainO
     scale.Cover(AddressRange(buffer), [&](size_t cell, Bytes bytes) { shares[cell][letter] += bytes; });
   }
   std::string line(scale.cells(), '.');
+  for (const Range& range : picture.traced) scale.Cover(range, [&](size_t cell, Bytes) { line[cell] = '~'; });
   scale.Cover(picture.programs, [&](size_t cell, Bytes) { line[cell] = '='; });
   for (size_t cell = 0; cell < line.size(); ++cell) {
     Bytes total = 0, most = 0;
@@ -92,7 +93,9 @@ std::string FrameName(const Frame& frame) {
 }
 
 std::string SiteName(const Site& site, const Grouping& grouping) {
-  return FrameName(ShownFrame(site, grouping)) + (site.scope.empty() ? "" : " [" + site.scope + ']');
+  std::string name = FrameName(ShownFrame(site, grouping));
+  if (!site.scope.empty()) name += " [" + site.scope + ']';
+  return Qualifier(site.role).empty() ? name : fmt::format("{} ({})", name, Qualifier(site.role));
 }
 
 std::string_view SourceText(const Frame& frame) {
@@ -168,7 +171,7 @@ std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions
 }
 
 std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent) {
-  const Range range = AddressRange(picture.pool);
+  const Range range = picture.range;
   if (range.size() == 0) return "";
   const std::string margin(indent, ' '), begin = Address(range.begin), end = Address(range.end);
   const size_t frame = fmt::formatted_size("{}{} || {}", margin, begin, end);
@@ -190,6 +193,7 @@ std::string PictureText(const Picture& picture, const ExplainOptions& options, i
   std::vector<std::string> keys{". free", "lower case under half full"};
   if (drawn("#+")) keys.emplace_back("# and + other sites");
   if (drawn("=")) keys.emplace_back("= program buffers");
+  if (drawn("~")) keys.emplace_back("~ written by replays");
   if (!marks.empty()) keys.push_back("^ " + picture.mark);
   const std::string size = fmt::format("One character is {} per bank:", FormatBytes(scale.cell_bytes()));
   const std::string legend = Join(keys, ", ");
@@ -205,12 +209,12 @@ std::string ChipRanges(std::vector<int32_t> numbers) {
 
 std::string ChipsName(const Job& job, const std::vector<uint32_t>& chips) {
   std::vector<int32_t> numbers;
-  bool mock = false;
+  std::string sort;
   for (const uint32_t chip : chips) {
     numbers.push_back(job.chips[chip].logical_id);
-    mock = mock || job.chips[chip].mock;
+    if (job.chips[chip].mock) sort = Unreal(job.chips[chip]) + ' ';
   }
-  return (mock ? "mock " : "") + ChipRanges(std::move(numbers));
+  return sort + ChipRanges(std::move(numbers));
 }
 
 std::string ProcessName(const Job& job) {

@@ -30,11 +30,12 @@ std::string StackText(const Site& site, int indent);
 // A pool's address range as one line of characters, with its legend.
 struct Picture {
   const Job& job;
-  const Pool& pool;
+  Range range;
   std::span<const Buffer> buffers;
   const std::vector<Holder>& holders;
-  Range programs;  // Drawn where no buffer lies.
-  Range marked;    // Underlined, and explained by `mark`.
+  Range programs;  // These two are drawn where no buffer lies.
+  std::vector<Range> traced;
+  Range marked;  // Underlined, and explained by `mark`.
   std::string mark;
 };
 std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent);

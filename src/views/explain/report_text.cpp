@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kSummaryRows = 3;
 constexpr size_t kCommandWidth = 80, kPidsWidth = 40;
 
+std::string Section(const std::string& text) { return text.empty() ? text : '\n' + text; }
+
 struct ChipUse {
   int32_t number = 0;
   std::vector<std::string> pids;
@@ -70,8 +72,7 @@ std::string ChipPeaks(const Run& run, const ExplainOptions& options) {
   const std::vector<ChipUse> uses = ChipUses(run);
   for (size_t place = 0; place < uses.size(); ++place) {
     const Chip& chip = snapshot.chips[place];
-    const std::string board = OrUnknown(chip.board);
-    std::vector<std::string> row{"", chip.mock ? board + " (mock)" : board};
+    std::vector<std::string> row{"", BoardName(chip)};
     if (several) row.push_back(Shorten(Join(uses[place].pids, ","), kPidsWidth));
     for (const Kind kind : kinds) {
       const Usage& usage = chip.footprint.memory[kind];
@@ -238,6 +239,8 @@ std::vector<std::string> Caveats(const Run& run) {
     note(job.losses.unrecorded_events, "event", "found no room in the ledger, so totals are too low");
     note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
     note(job.losses.dropped_failures, "failure", "could not be kept");
+    note(job.losses.dropped_traces, "trace", "could not be kept");
+    note(UnlistedHazards(job), "hazard", "could not be kept");
     note(job.losses.unknown_frees, "free", "named no known buffer");
   }
   lines.insert(lines.end(), run.snapshot.notices.begin(), run.snapshot.notices.end());  // The trackers' too.
@@ -247,21 +250,24 @@ std::vector<std::string> Caveats(const Run& run) {
 std::string CaveatsText(const Run& run) {
   std::string text;
   for (const std::string& line : Caveats(run)) text += "Note: " + Printable(line) + '\n';
-  return text.empty() ? text : '\n' + text;
+  return Section(text);
 }
 
 std::string SummaryText(const Run& run, const ExplainOptions& options) {
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kSummaryRows);
-  return ChipPeaks(run, options) + Peaks(run, brief) + FailureCounts(run) + CaveatsText(run);
+  return ChipPeaks(run, options) + Peaks(run, brief) + Section(HazardsText(run, brief)) + FailureCounts(run) +
+         CaveatsText(run);
 }
 
 std::string ReportText(const Run& run, const ExplainOptions& options) {
   std::string text =
       Processes(run, options) + ChipPeaks(run, options) + Peaks(run, options) + OtherPools(run, options);
   for (const Job& job : run.jobs)
-    text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options);
-  return text + FailureCounts(run) + CaveatsText(run);
+    text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options) +
+            Section(TracesText(job, options));
+  return text + Section(SettingsText(run, options)) + Section(HazardsText(run, options)) +
+         FailureCounts(run) + CaveatsText(run);
 }
 
 std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options) {

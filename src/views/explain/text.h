@@ -5,6 +5,7 @@
 #include "analysis/diff.h"
 #include "analysis/failures.h"
 #include "analysis/leaks.h"
+#include "analysis/traces.h"
 #include "views/explain/options.h"
 
 namespace ttmem {
@@ -17,7 +18,11 @@ std::string FrameName(const Frame& frame);
 std::string_view SourceText(const Frame& frame);
 // The verdict in words: "DRAM has too little free memory".
 std::string Headline(const Explanation& e);
-std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping = {});
+std::string AdviceText(const Explanation& e, const Advice& advice, const Grouping& grouping = {});
+// What to do about the program cache's buffers in this kind of memory.
+std::string CacheCures(Kind kind);
+std::string Headline(const FoldedHazard& hazard);
+std::string AdviceText(const FoldedHazard& hazard);
 // What is missing from a run's figures: its losses and notices.
 std::vector<std::string> Caveats(const Run& run);
 
@@ -27,8 +32,16 @@ std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& opt
 // The few lines that end `ttmem run`.
 std::string SummaryText(const Run& run, const ExplainOptions& options = {});
 std::string ReportText(const Run& run, const ExplainOptions& options = {});
-// Empty if the run has no failure.
-std::string WhyText(const Run& run, const ExplainOptions& options = {});
+// Each of these three is empty if the run has none.
+std::string FailuresText(const Run& run, const ExplainOptions& options = {});
+std::string HazardsText(const Run& run, const ExplainOptions& options = {});
+std::string WhyText(const Run& run, const ExplainOptions& options = {});  // Both.
+std::string TracesTable(const Job& job, std::span<const Trace* const> traces, const ExplainOptions& options,
+                        int indent);
+// Empty if it has no trace.
+std::string TracesText(const Job& job, const ExplainOptions& options = {});
+// The sizes of the regions. Empty if the run neither had nor needed one.
+std::string SettingsText(const Run& run, const ExplainOptions& options = {});
 std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
 std::string LeaksText(const LeakSearch& search, const ExplainOptions& options = {});
 std::string BuffersText(const BufferSelection& selection, bool grouped, const ExplainOptions& options = {});

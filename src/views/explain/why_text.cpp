@@ -31,13 +31,18 @@ std::string FailingLine(const Explanation& e, const ExplainOptions& options) {
 }
 
 bool OfProgram(const Explanation& e) {
-  return e.verdict == Verdict::kL1Clash || e.verdict == Verdict::kProgramTooLarge;
+  return e.verdict == Verdict::kL1Clash || e.verdict == Verdict::kProgramTooLarge ||
+         e.verdict == Verdict::kL1Refused;
 }
 
 std::string Figures(const Explanation& e) {
   const bool per_bank = !OfProgram(e) && e.verdict != Verdict::kTraceRegion;
-  std::string unit = OfProgram(e) ? "on each core" : "for the trace";
-  if (per_bank) unit = e.pool != nullptr ? "on each of " + Counted(e.pool->banks, "bank") : "on each bank";
+  std::string unit = OfProgram(e)          ? "on each core"
+                     : e.traces.size() > 1 ? fmt::format("for the {} live traces together", e.traces.size())
+                                           : "for the trace";
+  if (per_bank)
+    unit = e.pool != nullptr && e.capacity != 0 ? "on each of " + Counted(e.pool->banks, "bank")
+                                                : "on each bank";
   Table table({"", ">", ">", ""});
   const auto add = [&](const char* name, std::optional<Bytes> bytes, const std::string& note = "") {
     if (bytes) table.Add({name, FormatBytes(bytes), fmt::format("{} bytes", *bytes), note});
@@ -46,6 +51,10 @@ std::string Figures(const Explanation& e) {
   if (e.verdict == Verdict::kL1Clash) {
     if (e.requested > e.short_by && e.short_by)
       add("room", *e.requested - *e.short_by, "below the lowest L1 buffer");
+  } else if (e.verdict == Verdict::kL1Refused) {
+    if (e.failure->room_bytes != 0) add("room", e.failure->room_bytes, "as the op counts it");
+    add("capacity", e.capacity);
+    add("free", e.free);
   } else {
     add("capacity", e.capacity);
   }
@@ -55,7 +64,7 @@ std::string Figures(const Explanation& e) {
   }
   add("short by", e.short_by);
   std::string text = table.empty() ? "" : table.Render(2);  // Its empty headings make a blank line.
-  if (e.verdict == Verdict::kOther && !e.failure->message.empty()) {
+  if ((e.verdict == Verdict::kOther || e.verdict == Verdict::kL1Refused) && !e.failure->message.empty()) {
     text += "  The runtime said: " + Shorten(Printable(Trim(e.failure->message)), kMessageWidth) + '\n';
   }
   if (!e.failure->buffers_complete)
@@ -64,12 +73,16 @@ std::string Figures(const Explanation& e) {
 }
 
 std::string Holders(const Explanation& e, const ExplainOptions& options) {
-  if (e.holders.empty()) return "";
+  if (!e.traces.empty()) return "\n  Traces at that moment:\n" + TracesTable(*e.job, e.traces, options, 4);
+  if (e.holders.empty())
+    return e.verdict == Verdict::kL1Refused && e.free
+               ? "\n  No buffer was in L1, so the op needs smaller shapes or another configuration.\n"
+               : "";
   std::string text =
       "\n  Held at that moment, on each chip:\n" + HoldersText(e.holders, options, 4, e.pool != nullptr);
   if (e.pool == nullptr) return text;
   const Picture picture{.job = *e.job,
-                        .pool = *e.pool,
+                        .range = PoolRange(e),
                         .buffers = e.failure->buffers,
                         .holders = e.holders,
                         .marked = e.wanted.value_or(Range{}),
@@ -99,6 +112,7 @@ std::string Headline(const Explanation& e) {
   const std::string_view kind = Title(e.failure->kind);
   switch (e.verdict) {
     case Verdict::kTooLarge:
+      if (e.capacity == 0) return fmt::format("the device was opened with no {}", kind);
       return fmt::format("the request is larger than all of {}", kind);
     case Verdict::kFull:
       return fmt::format("{} has too little free memory", kind);
@@ -107,28 +121,20 @@ std::string Headline(const Explanation& e) {
     case Verdict::kL1Clash:
       return "a program's buffers run into a live L1 buffer";
     case Verdict::kProgramTooLarge:
-      return "a program's buffers are larger than L1";
+      return e.failure->cause == FailureCause::kKernelConfig
+                 ? "a program's kernels and arguments are larger than the kernel config buffer"
+                 : "a program's buffers are larger than L1";
     case Verdict::kTraceRegion:
-      return "the trace is larger than the trace region";
+      return e.traces.size() > 1 ? "the live traces together are larger than the trace region"
+                                 : "the trace is larger than the trace region";
+    case Verdict::kTraceOverlap:
+      return "the trace would be stored in DRAM that its own replays write to";
+    case Verdict::kL1Refused:
+      return "the op found too little free L1 for its buffers";
     case Verdict::kOther:
       break;
   }
   return "the runtime refused a request";
-}
-
-std::string AdviceText(const Explanation& explanation, const Waste& waste, const Grouping& grouping) {
-  const std::string amount = FormatBytes(waste.bytes_per_bank);
-  const char* measure = waste.bytes_per_bank >= explanation.short_by ? "enough to cover the shortfall"
-                                                                     : "less than the shortfall";
-  if (waste.type == Waste::Type::kPadding) {
-    return fmt::format("Buffers take {} per bank beyond what they requested ({}), most of it at {}.", amount,
-                       measure, SiteName(*waste.site, grouping));
-  }
-  const Pool& region = *waste.region;
-  return fmt::format("{} reserves {} per bank, and its peak was {}. A smaller {} gives back up to {} ({}).",
-                     Title(region.kind), FormatBytes(region.capacity_bytes_per_bank),
-                     FormatBytes(region.peak_bytes / region.banks),
-                     region.kind == Kind::kTrace ? "trace_region_size" : "l1_small_size", amount, measure);
 }
 
 std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& options) {
@@ -138,7 +144,7 @@ std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& opt
   return {*std::max_element(all.rbegin(), all.rend(), earlier)};
 }
 
-std::string WhyText(const Run& run, const ExplainOptions& options) {
+std::string FailuresText(const Run& run, const ExplainOptions& options) {
   const std::vector<Explanation> all = ShownFailures(run, options);
   const size_t first = all.size() - std::min(all.size(), options.rows);
   std::vector<std::string> parts;
@@ -155,12 +161,18 @@ std::string WhyText(const Run& run, const ExplainOptions& options) {
     std::string text = fmt::format("Failure{} ({}): {}\n", number, Name(e.verdict), Headline(e));
     text +=
         Circumstances(e) + FailingLine(e, options) + Figures(e) + Holders(e, options) + Blockers(e, options);
-    if (!e.waste.empty()) text += "\n  Advice:\n";
-    for (const Waste& waste : e.waste)
-      text += "    " + Printable(AdviceText(e, waste, options.grouping)) + '\n';
+    if (!e.advice.empty()) text += "\n  Advice:\n";
+    for (const Advice& advice : e.advice)
+      text += "    " + Printable(AdviceText(e, advice, options.grouping)) + '\n';
     parts.push_back(std::move(text));
   }
   return Join(parts, "\n");
+}
+
+std::string WhyText(const Run& run, const ExplainOptions& options) {
+  const std::string failures = FailuresText(run, options);
+  const std::string hazards = options.latest_failure_only ? "" : HazardsText(run, options);
+  return hazards + (hazards.empty() || failures.empty() ? "" : "\n") + failures;
 }
 
 }  // namespace ttmem

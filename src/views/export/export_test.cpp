@@ -38,13 +38,13 @@ TEST(Export, TotalsStayRightAcrossGapsAndLostEvents) {
                                                    {4, EventType::kAllocate, 0, 0, 128, 5},
                                                    {5, EventType::kFree, 0, 0, 128, 5}}));
   EXPECT_EQ(csv.substr(csv.find('\n') + 1),
-            "0.000000001,7,allocate,dram,0,64,10,20,20,,,,,,,0\n"
-            "0.000000003,7,free,dram,0,64,10,20,0,,,,,,,0\n"
-            "0.000000003,7,allocate,dram,0,64,20,40,40,,,,,,,0\n"
-            "0.000000004,7,free,dram,0,64,20,40,0,,,,,,,0\n"
-            "0.000000004,7,gap,,,,,,,,,,,,,\n"
-            "0.000000004,7,allocate,dram,0,128,5,10,10,,,,,,,0\n"
-            "0.000000005,7,free,dram,0,128,5,10,0,,,,,,,0\n");
+            "0.000000001,7,allocate,dram,0,64,10,20,20,,,,,,,0,,\n"
+            "0.000000003,7,free,dram,0,64,10,20,0,,,,,,,0,,\n"
+            "0.000000003,7,allocate,dram,0,64,20,40,40,,,,,,,0,,\n"
+            "0.000000004,7,free,dram,0,64,20,40,0,,,,,,,0,,\n"
+            "0.000000004,7,gap,,,,,,,,,,,,,,,\n"
+            "0.000000004,7,allocate,dram,0,128,5,10,10,,,,,,,0,,\n"
+            "0.000000005,7,free,dram,0,128,5,10,0,,,,,,,0,,\n");
 }
 
 TEST(Export, ProgressRisesAcrossThePassesOfAPage) {

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "views/address_cells.h"
 #include "views/explain/json.h"
+#include "views/explain/parts.h"
 #include "views/explain/text.h"
 #include "views/export/address_grid.h"
 #include "views/export/labels.h"
@@ -19,7 +20,7 @@ namespace ttmem {
 namespace {
 
 // Together these keep the page under 10 MB, whatever the run.
-constexpr size_t kMostPools = 24, kMostFailures = 40;
+constexpr size_t kMostPools = 24, kMostFailures = 40, kMostHazards = 20, kMostTraces = 50;
 constexpr size_t kTableBytes = 1'500'000, kListBytes = 1'500'000, kAllGridCells = 400'000;
 constexpr size_t kMostSeries = 5, kMostStacks = 500, kMostRows = 12, kLongestText = 600;
 constexpr uint32_t kGridColumns = 640, kGridRows = 200, kStripCells = 1000;
@@ -50,8 +51,8 @@ class PageSites {
 
   size_t Of(const Site& site) {
     const Frame& frame = ShownFrame(site, grouping_);
-    return Number(sites_, SiteKey(frame, site.scope),
-                  [&](JsonWriter& out) { WriteSite(out, frame, site.scope); })
+    return Number(sites_, SiteKey(frame, site.scope, site.role),
+                  [&](JsonWriter& out) { WriteSite(out, frame, site.scope, site.role); })
         .value_or(kOthers);
   }
 
@@ -137,6 +138,22 @@ class JobPage {
     out_.Key("timeline").Object([&] { WriteTimeline(id); });
     WriteStacks(GroupBySite(job_, pool.at_peak, {.by_stack = true}));
     grid != nullptr ? out_.Key("grid").Object([&] { WriteGrid(*grid); }) : out_.Key("grid").Null();
+  }
+
+  // The first hazards, since they may have caused the rest, and the latest traces.
+  void WriteTraces(std::vector<std::string>& notes) {
+    const ExplainOptions options{.grouping = options_.grouping};
+    std::vector<FoldedHazard> hazards = FoldHazards(job_, options_.grouping);
+    if (hazards.size() > kMostHazards || job_.traces.size() > kMostTraces)
+      notes.push_back(ProcessName(job_) +
+                      " has more traces or hazards than are shown; 'ttmem report' has all.");
+    hazards.resize(std::min(hazards.size(), kMostHazards));
+    out_.Key("hazards").Objects(hazards, [&](const FoldedHazard& hazard) {
+      WriteHazard(out_, hazard, options);
+      out_.Key("headline").Value(Headline(hazard));
+    });
+    out_.Key("traces").Objects(std::span(job_.traces).last(std::min(job_.traces.size(), kMostTraces)),
+                               [&](const Trace& trace) { WriteTrace(out_, job_, trace, options); });
   }
 
   void WriteFailure(const Explanation& why) {
@@ -301,6 +318,7 @@ void WriteReportData(const Run& run, const ExportOptions& options, const Sink& s
     out.Key("started").Value(FormatTime(job.started_unix));
     out.Key("seconds").Value(Seconds(job.as_of - job.started));
     out.Key("failures").Objects(choice.failures, [&](const Explanation& why) { page.WriteFailure(why); });
+    page.WriteTraces(notes);
     const auto grids = DrawAddressGrids(run, index, choice.pools, columns, rows, options);
     out.Key("pools").Objects(choice.pools, [&](PoolId pool) {
       page.WritePool(pool, grids.contains(pool) ? &grids.at(pool) : nullptr);

@@ -53,9 +53,9 @@ struct Annotation {
   std::variant<uint64_t, std::string_view> value;
 };
 
-class Trace {
+class Packets {
  public:
-  explicit Trace(const Sink& sink) : sink_(sink) {}
+  explicit Packets(const Sink& sink) : sink_(sink) {}
 
   uint64_t AddProcess(uint64_t pid, const std::string& name) {
     return AddTrack([&](Message& track) {
@@ -125,7 +125,7 @@ class Trace {
 
 class JobTracks final : public ReplayListener {
  public:
-  JobTracks(const Run& run, size_t job, const ExportOptions& options, Trace& trace)
+  JobTracks(const Run& run, size_t job, const ExportOptions& options, Packets& trace)
       : job_(run.jobs[job]),
         options_(options),
         trace_(trace),
@@ -139,6 +139,10 @@ class JobTracks final : public ReplayListener {
     for (const Failure& failure : job_.failures) {
       if (options.Wants(failure.kind)) AddFailure(failure);
     }
+    for (const FoldedHazard& hazard : FoldHazards(job_, options.grouping)) {
+      if (options.Wants(hazard.pool().kind)) AddHazard(hazard);
+    }
+    for (const Trace& each : job_.traces) AddTrace(each);
   }
 
   void Allocated(const Buffer& buffer, Bytes pool_bytes) override {
@@ -165,8 +169,9 @@ class JobTracks final : public ReplayListener {
   void Kept(const Buffer& buffer) override { EndSlice(buffer, std::max(job_.as_of, buffer.time)); }
 
   void Noted(const Event& event) override {
-    if (event.type == EventType::kFailure) return;  // The job's own records tell more.
+    if (event.type == EventType::kTraceReplay) return AddReplay(event);
     if (event.type == EventType::kGap) return trace_.Mark(kInstant, notes_, event.time, "Events were missed");
+    if (!event.of_kernel()) return;  // The job's own records tell more.
     const Annotation about[] = {{"bytes", event.bytes_per_bank}, {"site", site_names_[event.facts]}};
     trace_.Mark(kInstant, notes_, event.time,
                 event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded", about);
@@ -222,19 +227,47 @@ class JobTracks final : public ReplayListener {
                 fmt::format("{} failure: {}", Title(failure.kind), Name(why.verdict)), about);
   }
 
+  void AddHazard(const FoldedHazard& hazard) {
+    const Annotation about[] = {{"site", site_names_[hazard.first->buffer.facts]},
+                                {"other_site", site_names_[hazard.first->other_facts]},
+                                {"count", hazard.count}};
+    trace_.Mark(kInstant, notes_, hazard.first->time,
+                fmt::format("{} hazard: {}", Title(hazard.pool().kind), Name(hazard.first->type)), about);
+  }
+
+  // One slice for its life, with its replays as instants beneath.
+  void AddTrace(const Trace& each) {
+    const uint64_t track = trace_tracks_.emplace_back(trace_.AddChild(process_, "Traces"));
+    const Annotation about[] = {{"site", site_names_[each.facts]},
+                                {"replays", each.replays},
+                                {"state", Name(each.state)},
+                                {"bytes", each.bytes().value_or(0)}};
+    trace_.Mark(kSliceBegin, track, each.began, fmt::format("Trace {}", each.id),
+                std::span(about).first(each.ended ? 4 : 3));
+    trace_.Mark(kSliceEnd, track, std::max(each.began, each.released.value_or(job_.as_of)));
+  }
+
+  void AddReplay(const Event& event) {
+    if (event.address >= trace_tracks_.size() || replays_++ >= kMostSlicesPerJob) return;
+    const Annotation about[] = {{"site", site_names_[event.facts]}};
+    trace_.Mark(kInstant, trace_tracks_[event.address], event.time,
+                replays_ < kMostSlicesPerJob ? "Replay" : "Replay; later ones are left out", about);
+  }
+
   const Job& job_;
   const ExportOptions& options_;
-  Trace& trace_;
+  Packets& trace_;
   const bool recorded_;
   std::vector<PoolTracks> pools_;
   std::vector<std::string> site_names_;
-  uint64_t process_ = 0, notes_ = 0, slices_ = 0;
+  std::vector<uint64_t> trace_tracks_;
+  uint64_t process_ = 0, notes_ = 0, slices_ = 0, replays_ = 0;
 };
 
 }  // namespace
 
 void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sink) {
-  Trace trace(sink);
+  Packets trace(sink);
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     JobTracks tracks(run, job, options, trace);
     Replay(run, job, tracks, options.kind);

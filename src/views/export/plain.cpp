@@ -37,10 +37,17 @@ class CsvRows final : public ReplayListener {
   }
 
   void Noted(const Event& event) override {
-    const bool of_kernel = event.type == EventType::kKernelLoad || event.type == EventType::kKernelUnload;
+    if (event.has_pool()) {
+      return BufferRow(event.time, event.type,
+                       {event.pool, event.facts, event.address, event.bytes_per_bank, event.requested_bytes},
+                       pool_bytes_[event.pool]);
+    }
+    const Trace* trace = TraceOf(job_, event);
+    std::optional<Bytes> bytes = trace != nullptr ? trace->bytes() : std::nullopt;
+    if (event.of_kernel()) bytes = event.bytes_per_bank;
     Begin(event.time, event.type);
-    fmt::format_to(fmt::appender(row_), ",,,,{},,{},,,\n",
-                   of_kernel ? std::to_string(event.bytes_per_bank) : "", sites_[event.facts]);
+    fmt::format_to(fmt::appender(row_), ",,,,{},,{},,,,,{}\n", bytes ? std::to_string(*bytes) : "",
+                   sites_[event.facts], trace != nullptr ? std::to_string(trace->id) : "");
     sink_({row_.data(), row_.size()});
   }
 
@@ -54,12 +61,13 @@ class CsvRows final : public ReplayListener {
 
   void BufferRow(Nanos time, EventType type, const Buffer& buffer, Bytes pool_bytes) {
     const Facts& facts = job_.facts[buffer.facts];
+    pool_bytes_[buffer.pool] = pool_bytes;
     Begin(time, type);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d}\n"),
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},\n"),
                    Name(job_.pools[buffer.pool].kind), buffer.pool, buffer.address, buffer.bytes_per_bank,
                    job_.UsedBytes(buffer), pool_bytes, sites_[buffer.facts],
                    buffer.requested_bytes > 0 ? fmt::to_string(buffer.requested_bytes) : "",
-                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down);
+                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down, Name(facts.site.role));
     sink_({row_.data(), row_.size()});
   }
 
@@ -68,6 +76,7 @@ class CsvRows final : public ReplayListener {
   const Sink& sink_;
   const std::string pid_;
   std::vector<std::string> sites_;  // The four fields of each site.
+  std::vector<Bytes> pool_bytes_ = std::vector<Bytes>(job_.pools.size());
   fmt::memory_buffer row_;
 };
 
@@ -86,7 +95,8 @@ std::string FoldedStack(const Site& site) {
     stack += ";" + FoldedFrame(Trim(fmt::format("{} ({})", frame.function, PlaceLabel(frame))));
   }
   const std::string scope = site.scope.empty() ? "" : ";[" + FoldedFrame(site.scope) + ']';
-  return scope + (stack.empty() ? ";(unknown)" : stack);
+  const std::string role = Qualifier(site.role).empty() ? "" : fmt::format(";({})", Qualifier(site.role));
+  return scope + (stack.empty() ? ";(unknown)" : stack) + role;
 }
 
 }  // namespace
@@ -94,7 +104,7 @@ std::string FoldedStack(const Site& site) {
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink) {
   sink(
       "seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function,"
-      "scope,requested_bytes,label,top_down\n");
+      "scope,requested_bytes,label,top_down,role,trace\n");
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink);
     Replay(run, job, rows, options.kind);

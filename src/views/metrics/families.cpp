@@ -98,6 +98,7 @@ void AddChips(Families& out, const Snapshot& snapshot) {
     Labels facts = With(With(With(of, "index", index), "arch", chip.arch), "board", chip.board);
     facts = With(With(facts, "pci_address", chip.pci_address), "gateway", chip.gateway);
     facts = With(With(facts, "firmware", chip.telemetry.firmware), "mock", chip.mock ? "true" : "");
+    facts = With(facts, "simulated", chip.simulated ? "true" : "");
     out.Add("ttmem_chip_info", "", "1, labelled with what the chip is.", facts, 1);
     out.Add("ttmem_chip_processes", "", "Processes that hold the chip.", of, holders[place]);
     out.Add("ttmem_chip_free", "", "1 if a new job could have the chip to itself.", of, Scaled(chip.free));
@@ -170,6 +171,9 @@ void AddCounter(Families& out, Counter counter, uint64_t count) {
   if (counter_class == CounterClass::kFailure) {
     out.Add("ttmem_failures_total", "", "Requests for memory that the runtime refused.",
             With({}, "verdict", name.substr(name.find('_') + 1)), count);
+  } else if (counter_class == CounterClass::kHazard) {
+    out.Add("ttmem_hazards_total", "", "Live buffers whose addresses had a second owner.",
+            With({}, "type", name.substr(name.find('_') + 1)), count);
   } else if (counter_class == CounterClass::kMissing) {
     out.Add("ttmem_losses", "", "What is missing from the figures of the jobs that run now.",
             With({}, "reason", name), count);

@@ -23,7 +23,7 @@ std::string Heading(const Chip& chip) {
   std::string place = chip.pci_address;
   if (chip.device) place = fmt::format("device {}{}{}", *chip.device, place.empty() ? "" : " at ", place);
   if (chip.remote) place = chip.gateway.empty() ? "remote" : "remote, through " + chip.gateway;
-  if (chip.mock) place = "mock";
+  if (chip.mock) place = Unreal(chip);
   return Printable(fmt::format("Chip {}: {} {} (ID: {}{}{})", chip.index, OrUnknown(chip.board),
                                OrUnknown(chip.arch), chip.name(), place.empty() ? "" : ", ", place)) +
          "\n";

@@ -66,6 +66,7 @@ void AddChip(Fields& fields) {
   add({"remote"}, [](Row row) { return YesNo(row.chip.remote); });
   add({"gateway"}, [](Row row) { return Text(row.chip.gateway); });
   add({"mock"}, [](Row row) { return YesNo(row.chip.mock); });
+  add({"simulated"}, [](Row row) { return YesNo(row.chip.simulated); });
   add({"quality"}, [](Row row) { return Text(Name(row.footprint.memory[Kind::kDram].quality)); });
 }
 

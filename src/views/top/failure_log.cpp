@@ -16,8 +16,8 @@ void FailureLog::Update(const Snapshot& snapshot, const JobReader& read, int wid
   std::map<std::string, uint64_t> live;
   for (const Process& process : snapshot.processes) {
     if (process.job_id.empty()) continue;
-    live[process.job_id] = process.failure_count;
-    if (process.failure_count != counts_[process.job_id]) Read(process.job_id, read, width);
+    const uint64_t count = live[process.job_id] = process.failure_count + process.hazard_count.value_or(0);
+    if (count != counts_[process.job_id]) Read(process.job_id, read, width);
   }
   for (const auto& [job_id, count] : counts_) {
     if (!live.contains(job_id)) Read(job_id, read, width);
@@ -33,7 +33,7 @@ void FailureLog::Read(const std::string& job_id, const JobReader& read, int widt
     return;  // Another user's. The list of processes still counts its failures.
   }
   const Job& job = run.jobs.front();
-  uint64_t count = 0;
+  uint64_t count = Sum(job.hazard_counts);
   for (const Failure& failure : job.failures) count += failure.count;
   const auto known = std::find_if(entries_.begin(), entries_.end(),
                                   [&](const Entry& entry) { return entry.job_id == job_id; });
@@ -42,13 +42,18 @@ void FailureLog::Read(const std::string& job_id, const JobReader& read, int widt
   if (known != entries_.end()) entries_.erase(known);
   entries_.push_front({job_id, WhyText(run, {.width = static_cast<size_t>(width)}), count});
   if (entries_.size() > kKeptJobs) entries_.pop_back();
-  if (job.failures.empty()) return;
-  const Failure& latest =
-      *std::max_element(job.failures.begin(), job.failures.end(),
-                        [](const Failure& a, const Failure& b) { return a.last_time < b.last_time; });
-  news_ = fmt::format("{} {}{} at {}", Title(latest.kind), Name(Explain(job, latest).verdict),
-                      job.identity.pid ? fmt::format(" in {}", *job.identity.pid) : "",
-                      SiteName(job.SiteOf(latest.facts)));
+  const auto tell = [&](const char* sort, Kind kind, std::string_view name, FactsId facts) {
+    news_ = fmt::format("{} (f explains): {} {}{} at {}", sort, Title(kind), name,
+                        job.identity.pid ? fmt::format(" in {}", *job.identity.pid) : "",
+                        SiteName(job.SiteOf(facts)));
+  };
+  const auto failure = std::ranges::max_element(job.failures, {}, &Failure::last_time);
+  const auto hazard = std::ranges::max_element(job.hazards, {}, &Hazard::last_time);
+  if (hazard != job.hazards.end() && (job.failures.empty() || hazard->last_time > failure->last_time)) {
+    tell("Hazard", job.pools[hazard->buffer.pool].kind, Name(hazard->type), hazard->buffer.facts);
+  } else if (failure != job.failures.end()) {
+    tell("Failure", failure->kind, Name(Explain(job, *failure).verdict), failure->facts);
+  }
 }
 
 std::string FailureLog::Text() const {

@@ -138,7 +138,7 @@ List ChipList(const Snapshot& snapshot, Kind kind, Size size) {
         .text = BriefTemperature(telemetry), .value = telemetry.temperature_celsius, .colour = health};
     const Cell watts{
         .text = Quantity(telemetry.power_watts, " W"), .value = telemetry.power_watts, .colour = health};
-    const std::string board = (chip.mock ? "mock " : "") + OrUnknown(chip.board);
+    const std::string board = (chip.mock ? Unreal(chip) + ' ' : "") + OrUnknown(chip.board);
     Row& row = list.rows.emplace_back(
         Row{chip.key, {}, fmt::format("{} {}{}", chip.name(), board, keywords[place])});
     if (brief) {

@@ -20,7 +20,7 @@ constexpr size_t kMostRows = 5000;
 // A row's key is this, and then its title.
 constexpr size_t kIdLength = 17;
 std::string RowId(Kind kind, const Site& site) {
-  return fmt::format("{}{:016x}", static_cast<int>(kind), SiteKey(ShownFrame(site), site.scope));
+  return fmt::format("{}{:016x}", static_cast<int>(kind), SiteKey(ShownFrame(site), site.scope, site.role));
 }
 
 // Tells which buffers of one pool belong to a row.
@@ -186,6 +186,26 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
     }
   }
   return lines;
+}
+
+Lines TracesLine(const Job& job) {
+  if (job.traces.empty()) return {};
+  uint64_t live = 0, replays = 0;
+  Bytes bytes = 0;
+  for (const Trace& trace : job.traces) {
+    replays += trace.replays;
+    if (trace.state != TraceState::kReady) continue;
+    ++live;
+    bytes += trace.bytes().value_or(0);
+  }
+  return {{Bold("Traces"),
+           Dim(fmt::format(" {} live, in {}; {}", live, FormatBytes(bytes), Counted(replays, "replay")))}};
+}
+
+std::string TracesSheet(const Job& job, int width) {
+  if (job.traces.empty())
+    return job.knows_traces ? "It has captured no trace." : "Its tracker cannot see traces.";
+  return TracesText(job, {.rows = kMostRows, .width = static_cast<size_t>(width)});
 }
 
 }  // namespace ttmem::top

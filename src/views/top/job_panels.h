@@ -16,5 +16,8 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
 Lines SiteStack(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key, int height);
 // The address range of each pool that is in use, in `size.height` lines, with one site highlighted.
 Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key, Size size);
+// How many traces it has, and how often they have run. No line if it has none.
+Lines TracesLine(const Job& job);
+std::string TracesSheet(const Job& job, int width);
 
 }  // namespace ttmem::top

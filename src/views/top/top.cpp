@@ -22,12 +22,13 @@ constexpr std::string_view kHelpText = R"(
   /                 filter the rows; Enter keeps the filter, Esc clears it
   Tab               the kind of memory in the chips' bars and charts
   m                 the address map of the process
-  f                 failures, explained
+  t                 the traces of the process
+  f                 failures and hazards, explained
   ?                 this help
   q                 quit
 
   ~1.5 GiB is approximate, 1.5 GiB+ is incomplete, and N/A is unknown.
-  42°C* is an old reading. R marks a remote chip, and m a mock one.
+  42°C* is an old reading. R marks a remote chip, and m a mock or simulated one.
   A column of a chart is one refresh.
 )";
 
@@ -54,7 +55,7 @@ void Top::Update(Snapshot snapshot, int width) {
   } else if (FindProcess(snapshot_, states_[kProcesses].selected()) == nullptr) {
     level_ = std::min(level_, kProcesses);
   }
-  if (sheet_ == Sheet::kMap && level_ < kSites) sheet_ = Sheet::kNone;
+  if (OfJob(sheet_) && level_ < kSites) sheet_ = Sheet::kNone;
   ReadJob();
 }
 
@@ -84,6 +85,9 @@ bool Top::Press(Key key) {
       break;
     case 'm':
       Open(Sheet::kMap);
+      break;
+    case 't':
+      Open(Sheet::kTraces);
       break;
     case kEnter:
     case kRight:
@@ -150,8 +154,8 @@ void Top::Ascend() {
 }
 
 void Top::Open(Sheet sheet) {
-  if (sheet == Sheet::kMap && level_ == kProcesses) Descend();
-  if (sheet == Sheet::kMap && level_ < kSites) return;
+  if (OfJob(sheet) && level_ == kProcesses) Descend();
+  if (OfJob(sheet) && level_ < kSites) return;
   sheet_ = sheet_ == sheet ? Sheet::kNone : sheet;
   sheet_top_ = 0;
 }
@@ -181,8 +185,7 @@ Lines Top::Render(Size size) {
   if (sheet_ == Sheet::kFailures) failures_.Acknowledge();
   Lines below;
   if (!failures_.news().empty()) {
-    below.push_back(Fit({Text(" Failure (f explains): " + failures_.news(), Colour::kRed, Weight::kReverse)},
-                        size.width));
+    below.push_back(Fit({Text(' ' + failures_.news(), Colour::kRed, Weight::kReverse)}, size.width));
   }
   const Size room{size.width, std::max(size.height - 2 - Height(below), 0)};
   page_rows_ = std::max(room.height / 2, 1);
@@ -248,6 +251,7 @@ Lines Top::JobBody(const Chip& chip, Size size) {
   List sites = SiteList(*job_, pools);
   state().Arrange(sites);  // The maps highlight the selection, so it has to be known first.
   Lines lines = AddressMaps(*job_, pools, state().selected(), {size.width, third});
+  Append(lines, TracesLine(*job_));
   if (!lines.empty()) lines.emplace_back();
   list_ = std::move(sites);
   Append(lines, state().Render(list_, {size.width, size.height - Height(lines)}));
@@ -263,13 +267,15 @@ Lines Top::WithList(Lines above, List list, Size size) {
 }
 
 Lines Top::SheetBody(Size size) {
+  if (OfJob(sheet_) && !job_) return Wrap(job_problem_, size.width);
   if (sheet_ == Sheet::kMap) {
-    if (!job_) return Wrap(job_problem_, size.width);
     const Chip& chip = *FindChip(snapshot_, states_[kChips].selected());
     const Lines maps = AddressMaps(*job_, PoolsOn(*job_, chip), states_[kSites].selected(), size);
     return maps.empty() ? Wrap("It has no buffer whose address is known.", size.width) : maps;
   }
-  Lines lines = Wrap(sheet_ == Sheet::kHelp ? std::string(kHelpText) : failures_.Text(), size.width);
+  std::string text = sheet_ == Sheet::kHelp ? std::string(kHelpText) : failures_.Text();
+  if (sheet_ == Sheet::kTraces) text = TracesSheet(*job_, size.width);
+  Lines lines = Wrap(text, size.width);
   sheet_top_ = std::clamp(sheet_top_, 0, std::max(Height(lines) - size.height, 0));
   lines.erase(lines.begin(), lines.begin() + sheet_top_);
   return lines;
@@ -279,7 +285,7 @@ Line Top::Heading(int width) const {
   std::string path = snapshot_.host;
   if (level_ >= kProcesses) {
     const Chip& chip = *FindChip(snapshot_, states_[kChips].selected());
-    path = fmt::format("{}chip {} {}", chip.mock ? "mock " : "", chip.index, chip.name());
+    path = fmt::format("{}chip {} {}", chip.mock ? Unreal(chip) + ' ' : "", chip.index, chip.name());
   }
   if (level_ >= kSites)
     path += " > pid " + PidText(FindProcess(snapshot_, states_[kProcesses].selected())->identity);
@@ -309,6 +315,7 @@ Line Top::Hints() const {
   if (level_ == kChips) hint("Tab", "kind");
   if (level_ > kChips) hint("m", "map");
   hint("f", "failures");
+  if (job_ && !job_->traces.empty()) hint("t", "traces");
   return line;
 }
 

@@ -22,20 +22,21 @@ function sensors({ temperature_celsius, power_watts }: Sensors): string {
 }
 
 function telemetry({ telemetry }: Chip): HTMLElement {
-  const { state, age_seconds } = telemetry;
-  if (state === "ok") return el("span.sensors", sensors(telemetry));
+  const { state, current, age_seconds } = telemetry;
+  if (current) return el("span.sensors", sensors(telemetry));
   if (age_seconds === null) return el("span.sensors.muted", `telemetry: ${state.replaceAll("_", " ")}`);
   const age = duration(Math.max(1, Math.round(age_seconds)));
   return el("span.sensors.stale", `${sensors(telemetry)} · ${state.replaceAll("_", " ")}, ${age} old`);
 }
 
 function chipCard(chip: Chip, place: number): HTMLElement {
-  const current = chosen("chip") === chip.id;
+  const current = chosen("chip") === chip.key;
   const kinds = KINDS.filter((kind, i) => i < 2 || chip.memory[kind].used_bytes);
-  const about = [chip.board, chip.gateway && "remote", chip.mock && "mock"].filter(Boolean).join(" · ");
+  const unreal = chip.simulated ? "simulated" : chip.mock && "mock";
+  const about = [chip.board, chip.gateway && "remote", unreal].filter(Boolean).join(" · ");
   const card = link(
     "device",
-    { chip: current ? null : chip.id },
+    { chip: current ? null : chip.key },
     el("div.ends", el("strong", swatch(deviceColour(place)), `Chip ${chip.index}`), el("span.muted", about)),
     ...kinds.map((kind) => usageRow(kind.toUpperCase(), chip.memory[kind])),
     el("div.ends", telemetry(chip), el("code.muted", chip.name)),

@@ -59,9 +59,13 @@ function command(who: Identity & { job?: string | null }): HTMLElement {
   return who.job ? link("", { job: who.job, pool: null, site: null }, text) : text;
 }
 
+function incidents(count: number, noun: string): HTMLElement | false {
+  return count > 0 && el("span.verdict", counted(count, noun));
+}
+
 function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
-  const chip = chips.find(({ id }) => id === chosen("chip"));
-  const heldBy = (process: Process) => process.chips.filter(({ id }) => !chip || id === chip.id);
+  const chip = chips.find(({ key }) => key === chosen("chip"));
+  const heldBy = (process: Process) => process.chips.filter(({ index }) => !chip || index === chip.index);
   const key = run === undefined ? "used_bytes" : "peak_bytes";
   const fullest = (process: Process, kind: Kind) => {
     const [usage] = heldBy(process)
@@ -78,7 +82,7 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
       process.chips.length > 8 ? counted(process.chips.length, "chip") : process.chips.map(({ index }) => index).join(", "),
       fullest(process, "dram"),
       fullest(process, "l1"),
-      process.failure_count > 0 && el("span.verdict", counted(process.failure_count, "failure")),
+      el("span", incidents(process.failure_count, "failure"), incidents(process.hazard_count ?? 0, "hazard")),
     ]);
   for (const gpu of chip ? [] : gpus) {
     rows.push(...gpu.processes.map((each) => [...who(each), `GPU ${gpu.index}`, bytes(each.used_bytes), "", ""]));
@@ -110,7 +114,7 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
 
 function linesOf({ chips, gpus }: Status): Line[] {
   const all = [
-    ...chips.map(({ id, index }) => ({ id, title: `Chip ${index}` })),
+    ...chips.map(({ key, index }) => ({ id: key, title: `Chip ${index}` })),
     ...gpus.map(({ index }) => ({ id: `gpu${index}`, title: `GPU ${index}` })),
   ].map((line, place) => ({ ...line, colour: deviceColour(place) }));
   const one = all.filter(({ id }) => id === chosen("chip"));

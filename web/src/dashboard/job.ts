@@ -1,6 +1,7 @@
 import { addressMap } from "../report/address_map";
 import type { Job, Pool } from "../report/data";
 import { failureCard } from "../report/failure";
+import { hazardCard, traceTable } from "../report/traces";
 import { callerRows, Sites } from "../report/sites";
 import { timeline } from "../report/timeline";
 import { ChartGroup, type Zoom } from "../shared/chart";
@@ -138,11 +139,13 @@ export class JobView implements View {
     const live = liveOf(pool);
     this.root.replaceChildren(
       this.header(page, job),
+      ...job.hazards.map(hazardCard),
       ...job.failures.map((each, i, all) => failureCard(each, sites, i === all.length - 1)),
       el("nav.pools", ...job.pools.map((each) => poolTab(each, liveOf(each), each === pool))),
       ...(live ? this.liveSections(live, sites, mapZoom) : []),
       leakTable(page),
       ...(pool ? this.pastSections(job, pool, sites) : []),
+      ...(job.traces.length ? [section("Traces", "Sizes are on each chip.", traceTable(job.traces))] : []),
     );
     this.charts.zoom = timeZoom;
     restorePlace();

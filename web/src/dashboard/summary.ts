@@ -1,11 +1,9 @@
 import { el } from "../shared/dom";
+import type { CounterType } from "../shared/schema";
 import { bytes, counted } from "../shared/units";
 import type { Status } from "./data";
 import { amount, reading } from "./widgets";
 
-const FAILURES = "failures_";
-/** Counters of things that went as they should. */
-const ROUTINE = /^alerts_fired$|_delivered$/;
 
 function tile(label: string, value: Node | string, detail: string, classes = ""): HTMLElement {
   return el(`div.tile${classes}`, el("span.muted", label), el("strong", value), el("span.detail.muted", detail));
@@ -23,6 +21,10 @@ function words(name: string): string {
   return name.replaceAll("_", " ");
 }
 
+function countersOf({ counters, counter_types }: Status, ...classes: CounterType["class"][]): [string, number][] {
+  return Object.entries(counters).filter(([name]) => classes.some((each) => each === counter_types[name]?.class));
+}
+
 function memoryTile({ chips }: Status): HTMLElement {
   const all = chips.map(({ memory }) => memory.dram);
   const qualities = all.map(({ quality, used_bytes }) => (used_bytes === null ? "lossy" : quality));
@@ -33,7 +35,7 @@ function memoryTile({ chips }: Status): HTMLElement {
 }
 
 function sensorTiles({ chips }: Status): HTMLElement[] {
-  const answering = chips.filter(({ telemetry }) => telemetry.state === "ok");
+  const answering = chips.filter(({ telemetry }) => telemetry.current);
   const degrees = known(answering.map(({ telemetry }) => telemetry.temperature_celsius));
   const watts = known(answering.map(({ telemetry }) => telemetry.power_watts));
   const hottest = answering.find(({ telemetry }) => telemetry.temperature_celsius === Math.max(...degrees));
@@ -44,11 +46,12 @@ function sensorTiles({ chips }: Status): HTMLElement[] {
 }
 
 /** A daemon counts all failures since it started. Without one, only those of the live processes are known. */
-function failureTile({ counters, processes }: Status): HTMLElement {
-  const verdicts = Object.entries(counters).filter(([name]) => name.startsWith(FAILURES));
+function failureTile(status: Status): HTMLElement {
+  const { processes } = status;
+  const verdicts = countersOf(status, "failure");
   const counts = verdicts.length ? verdicts.map(([, count]) => count) : processes.map((each) => each.failure_count);
   const total = sum(counts) ?? 0;
-  const seen = verdicts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${words(name.slice(FAILURES.length))}`);
+  const seen = verdicts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${words(name.slice(name.indexOf("_") + 1))}`);
   const detail = seen.join(", ") || (verdicts.length ? "since the daemon started" : "of the live processes");
   return tile("Failures", String(total), detail, total > 0 ? ".bad" : "");
 }
@@ -61,11 +64,13 @@ export function summaryTiles(status: Status): HTMLElement[] {
   return [tile("Chips held", `${held.size} of ${chips.length}`, holders), memoryTile(status), ...sensorTiles(status), failureTile(status)];
 }
 
-/** What could not be seen, and what was lost or refused. */
-export function notes({ notices, counters }: Status): HTMLElement[] {
-  const losses = Object.entries(counters)
-    .filter(([name, count]) => count > 0 && !name.startsWith(FAILURES) && !ROUTINE.test(name))
-    .map(([name, count]) => `${words(name)} ${count.toLocaleString("en")}`);
-  const lines = losses.length ? [...notices, `lost or refused: ${losses.join(" · ")}`] : notices;
+/** What could not be seen, what was lost or refused, and the hazards. */
+export function notes(status: Status): HTMLElement[] {
+  const line = (title: string, ...classes: CounterType["class"][]) => {
+    const raised = countersOf(status, ...classes).filter(([, count]) => count > 0);
+    const list = raised.map(([name, count]) => `${words(name)} ${count.toLocaleString("en")}`);
+    return list.length ? [`${title}: ${list.join(" · ")}`] : [];
+  };
+  const lines = [...status.notices, ...line("lost or refused", "missing", "loss", "refusal"), ...line("found", "hazard")];
   return lines.map((text) => el("p.note.muted", el("span.sentence", text)));
 }

@@ -32,14 +32,14 @@ export class Samples {
 
   constructor(history?: History) {
     this.interval = Math.max(1, history?.interval_seconds ?? 1);
-    for (const { id, samples } of history?.chips ?? []) for (const each of samples) this.add(id, each.time, each);
+    for (const { key, samples } of history?.chips ?? []) for (const each of samples) this.add(key, each.time, each);
   }
 
   record({ time, chips, gpus }: Status, keepFrom: number): void {
-    for (const { id, memory, telemetry } of chips) {
-      const sensors = telemetry.state === "ok" ? telemetry : { temperature_celsius: null, power_watts: null };
+    for (const { key, memory, telemetry } of chips) {
+      const sensors = telemetry.current ? telemetry : { temperature_celsius: null, power_watts: null };
       const used_bytes = Object.fromEntries(KINDS.map((kind) => [kind, memory[kind].used_bytes]));
-      this.add(id, time, { ...sensors, used_bytes });
+      this.add(key, time, { ...sensors, used_bytes });
     }
     for (const gpu of gpus) this.add(`gpu${gpu.index}`, time, { ...gpu, used_bytes: { dram: gpu.used_bytes } });
     for (const start of this.rows.keys()) if (start < keepFrom - this.interval) this.rows.delete(start);

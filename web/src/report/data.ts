@@ -62,6 +62,8 @@ export interface Job {
   seconds: number;
   pools: Pool[];
   failures: Failure[];
+  hazards: (api.Hazard & { headline: string })[];
+  traces: api.Trace[];
 }
 
 export interface Report {

@@ -4,6 +4,7 @@ import { address, bytes, counted, duration } from "../shared/units";
 import { expand, paint } from "./address_map";
 import type { Failure } from "./data";
 import type { Sites } from "./sites";
+import { traceTable } from "./traces";
 
 /** The pool's address range at the failure, with a mark under each blocker. */
 function addressStrip({ strip, why: { blockers } }: Failure, sites: Sites): HTMLElement | null {
@@ -63,6 +64,7 @@ export function failureCard(failure: Failure, sites: Sites, open: boolean): HTML
       addressStrip(failure, sites),
       blockerTable(failure, sites),
       holders,
+      why.traces.length > 0 && traceTable(why.traces),
       ...why.advice.map(({ text }) => el("p.note", text)),
       el("details.muted", el("summary", "The runtime's message"), el("pre", why.message)),
     ),

@@ -7,6 +7,7 @@ import type { Job, Pool, Report } from "./data";
 import { failureCard } from "./failure";
 import { Sites } from "./sites";
 import { timeline } from "./timeline";
+import { hazardCard, traceTable } from "./traces";
 
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "") as Report;
 const charts = new ChartGroup();
@@ -93,13 +94,14 @@ function show(job: Job | undefined, pool = firstPool(job)): void {
   } else {
     parts.push(el("p.card", "No device memory was allocated."));
   }
+  if (job?.traces.length) parts.push(section("Traces", "Sizes are on each chip.", traceTable(job.traces)));
   // Failures come first on the page but are drawn last, since the pool's sites have first call on colours.
   const failures = job?.failures.map((each, i, all) => failureCard(each, sites, i === all.length - 1)) ?? [];
-  parts.splice(report.jobs.length > 1 ? 2 : 1, 0, ...failures);
+  parts.splice(report.jobs.length > 1 ? 2 : 1, 0, ...(job?.hazards.map(hazardCard) ?? []), ...failures);
   document.body.replaceChildren(el("main", ...parts));
   scrollTo(0, scrolled);
 }
 
-const opening = report.jobs.find((job) => job.failures.length) ?? report.jobs[0];
+const opening = report.jobs.find((job) => job.failures.length + job.hazards.length) ?? report.jobs[0];
 document.title = `ttmem: ${report.command}`;
 followSystemTheme(show.bind(null, opening, undefined));

@@ -65,7 +65,8 @@ export class Sites {
       const scope = site.scope ? [{ key: `[${site.scope}]`, name: `[${site.scope}]` }] : [];
       const named = usersFrames(frames, frame).map((id) => ({ key: String(id), name: siteName(frame(id)) }));
       const stack = named.length ? named : [{ key: site.key, name: siteName({ ...site, scope: "" }) }];
-      return { frames: [...scope, ...stack], bytes: used_bytes, colour: this.colour(site) };
+      const role = site.qualifier && named.length ? [{ key: site.qualifier, name: `(${site.qualifier})` }] : [];
+      return { frames: [...scope, ...stack, ...role], bytes: used_bytes, colour: this.colour(site) };
     });
     return flameGraph(pool.kind, stacks);
   }

@@ -2,9 +2,10 @@ import { el } from "./dom";
 import type { Frame, Site } from "./schema";
 
 /** "model.py:88 in prefill [scope]". Names are for people: sites are joined by their `key`. */
-export function siteName(site: Frame & { scope?: string }, file = site.short_file): string {
+export function siteName(site: Frame & Pick<Site, "scope" | "qualifier">, file = site.short_file): string {
   const place = (file ?? "(unknown)") + (site.line === null ? "" : `:${site.line}`);
-  return place + (site.function ? ` in ${site.function}` : "") + (site.scope ? ` [${site.scope}]` : "");
+  const additions = [site.function && `in ${site.function}`, site.scope && `[${site.scope}]`];
+  return [place, ...additions, site.qualifier && `(${site.qualifier})`].filter(Boolean).join(" ");
 }
 
 export function siteLabel(site: Site): HTMLElement {

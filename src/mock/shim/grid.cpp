@@ -1,12 +1,10 @@
-// Preloaded into mock jobs, to mend a fault that tt-metal has only there.
-//
 // On a mock, the runtime checks a program's cores against the grid that worker dispatch would leave, whatever
 // the mesh was opened with. An n300 or T3000 dispatches from Ethernet cores and has one row more, so each
 // large matmul is refused. The check is given the grid that the device itself reports, as it is on hardware.
-#include <dlfcn.h>
-
 #include <atomic>
 #include <cstddef>
+
+#include "mock/shim/original.h"
 
 #define DEVICE_GRID "_ZNK2tt8tt_metal6Device30compute_with_storage_grid_sizeEv"
 #define CHECK_CORES \
@@ -18,23 +16,13 @@ struct Grid {
   size_t columns, rows;
 };
 
-__attribute__((visibility("default"))) Grid DeviceGrid(const void* device) __asm__(DEVICE_GRID);
-__attribute__((visibility("default"))) void CheckCores(const void* context,
-                                                       const Grid& grid) __asm__(CHECK_CORES);
+Grid DeviceGrid(const void* device) TTMEM_REPLACES(DEVICE_GRID);
+void CheckCores(const void* context, const Grid& grid) TTMEM_REPLACES(CHECK_CORES);
 
 namespace {
 
 // Of the device that was asked last. The runtime itself requires all its open chips to be alike.
 std::atomic<size_t> columns, rows;
-
-// The tracker may hook the same function, so the next definition comes first. There is none when Python has
-// loaded the runtime privately.
-template <typename Function>
-Function* Original(const char* symbol) {
-  void* found = dlsym(RTLD_NEXT, symbol);
-  if (found == nullptr) found = dlsym(dlopen("libtt_metal.so", RTLD_NOLOAD | RTLD_NOW), symbol);
-  return reinterpret_cast<Function*>(found);
-}
 
 }  // namespace
 

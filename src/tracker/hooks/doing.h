@@ -1,0 +1,24 @@
+// What a thread is doing, as the hooks that enclose an allocation or an error tell it to those within.
+#pragma once
+
+#include <cstdint>
+
+#include "ledger/records.h"
+
+namespace ttmem::tracker {
+
+// One object, since each use of a thread's variable costs a call.
+struct Doing {
+  ledger::Role role = ledger::Role::kUnknown;  // Of the buffers that it allocates now.
+  bool in_workload = false;                    // It compiles a workload, or waits for the threads that do.
+  uint32_t corruptible = 0;                    // How many scopes of that name it is in.
+  // An address in the function that launches an op, from when the outputs exist until the launch.
+  uintptr_t builder = 0;
+  const void* device = nullptr;  // The mesh or the free list that it last asked about.
+};
+inline constinit thread_local Doing doing;
+
+// The role of a buffer that this thread allocates now.
+ledger::Role RoleNow(Doing& now) noexcept;
+
+}  // namespace ttmem::tracker
