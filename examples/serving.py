@@ -3,8 +3,8 @@
     ttmem run --mock n150 -- python examples/serving.py
     ttmem run --mock n150 -- python examples/serving.py --late-cache
 
-With --late-cache it allocates a prefix cache after the capture, as servers often do. No error follows, but on a
-card each replay would write over that cache.
+With --late-cache it allocates a prefix cache after the capture, as servers often do. No error follows,
+but on a card each replay would write over that cache.
 """
 
 import argparse

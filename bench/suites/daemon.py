@@ -1,17 +1,16 @@
 """What the daemon costs, how fast it answers, and how soon it sees a death."""
 
-import re
 import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from daemons import UNLIMITED, peak_megabytes
 from figures import Figure
 from harness.daemon import Daemon
 from harness.host import BUILD, Child, Host
 from harness.sysfs import Driver
 
-UNLIMITED = "limits.queries_per_second = 1000000"
 RATE = 100_000
 BURST = 600_000  # The most events in a second that it promises to follow.
 SCRATCH = 16  # The short-lived buffers that a job holds once it has been busy.
@@ -31,11 +30,6 @@ def cpu_percent(pid: int, seconds: float, begin: Callable[[], object] = lambda: 
         time.sleep(seconds)
         samples.append(100 * (cpu_seconds(pid) - before) / (time.monotonic() - start))
     return samples
-
-
-def peak_megabytes(pid: int) -> float:
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(kilobytes) * 1024 / 1e6
 
 
 def start_jobs(host: Host, count: int, chips: int, buffers: int) -> list[Child]:

@@ -5,10 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from daemons import UNLIMITED, peak_megabytes
 from figures import Figure
 from harness.daemon import Daemon
 from harness.host import BUILD, TTMEM, Host, until
-from suites.daemon import UNLIMITED, peak_megabytes
 
 
 @dataclass

@@ -68,7 +68,13 @@ def test_buffers_are_sorted_and_filtered(holder):
     def column(name, *flags):
         return [buffer[name] for buffer in holder.json("buffers", *flags)["buffers"]]
 
-    assert column("used_bytes") == [48 * MIB, *[24 * MIB] * 3, 6400 * KIB, 24 * KIB]
+    assert column("used_bytes") == [
+        48 * MIB,
+        *[24 * MIB] * 3,
+        6400 * KIB,
+        24 * KIB,
+        24 * KIB,
+    ]  # The last are binaries.
     assert column("used_bytes", "--sort", "age")[-1] == 24 * KIB
     assert column("used_bytes", "--sort", "address", "--kind", "dram")[:2] == [48 * MIB, 24 * KIB]
     assert column("address", "--kind", "L1") == [holder.facts["near"]]
@@ -76,7 +82,7 @@ def test_buffers_are_sorted_and_filtered(holder):
     assert column("used_bytes", "--filter", f"job.py:{holder.line('layers')}") == [24 * MIB] * 3
     assert len(column("used_bytes", "--filter", "h?lp*")) == 4
     assert column("used_bytes", "--older-than", "1h") == []
-    assert "and 4 more buffers" in holder.text("buffers", "-n", 2)
+    assert "and 5 more buffers" in holder.text("buffers", "-n", 2)
 
 
 def test_buffers_are_grouped_past_a_helper(holder):

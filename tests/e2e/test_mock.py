@@ -153,9 +153,9 @@ def test_transformers_cache_grows(host):
         command = sys.executable, EXAMPLES / "transformer.py", "--layers", 1, "--tokens", tokens, "--hold"
         job = host.start(TTMEM, "run", "--mock", "n300", "--", *command)
         assert job.stdout.readline().startswith("generated"), job.errors()
-        (used,) = {chip["memory"]["dram"]["used_bytes"] for chip in host.json("status")["chips"]}
+        sites = host.json("buffers", "--kind", "dram")["sites"]
         assert job.finish() == 0
-        return used
+        return sum(site["used_bytes"] for site in sites if site["role"] == "tensor")
 
     page = 2 * 128 * 2048 * 2  # Keys and values, of 128 tokens.
     assert peak(129) - peak(1) == pytest.approx(page, rel=0.05)

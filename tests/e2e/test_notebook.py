@@ -40,7 +40,7 @@ def test_notebook(host, mock_python):
         errors = []
         page.on("pageerror", errors.append)
         page.set_content("".join(each.data["text/html"] for each in (measurement, report)))
-        assert page.get_by_role("row", name="DRAM").inner_text().split("\t") == ["DRAM", "0 B"] + 2 * [
+        assert page.get_by_role("row", name="DRAM").inner_text().split("\t") == ["DRAM", "0 B"] + 3 * [
             "24.0 MiB"
         ]
         expect(page.frame_locator("iframe").locator("body")).to_contain_text("<prefill>", timeout=120_000)

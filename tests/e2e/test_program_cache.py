@@ -101,7 +101,8 @@ def test_the_role_is_exactly_what_clearing_the_cache_frees(host):
         image = ttnn.empty((1, 1, 32 * 32, 32), ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh)
         cores = ttnn.CoreRangeSet({ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(1, 1))})
         kept = [
-            ttnn.all_gather(x, dim=3), ttnn.reduce_scatter(x, dim=3), ttnn.softmax(x), ttnn.reshape(x, (1, 1, 128, 128)),
+            ttnn.all_gather(x, dim=3), ttnn.reduce_scatter(x, dim=3), ttnn.softmax(x),
+            ttnn.reshape(x, (1, 1, 128, 128)),
             ttnn.topk(x, 32), ttnn.sum(x, 3), ttnn.create_global_semaphore(mesh, cores, 0),
             ttnn.max_pool2d(image, 1, 32, 32, 32, (2, 2), (2, 2), (0, 0), (1, 1)),
             ttnn.upsample(ttnn.reshape(image, (1, 32, 32, 32)), 2),

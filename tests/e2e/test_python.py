@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import standin
 from harness.daemon import Daemon
-from harness.host import KIB, MIB, ROOT, line_of
+from harness.host import KIB, MIB, line_of
 from harness.reporter import TEST_CLIENT
 from harness.schema import SPEC, fields
 

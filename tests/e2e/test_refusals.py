@@ -8,9 +8,9 @@ CONVOLUTION = """
         scratch = allocator(mesh)(64 * 1290 * KIB, "l1")  # scratch
     x = ttnn.empty((n, h, w, c), ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh)
     ttnn.conv2d(  # convolves
-        input_tensor=x, weight_tensor=ttnn.zeros((c, c, 3, 3), dtype=ttnn.bfloat16), device=mesh, in_channels=c,
-        out_channels=c, batch_size=n, input_height=h, input_width=w, kernel_size=(3, 3), stride=(1, 1),
-        padding=(d, d), dilation=(d, d),
+        input_tensor=x, weight_tensor=ttnn.zeros((c, c, 3, 3), dtype=ttnn.bfloat16), device=mesh,
+        in_channels=c, out_channels=c, batch_size=n, input_height=h, input_width=w, kernel_size=(3, 3),
+        stride=(1, 1), padding=(d, d), dilation=(d, d),
     )
 """
 
@@ -93,7 +93,8 @@ def test_other_errors_are_left_alone(host):
         mesh = open_mesh()
         x = allocator(mesh)(MIB, "l1")
         errors = []
-        for wrong in (lambda: ttnn.matmul(x, x), lambda: ttnn.reshape(x, (3, 5)), lambda: ttnn.concat([x, x], 7),
+        for wrong in (lambda: ttnn.matmul(x, x), lambda: ttnn.reshape(x, (3, 5)),
+                      lambda: ttnn.concat([x, x], 7),
                       lambda: ttnn.to_memory_config(x, ttnn.L1_HEIGHT_SHARDED_MEMORY_CONFIG)):
             try:
                 wrong()

@@ -14,11 +14,12 @@ SECOND_RUNTIME = """
     metal, c = ctypes.CDLL("libtt_metal.so"), ctypes.CDLL(None)
     c.strdup.restype = ctypes.c_void_p
     path = sys.argv[1].encode()
-    descriptor = (ctypes.c_uint64 * 32)(c.strdup(path), len(path), len(path), 0, 1)  # An optional string comes first.
+    descriptor = (ctypes.c_uint64 * 32)(c.strdup(path), len(path), len(path), 0, 1)  # An optional string.
     options = (ctypes.c_uint64 * 16)(0, 0, 1)  # No regions, and one queue.
     environment, other = (ctypes.c_uint64 * 32)(), (ctypes.c_void_p * 2)()
     metal._ZN2tt8tt_metal8MetalEnvC1ENS0_18MetalEnvDescriptorE(environment, descriptor)
-    metal._ZN2tt8tt_metal8MetalEnv16create_unit_meshEiRKNS0_23CreateMeshDeviceOptionsE(other, environment, 0, options)
+    create = metal._ZN2tt8tt_metal8MetalEnv16create_unit_meshEiRKNS0_23CreateMeshDeviceOptionsE
+    create(other, environment, 0, options)
 
     after = allocator(mesh)(24 * MIB)
     pause(truth=truth(mesh))

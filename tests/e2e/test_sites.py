@@ -60,8 +60,8 @@ def stacks(host, pid):
     return found
 
 
-def run_python(host, python, source, env=None):
-    script = host.script(PRELUDE + source)
+def run_python(host, python, source, env=None, first=""):
+    script = host.script(first + PRELUDE + source)
     job = host.start(python, script, env=standin.tracked() | (env or {}))
     return job, script, stacks(host, job.hear()["pid"])
 
@@ -106,13 +106,12 @@ def test_python_stacks(host, version):
 )
 def test_unknown_layout_falls_back_to_native_stacks(host, claimed, cause):
     # Python 3.12 writes the text of its version once, so the job can pass for another.
-    source = f"""
+    first = f"""
+import ctypes
 ctypes.pythonapi.Py_GetVersion.restype = ctypes.c_void_p
 ctypes.memmove(ctypes.pythonapi.Py_GetVersion(), b"{claimed}", 4)
-alloc(0, 32), alloc(0, 64)
-pause()
 """
-    job, _, found = run_python(host, find_python("3.12"), source)
+    job, _, found = run_python(host, find_python("3.12"), "alloc(0, 32), alloc(0, 64), pause()", first=first)
     assert in_runtime(found[32][0])
     assert job.finish() == 0
     (warning,) = job.errors().splitlines()
@@ -150,9 +149,10 @@ def test_ttnn_job_is_shown_by_the_users_line(host):
         kit.pause()
         """
     job = host.start(*host.mock_job(source))
-    (buffer,) = host.json("buffers", job.hear()["pid"])["buffers"]
-    site = buffer["site"]
-    assert (site["line"], site["function"]) == (line_of(site["file"], "# the op"), "forward")
+    buffers = host.json("buffers", job.hear()["pid"])["buffers"]
+    assert [(each["role"], each["site"]["line"], each["site"]["function"]) for each in buffers] == [
+        (role, host.line("the op"), "forward") for role in ("tensor", "program_cache")
+    ]
 
 
 MODULE = """\

@@ -51,7 +51,7 @@ def installed(wheel, tmp_path_factory):
 
 @pytest.fixture
 def mock_python(host, installed):
-    """Runs Python on a mock n150, with only the mock's own library preloaded: only the package can bring in the tracker."""
+    """Runs Python on a mock n150, without the tracker preloaded: only the package can bring that in."""
 
     def run(*arguments, env=None, **options):
         python = installed / "python"

@@ -75,7 +75,7 @@ std::string StretchesText(std::vector<Stretch> all, const ExplainOptions& option
   all.resize(all.size() - rest);
   std::sort(all.begin(), all.end(),
             [](const Stretch& a, const Stretch& b) { return a.range.begin < b.range.begin; });
-  SiteTable table({">FROM", ">TO", ">PER BANK", ">BUFFERS"}, options);
+  SiteTable table({">FROM", "?>TO", ">PER BANK", ">BUFFERS"}, options);
   for (const Stretch& stretch : all) {
     table.Add({Address(stretch.range.begin), Address(stretch.range.end), FormatBytes(stretch.range.size()),
                stretch.site != nullptr ? std::to_string(stretch.count) : "free"},
@@ -99,7 +99,7 @@ std::string TracedText(const Job& job, const std::vector<TracedRange>& traced,
     }
     rows[last->second].first.end = each.written->end;
   }
-  SiteTable table({">FROM", ">TO", ">PER BANK", ">TRACE"}, options);
+  SiteTable table({">FROM", "?>TO", ">PER BANK", ">TRACE"}, options);
   const size_t shown = std::min(rows.size(), options.rows);
   for (const auto& [range, trace] : std::span(rows).first(shown)) {
     table.Add(

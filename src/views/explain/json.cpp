@@ -21,7 +21,7 @@ std::span<const T> First(std::span<const T> all, size_t count) {
 }
 
 template <typename Members>
-JsonObject Document(Members members) {
+JsonObject Document(const Members& members) {
   return {[members](JsonWriter& out) {
     out.Key("schema").Value(1);
     members(out);
