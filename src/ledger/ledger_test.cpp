@@ -425,6 +425,14 @@ TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
   run(launches[0]);
 }
 
+TEST_F(Ledger, TheEventsOfEveryFailureAndHazardAreRead) {
+  Start();
+  writer_->RecordFailure({.error = kLastFailureClass}, "", "");
+  writer_->RecordHazard({.type = HazardType::kMeshOverlap});
+  EXPECT_EQ(Drain().events.size(), 2U);
+  EXPECT_EQ(reader_->damage(), "");
+}
+
 TEST_F(Ledger, FreesAfterAClearOrACloseAreNoAnomaly) {
   const PoolId pool = StartWithPool();
   const PoolId other = writer_->OpenPool({});

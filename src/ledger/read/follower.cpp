@@ -23,7 +23,8 @@ bool WellFormed(const Event& event) {
   if (event.kind == EventKind::kFree) highest_detail = kFreedByReuse;
   if (event.kind == EventKind::kProgramBuffers)
     highest_detail = static_cast<uint8_t>(ProgramBufferKind::kDataflow);
-  if (event.kind == EventKind::kFailure) highest_detail = static_cast<uint8_t>(FailureClass::kTraceRegion);
+  if (event.kind == EventKind::kFailure) highest_detail = static_cast<uint8_t>(kLastFailureClass);
+  if (event.kind == EventKind::kHazard) highest_detail = static_cast<uint8_t>(HazardType::kMeshOverlap);
   return event.kind >= EventKind::kAllocate && event.kind <= kLastEventKind && event.detail <= highest_detail;
 }
 
