@@ -131,11 +131,9 @@ Growth GrowthJudge::Explain(const Course& course, const Rises& rises) const {
 
   Doings doings = During(first.step + 1, sure.step + 1);
   doings.kept_bytes = std::max(doings.kept_bytes, static_cast<int64_t>(sure.floor - first.floor));
-  if (doings.IsWork()) {
-    growth.cause = GrowthCause::kLeak;
-  } else if (IsLoader(job_.SiteOf(course.facts))) {
+  if (!doings.IsWork() && IsLoader(job_.SiteOf(course.facts))) {
     growth.cause = ended - began >= kLongestLoad ? GrowthCause::kLeak : GrowthCause::kLoad;
-  } else if (doings.Computes()) {
+  } else if (doings.IsWork() || doings.Computes()) {
     growth.cause = GrowthCause::kLeak;
   } else {
     // Only the clock is left to go by: a load comes in a burst, or is held level once it is done.

@@ -53,9 +53,8 @@ std::vector<Slot> FindSlots(const Snapshot& snapshot, std::string_view visible) 
               .place = slots.size(),
               .pci_address = chip.pci_address,
               .free = chip.free == true};
-    for (size_t remote = 0; remote < chips.size(); ++remote) {
-      if (chips[remote].mock || chips[remote].gateway != chip.id) continue;
-      ++slot.chips;
+    for (const Chip& remote : chips) {
+      if (!remote.mock && remote.gateway == chip.id) ++slot.chips;
     }
     slots.push_back(std::move(slot));
   }

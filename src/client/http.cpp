@@ -75,6 +75,7 @@ class Transfer {
     Set(CURLOPT_WRITEDATA, &body_);
     if (!request.body.empty()) {
       Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size has been given.
       Set(CURLOPT_POSTFIELDS, request.body.data());
     }
     SetHeaders();

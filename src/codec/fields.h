@@ -136,7 +136,7 @@ void Read(const json& from, T& value) {
       if (const auto found = object.find(name); found != object.end()) Read(found->second, field);
     });
     // The first release masked nothing, and named no program.
-    if constexpr (std::is_same_v<T, Identity>) value.SetCommand(std::string(value.command));
+    if constexpr (std::is_same_v<T, Identity>) value.SetCommand(value.command);
   } else if constexpr (Optional<T>) {
     if (!from.is_null()) Read(from, value.emplace());
   } else if constexpr (KindArray<T>) {

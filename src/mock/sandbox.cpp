@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 constexpr const char* kCompiler = "sfpi/compiler/bin/riscv-tt-elf-g++";
 // The releases for shim/dispatch.cpp. In those from kFirstSlow up to them, ops crash with fast dispatch.
 constexpr int kFirstSlow = 67, kFirstRepaired = 72, kLastRepaired = 81;
+constexpr int kLastWithQueues = 74;  // For shim/queues.cpp.
 constexpr const char* kRepairSwitch = "TTMEM_MOCK_DISPATCH";
 
 std::string DescriptorFor(const std::string& board_or_file) {
@@ -112,6 +113,7 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
   const int release = WheelRelease(runtime_root).value_or(0);
   if (release >= kFirstRepaired && release <= kLastRepaired) {
     set_default(kRepairSwitch, "1");
+    if (release <= kLastWithQueues) set("TTMEM_MOCK_NO_QUEUES", "1");
   } else if (Env(kRepairSwitch) != "1") {
     notice_ = fmt::format(
         "a mock runs traces only on ttnn 0.{} to 0.{}; here their ops run once and replays do nothing, and "

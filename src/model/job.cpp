@@ -12,7 +12,7 @@ std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_add
 }
 
 std::string ChipKey(const std::string& job_id, const JobChip& chip) {
-  const std::string id = ChipId(chip.unique_id, chip.pci_address, chip.device.value_or(chip.logical_id));
+  std::string id = ChipId(chip.unique_id, chip.pci_address, chip.device.value_or(chip.logical_id));
   if (!chip.mock) return id;
   return chip.id_offset == 0 ? id + '@' + job_id : fmt::format("{}@{}+{}", id, job_id, chip.id_offset);
 }

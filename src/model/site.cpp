@@ -90,8 +90,8 @@ Stack::Iterator& Stack::Iterator::operator++() { return *this = node_->callers.b
 Stack::Iterator Stack::Iterator::operator++(int) { return std::exchange(*this, node_->callers.begin()); }
 
 Stack::Stack(const std::vector<Frame>& frames) {
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-    *this = Stack(std::make_shared<const Frame>(*frame), *this);
+  for (size_t depth = frames.size(); depth-- > 0;)
+    *this = Stack(std::make_shared<const Frame>(frames[depth]), *this);
 }
 
 Stack::Stack(std::shared_ptr<const Frame> innermost, Stack callers) {

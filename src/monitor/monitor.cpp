@@ -9,7 +9,7 @@
 
 namespace ttmem {
 
-Monitor::Monitor(LedgerOptions options) : ledgers_(std::make_shared<LedgerSource>(options)) {
+Monitor::Monitor(const LedgerOptions& options) : ledgers_(std::make_shared<LedgerSource>(options)) {
   if (options.follow)
     forecaster_.emplace([this](const std::string& id) { return ReadJob(id, Detail::kOutline); },
                         options.worker);

@@ -11,7 +11,7 @@ namespace ttmem {
 
 class Monitor {
  public:
-  explicit Monitor(LedgerOptions options = {});
+  explicit Monitor(const LedgerOptions& options = {});
 
   void Add(std::shared_ptr<Source> source);
   LedgerSource& ledgers() { return *ledgers_; }

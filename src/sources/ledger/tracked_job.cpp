@@ -204,7 +204,7 @@ void TrackedJob::Measure(uint64_t& budget) {
 const Job& TrackedJob::Summary(uint64_t* budget) {
   const ledger::Stamp stamp = reader_->ReadStamp();
   if (!cache_ || stamp.revision != cache_->status.revision || stamp.losses != cache_->status.losses) {
-    if (!cache_) cache_.emplace();
+    if (!cache_) cache_ = Cache();
     cache_->status = reader_->ReadStatus();
     cache_->job = Outline(*reader_, cache_->status, life_);
     life_.entry.failure_count = reader_->CountFailures();

@@ -34,7 +34,7 @@ auto CopyResult(Delete* release, Call call) {
     ~Kept() {}  // NOLINT(modernize-use-equals-default): the default would be deleted.
   } kept{call()};
   Container copy = kept.result;
-  void* const data = kept.result.data();
+  void* const data = static_cast<void*>(kept.result.data());
   const bool inside = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(&kept) < sizeof kept;
   if (release && !inside) release(data);
   return copy;

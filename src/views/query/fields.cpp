@@ -40,7 +40,7 @@ void AddProcess(Fields& fields) {
   add({"container"}, "", [](Row row) { return Text(row.process->identity.container); });
   add({"pod"}, "", [](Row row) { return Text(row.process->identity.pod); });
   add({"slurm_job"}, "", [](Row row) { return Text(row.process->identity.slurm_job); });
-  add({"source"}, "", [](Row row) { return Text(std::string(Name(row.process->source))); });
+  add({"source"}, "", [](Row row) { return Text(Name(row.process->source)); });
   add({"chip"}, "", [](Row row) { return Text(row.chip.name()); });
   add({"host.pinned"}, "MiB",
       [](Row row) { return row.holding->mappings ? MibUp(row.holding->mappings->pinned_bytes) : ""; });
