@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 DEPTH = 30
-TRACKER_MODES = {"tracked": {}, "no sites": {"TTMEM_SITES": "0"}, "off": {"TT_ALLOC_TRACKING_ENABLED": "0"}}
+TRACKER_MODES = {"tracked": {}, "recorded": {}, "no sites": {"TTMEM_SITES": "0"}}
 
 
 def enter_mode(mode: str) -> None:
@@ -52,6 +52,18 @@ def tokens(_: Any, mesh: Any, count: int) -> Callable[[], None]:
     return work
 
 
+def captured_tokens(ttnn: Any, mesh: Any, count: int) -> Callable[[], None]:
+    """Under the least that ttnn-visualizer needs. Each round writes graph.json anew."""
+    decode, graph = tokens(ttnn, mesh, count), ttnn._ttnn.graph
+
+    def work() -> None:
+        graph.begin_graph_capture(graph.RunMode.NORMAL)
+        decode()
+        graph.end_graph_capture_to_file("graph.json")
+
+    return work
+
+
 def replays(ttnn: Any, mesh: Any, count: int) -> Callable[[], None]:
     def tensor() -> Any:
         return ttnn.empty((32, 32), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)
@@ -78,9 +90,8 @@ def main() -> None:
     import ttnn
 
     count = int(sys.argv[2])
-    work = {"pairs": pairs, "tokens": tokens, "replays": replays}[sys.argv[1]](
-        ttnn, ttnn.open_mesh_device(), count
-    )
+    works = {"pairs": pairs, "tokens": tokens, "captured tokens": captured_tokens, "replays": replays}
+    work = works[sys.argv[1]](ttnn, ttnn.open_mesh_device(), count)
     while True:
         began = time.perf_counter()
         work()

@@ -25,6 +25,7 @@ x-commands:
   why: {$ref: "#/components/schemas/Failures"}
   buffers: {$ref: "#/components/schemas/Buffers"}
   map: {$ref: "#/components/schemas/Map"}
+  ops: {$ref: "#/components/schemas/Ops"}
   leaks: {$ref: "#/components/schemas/Leaks"}
   diff: {$ref: "#/components/schemas/Diff"}
   events: {$ref: "#/components/schemas/Allocation"}
@@ -245,7 +246,7 @@ components:
       description: explaining.md says what each means.
       enum: [too_large, full, fragmented, l1_clash, program_too_large, trace_region, trace_overlap, l1_refused, other]
     Role:
-      description: What a buffer is for, or null if that is unknown. traces.md describes each.
+      description: What a buffer is for, or null if that is unknown. tensors.md describes each.
       enum: [tensor, temporary, program_cache, trace, other, null]
     HazardType: {enum: [trace_overwrite, mesh_overlap]}
     Usage:
@@ -276,6 +277,7 @@ components:
       properties:
         bytes_per_core: {type: [integer, "null"], description: Of the latest program.}
         peak_bytes_per_core: {type: [integer, "null"], description: Of the largest program.}
+        least_margin_bytes_per_core: {type: [integer, "null"], description: The least L1 margin of any launch so far.}
     KernelBytes:
       description: Loaded binaries. They are not part of L1's figures.
       type: object
@@ -445,6 +447,24 @@ components:
           items: {$ref: "#/components/schemas/Frame"}
           x-optional: true
           description: With `stacks`, innermost first.
+    Tensor:
+      description: The names are ttnn's, in lower case. What this release of ttnn does not tell is null.
+      type: object
+      properties:
+        shape: {type: array, items: {type: integer}, description: "Logical, on one chip, as it was allocated."}
+        padded_shape: {type: [array, "null"], items: {type: integer}}
+        dtype: {type: [string, "null"]}
+        layout: {type: [string, "null"]}
+        memory_layout: {type: [string, "null"]}
+        cores: {type: [integer, "null"], description: Of a tensor that is sharded in its memory.}
+        placement: {enum: [replicated, sharded, null], description: Over the mesh. Null on one chip.}
+        data_bytes: {type: [integer, "null"], description: With no padding.}
+    TensorShare:
+      type: object
+      properties:
+        tensor: {$ref: "#/components/schemas/Tensor"}
+        count: {type: integer}
+        used_bytes: {type: integer}
     Share:
       type: object
       properties:
@@ -457,6 +477,10 @@ components:
       type: object
       properties:
         role: {$ref: "#/components/schemas/Role"}
+        op: {type: [string, "null"], description: Null unless all its buffers have the same.}
+        module: {type: [string, "null"], description: The same.}
+        tensors: {type: array, items: {$ref: "#/components/schemas/TensorShare"}, description: The eight sorts that hold most.}
+        through: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}], description: "The helper that holds most of the memory, if `site` is one of its callers."}
         callers:
           type: array
           items: {$ref: "#/components/schemas/Share"}
@@ -467,6 +491,9 @@ components:
       properties:
         site: {$ref: "#/components/schemas/Site"}
         role: {$ref: "#/components/schemas/Role"}
+        op: {type: [string, "null"], description: The device operation that made it.}
+        module: {type: [string, "null"], description: "Such as `Llama/Layer[3]/Attention`."}
+        tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}]}
         address: {type: integer, description: The same in every bank.}
         bytes_per_bank: {type: integer}
         used_bytes: {type: integer}
@@ -486,6 +513,65 @@ components:
       type: object
       properties:
         kind: {$ref: "#/components/schemas/Kind"}
+    Group:
+      description: A module, scope, op or role. Its figures include its parts', and are those of each of its instances.
+      type: object
+      properties:
+        name: {type: [string, "null"], description: "Such as `Layer[1-15]`. Null for the buffers that have none."}
+        kind: {$ref: "#/components/schemas/Kind"}
+        instances: {type: integer}
+        count: {type: integer, description: Of the buffers that it keeps.}
+        used_bytes: {type: integer}
+        highest_bytes: {type: integer, description: "At any moment, in one process."}
+        parts: {type: array, items: {$ref: "#/components/schemas/Group"}}
+    Margin:
+      description: How close one launch's program buffers came to the lowest live L1 buffer.
+      type: object
+      properties:
+        bytes_per_core: {type: integer, description: Below 0 if a replay wrote over the buffer.}
+        op: {type: [string, "null"]}
+        module: {type: [string, "null"]}
+        site: {$ref: "#/components/schemas/Site"}
+        pid: {type: [integer, "null"]}
+        time: {type: number}
+        program_end: {type: integer, description: An address.}
+        replayed: {type: boolean}
+        against: {oneOf: [{$ref: "#/components/schemas/Buffer"}, {type: "null"}], description: Null if L1 was empty.}
+    Op:
+      description: The launches of one op at one site in one module. Each size is the highest at any of them.
+      type: object
+      properties:
+        op: {type: [string, "null"]}
+        module: {type: [string, "null"]}
+        site: {$ref: "#/components/schemas/Site"}
+        pid: {type: [integer, "null"]}
+        logical_chips: {type: array, items: {type: integer}, description: Those that ran its largest program.}
+        launches: {type: integer, description: With those of replays.}
+        replayed_launches: {type: integer}
+        program_bytes_per_core: {type: integer}
+        cores: {type: [integer, "null"], description: Those of each chip that have its program buffers.}
+        l1_bytes: {type: integer, description: All that was live.}
+        dram_bytes: {type: integer}
+        temporary_l1_bytes: {type: integer, description: The part of that which never left its call.}
+        temporary_dram_bytes: {type: integer}
+        l1_margin: {oneOf: [{$ref: "#/components/schemas/Margin"}, {type: "null"}], description: Its least. Null if it has no program buffers.}
+    Ops:
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        l1_margin: {oneOf: [{$ref: "#/components/schemas/Margin"}, {type: "null"}], description: The least of the run.}
+        notices: {type: array, items: {type: string}}
+        ops: {type: [array, "null"], items: {$ref: "#/components/schemas/Op"}, description: Null if the tracker could not see launches.}
+        buffers:
+          type: [array, "null"]
+          items: {$ref: "#/components/schemas/Buffer"}
+          x-optional: true
+          description: With `--show`, those that were live at that op's least margin. Null without a run file.
+    MarginLimit:
+      type: object
+      properties:
+        limit_bytes_per_core: {type: integer}
+        under: {type: [boolean, "null"], description: Null if it could not be checked.}
     Buffers:
       type: object
       properties:
@@ -496,6 +582,8 @@ components:
           items: {$ref: "#/components/schemas/KindHolder"}
           description: The same buffers by kind, then largest first.
         buffers: {type: array, items: {$ref: "#/components/schemas/Buffer"}, description: Empty with `--group`.}
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}, x-optional: true, description: "With `--group` of module, scope, op or role."}
+        highest_is_lower_bound: {type: boolean, x-optional: true, description: True unless a run file has all the events.}
     Allocation:
       description: One event of a job.
       type: object
@@ -505,7 +593,12 @@ components:
         event:
           enum:
             [allocate, free, describe, kernel_load, kernel_unload, failure, gap, trace_begin, trace_end, trace_replay,
-             trace_release, hazard]
+             trace_release, hazard, launch]
+        op: {type: [string, "null"], x-optional: true}
+        module: {type: [string, "null"], x-optional: true}
+        tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], x-optional: true}
+        program_bytes_per_core: {type: integer, x-optional: true, description: Of a launch.}
+        margin_bytes_per_core: {type: [integer, "null"], x-optional: true, description: Of a launch.}
         role: {$ref: "#/components/schemas/Role", x-optional: true}
         trace: {type: integer, x-optional: true, description: The runtime's id for it.}
         kind: {$ref: "#/components/schemas/Kind", x-optional: true}
@@ -514,7 +607,7 @@ components:
         requested_bytes: {type: [integer, "null"], x-optional: true}
         label: {type: [string, "null"], x-optional: true}
         top_down: {type: boolean, x-optional: true}
-        used_bytes: {type: integer, x-optional: true, description: "The size of the buffer, the kernel or the trace."}
+        used_bytes: {type: [integer, "null"], x-optional: true, description: "The size of the buffer, the kernel or the trace."}
         kernel: {type: [string, "null"], x-optional: true}
         kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
         site: {$ref: "#/components/schemas/Site", description: "Of a `free`, where the buffer was allocated."}
@@ -552,6 +645,7 @@ components:
         type: {enum: [padding, idle_region, program_cache, region, worker_l1]}
         bytes_per_bank: {type: integer, description: "What the change gives back, or adds to the region."}
         size: {type: [integer, "null"], description: "Of `region`, the value to open the device with."}
+        tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: The padded one.}
         text: {type: string}
     Trace:
       type: object
@@ -605,6 +699,10 @@ components:
         pool: {type: [integer, "null"], description: The pool's number in that process.}
         role: {$ref: "#/components/schemas/Role", description: Of the buffer that was refused.}
         op: {type: [string, "null"]}
+        module: {type: [string, "null"]}
+        tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: The one that was refused.}
+        requested_bytes: {type: [integer, "null"], description: What the runtime asked for on one chip.}
+        needed_bytes: {type: [integer, "null"], description: What that would have taken of all the banks.}
         time: {type: number, description: When it first happened.}
         banks: {type: [integer, "null"]}
         capacity_bytes_per_bank: {type: [integer, "null"]}
@@ -622,7 +720,9 @@ components:
         blockers:
           type: array
           items: {$ref: "#/components/schemas/Placement"}
-          description: The fewest buffers whose release makes the request fit.
+          description: The fewest buffers without which the request fits. They are the job's own tensors if those will do.
+        own: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: The failing call's inputs and temporaries.}
+        op_needs_too_much: {type: boolean, description: "Those are in the way, whatever else is freed."}
         traces: {type: array, items: {$ref: "#/components/schemas/Trace"}, description: "If a trace was refused, the live ones and then that one."}
         advice: {type: array, items: {$ref: "#/components/schemas/Advice"}}
         message: {type: [string, "null"], description: The runtime's own.}
@@ -720,7 +820,7 @@ components:
         name: {type: string}
         type: {enum: [application, dispatch, fabric]}
         baseline: {type: boolean, description: Whether it is the system's own.}
-        bytes: {type: integer}
+        bytes: {type: [integer, "null"], description: Null if the mock's stand-in compiled it.}
         loaded: {type: boolean, description: False if it has been unloaded.}
         pid: {type: [integer, "null"]}
         logical_chips: {type: array, items: {type: integer}}
@@ -738,6 +838,9 @@ components:
         kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}
         traces: {type: [array, "null"], items: {$ref: "#/components/schemas/Trace"}, description: Null if the tracker could not see any.}
         hazards: {type: [array, "null"], items: {$ref: "#/components/schemas/Hazard"}, description: The same.}
+        l1_margin: {oneOf: [{$ref: "#/components/schemas/Margin"}, {type: "null"}], description: The least of the run.}
+        l1_margin_exact: {type: boolean, description: False if a launch or an L1 buffer may have been missed.}
+        min_l1_margin: {$ref: "#/components/schemas/MarginLimit", x-optional: true, description: With that option.}
         settings: {$ref: "#/components/schemas/Settings"}
         budgets:
           type: array
@@ -749,6 +852,7 @@ components:
       properties:
         site: {$ref: "#/components/schemas/Site"}
         change_bytes: {type: integer}
+        tensors_changed: {type: boolean, description: In their shapes or dtypes.}
         before: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
         after: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
     PeakChange:
@@ -758,7 +862,7 @@ components:
         before_bytes: {type: [integer, "null"]}
         after_bytes: {type: [integer, "null"]}
         change_bytes: {type: [integer, "null"]}
-        sites: {type: array, items: {$ref: "#/components/schemas/SiteChange"}, description: The largest change first.}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteChange"}, description: "The largest change first, and with `--all` the unchanged too."}
         unchanged_sites: {type: integer}
     Diff:
       type: object

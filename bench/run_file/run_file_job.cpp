@@ -1,6 +1,6 @@
-// A job for `ttmem run -o` to record: it writes EVENTS allocations and frees straight to its ledger, at
-// random addresses and from many deep stacks, which is harder to pack and to draw than a model's regular
-// loop.
+// A job for `ttmem run -o` to record: it writes EVENTS allocations, frees and launches straight to its
+// ledger, at random addresses and from many deep stacks, which is harder to pack and to draw than a model's
+// regular loop.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -44,8 +44,11 @@ int main(int argc, char** argv) {
   }
   const ttmem::ledger::ChipNumber chips[] = {0};
   writer->SetChip({.mock = true, .arch = "wormhole_b0"});
-  const auto pool = writer->OpenPool(
-      {.group = writer->AddGroup(chips), .banks = 12, .capacity_per_bank = kSlots * kSlotBytes});
+  const auto group = writer->AddGroup(chips);
+  const auto pool = writer->OpenPool({.group = group, .banks = 12, .capacity_per_bank = kSlots * kSlotBytes});
+  const auto l1 =
+      writer->OpenPool({.group = group, .kind = ttmem::ledger::PoolKind::kL1, .capacity_per_bank = 1 << 20});
+  ttmem::ledger::LaunchedProgram program{.chips = writer->InternChipSet(group, chips)};
   const std::vector<FactsId> sites = InternSites(*writer);
 
   std::minstd_rand random(std::random_device{}());
@@ -53,12 +56,16 @@ int main(int argc, char** argv) {
   const uint64_t events = std::strtoull(argv[1], nullptr, 10);
   for (uint64_t event = 1; event <= events; ++event) {
     const uint64_t slot = random() % kSlots, bytes = 32 * (1 + random() % (kSlotBytes / 32));
-    if (live[slot]) {
+    if (event % 3 == 0) {
+      program.end = bytes;
+      writer->Launch({sites[random() % kSites], pool, l1, {}, {&program, 1}});
+    } else if (live[slot]) {
       writer->Free(pool, slot * kSlotBytes);
+      live[slot] = false;
     } else {
       writer->Allocate(pool, slot * kSlotBytes, bytes, 0, sites[random() % kSites]);
+      live[slot] = true;
     }
-    live[slot].flip();
     if (event % kEventsPerMillisecond == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   writer->MarkExit(0);

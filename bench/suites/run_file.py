@@ -40,9 +40,9 @@ def measure(quick: bool) -> list[Figure]:
             Figure(f"{name}: run file", [long.stat().st_size / MB], "MB", at_most=400),
         ]
         page = host.folder / "run.html"
-        for command in (["report"], ["leaks"], ["export", "-o", str(page)]):
+        for command in (["report"], ["leaks"], ["ops"], ["ops", "--show", "1"], ["export", "-o", str(page)]):
             costs = [(cost(host, *command, short), cost(host, *command, long)) for _ in range(rounds)]
-            label = f"{name}: {command[0]}"
+            label = f"{name}: {command[0]}{' --show' * ('--show' in command)}"
             figures += [
                 Figure(f"{label}, time", [large[0] for _, large in costs], "s", at_most=5),
                 Figure(f"{label}, memory", [large[1] for _, large in costs], "MB", at_most=500),

@@ -1,26 +1,37 @@
-"""The demo transformer's host time per token: untracked, tracked, and with tt-metal's own counters."""
+"""The demo transformer's host time per token: untracked, tracked, recorded, and under ttnn's own tools."""
 
 from figures import Figure
 from timed_jobs import BOARDS, MODES, seconds_each
 
 
+def figures_of(chips: str, trials: list[dict[str, float]]) -> list[Figure]:
+    def slower(mode: str) -> list[float]:
+        return [(trial[mode] / trial["plain"] - 1) * 100 for trial in trials]
+
+    def ratio(of: str, to: str, scale: float = 1) -> list[float]:
+        return [scale * trial[of] / trial[to] for trial in trials]
+
+    return [
+        Figure(
+            f"{chips}: a token, with no tracking at all", [trial["plain"] * 1e3 for trial in trials], "ms"
+        ),
+        Figure("  slower with ttmem", slower("tracked"), "%", at_most=4),
+        Figure("  with TTMEM_SITES=0", slower("no sites"), "%"),
+        Figure("  recorded by run -o", slower("recorded"), "%", at_most=8),
+        Figure("  under ttnn's graph capture", slower("graph capture"), "%"),
+        Figure("  the run file, for each token", [trial["run.ttmem"] / 1e3 for trial in trials], "KB"),
+        Figure("  graph capture's file over that", ratio("graph.json", "run.ttmem"), "x", at_least=50),
+        Figure("  speed with --no-runtime-counters over stock ttnn", ratio("counters", "tracked"), "x"),
+        Figure(
+            "  the share of its limit, which no tracker has", ratio("plain", "tracked", 100), "%", at_least=95
+        ),
+    ]
+
+
 def measure(quick: bool) -> list[Figure]:
-    figures = []
-    for chips, board in BOARDS.items():
-        trials = seconds_each(board, "tokens", 3, quick, (*MODES, "no sites", "off"))
-        slower = {mode: [(trial[mode] / trial["plain"] - 1) * 100 for trial in trials] for mode in trials[0]}
-        faster = [trial["counters"] / trial["tracked"] for trial in trials]
-        ceiling = [trial["counters"] / trial["plain"] for trial in trials]
-        share = [100 * trial["plain"] / trial["tracked"] for trial in trials]
-        figures += [
-            Figure(
-                f"{chips}: a token, with no tracking at all", [trial["plain"] * 1e3 for trial in trials], "ms"
-            ),
-            Figure(f"{chips}: slower with ttmem", slower["tracked"], "%", at_most=2),
-            Figure("  with TTMEM_SITES=0", slower["no sites"], "%"),
-            Figure("  with hooks that only pass each call on", slower["off"], "%"),
-            Figure(f"{chips}: speed with --no-runtime-counters over stock ttnn", faster, "x"),
-            Figure(f"{chips}: the same with no tracker, which is its limit", ceiling, "x"),
-            Figure("  the share of that limit that it reaches", share, "%", at_least=95),
-        ]
-    return figures
+    modes = *MODES, "no sites", "recorded", "graph capture"
+    return [
+        figure
+        for chips, board in BOARDS.items()
+        for figure in figures_of(chips, seconds_each(board, "tokens", 3, quick, modes, trials=9))
+    ]

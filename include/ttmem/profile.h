@@ -16,6 +16,8 @@ const char* ttmem_job_id(void);
 /* Names what the calling thread allocates, until it leaves with the token that it got. */
 uint32_t ttmem_scope_enter(const char* name);
 void ttmem_scope_leave(uint32_t token);
+/* For the Python package: its ContextVar of open scopes, which must be set. 0 if that cannot be read. */
+int ttmem_scope_follow(const void* variable);
 
 /* Bytes on one chip. Meshes that share a chip add up, and each figure is the highest among the chips. */
 typedef struct ttmem_measured {
@@ -45,6 +47,8 @@ typedef struct ttmem_checked {
 typedef struct ttmem_check {
   ttmem_checked dram, l1, l1_small, trace;
   int64_t hazards; /* Buffers that were found to share their addresses; -1 if one could have been missed. */
+  int64_t l1_margin_bytes_per_core; /* The least of any launch; INT64_MAX if none had program buffers. */
+  int l1_margin_exact;              /* 0 if a launch or an L1 buffer may have been missed. */
 } ttmem_check;
 
 /* As ttmem_measure_end(), and fills in `check` too. */

@@ -16,6 +16,7 @@ class Verdict:
     over: dict[str, int]  # The peaks that are above their limits.
     kept: dict[str, int]  # The leaks that are above what is allowed.
     hazards: int
+    tight: tuple[int, int] | None  # The least L1 margin and its limit, if it is below that.
     doubts: list[str]  # Why the figures may be too low.
 
     def message(self) -> str:
@@ -32,6 +33,12 @@ class Verdict:
             faults.append(
                 f"{self.hazards} of the test's buffers shared addresses with a trace or another mesh"
             )
+        if self.tight:
+            margin, limit = self.tight
+            faults.append(
+                f"a launch left an L1 margin of {format_bytes(margin)} ({margin} bytes) per core, "
+                f"under the limit of {format_bytes(limit)}"
+            )
         if faults or not self.doubts:
             return "; ".join(faults)
         return "device memory could not be checked: " + "; ".join(self.doubts)
@@ -42,9 +49,10 @@ class Guard:
     limits: dict[str, int]
     allowed_leak: int | None  # None if leaks are not checked.
     forbids_hazards: bool
+    min_margin: int | None
 
     def checks_anything(self) -> bool:
-        return self.forbids_hazards or bool(self.kinds())
+        return self.forbids_hazards or self.min_margin is not None or bool(self.kinds())
 
     def kinds(self) -> list[str]:
         """The kinds of memory that it checks."""
@@ -59,9 +67,17 @@ class Guard:
                 over[kind] = each.peak_bytes
             if self.allowed_leak is not None and each.kept_bytes > self.allowed_leak:
                 kept[kind] = each.kept_bytes
-        if hazards is None or not all(kind in measured and measured[kind].exact for kind in self.kinds()):
+        tight, sure_of_margin = (
+            None,
+            self.min_margin is None or getattr(measurement, "l1_margin_exact", False),
+        )
+        margin = getattr(measurement, "l1_margin_bytes_per_core", None)
+        if margin is not None and self.min_margin is not None and margin < self.min_margin:
+            tight = margin, self.min_margin
+        sure_of_kinds = all(kind in measured and measured[kind].exact for kind in self.kinds())
+        if hazards is None or not sure_of_margin or not sure_of_kinds:
             doubts = [_why_not_exact(), *doubts]
-        return Verdict(self.limits, over, kept, hazards or 0, doubts)
+        return Verdict(self.limits, over, kept, hazards or 0, tight, doubts)
 
 
 def _why_not_exact() -> str:

@@ -54,6 +54,7 @@ class Memory(TypedDict):
 class ProgramBuffers(TypedDict):
     bytes_per_core: int | None
     peak_bytes_per_core: int | None
+    least_margin_bytes_per_core: int | None
 
 
 class KernelBytes(TypedDict):
@@ -190,6 +191,23 @@ class Site(Frame):
     stack: NotRequired[list[Frame]]
 
 
+class Tensor(TypedDict):
+    shape: list[int]
+    padded_shape: list[int] | None
+    dtype: str | None
+    layout: str | None
+    memory_layout: str | None
+    cores: int | None
+    placement: Literal["replicated", "sharded"] | None
+    data_bytes: int | None
+
+
+class TensorShare(TypedDict):
+    tensor: Tensor
+    count: int
+    used_bytes: int
+
+
 class Share(TypedDict):
     site: Site
     count: int
@@ -198,12 +216,19 @@ class Share(TypedDict):
 
 class Holder(Share):
     role: Role
+    op: str | None
+    module: str | None
+    tensors: list[TensorShare]
+    through: Site | None
     callers: list[Share]
 
 
 class Placement(TypedDict):
     site: Site
     role: Role
+    op: str | None
+    module: str | None
+    tensor: Tensor | None
     address: int
     bytes_per_bank: int
     used_bytes: int
@@ -225,6 +250,7 @@ class Advice(TypedDict):
     type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1"]
     bytes_per_bank: int
     size: int | None
+    tensor: Tensor | None
     text: str
 
 
@@ -246,6 +272,10 @@ class Failure(Refused):
     pool: int | None
     role: Role
     op: str | None
+    module: str | None
+    tensor: Tensor | None
+    requested_bytes: int | None
+    needed_bytes: int | None
     time: float
     banks: int | None
     capacity_bytes_per_bank: int | None
@@ -256,6 +286,8 @@ class Failure(Refused):
     complete: bool
     holders: list[Holder]
     blockers: list[Placement]
+    own: list[Placement]
+    op_needs_too_much: bool
     traces: list[Trace]
     advice: list[Advice]
     message: str | None

@@ -14,6 +14,8 @@ def parse_bytes(size: int | str) -> int:
 
 
 def format_bytes(size: int) -> str:
+    if size < 0:
+        return f"-{format_bytes(-size)}"
     if size < 1024:
         return f"{size} B"
     value, power = size / 1024, 0

@@ -18,7 +18,9 @@ from ttmem._sizes import format_bytes, parse_bytes
 from ttmem._tracker import job_id, library
 
 LIMIT, NO_LEAKS, NO_HAZARDS = "device_memory_limit", "no_device_leaks", "no_device_hazards"
-PEAK = "ttmem_{}_peak_bytes"  # User properties, which reach --junitxml and cross from pytest-xdist's workers.
+MIN_MARGIN = "min_l1_margin"
+# User properties, which reach --junitxml and cross from pytest-xdist's workers.
+PEAK, MARGIN = "ttmem_{}_peak_bytes", "ttmem_l1_margin_bytes_per_core"
 SHOWN_TESTS = 20
 
 _verdicts: dict[pytest.Item, Verdict] = {}  # From the end of a test until its report.
@@ -42,6 +44,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{LIMIT}(dram=, l1=, l1_small=, trace=): the highest peak on a chip")
     config.addinivalue_line("markers", f"{NO_LEAKS}(allow=0): the test frees the device memory it allocates")
     config.addinivalue_line("markers", f"{NO_HAZARDS}: no replay or other mesh overwrites a live buffer")
+    config.addinivalue_line(
+        "markers", f"{MIN_MARGIN}(size): the least L1 that a launch may leave free on a core"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -54,7 +59,7 @@ def pytest_runtest_setup() -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
     try:
-        guard = Guard(_limits(item), _allowed_leak(item), _forbids_hazards(item))
+        guard = Guard(_limits(item), _allowed_leak(item), _forbids_hazards(item), _min_margin(item))
     except ValueError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     try:
@@ -78,6 +83,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
     measured = measurement.by_kind()
     if any(each.peak_bytes for each in measured.values()):
         item.user_properties += [(PEAK.format(kind), each.peak_bytes) for kind, each in measured.items()]
+        if measurement.l1_margin_bytes_per_core is not None:
+            item.user_properties.append((MARGIN, measurement.l1_margin_bytes_per_core))
     if guard.checks_anything():
         doubts = library().ttmem_children_end().decode(errors="replace").splitlines()
         _verdicts[item] = guard.judge(measurement, doubts)
@@ -96,7 +103,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     rows = [
-        ([properties[PEAK.format(kind)] for kind in KINDS], report.nodeid)
+        ([properties[PEAK.format(kind)] for kind in KINDS], properties.get(MARGIN), report.nodeid)
         for reports in terminalreporter.stats.values()
         for report in reports
         if getattr(report, "when", None) == "call"
@@ -107,9 +114,11 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     rows.sort(key=lambda row: row[0], reverse=True)
     shown = rows if terminalreporter.verbosity > 0 else rows[:SHOWN_TESTS]
     terminalreporter.section("peak device memory per chip")
-    terminalreporter.line("".join(f"{kind.upper():>12}" for kind in KINDS))
-    for peaks, test in shown:
-        terminalreporter.line("".join(f"{format_bytes(peak):>12}" for peak in peaks) + f"  {test}")
+    headings = [*KINDS, "l1 margin"] if any(row[1] is not None for row in shown) else KINDS
+    terminalreporter.line("".join(f"{heading.upper():>12}" for heading in headings))
+    for peaks, margin, test in shown:
+        cells = [*map(format_bytes, peaks), "" if margin is None else format_bytes(margin)]
+        terminalreporter.line("".join(f"{cell:>12}" for cell in cells[: len(headings)]) + f"  {test}")
     if len(shown) < len(rows):
         terminalreporter.line(f"and {len(rows) - len(shown)} more; -v shows all")
 
@@ -154,12 +163,21 @@ def _forbids_hazards(item: pytest.Item) -> bool:
     return marker is not None
 
 
+def _min_margin(item: pytest.Item) -> int | None:
+    marker = item.get_closest_marker(MIN_MARGIN)
+    if marker is not None and (len(marker.args) != 1 or marker.kwargs):
+        raise ValueError(f"{MIN_MARGIN} takes one size, as in '16KiB'")
+    return None if marker is None else parse_bytes(marker.args[0])
+
+
 def _holders(verdict: Verdict) -> str:
     """The lines to blame. A report has those of the process's highest peak, which may be another test's."""
     text = run("buffers", "--group", "site", job_id()) if verdict.kept else ""
     peaks = json.loads(run("report", "--json", job_id()))["peaks"] if verdict.over else []
     if any((peak["kind"], peak["peak_bytes"]) in verdict.over.items() for peak in peaks):
         text += run("report", job_id())
+    if verdict.tight:
+        text += run("ops", "--rows", "5", job_id())
     return text + (run("why", job_id()) if verdict.hazards else "")
 
 

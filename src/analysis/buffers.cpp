@@ -8,17 +8,19 @@ namespace ttmem {
 namespace {
 
 bool Contains(const std::string& text, const std::string& pattern) {
-  return text.find(pattern) != std::string::npos ||
-         fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0;
+  return !text.empty() && (text.find(pattern) != std::string::npos ||
+         fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0);
 }
 
-std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
+}  // namespace
+
+std::vector<bool> MatchingFacts(const Job& job, const std::string& pattern) {
   std::vector<bool> matching;
   matching.reserve(job.facts.size());
   for (const Facts& facts : job.facts) {
     const Site& site = facts.site;
     matching.push_back(pattern.empty() || Contains(site.scope, pattern) ||
-                       (!facts.label.empty() && Contains(facts.label, pattern)) ||
+                       Contains(facts.label, pattern) || Contains(*facts.op, pattern) || Contains(*facts.module, pattern) ||
                        std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
                          return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
                                 Contains(frame.function, pattern);
@@ -27,15 +29,13 @@ std::vector<bool> MatchingSites(const Job& job, const std::string& pattern) {
   return matching;
 }
 
-}  // namespace
-
 BufferSelection SelectBuffers(const Moment& moment, const BufferQuery& query, const Grouping& grouping) {
   BufferSelection selection;
   std::map<const Job*, std::vector<bool>> matching_by_job;
   for (const PoolState& state : moment) {
     if (query.kind && state.pool().kind != *query.kind) continue;
     std::vector<bool>& matching = matching_by_job[state.job];
-    if (matching.empty()) matching = MatchingSites(*state.job, query.match);
+    if (matching.empty()) matching = MatchingFacts(*state.job, query.match);
     for (const Buffer& buffer : state.buffers) {
       const LiveBuffer live{state.job, &buffer, state.time - buffer.time};
       if (live.used_bytes() < query.min_used_bytes || live.age < query.min_age) continue;

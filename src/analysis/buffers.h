@@ -12,9 +12,12 @@ struct BufferQuery {
   std::optional<Kind> kind;
   Bytes min_used_bytes = 0;
   Nanos min_age = 0;
-  std::string
-      match;  // Text or a glob, found in the label, the scope, or any frame's "file:line" or function.
+  std::string match;  // See MatchingFacts().
 };
+
+// By id, whether this text or glob is in the label, scope, op or module, or in any frame's "file:line" or
+// function. All match an empty one.
+std::vector<bool> MatchingFacts(const Job& job, const std::string& pattern);
 
 struct LiveBuffer {
   const Job* job = nullptr;

@@ -133,7 +133,11 @@ void CompareHolders(PeakChange& change, Lines& before, Lines& after) {
     (partner ? by_new_line[*partner] : all.emplace_back()).before = holder;
   }
   for (const auto& [line, site] : by_new_line) all.push_back(site);
-  change.unchanged_sites = std::erase_if(all, [](const SiteChange& site) { return site.bytes() == 0; });
+  const auto is_same = [](const SiteChange& site) { return site.bytes() == 0 && !site.TensorsDiffer(); };
+  std::ranges::copy_if(all, std::back_inserter(change.unchanged_sites), is_same);
+  std::ranges::stable_sort(change.unchanged_sites, std::greater(),
+                           [](const SiteChange& site) { return site.after.used_bytes; });
+  std::erase_if(all, is_same);
   const auto size = [](const SiteChange& site) {
     return std::max(site.before.used_bytes, site.after.used_bytes) -
            std::min(site.before.used_bytes, site.after.used_bytes);
@@ -144,6 +148,15 @@ void CompareHolders(PeakChange& change, Lines& before, Lines& after) {
 }
 
 }  // namespace
+
+bool SiteChange::TensorsDiffer() const {
+  const auto sorts = [](const Holder& holder) {
+    std::set<std::pair<std::vector<uint32_t>, std::string>> all;
+    for (const TensorShare& share : holder.tensors) all.emplace(share.tensor->shape, share.tensor->dtype);
+    return all;
+  };
+  return !before.tensors.empty() && !after.tensors.empty() && sorts(before) != sorts(after);
+}
 
 std::vector<PeakChange> Diff(const Run& before, const Run& after,
                              const std::vector<std::string>& skip_frames) {

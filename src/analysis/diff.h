@@ -8,13 +8,14 @@ namespace ttmem {
 struct SiteChange {
   Holder before, after;  // One of them has no site if only the other run held anything there.
   const Site& site() const { return after.site != nullptr ? *after.site : *before.site; }
+  bool TensorsDiffer() const;  // In their shapes or dtypes, where both runs know them.
   int64_t bytes() const { return static_cast<int64_t>(after.used_bytes - before.used_bytes); }
 };
 
 struct PeakChange {
   Peak before, after;
   std::vector<SiteChange> sites;  // Those that differ, by the size of the difference.
-  size_t unchanged_sites = 0;
+  std::vector<SiteChange> unchanged_sites;  // Largest first.
 };
 
 // One for each kind.

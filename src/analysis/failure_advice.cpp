@@ -16,21 +16,34 @@ constexpr Bytes kIdleFraction = 4;
 
 bool IsCache(const Site& site) { return site.role == Role::kProgramCache; }
 
-// The job chooses neither the shapes of the runtime's own buffers nor their padding.
-std::optional<Advice> OnPadding(const Explanation& e) {
-  if (!e.short_by || e.verdict == Verdict::kTooLarge) return std::nullopt;
-  Bytes padding = 0;
-  const Holder* worst = nullptr;
-  for (const Holder& holder : e.holders) {
-    if (IsCache(*holder.site) || holder.site->role == Role::kTrace) continue;
-    padding += holder.padding_bytes;
-    if (worst == nullptr || holder.padding_bytes > worst->padding_bytes) worst = &holder;
-  }
-  const Bytes per_bank = padding / e.pool->banks;
-  const bool would_fit = e.verdict == Verdict::kFull && per_bank >= *e.short_by;
-  if (per_bank == 0 || !(would_fit || padding >= Total(e.holders).used_bytes / kNotableFraction))
+// Padding is worth a word if it is much of its tensors, and much of what is short. What the allocator rounds
+// beyond it cannot be had back.
+std::optional<Advice> OnPadding(const Explanation& e, const Site* site, const Tensor* tensor, uint64_t count) {
+  if (!e.short_by || tensor == nullptr) return std::nullopt;
+  const Bytes each = PaddingOf(*tensor, e.pool->alignment).bytes, per_bank = each * count / e.pool->banks;
+  if (per_bank == 0 || each < DataBytes(*tensor).value_or(0) / kNotableFraction ||
+      per_bank < *e.short_by / kNotableFraction)
     return std::nullopt;
-  return Advice{Type::kPadding, per_bank, per_bank >= *e.short_by, worst->site};
+  return Advice{.bytes_per_bank = per_bank, .enough = per_bank >= *e.short_by, .site = site, .tensor = tensor, .count = count};
+}
+
+std::optional<Advice> OnPaddedRequest(const Explanation& e) {
+  return OnPadding(e, nullptr, e.job->facts[e.failure->facts].tensor.get(), 1);
+}
+
+// The job chooses neither the shapes of the runtime's own buffers nor their padding.
+std::vector<Advice> OnPaddedHolders(const Explanation& e) {
+  constexpr size_t kMostNamed = 3;
+  std::vector<Advice> all;
+  for (const Holder& holder : e.holders) {
+    if (holder.site->role != Role::kTensor || e.verdict == Verdict::kTooLarge) continue;
+    for (const TensorShare& share : holder.tensors) {
+      if (const auto advice = OnPadding(e, holder.site, share.tensor, share.count)) all.push_back(*advice);
+    }
+  }
+  std::ranges::stable_sort(all, std::greater(), &Advice::bytes_per_bank);
+  all.resize(std::min(all.size(), kMostNamed));
+  return all;
 }
 
 std::optional<Advice> OnIdleRegion(const Explanation& e) {
@@ -47,7 +60,9 @@ std::optional<Advice> OnIdleRegion(const Explanation& e) {
 bool FitsWithoutTheCache(const Explanation& e) {
   const auto of_cache = [&](const Buffer& buffer) { return IsCache(e.job->SiteOf(buffer.facts)); };
   if (e.failure->cause != FailureCause::kOutOfMemory)
-    return !e.blockers.empty() && std::ranges::all_of(e.blockers, of_cache);
+    return e.wanted && std::ranges::all_of(e.failure->buffers, [&](const Buffer& buffer) {
+             return buffer.address >= e.wanted->end || of_cache(buffer);
+           });
   std::vector<Buffer> rest = e.failure->buffers;
   std::erase_if(rest, of_cache);
   return e.short_by && MeasureFreeSpace(UsableRange(e), rest).largest >= e.requested;
@@ -91,9 +106,10 @@ std::vector<Advice> AdviseOn(const Explanation& e) {
   std::vector<Advice> all;
   // No change to a pool helps a program that exceeds all of L1.
   if (e.pool == nullptr || e.verdict == Verdict::kProgramTooLarge || e.verdict == Verdict::kOther) return all;
-  for (const auto advise : {OnProgramCache, OnRegion, OnPadding, OnIdleRegion}) {
+  for (const auto advise : {OnProgramCache, OnRegion, OnIdleRegion, OnPaddedRequest}) {
     if (const std::optional<Advice> advice = advise(e)) all.push_back(*advice);
   }
+  std::ranges::copy(OnPaddedHolders(e), std::back_inserter(all));
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/blockers.h"
 #include "analysis/failure_advice.h"
 #include "analysis/traces.h"
 
@@ -30,10 +31,7 @@ void ExplainOutOfMemory(Explanation& e) {
     if (!limit || *e.requested <= *limit) continue;
     e.verdict = verdict;
     e.short_by = *e.requested - *limit;
-    if (const auto clearing = FindClearing(UsableRange(e), e.failure->buffers, *e.requested)) {
-      e.blockers = clearing->buffers;
-      e.wanted = clearing->range;
-    }
+    if (verdict != Verdict::kTooLarge) FindBlockersOfRequest(e);
     return;
   }
   // By what we know it fits, so the runtime had a reason that we cannot see: the verdict stays "other".
@@ -47,24 +45,21 @@ void MeasureProgram(Explanation& e) {
   if (!e.requested) e.requested = e.wanted->size();
 }
 
-std::span<const Buffer> BuffersBelow(const Failure& failure, Bytes address) {
-  return {failure.buffers.begin(), std::ranges::lower_bound(failure.buffers, address, {}, &Buffer::address)};
-}
-
 void ExplainClash(Explanation& e) {
   const Failure& failure = *e.failure;
   e.verdict = Verdict::kL1Clash;
   MeasureProgram(e);
-  e.blockers = BuffersBelow(failure, failure.program_end);
+  FindBlockersOfProgram(e, failure.program_end);
   if (failure.program_ceiling != 0) {
     e.short_by = Excess(failure.program_end, failure.program_ceiling);
-  } else if (!e.blockers.empty()) {
-    e.short_by = failure.program_end - e.blockers.front().address;
+  } else if (!failure.buffers.empty()) {
+    e.short_by = Excess(failure.program_end, failure.buffers.front().address);
   }
 }
 
 void ExplainProgramTooLarge(Explanation& e) {
   e.verdict = Verdict::kProgramTooLarge;
+  e.op_needs_too_much = true;
   MeasureProgram(e);
   Bytes limit = e.failure->program_ceiling;
   if (limit == 0 && e.pool != nullptr) limit = AddressRange(*e.pool).end;
@@ -89,12 +84,14 @@ void ExplainL1Refused(Explanation& e) {
   if (e.requested && failure.room_bytes != 0) e.short_by = Excess(*e.requested, failure.room_bytes);
   if (e.pool == nullptr) return;
   MeasurePool(e);
+  e.op_needs_too_much = failure.buffers_complete && failure.buffers.empty();
   if (!e.short_by || failure.buffers.empty()) return;
   const Range range = UsableRange(e);
   const Bytes end = failure.buffers.front().address + *e.short_by;
-  if (end > range.end) return;
+  e.op_needs_too_much = end > range.end;
+  if (e.op_needs_too_much) return;
   e.wanted = Range{range.begin, end};
-  e.blockers = BuffersBelow(failure, end);
+  FindBlockersOfProgram(e, end);
 }
 
 void ListTraces(Explanation& e) {
@@ -147,6 +144,21 @@ std::string_view Name(Verdict verdict) {
   return "other";
 }
 
+std::optional<Bytes> WholeRequest(const Explanation& e) {
+  if (e.failure->cause != FailureCause::kOutOfMemory || e.pool == nullptr || !e.requested || e.capacity == 0)
+    return std::nullopt;
+  return *e.requested * e.pool->banks;
+}
+
+bool IsInput(const Explanation& e, const Buffer& buffer) {
+  return e.job->SiteOf(buffer.facts).role != Role::kTemporary &&
+         std::ranges::binary_search(e.failure->inputs, buffer.address);
+}
+
+bool IsTheCalls(const Explanation& e, const Buffer& buffer) {
+  return e.job->SiteOf(buffer.facts).role == Role::kTemporary || IsInput(e, buffer);
+}
+
 Range PoolRange(const Explanation& e) {
   return {e.failure->pool_base != 0 ? e.failure->pool_base : e.pool->base, AddressRange(*e.pool).end};
 }
@@ -161,6 +173,8 @@ Explanation Explain(const Job& job, const Failure& failure, const Grouping& grou
   if (failure.pool && !job.pools[*failure.pool].opaque) e.pool = &job.pools[*failure.pool];
   if (failure.requested_bytes_per_bank != 0) e.requested = failure.requested_bytes_per_bank;
   e.holders = GroupBySite(job, failure.buffers, grouping);
+  std::ranges::copy_if(failure.buffers, std::back_inserter(e.own),
+                       [&](const Buffer& buffer) { return IsTheCalls(e, buffer); });
   switch (failure.cause) {
     case FailureCause::kOutOfMemory:
       ExplainOutOfMemory(e);

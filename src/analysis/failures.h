@@ -29,6 +29,9 @@ struct Advice {
   const Site* site = nullptr;  // That with the most of it, or that reached highest in an overlapping capture.
   const Pool* region = nullptr;  // kIdleRegion and kRegion: the L1_SMALL or trace pool.
   Bytes size = 0;                // kRegion: what to open the device with.
+  const Tensor* tensor =
+      nullptr;         // kPadding: the most padded one, which is the refused one if there is no site.
+  uint64_t count = 0;  // kPadding: how many such there are.
 };
 std::string_view Name(Advice::Type type);  // "idle_region"
 
@@ -40,7 +43,12 @@ struct Explanation {
   Verdict verdict = Verdict::kOther;
   std::optional<Bytes> requested, capacity, free, largest_free, short_by;
   std::vector<Holder> holders;
-  std::span<const Buffer> blockers;  // The fewest buffers whose release makes the request fit.
+  std::vector<Buffer> own;  // The failing call's inputs and temporaries.
+  // The fewest buffers without which the request fits: the job's own tensors if they will do, and never the
+  // call's.
+  std::vector<Buffer> blockers;
+  bool blockers_make_way = false;    // They are not in the way themselves, but pushed there what is.
+  bool op_needs_too_much = false;    // The call's own buffers are in the way, whatever else goes.
   std::optional<Range> wanted;       // Where the request would then lie.
   std::vector<const Trace*> traces;  // Of a trace's failure, those that were live and then the refused one.
   std::vector<Advice> advice;
@@ -48,6 +56,11 @@ struct Explanation {
 
 // A failure's figures and buffers are those of its latest repeat.
 inline Nanos LatestTime(const Failure& failure) { return std::max(failure.time, failure.last_time); }
+
+// What a refused buffer would have taken on one chip.
+std::optional<Bytes> WholeRequest(const Explanation& e);
+bool IsInput(const Explanation& e, const Buffer& buffer);
+bool IsTheCalls(const Explanation& e, const Buffer& buffer);
 
 // The pool's addresses at that moment, and those of them that the request could have had. Both need the pool.
 Range PoolRange(const Explanation& e);

@@ -159,19 +159,35 @@ TEST(Clash, IsBlockedByEveryBufferBelowTheProgramsEnd) {
   EXPECT_EQ(e.blockers.size(), 2U);
 }
 
-TEST(Advice, NamesTheSiteWithTheMostPadding) {
-  Job job = SampleJob();
+TEST(Advice, NamesThePaddingOfTensorsAndNotTheAllocatorsRounding) {
+  Job job = SampleJob(1000, 10'000);
   const FactsId tight = AddLine(job, 1), padded = AddLine(job, 2);
-  Failure failure = OutOfMemory(200, {At(1000, 600, tight), At(1600, 300, padded)});
-  EXPECT_TRUE(Explain(job, failure).advice.empty());  // Requested sizes are unknown.
-  failure.buffers[0].requested_bytes = 1200;
-  failure.buffers[1].requested_bytes = 598;
-  EXPECT_TRUE(Explain(job, failure).advice.empty());
+  Failure failure = OutOfMemory(2000, {At(1000, 7000, tight), At(8000, 2048, padded)});
   failure.buffers[1].requested_bytes = 100;
+  EXPECT_TRUE(Explain(job, failure).advice.empty());
+  job.facts[padded].site.role = Role::kTensor;
+  job.facts[padded].tensor = std::make_shared<const Tensor>(Tensor{{1, 32}, {32, 32}, "float32", "tile"});
   const Explanation e = Explain(job, failure);
   ASSERT_EQ(e.advice.size(), 1U);
-  EXPECT_EQ(e.advice[0].bytes_per_bank, 250U);
+  EXPECT_EQ(e.advice[0].bytes_per_bank, 31U * 32 * 4 / 2);
   EXPECT_EQ(e.advice[0].site, &job.SiteOf(padded));
+}
+
+TEST(Blockers, AreAnOlderTensorOfTheJobsIfTheCallsOwnAreInTheWay) {
+  Job job = SampleJob();
+  const FactsId tensor = AddLine(job, 1), temporary = AddLine(job, 2);
+  job.facts[temporary].site.role = Role::kTemporary;
+  Failure failure = OutOfMemory(
+      400, {At(1000, 100, tensor), At(1100, 250, tensor), At(1350, 200, tensor), At(1550, 200, temporary)});
+  for (Buffer& buffer : failure.buffers) buffer.time = buffer.address;
+  failure.inputs = {1350};
+  Explanation e = Explain(job, failure);
+  ASSERT_EQ(e.blockers.size(), 1U);
+  EXPECT_EQ(std::tuple(e.blockers[0].address, e.blockers_make_way, e.own.size()),
+            std::tuple(1100U, true, 2U));
+  failure.requested_bytes_per_bank = 700;
+  e = Explain(job, failure);
+  EXPECT_TRUE(e.op_needs_too_much && e.blockers.empty());
 }
 
 TEST(Advice, NamesOnlyAnIdleRegionThatWasCutFromThisPool) {

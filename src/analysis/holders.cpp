@@ -6,6 +6,9 @@ namespace ttmem {
 namespace {
 
 constexpr size_t kMostCallers = 4;
+constexpr int kMostHelpers = 8;
+// Stacks that part further out than this are one line's, reached in several phases of the job.
+constexpr size_t kMostWrappers = 3;
 
 auto Place(const Frame& frame) {
   return std::tuple<std::string_view, uint32_t, std::string_view>(frame.file, frame.line, frame.function);
@@ -17,6 +20,103 @@ const Frame* TakeUserFrame(Stack& stack, const Grouping& grouping) {
   if (frame == nullptr || frame->runtime) return nullptr;
   for (bool taken = false; !taken; stack = Stack(stack.callers())) taken = &stack.front() == frame;
   return frame;
+}
+
+struct Member : Tally::Entry {
+  const Site& site() const { return past ? *past : facts->site; }
+
+  const Frame* through = nullptr;
+  std::shared_ptr<const Site> past;
+};
+
+struct Row {
+  std::vector<Member*> members;
+  Bytes used_bytes = 0;
+};
+
+// Largest first.
+std::vector<Row> Arrange(std::vector<Member>& members, const Grouping& grouping) {
+  SiteGroups groups(grouping);
+  std::vector<Row> rows;
+  for (Member& member : members) {
+    const size_t group = groups.Of(member.site());
+    if (group == rows.size()) rows.emplace_back();
+    rows[group].members.push_back(&member);
+    rows[group].used_bytes += member.used_bytes;
+  }
+  std::ranges::stable_sort(rows, std::greater(), &Row::used_bytes);
+  return rows;
+}
+
+struct Parting {
+  std::vector<Caller> callers;  // Largest first; empty if the stacks never part.
+  size_t common_frames = 0;
+};
+
+// Goes outwards along all the stacks together, until they part.
+Parting FindParting(const Row& row, const Grouping& grouping) {
+  if (row.members.size() == 1) return {};
+  std::unordered_map<const void*, std::pair<Stack, Caller>> branches;
+  for (const Member* member : row.members) {
+    auto& [stack, share] = branches[member->site().frames.identity()];
+    stack = member->site().frames;
+    share = {nullptr, share.count + member->count, share.used_bytes + member->used_bytes};
+  }
+  for (Parting parting;; ++parting.common_frames) {
+    std::map<decltype(Place({})), Caller> by_place;
+    size_t ended = 0;
+    for (auto& [identity, branch] : branches) {
+      const Frame* frame = TakeUserFrame(branch.first, grouping);
+      if (frame == nullptr) {
+        ++ended;
+        continue;
+      }
+      Caller& caller = by_place[Place(*frame)];
+      caller = {frame, caller.count + branch.second.count, caller.used_bytes + branch.second.used_bytes};
+    }
+    if (by_place.size() == 1 && ended == 0) continue;
+    for (const auto& [place, caller] : by_place) parting.callers.push_back(caller);
+    std::ranges::stable_sort(parting.callers, std::greater(), &Caller::used_bytes);
+    return parting;
+  }
+}
+
+// Gives the members of the largest row their callers' sites, if it is a helper that holds most of the memory.
+bool LookPastLargest(const std::vector<Row>& rows, const Grouping& grouping) {
+  Bytes total = 0;
+  for (const Row& row : rows) total += row.used_bytes;
+  if (rows.empty() || rows.front().used_bytes <= total / 2) return false;
+  const Parting parting = FindParting(rows.front(), grouping);
+  if (parting.callers.size() < 2 || parting.common_frames > kMostWrappers) return false;
+  for (Member* member : rows.front().members) {
+    Site site = member->site();
+    for (size_t taken = 0; taken < parting.common_frames; ++taken) TakeUserFrame(site.frames, grouping);
+    if (Stack rest = site.frames; TakeUserFrame(rest, grouping) == nullptr) continue;
+    member->through = &ShownFrame(member->facts->site, grouping);
+    member->past = std::make_shared<const Site>(std::move(site));
+  }
+  return true;
+}
+
+Holder HolderOf(const Row& row, const Grouping& grouping) {
+  const Member& first = *row.members.front();
+  Holder holder{
+      .site = &first.site(), .used_bytes = row.used_bytes, .through = first.through, .past = first.past};
+  const auto by_value = [](const Tensor* a, const Tensor* b) { return *a < *b; };
+  std::map<const Tensor*, TensorShare, decltype(by_value)> tensors;
+  for (const Member* member : row.members) {
+    holder.count += member->count;
+    holder.members.push_back(member->facts);
+    if (const Tensor* const tensor = member->facts->tensor.get()) {
+      TensorShare& share = tensors[tensor];
+      share = {tensor, share.count + member->count, share.used_bytes + member->used_bytes};
+    }
+  }
+  for (const auto& [tensor, share] : tensors) holder.tensors.push_back(share);
+  std::ranges::stable_sort(holder.tensors, std::greater(), &TensorShare::used_bytes);
+  if (!grouping.by_stack) holder.callers = FindParting(row, grouping).callers;
+  holder.callers.resize(std::min(holder.callers.size(), kMostCallers));
+  return holder;
 }
 
 template <typename Item>
@@ -66,69 +166,36 @@ size_t SiteGroups::Of(const Site& site) {
       .first->second;
 }
 
-Holder& Tally::Add(const Site& site, uint64_t count, Bytes used_bytes) {
-  const size_t group = groups_.Of(site);
-  if (group == holders_.size()) holders_.push_back({.site = &site});
-  Holder& holder = holders_[group];
-  holder.count += count;
-  holder.used_bytes += used_bytes;
-  if (!grouping_.by_stack && site.frames.identity() != holder.site->frames.identity()) {
-    Branch& branch = branches_[group].try_emplace(site.frames.identity(), Branch{site.frames}).first->second;
-    branch.caller.count += count;
-    branch.caller.used_bytes += used_bytes;
-  }
-  return holder;
+std::string_view Common(const Holder& holder, SharedText Facts::* fact) {
+  if (holder.members.empty()) return {};
+  const std::string& first = *(holder.members.front()->*fact);
+  const auto is_same = [&](const Facts* facts) { return *(facts->*fact) == first; };
+  return std::ranges::all_of(holder.members, is_same) ? std::string_view(first) : "";
 }
 
-void Tally::Add(const Job& job, const Buffer& buffer) {
-  const Bytes used = job.UsedBytes(buffer);
-  Holder& holder = Add(job.SiteOf(buffer.facts), 1, used);
-  if (buffer.requested_bytes != 0 && buffer.requested_bytes < used)
-    holder.padding_bytes += used - buffer.requested_bytes;
-}
+void Tally::Add(const Job& job, const Buffer& buffer) { Add(job, Share{buffer.facts, 1, job.UsedBytes(buffer)}); }
 
 void Tally::Add(const Job& job, const Share& share) {
-  if (share.count != 0 || share.used_bytes != 0) Add(job.SiteOf(share.facts), share.count, share.used_bytes);
-}
-
-// Goes outwards along all the stacks together, until they part.
-std::vector<Caller> Tally::Callers(std::vector<Branch> branches) const {
-  for (;;) {
-    std::map<decltype(Place({})), Caller> by_place;
-    size_t ended = 0;
-    for (auto& [rest, share] : branches) {
-      const Frame* frame = TakeUserFrame(rest, grouping_);
-      if (frame == nullptr) {
-        ++ended;
-        continue;
-      }
-      Caller& caller = by_place[Place(*frame)];
-      caller = {frame, caller.count + share.count, caller.used_bytes + share.used_bytes};
-    }
-    if (by_place.size() == 1 && ended == 0) continue;
-    std::vector<Caller> callers;
-    callers.reserve(by_place.size());
-    for (const auto& [place, caller] : by_place) callers.push_back(caller);
-    std::ranges::stable_sort(callers, std::greater(), &Caller::used_bytes);
-    callers.resize(std::min(callers.size(), kMostCallers));
-    return callers;
-  }
+  if (share.count == 0 && share.used_bytes == 0) return;
+  const auto [place, fresh] = places_.try_emplace(&job.facts[share.facts], entries_.size());
+  if (fresh) entries_.push_back({place->first});
+  entries_[place->second].count += share.count;
+  entries_[place->second].used_bytes += share.used_bytes;
 }
 
 std::vector<Holder> Tally::LargestFirst() const {
-  std::vector<Holder> sorted = holders_;
-  for (const auto& [group, others] : branches_) {
-    Holder& holder = sorted[group];
-    std::vector<Branch> all{{holder.site->frames, {nullptr, holder.count, holder.used_bytes}}};
-    for (const auto& [identity, branch] : others) {
-      all.push_back(branch);
-      all[0].caller.count -= branch.caller.count;
-      all[0].caller.used_bytes -= branch.caller.used_bytes;
-    }
-    holder.callers = Callers(std::move(all));
+  std::vector<Member> members;
+  members.reserve(entries_.size());
+  for (const Entry& entry : entries_) members.push_back({entry});
+  std::vector<Row> rows = Arrange(members, grouping_);
+  for (int round = 0; grouping_.look_past && !grouping_.by_stack && round < kMostHelpers; ++round) {
+    if (!LookPastLargest(rows, grouping_)) break;
+    rows = Arrange(members, grouping_);
   }
-  std::ranges::stable_sort(sorted, std::greater(), &Holder::used_bytes);
-  return sorted;
+  std::vector<Holder> holders;
+  holders.reserve(rows.size());
+  for (const Row& row : rows) holders.push_back(HolderOf(row, grouping_));
+  return holders;
 }
 
 std::vector<Holder> GroupBySite(const Job& job, std::span<const Buffer> buffers, const Grouping& grouping) {

@@ -14,6 +14,8 @@ namespace ttmem {
 struct Grouping {
   std::vector<std::string> skip_frames;  // As for UserFrame().
   bool by_stack = false;                 // Only equal stacks; otherwise all that are shown by the same frame.
+  // A line that holds most of a tally, for several callers, gives way to those.
+  bool look_past = false;
 };
 
 // UserFrame(), or an empty frame if the stack is unknown.
@@ -46,36 +48,46 @@ struct Caller {
   Bytes used_bytes = 0;
 };
 
+// The part of a holder that is tensors of one shape, type and layout.
+struct TensorShare {
+  const Tensor* tensor = nullptr;
+  uint64_t count = 0;
+  Bytes used_bytes = 0;
+};
+
 struct Holder {
   const Site* site = nullptr;  // Never null in a result. Of a group, the first that was met.
   uint64_t count = 0;
   Bytes used_bytes = 0;
-  Bytes padding_bytes = 0;  // Used but not requested, where the runtime tells both.
   // If its stacks differ in a frame of the user's, the largest few parts by the first such frame.
   std::vector<Caller> callers;
+  std::vector<TensorShare> tensors;   // Largest first.
+  std::vector<const Facts*> members;  // Those of its buffers.
+  const Frame* through = nullptr;     // The helper that has been looked past, if any.
+  std::shared_ptr<const Site> past;   // Then this holds `site`, which lacks the helper's frames.
 };
+
+// The op or the module that all of a holder's buffers have. Empty if they differ.
+std::string_view Common(const Holder& holder, SharedText Facts::* fact);
 
 class Tally {
  public:
-  explicit Tally(const Grouping& grouping) : grouping_(grouping), groups_(grouping) {}
+  explicit Tally(Grouping grouping) : grouping_(std::move(grouping)) {}
   void Add(const Job& job, const Buffer& buffer);
   void Add(const Job& job, const Share& share);
   std::vector<Holder> LargestFirst() const;
 
- private:
-  struct Branch {
-    Stack rest;
-    Caller caller;
+  // The buffers with the same facts.
+  struct Entry {
+    const Facts* facts = nullptr;
+    uint64_t count = 0;
+    Bytes used_bytes = 0;
   };
 
-  Holder& Add(const Site& site, uint64_t count, Bytes used_bytes);
-  std::vector<Caller> Callers(std::vector<Branch> branches) const;
-
+ private:
   Grouping grouping_;
-  SiteGroups groups_;
-  std::vector<Holder> holders_;
-  std::map<size_t, std::unordered_map<const void*, Branch>>
-      branches_;  // Of each holder, all stacks but its first.
+  std::vector<Entry> entries_;
+  std::unordered_map<const Facts*, size_t> places_;
 };
 
 // Largest first.

@@ -9,7 +9,9 @@ namespace ttmem {
 namespace {
 
 // Finds the allocation that first takes each pool to its peak, so that no state but that one is ever copied.
-struct PeakFinder final : ReplayListener {
+struct PeakFinder final : Corrections {
+  using Corrections::Corrections;
+
   struct Highest {
     Bytes bytes = 0;
     uint64_t allocation = 0;  // Counted from 1, over all pools.
@@ -24,13 +26,21 @@ struct PeakFinder final : ReplayListener {
   uint64_t allocations = 0;
 };
 
+PoolState Replayed(const Job& job, PoolId pool, Nanos time, std::vector<Buffer> buffers,
+                   Corrections& corrections) {
+  for (Buffer& buffer : buffers) buffer.facts = corrections.FinalFacts(buffer);
+  const auto kept = std::make_shared<const std::vector<Buffer>>(std::move(buffers));
+  return {&job, pool, time, *kept, true, nullptr, kept};
+}
+
 }  // namespace
 
 PoolState AtEnd(const Job& job, PoolId pool) {
   PoolState state{&job, pool, job.as_of, LiveBuffers(job, pool), !job.pools[pool].closed};
   if (state.pool().kind != Kind::kL1) return state;
   for (const ProgramExtent& extent : job.programs) {
-    if (extent.group == state.pool().group && extent.peak_end != 0) state.programs = &extent;
+    if (extent.group == state.pool().group && extent.peak_end > (state.programs ? state.programs->peak_end : 0))
+      state.programs = &extent;
   }
   return state;
 }
@@ -73,7 +83,7 @@ Moment AtPeaks(const Run& run) {
   Moment moment;
   for (size_t index = 0; index < run.jobs.size(); ++index) {
     const Job& job = run.jobs[index];
-    PeakFinder peaks;
+    PeakFinder peaks(job);
     peaks.pools.resize(job.pools.size());
     Replay(run, index, peaks);
 
@@ -86,10 +96,32 @@ Moment AtPeaks(const Run& run) {
     VisitEvents(run, index, [&](const Event& event) {
       replayer.Apply(event);
       if (event.type != EventType::kAllocate || ++allocations != peaks.pools[event.pool].allocation) return;
-      const auto buffers = std::make_shared<const std::vector<Buffer>>(replayer.Buffers(event.pool));
-      moment[first + event.pool] = {&job, event.pool, event.time, *buffers, true, nullptr, buffers};
+      moment[first + event.pool] = Replayed(job, event.pool, event.time, replayer.Buffers(event.pool), peaks);
     });
   }
+  return moment;
+}
+
+Moment AtTime(const Run& run, const Job& job, uint32_t group, Nanos time) {
+  if (!run.read_events) return {};
+  Corrections corrections(job);
+  Replayer replayer(job, &corrections);
+  std::map<PoolId, std::vector<Buffer>> pools;
+  const auto copy = [&] {
+    for (PoolId pool = 0; pool < job.pools.size(); ++pool) {
+      if (job.pools[pool].group == group) pools[pool] = replayer.Buffers(pool);
+    }
+  };
+  bool in_gap = false;
+  VisitEvents(run, &job - run.jobs.data(), [&](const Event& event) {
+    if (event.time > time && pools.empty()) copy();
+    if (pools.empty() && !event.changes_buffer()) in_gap = event.type == EventType::kGap;
+    replayer.Apply(event);
+  });
+  if (pools.empty()) copy();
+  if (in_gap) return {};
+  Moment moment;
+  for (auto& [pool, buffers] : pools) moment.push_back(Replayed(job, pool, time, std::move(buffers), corrections));
   return moment;
 }
 

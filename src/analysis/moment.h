@@ -30,5 +30,7 @@ Moment AtFailure(const Run& run);
 // Each pool at its own peak. Throws an Error if the run has no events.
 Moment AtPeaks(const Run& run);
 constexpr size_t kPassesToPeaks = 2;  // How often that reads each job's events.
+// The pools of one group at one of its launches. Empty if the run has no events, or missed that launch.
+Moment AtTime(const Run& run, const Job& job, uint32_t group, Nanos time);
 
 }  // namespace ttmem

@@ -103,10 +103,11 @@ std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>
   return results;
 }
 
-int BudgetStatus(const std::vector<BudgetResult>& results) {
+int ExitStatus(const Verdicts& verdicts) {
   constexpr int kOver = 3, kNotChecked = 1;
-  if (std::ranges::any_of(results, &BudgetResult::over)) return kOver;
-  return std::ranges::all_of(results, &BudgetResult::within) ? 0 : kNotChecked;
+  const auto& [budgets, margin] = verdicts;
+  if (std::ranges::any_of(budgets, &BudgetResult::over) || (margin && margin->under())) return kOver;
+  return std::ranges::all_of(budgets, &BudgetResult::within) && (!margin || margin->within()) ? 0 : kNotChecked;
 }
 
 }  // namespace ttmem

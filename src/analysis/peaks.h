@@ -1,8 +1,9 @@
 // The most that a run held of each kind of memory, who held it, and whether that was within a budget.
 #pragma once
 
-#include "analysis/holders.h"
-#include "model/run.h"
+#include <utility>
+
+#include "analysis/ops.h"
 
 namespace ttmem {
 
@@ -36,7 +37,22 @@ struct BudgetResult {
 };
 std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets,
                                        const Grouping& grouping = {});
+
+struct MarginResult {
+  Bytes limit_bytes = 0;  // For each core.
+  LeastMargin least;
+  bool under() const {
+    return least.margin != nullptr && std::cmp_less(least.margin->bytes_per_core, limit_bytes);
+  }
+  bool within() const { return least.exact && !under(); }
+};
+
+// How a run fared against all the limits that it was given.
+struct Verdicts {
+  std::vector<BudgetResult> budgets;
+  std::optional<MarginResult> margin;
+};
 // The exit status: 3 if any is exceeded, or else 1 if any could not be checked.
-int BudgetStatus(const std::vector<BudgetResult>& results);
+int ExitStatus(const Verdicts& verdicts);
 
 }  // namespace ttmem

@@ -8,6 +8,8 @@
 namespace ttmem {
 namespace {
 
+int BudgetStatus(std::vector<BudgetResult> budgets) { return ExitStatus({std::move(budgets)}); }
+
 TEST(Holders, AreGroupedByLineByCallerOrByStack) {
   Job job = SampleJob();
   const Frame runtime{.file = "ttnn/decorators.py", .line = 5, .runtime = true},

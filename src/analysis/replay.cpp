@@ -1,6 +1,7 @@
 #include "analysis/replay.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
@@ -82,6 +83,19 @@ std::vector<Buffer> Replayer::Buffers(PoolId pool) const {
   return buffers;
 }
 
+void Corrections::Described(const Buffer& buffer, Nanos /*time*/, Bytes /*pool_bytes*/) {
+  if (!job_.facts[buffer.facts].label.empty() || job_.pools[buffer.pool].opaque) return;
+  all_.push_back({{buffer.time, buffer.pool, buffer.address}, buffer.facts});
+  sorted_ = false;
+}
+
+FactsId Corrections::FinalFacts(const Buffer& buffer) {
+  if (!std::exchange(sorted_, true)) std::ranges::stable_sort(all_, {}, &Correction::buffer);
+  const auto own = std::ranges::equal_range(all_, std::tuple(buffer.time, buffer.pool, buffer.address), {},
+                                            &Correction::buffer);
+  return own.empty() ? buffer.facts : own.back().facts;
+}
+
 void VisitEvents(const Run& run, size_t job, const std::function<void(const Event&)>& visit) {
   const Job& whose = run.jobs[job];
   if (!run.read_events) {
@@ -107,6 +121,7 @@ void VisitEvents(const Run& run, size_t job, const std::function<void(const Even
 void Replay(const Run& run, size_t job, ReplayListener& listener, std::optional<Kind> kind) {
   Replayer replayer(run.jobs[job], &listener);
   VisitEvents(run, job, [&](const Event& event) {
+    if (event.type == EventType::kLaunch && kind) return;
     if (!kind || !event.has_pool() || run.jobs[job].pools[event.pool].kind == kind) replayer.Apply(event);
   });
   replayer.Finish();

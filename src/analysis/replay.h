@@ -1,6 +1,7 @@
 // Follows a job's events, and so knows its pools at any moment.
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 
 #include "model/run.h"
@@ -43,10 +44,29 @@ class Replayer {
   std::vector<Live> pools_;
 };
 
+// The tracker learns only later that a tensor was a temporary, or is sharded, but that held from its start.
+// After a whole replay, this gives a buffer of any moment its final facts. Labels are left as they were.
+class Corrections : public ReplayListener {
+ public:
+  explicit Corrections(const Job& job) : job_(job) {}
+  void Described(const Buffer& buffer, Nanos time, Bytes pool_bytes) override;
+  FactsId FinalFacts(const Buffer& buffer);
+
+ private:
+  struct Correction {
+    std::tuple<Nanos, PoolId, Bytes> buffer;
+    FactsId facts;
+  };
+
+  const Job& job_;
+  std::deque<Correction> all_;
+  bool sorted_ = true;
+};
+
 // Streams the events of run.jobs[job]. If the run has none, the live buffers stand in for them. Throws an
 // Error if one names a pool or facts that do not exist.
 void VisitEvents(const Run& run, size_t job, const std::function<void(const Event&)>& visit);
-// Replays them all. With a `kind`, the listener hears of no other pools.
+// Replays them all. With a `kind`, the listener hears of no other pools, and of no launch.
 void Replay(const Run& run, size_t job, ReplayListener& listener, std::optional<Kind> kind = std::nullopt);
 
 // The buffers that had lived for `age` when they were freed, after the last allocation in their pool.

@@ -64,7 +64,7 @@ TEST(Replayer, AgreesWithBruteForceAtEveryMomentAndAtThePeaks) {
   using enum EventType;
   Job job = SampleJob();
   job.pools.push_back({.banks = 3});
-  job.facts.resize(4);
+  job.facts.assign(4, {.label = "so that no change is a correction"});
   for (uint32_t seed = 1; seed <= 50; ++seed) {
     std::minstd_rand random(seed);
     std::vector<Event> events;

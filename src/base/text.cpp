@@ -88,7 +88,18 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string Counted(unsigned long long count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
-  return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
+  return fmt::format("{} {}{}", count, noun, noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s");
+}
+
+std::string NumberRanges(std::vector<int32_t> numbers) {
+  std::sort(numbers.begin(), numbers.end());
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && int64_t{numbers[last + 1]} - numbers[last] <= 1) ++last;
+    ranges.push_back(std::to_string(numbers[first]));
+    if (numbers[last] > numbers[first]) ranges.back() += '-' + std::to_string(numbers[last]);
+  }
+  return Join(ranges, ",");
 }
 
 }  // namespace ttmem

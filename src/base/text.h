@@ -21,4 +21,7 @@ std::string Join(const std::vector<std::string>& parts, std::string_view separat
 // "1 buffer", "2 buffers".
 std::string Counted(unsigned long long count, std::string_view noun);
 
+// "0-3,6"
+std::string NumberRanges(std::vector<int32_t> numbers);
+
 }  // namespace ttmem

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "cli/progress_line.h"
 
 namespace ttmem {
@@ -12,15 +13,18 @@ void OutputFlags::Declare(Flags& flags) {
   flags.Switch("--json", json_, "Print JSON");
   flags.Switch("--stacks", stacks_, "Give each stack its own row, and show it whole");
   DeclareSkipFrames(flags, grouping_);
+  flags.Switch("--keep-helpers", keep_helpers_, "Show a line that holds most of the memory, not its callers");
   flags.Number("-n,--rows", rows_, 1, std::numeric_limits<int32_t>::max(),
                "The most rows in a table (default " + std::to_string(rows_) + ")");
   flags.Switch("--all", all_, "Show all rows");
 }
 
 ExplainOptions OutputFlags::options() const {
-  const ExplainOptions options{.grouping = grouping_,
-                               .rows = all_ ? kAllRows : static_cast<size_t>(rows_),
-                               .width = TerminalWidth(STDOUT_FILENO)};
+  const ExplainOptions options{
+      .grouping = {.skip_frames = grouping_.skip_frames, .look_past = !keep_helpers_},
+      .rows = all_ ? kAllRows : static_cast<size_t>(rows_),
+      .width = TerminalWidth(STDOUT_FILENO),
+      .unchanged_sites = all_};
   return options.WithStacks(stacks_);
 }
 
@@ -41,15 +45,21 @@ std::optional<Kind> KindFlag::Read() const {
   return name_.empty() ? std::nullopt : std::optional(ParseKind(name_));
 }
 
-void BudgetFlags::Declare(Flags& flags) {
-  flags.List("--budget", "KIND=SIZE", texts_,
+void LimitFlags::Declare(Flags& flags) {
+  flags.List("--budget", "KIND=SIZE", budget_texts_,
              "Exit with 3 if this kind's peak on a chip is higher; may be repeated");
+  flags.Text("--min-l1-margin", "SIZE", margin_text_, "Exit with 3 if a launch left less L1 free on a core");
 }
 
-std::vector<Budget> BudgetFlags::Read() const {
-  std::vector<Budget> budgets(texts_.size());
-  std::transform(texts_.begin(), texts_.end(), budgets.begin(), ParseBudget);
-  return budgets;
+void LimitFlags::Parse() {
+  std::ranges::transform(budget_texts_, std::back_inserter(budgets_), ParseBudget);
+  if (!margin_text_.empty()) margin_ = ParseBytes(margin_text_);
+}
+
+Verdicts LimitFlags::Check(const Run& run, const Grouping& grouping) const {
+  Verdicts verdicts{CheckBudgets(run, budgets_, grouping)};
+  if (margin_) verdicts.margin = {*margin_, FindLeastMargin(run)};
+  return verdicts;
 }
 
 void BufferFlags::Declare(Flags& flags) {

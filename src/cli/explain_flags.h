@@ -18,7 +18,7 @@ class OutputFlags {
   ExplainOptions options() const;
 
  private:
-  bool json_ = false, all_ = false, stacks_ = false;
+  bool json_ = false, all_ = false, stacks_ = false, keep_helpers_ = false;
   int64_t rows_;
   Grouping grouping_;
 };
@@ -36,14 +36,18 @@ class KindFlag {
   std::string name_;
 };
 
-class BudgetFlags {
+// The limits that a run can be held to.
+class LimitFlags {
  public:
   void Declare(Flags& flags);
-  // Throws a UsageError.
-  std::vector<Budget> Read() const;
+  void Parse();  // Throws a UsageError.
+  Verdicts Check(const Run& run, const Grouping& grouping) const;
 
  private:
-  std::vector<std::string> texts_;
+  std::vector<std::string> budget_texts_;
+  std::string margin_text_;
+  std::vector<Budget> budgets_;
+  std::optional<Bytes> margin_;
 };
 
 // Which buffers `buffers` and `map` look at.

@@ -9,28 +9,29 @@ class Report : public HostCommand {
  public:
   void Declare(Flags& flags) override {
     DeclareTarget(flags, target_);
-    budgets_.Declare(flags);
+    limits_.Declare(flags);
     output_.Declare(flags);
     flags.Examples("ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB");
   }
 
   int Execute(Host& host) override {
-    const std::vector<Budget> budgets = budgets_.Read();
+    limits_.Parse();
     const ExplainOptions options = output_.options();
 
     const Run run = LoadTarget(host, target_);
-    const std::vector<BudgetResult> results = CheckBudgets(run, budgets, options.grouping);
+    const Verdicts verdicts = limits_.Check(run, options.grouping);
     if (output_.json()) {
-      Stream(ReportJson(run, options, &results), Print);
+      Stream(ReportJson(run, options, &verdicts), Print);
     } else {
-      Print(ReportText(run, options) + (results.empty() ? "" : '\n' + BudgetsText(results, options)));
+      const std::string limits = VerdictsText(verdicts, options);
+      Print(ReportText(run, options) + (limits.empty() ? "" : '\n' + limits));
     }
-    return BudgetStatus(results);
+    return ExitStatus(verdicts);
   }
 
  private:
   std::string target_;
-  BudgetFlags budgets_;
+  LimitFlags limits_;
   OutputFlags output_;
 };
 

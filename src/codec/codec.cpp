@@ -50,9 +50,25 @@ class StackTable {
   std::unordered_map<const void*, size_t> frame_ids_, stack_ids_;
 };
 
+// Stores once each of the values that facts share.
+class SharedTable {
+ public:
+  size_t Of(const auto& value) {
+    const auto [entry, added] = ids_.try_emplace(&value, values.size());
+    if (added) values.push_back(Write(value));
+    return entry->second;
+  }
+
+  json values = json::array();
+
+ private:
+  std::unordered_map<const void*, size_t> ids_;
+};
+
 // A job may have a million, so an entry has only what is set.
 void WriteFacts(const std::vector<Facts>& all, json& record) {
   StackTable table;
+  SharedTable texts, tensors;
   json& entries = record["facts"] = json::array();
   const Facts unset;
   const json defaults = Write(unset);
@@ -62,8 +78,13 @@ void WriteFacts(const std::vector<Facts>& all, json& record) {
       if (json written = Write(field); written != defaults.value(name, json()))
         entry[2][name] = std::move(written);
     });
+    if (!facts.op->empty()) entry[2]["op"] = texts.Of(*facts.op);
+    if (!facts.module->empty()) entry[2]["module"] = texts.Of(*facts.module);
+    if (facts.tensor) entry[2]["tensor"] = tensors.Of(*facts.tensor);
     entries.push_back(std::move(entry));
   }
+  record["texts"] = std::move(texts.values);
+  record["tensors"] = std::move(tensors.values);
   record["frames"] = std::move(table.frames);
   record["stacks"] = std::move(table.stacks);
 }
@@ -79,11 +100,24 @@ std::vector<Facts> ReadFacts(const json& record) {
   for (const json& entry : record.at("stacks")) {
     stacks.push_back(Stack(frames.at(entry.at(0)), stacks.at(entry.at(1))));
   }
+  std::vector<SharedText> texts;
+  for (const json& entry : record.at("texts")) texts.emplace_back(entry.get<std::string>());
+  std::vector<std::shared_ptr<const Tensor>> tensors;
+  for (const json& entry : record.at("tensors")) {
+    Tensor tensor;
+    Read(entry, tensor);
+    tensors.push_back(std::make_shared<const Tensor>(std::move(tensor)));
+  }
   std::vector<Facts> all;
   all.reserve(record.at("facts").size());
   for (const json& entry : record.at("facts")) {
     Facts& facts = all.emplace_back(Facts{.site = {stacks.at(entry.at(0)), entry.at(1)}});
-    if (entry.size() > 2) Read(entry[2], facts);
+    if (entry.size() <= 2) continue;
+    const json& more = entry[2];
+    Read(more, facts);
+    if (more.contains("op")) facts.op = texts.at(more["op"]);
+    if (more.contains("module")) facts.module = texts.at(more["module"]);
+    if (more.contains("tensor")) facts.tensor = tensors.at(more["tensor"]);
   }
   return all;
 }
@@ -111,7 +145,7 @@ auto Decode(std::string_view text, const auto& read) {
   } catch (const json::exception& error) {
     throw Error(std::string("a record is damaged: ") + error.what());
   } catch (const std::out_of_range&) {
-    throw Error("a record is damaged: it names a stack that it does not have");
+    throw Error("a record is damaged: it names a stack or a fact that it does not have");
   }
 }
 

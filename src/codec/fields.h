@@ -27,22 +27,24 @@ struct Fields;
 TTMEM_FIELDS(Usage, used_bytes, peak_bytes, capacity_bytes, largest_free_bytes_per_bank, banks, quality,
              peak_is_lower_bound);
 TTMEM_FIELDS(Bounds, least, most);
-TTMEM_FIELDS(ProgramBuffers, bytes_per_core, peak_bytes_per_core);
+TTMEM_FIELDS(ProgramBuffers, bytes_per_core, peak_bytes_per_core, least_margin_bytes_per_core);
 TTMEM_FIELDS(KernelBytes, application_bytes, dispatch_bytes, fabric_bytes);
 TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
 TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, program, container, pod, pod_namespace,
              slurm_job);
 TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed);
-TTMEM_FIELDS(Facts, label, top_down, site.role);  // And the rest of the site, in the job's table of stacks.
+TTMEM_FIELDS(Facts, label, top_down, site.role);  // The rest lies in tables that a job's facts share.
+TTMEM_FIELDS(Tensor, shape, padded_shape, dtype, layout, memory_layout, placement, cores);
 TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,
              mock, simulated, id_offset);
 TTMEM_FIELDS(Pool, kind, group, chips, banks, alignment, base, capacity_bytes_per_bank, opaque, opened,
              closed, used_bytes, peak_bytes, peak_time, at_peak, given_size, reach_bytes_per_bank);
-TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts);
+TTMEM_FIELDS(Margin, bytes_per_core, base, end, time, facts, pool, replayed, against);
+TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts, chips, cores, peak_cores, time, least);
 TTMEM_FIELDS(Kernel, name, type, bytes, chips, facts, id);
 TTMEM_FIELDS(Failure, cause, kind, pool, facts, op, message, requested_bytes_per_bank, address_limit,
              program_end, program_ceiling, trace_region_bytes, time, last_time, count, survived, buffers,
-             buffers_complete, pool_base, room_bytes, overlap_bytes_per_bank, trace);
+             buffers_complete, pool_base, room_bytes, overlap_bytes_per_bank, trace, requested_bytes, inputs);
 TTMEM_FIELDS(Trace, id, group, facts, state, used_bytes, counted_bytes, launches, replays, began, ended,
              released, written);
 TTMEM_FIELDS(Buffer, pool, facts, address, bytes_per_bank, requested_bytes, time);
@@ -51,11 +53,11 @@ TTMEM_FIELDS(Hazard, type, buffer, begin, end, other_facts, other_pool, trace, b
 TTMEM_FIELDS(Effort, allocations, launches, frees, freed_bytes);
 TTMEM_FIELDS(Step, first, last, effort, pools, sites);
 TTMEM_FIELDS(Timeline, start, interval, steps, at_last_allocation, drawn_until, counts_effort);
-TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, dropped_traces,
+TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, dropped_traces, unlisted_launches,
              buffers_dropped, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
              footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline, losses,
-             knows_traces, traces, hazards, hazard_counts);
+             knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes);
 TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
              power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
              heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,

@@ -27,6 +27,12 @@ TTMEM_COLUMNS(Buffer, row.pool, row.facts, row.address, row.bytes_per_bank, row.
 TTMEM_COLUMNS(Event, row.type, row.time, row.pool, row.facts, row.address, row.bytes_per_bank,
               row.requested_bytes);
 TTMEM_COLUMNS(Written, row.kind, row.begin, row.end, row.facts, row.by_program);
+TTMEM_COLUMNS(Op, row.facts, row.extent, row.cores, row.launches, row.replayed, row.program_bytes_per_core,
+              row.dram_bytes, row.l1_bytes, row.temporary_dram_bytes, row.temporary_l1_bytes,
+              row.least.bytes_per_core, row.least.base, row.least.end, row.least.time, row.least.facts,
+              row.least.pool, row.least.replayed, row.least.against.pool, row.least.against.facts,
+              row.least.against.address, row.least.against.bytes_per_bank, row.least.against.requested_bytes,
+              row.least.against.time);
 TTMEM_COLUMNS(Share, row.facts, row.count, row.used_bytes);
 TTMEM_COLUMNS(Held, row.pool, row.facts, row.count, row.bytes);
 TTMEM_COLUMNS(Movement, row.pool, row.facts, row.before, row.after, row.low, row.high, row.count_change);

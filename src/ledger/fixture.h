@@ -77,7 +77,9 @@ inline void WriteStory(Writer& writer) {
   writer.ClosePool(opaque);
   const TraceId trace = writer.BeginTrace(group, 5, outer);
   const Written written{1024, 1536, outer};
-  writer.EndTrace(trace, TraceState::kReady, {2048, 24576, 2}, {&written, 1}, outer);
+  const LaunchedProgram program{writer.InternChipSet(group, chips), 8, 100, 400};
+  const TracedOp traced{trace, writer.Launch({outer, dram, dram, {dram, 1024}, {&program, 1}}).op, 1};
+  writer.EndTrace(trace, TraceState::kReady, {2048, 24576, 2}, {&written, 1}, {&traced, 1}, outer);
   writer.ReplayTrace(trace, outer);
   for (int repeat = 0; repeat < 2; ++repeat)
     writer.RecordHazard({.buffer = writer.Find(dram, 1024).value(),
@@ -116,7 +118,9 @@ inline size_t ReadEverything(Reader& reader) {
                   reader.ReadLoadedKernels().size() + reader.ReadSiteShares().size() +
                   reader.ReadFailures().size() + reader.ReadNodes(1, 100).size();
   std::vector<Written> written;
-  things += reader.ReadTraces(written).size() + reader.ReadHazards().size();
+  things += reader.ReadTraces(written).size() + reader.ReadHazards().size() + reader.ReadChipSets().size() +
+            reader.ReadOps().ops.size();
+  reader.FirstOfSite(7);
   for (const Buffer& buffer : reader.Resync().buffers) things += !reader.ReadString(buffer.label).empty();
   for (uint32_t id = 0; id < 8; ++id) {
     things += reader.ReadGroup(id).has_value() + reader.ReadPool(id).has_value() +

@@ -95,7 +95,9 @@ struct Slot {
   PoolId pool;
   FactsId facts;
   StringId label;  // Only in version 1.
-  uint32_t link;   // For the writer alone: the buffer's Tally, or the next free slot.
+  // For the writer alone: the buffer's Tally, or the next free slot. In a failure's copy, since version 2, 1
+  // if the buffer is an input of the failing call.
+  uint32_t link;
 };
 
 inline Buffer Unpack(const Slot& slot) {
@@ -138,10 +140,10 @@ struct ChipRecord {
 };
 
 struct GroupRecord {
-  ProgramExtent latest;
+  ProgramExtent latest;  // These two are the client API's, and in version 1 those of launches too.
   ProgramExtent highest;
   StringId chips;
-  uint32_t writing;  // For the writer alone: a thread is storing to `latest`.
+  uint32_t unused;
 };
 
 struct Shape {
@@ -227,6 +229,8 @@ struct FailureRecord {
 inline constexpr size_t kMaxFailures = 32;
 // A job that captures a trace for each request must not fill the host's memory.
 inline constexpr uint32_t kMaxTraces = 100'000, kMaxWritten = 1'000'000, kMaxHazards = 10'000;
+// Nor must one that names a scope for each.
+inline constexpr uint32_t kMaxOps = 65'536, kMaxChipSets = 65'536, kMaxTracedOps = 1'000'000;
 
 // Fixed before the file gets its name.
 struct Origin {
@@ -251,7 +255,6 @@ struct Origin {
 // All that a reader has to poll.
 struct Pulse {
   static constexpr int32_t kNoStatus = -1;
-  static constexpr uint64_t kLaunchesPerEvent = 16;
 
   Nanos LastSignOfLife() const {
     Nanos last = last_launch;
@@ -266,8 +269,8 @@ struct Pulse {
   StringId notice;
   uint32_t failures;  // The highest id.
   Losses losses;
-  uint64_t launches;  // Changes after a group's latest program has. Threads that race may count as one.
-  Nanos last_launch;  // Only in version 1, in place of kWork.
+  uint64_t launches;  // These two are only in version 1, in place of kLaunch.
+  Nanos last_launch;
   Nanos found_ended;  // Stored by a later process, when it found this one gone.
   std::array<uint64_t, 2>
       hazards;  // By HazardType: all that there have been, whether they have a record or not.
@@ -290,6 +293,10 @@ struct Header {
   Array traces;
   Array written;
   Array hazards;
+  Array chip_sets;
+  Array ops;
+  Array traced_ops;
+  uint64_t unlisted_launches;  // Their ops found no room.
 };
 inline constexpr size_t kOldestHeaderBytes = offsetof(Header, witnesses);
 
@@ -297,7 +304,7 @@ static_assert(sizeof(Array) == 192 && sizeof(Event) == 48 && sizeof(Block) == 12
                   sizeof(Tally) == 40 && sizeof(ChipRecord) == 40 && sizeof(GroupRecord) == 72 &&
                   sizeof(PoolRecord) == 192 && sizeof(Node) == 24 && sizeof(Witness) == 24 &&
                   sizeof(KernelRecord) == 40 && sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 &&
-                  sizeof(Trace) == 80 && sizeof(Written) == 24 && sizeof(Hazard) == 112 &&
+                  sizeof(Trace) == 80 && sizeof(Written) == 24 && sizeof(Hazard) == 112 && sizeof(ChipSet) == 184 && sizeof(Op) == 168 && sizeof(TracedOp) == 16 &&
                   offsetof(Header, failures) == 8384,
               "the layout has changed: raise kVersion");
 

@@ -72,7 +72,8 @@ void ExpectStory(Reader& reader) {
   const Status status = reader.ReadStatus();
   EXPECT_EQ(status.exit_status, 3);
   EXPECT_GE(status.exit_time, status.last_event);
-  EXPECT_EQ(status.missing, kMissingKernels | (reader.identity().version == 1 ? kMissingTraces : 0U));
+  EXPECT_EQ(status.missing,
+            kMissingKernels | (reader.identity().version == 1 ? kMissingTraces | kMissingLaunches : 0U));
   EXPECT_EQ(status.notice, "no kernel hook");
   EXPECT_TRUE(status.losses == Losses{});
 
@@ -140,8 +141,10 @@ void ExpectStory(Reader& reader) {
   if (first_version) {
     std::erase(expected, kDescribe);
   } else {
-    expected.insert(expected.end(), {kTraceBegin, kTraceEnd, kTraceReplay, kHazard, kHazard, kTraceRelease});
+    expected.insert(expected.end(),
+                    {kTraceBegin, kLaunch, kTraceEnd, kTraceReplay, kHazard, kHazard, kTraceRelease});
     ExpectTraces(reader);
+    EXPECT_EQ(reader.ReadOps().ops.at(0).least.bytes, 1024 - 400);
   }
   EXPECT_EQ(kinds, expected);
   EXPECT_EQ(reader.damage(), "");
@@ -377,52 +380,61 @@ TEST_F(Ledger, AnAllocatorsPoolKeepsToOneShardAndPoolsSpread) {
   EXPECT_EQ(reader_->CopyTable().buffers.size(), 9000U);
 }
 
-TEST_F(Ledger, ARepeatedLaunchChangesTheStampWithNoEvent) {
+TEST_F(Ledger, LaunchesKeepTheirLeastMarginAndTheBufferThatSetIt) {
   Start();
   const GroupId group = writer_->AddGroup({});
-  const Launch small = writer_->SetProgramBuffers(group, {100, 300, 0, 7, ProgramBufferKind::kDataflow});
-  writer_->SetProgramBuffers(group, {200, 900, 0, 8});
-  const Stamp before = reader_->ReadStamp();
-  small.Repeat();
-  writer_->SetProgramBuffers(group + 1, {.bytes = 1}).Repeat();  // Of no group.
-  EXPECT_NE(reader_->ReadStamp(), before);
-  EXPECT_EQ(reader_->ReadStamp().events, before.events);
-  const auto [id, chips, latest, highest] = reader_->ReadGroup(group).value();
-  EXPECT_EQ(std::tuple(latest.base, latest.bytes, latest.facts, latest.kind),
-            std::tuple(100U, 300U, 7U, ProgramBufferKind::kDataflow));
-  EXPECT_EQ(highest.bytes, 900U);
+  const PoolId l1 =
+      writer_->OpenPool({.group = group, .kind = PoolKind::kL1, .base = 100, .capacity_per_bank = 900});
+  const std::array<LaunchedProgram, 2> programs = {
+      {{writer_->InternChipSet(group, std::array{0U}), 8, 100, 400},
+       {writer_->InternChipSet(group, std::array{1U}), 4, 100, 200}}};
+  const int window = writer_->OpenWindow().value();
+  EXPECT_EQ(writer_->Launch({7, 0, l1, {}, programs}).margin, 600);
+  writer_->Allocate(l1, 450, 550, 0, 9);
+  EXPECT_EQ(writer_->Launch({7, 0, l1, {l1, 450}, programs}).margin, 50);
+  writer_->Free(l1, 450);
+  writer_->Launch({7, 0, l1, {}, programs});
+  writer_->Launch({8, 0, l1, {}, std::span(programs).last(1)});
+
+  const std::vector<Op> ops = reader_->ReadOps().ops;
+  ASSERT_EQ(ops.size(), 2U);
+  EXPECT_EQ(std::tuple(ops[0].launches, ops[0].program_bytes, ops[0].cores, ops[0].used[1]),
+            std::tuple(3U, 300U, 8U, 550U));
+  EXPECT_EQ(std::tuple(ops[0].least.bytes, ops[0].least.against.facts), std::tuple(50, 9U));
+  EXPECT_EQ(std::tuple(ops[1].least.bytes, ops[1].least.against.pool), std::tuple(800, 0U));
+  EXPECT_EQ(reader_->ReadChipSets().at(1).least.bytes, 250);
+  EXPECT_EQ(writer_->ReadWindow(window).least_margin, 50);
+  EXPECT_EQ(std::ranges::count(Drain().events, EventKind::kLaunch, &Event::kind), 4);
 }
 
-TEST_F(Ledger, EverySixteenthLaunchIsAnEventAndASignOfLife) {
-  Start();
-  const Launch launch = writer_->SetProgramBuffers(writer_->AddGroup({}), {.bytes = 300});
-  const Nanos before = Now();
-  for (int i = 0; i < 16; ++i) launch.Repeat();
-  EXPECT_GE(reader_->ReadStatus().last_event, before);
-  for (int i = 0; i < 40; ++i) writer_->SetProgramBuffers(1, {});
-  uint64_t launches = 0;
-  for (const Event& event : Drain().events) launches += event.kind == EventKind::kWork ? event.bytes : 0;
-  EXPECT_EQ(launches, 48U);
-}
-
-TEST_F(Ledger, LaunchesThatRaceLeaveOneOfThemWhole) {
+TEST_F(Ledger, LaunchesPastTheRoomForOpsAreCountedAndKeepTheirMargin) {
   Start();
   const GroupId group = writer_->AddGroup({});
-  std::array<Launch, 2> launches;
-  for (uint32_t i = 0; i < launches.size(); ++i)
-    launches[i] = writer_->SetProgramBuffers(group, {i, i, 0, i});
-  std::barrier round(launches.size(), [&]() noexcept {
-    const ProgramExtent latest = reader_->ReadGroup(group).value().latest;
-    EXPECT_TRUE(latest.base == latest.facts && latest.bytes == latest.facts);
-  });
-  const auto run = [&](const Launch& launch) {
-    for (int i = 0; i < 200; ++i) {
-      for (int repeat = 0; repeat < 1000; ++repeat) launch.Repeat();
-      round.arrive_and_wait();
-    }
+  const PoolId l1 = writer_->OpenPool({.group = group, .kind = PoolKind::kL1, .capacity_per_bank = 100'000});
+  LaunchedProgram program{.chips = writer_->InternChipSet(group, {})};
+  for (program.end = 1; program.end <= layout::kMaxOps + 3; ++program.end)
+    writer_->Launch({static_cast<FactsId>(program.end), 0, l1, {}, {&program, 1}});
+  EXPECT_EQ(reader_->ReadOps().unlisted_launches, 3U);
+  EXPECT_EQ(reader_->ReadChipSets().at(0).least.bytes, 100'000 - layout::kMaxOps - 3);
+}
+
+TEST_F(Ledger, ACorrectionMovesTheShareOfThePeakOnlyOfABufferThatWasLiveThen) {
+  const PoolId pool = StartWithPool();
+  const auto role = [&](Role wanted) {
+    return writer_->WithFact(0, NodeKind::kRole, 0, static_cast<uint64_t>(wanted));
   };
-  const std::jthread other(run, launches[1]);
-  run(launches[0]);
+  const FactsId tensor = role(Role::kTensor), temporary = role(Role::kTemporary);
+  writer_->Allocate(pool, 0, 100, 0, tensor);
+  writer_->Allocate(pool, 100, 50, 0, tensor);
+  writer_->Free(pool, 100);
+  writer_->Allocate(pool, 100, 20, 0, tensor);
+  for (const uint64_t address : {0, 100})
+    EXPECT_TRUE(writer_->Correct(pool, address, NodeKind::kRole, static_cast<uint64_t>(Role::kTemporary)));
+  std::map<FactsId, std::pair<uint64_t, uint64_t>> shares;
+  for (const SiteShare& share : reader_->ReadSiteShares())
+    shares[share.facts] = {share.bytes_per_bank, share.peak_bytes_per_bank};
+  EXPECT_EQ(shares, (decltype(shares){{tensor, {0, 50}}, {temporary, {120, 100}}}));
+  EXPECT_EQ(reader_->FirstOfSite(temporary), tensor);
 }
 
 TEST_F(Ledger, TheEventsOfEveryFailureAndHazardAreRead) {

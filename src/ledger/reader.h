@@ -35,7 +35,7 @@ struct Stamp {
   // Rises with each change to chips, pools' shapes and lives, kernels, failures or the notice.
   uint64_t revision = 0;
   uint64_t events = 0;    // Ever written.
-  uint64_t launches = 0;  // Changes with a group's latest program, which need not be an event.
+  uint64_t launches = 0;  // In version 1, where they need not be events.
   Losses losses;
   bool operator==(const Stamp&) const = default;
 };
@@ -60,6 +60,16 @@ struct Group {
   std::vector<ChipNumber> chips;
   ProgramExtent latest;
   ProgramExtent highest;
+};
+
+struct ChipSetRecord : ChipSet {
+  std::vector<ChipNumber> numbers;
+};
+
+struct OpList {
+  std::vector<Op> ops;  // Their ids count from 1.
+  std::vector<TracedOp> traced;
+  uint64_t unlisted_launches = 0;
 };
 
 struct Pool {
@@ -92,9 +102,9 @@ struct Node {
   FactsId under = 0;  // A lower id, or 0.
   NodeKind kind = NodeKind::kScope;
   std::string file;  // Native: the module's path.
-  std::string text;  // The function, the module's build id in hex if it has one, the scope or the label.
-  uint64_t position =
-      0;  // Python: the line. Native: the return address less the module's load bias. Or the Role.
+  std::string text;  // The function, the module's build id in hex if it has one, or a fact's text.
+  // Python: the line. Native: the return address less the module's load bias. Or a fact's number.
+  uint64_t position = 0;
   Witness witness;
   std::string folder;  // The text of witness.folder.
 };
@@ -121,6 +131,7 @@ struct Failure {
   std::optional<PoolShape> shape;
   uint64_t used_per_bank = 0;
   std::optional<std::vector<Buffer>> buffers;  // By address. Nothing if there was no room for the copy.
+  std::vector<uint64_t> inputs;  // The addresses of those that the failing call was given, in order.
   bool went_on = false;                        // The process has allocated a buffer since.
 };
 
@@ -203,6 +214,11 @@ class Reader {
   // Their ids count from 1. `written` gets the ranges that they name.
   std::vector<Trace> ReadTraces(std::vector<Written>& written);
   std::vector<Hazard> ReadHazards();  // Oldest first.
+  std::vector<ChipSetRecord> ReadChipSets();  // Their ids count from 1.
+  OpList ReadOps();
+  // The lowest id among those read so far whose facts have the same stack, scope, label and role, taking a
+  // temporary for a tensor. It reads no text, and each node once.
+  FactsId FirstOfSite(FactsId facts);
   // These never change: keep them. Nodes have the ids from `first`, which is at least 1, with no gap: a
   // malformed one comes back as a scope with no name.
   std::vector<Node> ReadNodes(FactsId first, size_t most);

@@ -1,6 +1,7 @@
 // The words that the ledger's writer and reader share. Their numbers are stored: see docs/ledger.md.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,6 +23,8 @@ using GroupId = uint32_t;  // A device or a mesh: the chips that its pools and p
 using PoolId = uint32_t;
 using KernelId = uint32_t;
 using TraceId = uint32_t;  // Not the runtime's number for it.
+using ChipSetId = uint32_t;  // The chips of a group that run one program.
+using OpId = uint32_t;
 
 // The process's own number for a chip, chosen by the writer's caller. 0 is a chip like any other.
 using ChipNumber = uint32_t;
@@ -47,9 +50,28 @@ inline constexpr FailureClass kLastFailureClass = FailureClass::kL1Refused;
 
 // A chain has a stack's frames at the bottom, outermost first. On top of them lies at most one node of each
 // other kind, in any order. A new fact is a new kind, at the end.
-enum class NodeKind : uint8_t { kPython, kNative, kScope, kLabel, kTopDown, kRole };
-inline constexpr NodeKind kLastNodeKind = NodeKind::kRole;
+enum class NodeKind : uint8_t {
+  kPython,
+  kNative,
+  kScope,
+  kLabel,
+  kTopDown,
+  kRole,
+  kOp,
+  kModule,  // Its text numbers every instance: "Llama[0]/Layer[3]".
+  kTensor,  // Its text is the shape, and then the padded one if that is known: "1,2/32,32".
+  kPlacement,
+};
+inline constexpr NodeKind kLastNodeKind = NodeKind::kPlacement;
 constexpr bool IsFrame(NodeKind kind) { return kind <= NodeKind::kNative; }
+
+// The number of a kTensor node. The first three are 1 more than ttnn's numbers, and 0 if unknown.
+struct TensorTraits {
+  uint8_t dtype = 0, layout = 0, memory_layout = 0;
+  uint8_t unused = 0;
+  uint32_t cores = 0;  // Of a sharded tensor.
+};
+enum class Placement : uint8_t { kUnknown, kReplicated, kSharded };
 
 // How a Python frame's source looked, by which a reader can tell whether a file still holds that source.
 struct Witness {
@@ -72,6 +94,8 @@ enum Missing : uint32_t {
   kMissingPythonSites = 1U << 5,
   kMissingChipIdentity = 1U << 6,
   kMissingTraces = 1U << 7,
+  kMissingLaunches = 1U << 12,
+  kMissingKernelSizes = 1U << 13,  // A stand-in compiled them.
 };
 
 // Also a flag of Missing: memory of this kind may be missing from the figures, or wrong.
@@ -124,9 +148,50 @@ struct Buffer {
 struct ProgramExtent {
   uint64_t base = 0;
   uint64_t bytes = 0;
-  Nanos time = 0;  // Set by the writer, but not by a repeated launch; 0 if there has been no program.
+  Nanos time = 0;  // Set by the writer; 0 if there has been no program.
   FactsId facts = 0;
   ProgramBufferKind kind = ProgramBufferKind::kCircular;
+};
+
+// How close one launch's program buffers came to the lowest live L1 buffer, or to the top of the pool.
+struct Margin {
+  static constexpr int64_t kNone = INT64_MAX;
+  int64_t bytes = kNone;  // Below 0 only at a replay, which the runtime does not check.
+  uint64_t base = 0, end = 0;
+  Nanos time = 0;
+  Buffer against;  // All 0 if it was the top.
+  FactsId facts = 0;
+  PoolId pool = 0;
+  uint32_t replayed = 0, unused = 0;
+};
+
+// The programs that have run on some chips of a group.
+struct ChipSet {
+  GroupId group = 0;
+  StringId chips = 0;
+  uint32_t latest_cores = 0, highest_cores = 0;  // 0 if unknown.
+  ProgramExtent latest, highest;
+  Margin least;
+};
+
+// The launches with the same facts in one group. Each figure is the highest, but for the margin.
+struct Op {
+  FactsId facts = 0;
+  PoolId l1 = 0;
+  ChipSetId chips = 0;  // These three are of its largest program.
+  uint32_t cores = 0;
+  uint64_t program_bytes = 0;
+  uint64_t launches = 0;
+  // Per bank, of DRAM and L1: all that was live at a launch, and how much of it never left its call.
+  std::array<uint64_t, 2> used{}, temporaries{};
+  Margin least;
+};
+
+// Each replay of the trace launches the op this many times.
+struct TracedOp {
+  TraceId trace = 0;
+  OpId op = 0;
+  uint64_t launches = 0;
 };
 
 // The figures of a failure that its reporter knows.
@@ -198,10 +263,10 @@ enum class EventKind : uint8_t {
   kPoolClosed,
   kKernelLoad,
   kKernelUnload,
-  kProgramBuffers,
+  kProgramBuffers,  // Of the client API, and in version 1 of a first launch.
   kFailure,
   kDescribe,  // A live buffer gets other facts.
-  kWork,      // The job has launched some more programs.
+  kLaunch,
   kTraceBegin,
   kTraceEnd,
   kTraceReplay,
@@ -218,9 +283,9 @@ inline constexpr EventKind kLastEventKind = EventKind::kHazard;
 //   kDescribe         PoolId    yes      per bank         its former facts  its new ones
 //   kPool...          PoolId    base     capacity or 0
 //   kKernel...        KernelId           size                               of the load
-//   kProgramBuffers   GroupId   base     per core                           of the first launch
+//   kProgramBuffers   GroupId   base     per core                           yes
 //   kFailure          its id             asked, per bank                    yes
-//   kWork                                launches
+//   kLaunch           PoolId    base     per core         its margin        yes
 //   kTrace...         TraceId   number   counted bytes    its launches      of the call
 //   kHazard           PoolId    yes      per bank         yes               the buffer's
 struct Event {

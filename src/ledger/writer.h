@@ -35,6 +35,8 @@ struct WindowFigures {
   const WindowUse& operator[](PoolKind kind) const { return kinds[static_cast<size_t>(kind)]; }
   std::array<WindowUse, kPoolKinds> kinds;
   std::optional<uint64_t> hazards;  // Since the start; none if one could have been missed.
+  int64_t least_margin = Margin::kNone;
+  bool margin_exact = false;  // No launch or L1 buffer can have been missed.
 };
 
 enum class Recorded : uint8_t {
@@ -51,35 +53,32 @@ struct KernelInfo {
   FactsId facts = 0;
 };
 
-namespace layout {
-struct GroupRecord;
-}  // namespace layout
-struct WriterState;
-
-// A program's buffers, once they have been reported. It is good for as long as its writer.
-class Launch {
- public:
-  Launch() = default;
-  // Makes them the group's latest again, with no waiting but for the kWork of every 16th launch.
-  void Repeat() const noexcept;
-
- private:
-  friend class Writer;
-  Launch(layout::GroupRecord& group, WriterState& state, const ProgramExtent& extent)
-      : group_(&group),
-        state_(&state),
-        base_(extent.base),
-        bytes_(extent.bytes),
-        facts_(extent.facts),
-        kind_(static_cast<uint32_t>(extent.kind)) {}
-  void MakeLatest() const;
-
-  layout::GroupRecord* group_ = nullptr;
-  WriterState* state_ = nullptr;
-  uint64_t base_ = 0, bytes_ = 0;
-  FactsId facts_ = 0;
-  uint32_t kind_ = 0;  // Wider than it need be, so that there is no padding to copy.
+// One program of a launch, with the addresses of its buffers. Both are 0 if it has none.
+struct LaunchedProgram {
+  ChipSetId chips = 0;
+  uint32_t cores = 0;
+  uint64_t base = 0, end = 0;
 };
+
+// The lowest live L1 buffer. With no pool, there is none.
+struct Ceiling {
+  PoolId pool = 0;
+  uint64_t address = 0;
+};
+
+struct LaunchInfo {
+  FactsId facts = 0;
+  PoolId dram = 0, l1 = 0;
+  Ceiling ceiling;
+  std::span<const LaunchedProgram> programs;  // The one that ends highest comes first.
+};
+
+struct Launched {
+  OpId op = 0;
+  int64_t margin = Margin::kNone;
+};
+
+struct WriterState;
 
 struct WriterOptions {
   std::string folder;
@@ -147,6 +146,8 @@ class Writer {
   // Changes a live buffer's facts as WithFact() does. False if no such buffer is live. A change that was made
   // lately takes no lock but the shard's.
   bool Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept;
+  // The same for a fact that was wrong from the start, so that the buffer's share of the peak moves too.
+  bool Correct(PoolId pool, uint64_t address, NodeKind kind, uint64_t number, StringId text = 0) noexcept;
   // Nothing if no such buffer is live. The text ends in a NUL and lasts as long as the writer.
   std::optional<std::string_view> Label(PoolId pool, uint64_t address) noexcept;
 
@@ -161,9 +162,16 @@ class Writer {
   WindowFigures ReadWindow(int window) noexcept;  // Not exact if it is not open.
   void CloseWindow(int window) noexcept;
 
-  // It costs as much as an ordinary event. An extent of 0 bytes says that the group has no program buffers
-  // now.
-  Launch SetProgramBuffers(GroupId group, ProgramExtent extent) noexcept;
+  // For the client API. An extent of 0 bytes says that the group has no program buffers now.
+  void SetProgramBuffers(GroupId group, ProgramExtent extent) noexcept;
+
+  ChipSetId InternChipSet(GroupId group, std::span<const ChipNumber> chips) noexcept;
+  // It costs as much as an ordinary event.
+  Launched Launch(const LaunchInfo& launch) noexcept;
+  // A replay has run this program of the op under this buffer.
+  void NoteReplayUnder(OpId op, const LaunchedProgram& program, Ceiling ceiling) noexcept;
+  // A live buffer of DRAM or L1 has proved a temporary, which makes this many at one launch of the op.
+  void NoteTemporary(OpId op, PoolId pool, uint64_t address, uint64_t all_bytes_per_bank) noexcept;
 
   // Equal kernels share an id, and each load counts until its own unload.
   KernelId LoadKernel(const KernelInfo& kernel) noexcept;
@@ -172,15 +180,17 @@ class Writer {
   // `facts` are those of the call. A replay costs as much as an ordinary event.
   TraceId BeginTrace(GroupId group, uint32_t number, FactsId facts) noexcept;
   void EndTrace(TraceId trace, TraceState state, const Capture& capture, std::span<const Written> written,
-                FactsId facts) noexcept;
-  void ReplayTrace(TraceId trace, FactsId facts) noexcept;
+                std::span<const TracedOp> ops, FactsId facts) noexcept;
+  void ReplayTrace(TraceId trace, FactsId facts, int64_t margin = Margin::kNone) noexcept;
   void ReleaseTrace(TraceId trace, FactsId facts) noexcept;
   // Sets its times and its count.
   void RecordHazard(const Hazard& hazard) noexcept;
 
   // Call it before the exception unwinds: it copies the pool's live buffers. A failure with the same figures
-  // and op as a kept one replaces that one's copy and text, and raises its count.
-  void RecordFailure(const FailureFigures& figures, std::string_view op, std::string_view text) noexcept;
+  // and op as a kept one replaces that one's copy and text, and raises its count. `inputs` are the addresses
+  // of those that the failing call was given.
+  void RecordFailure(const FailureFigures& figures, std::string_view op, std::string_view text,
+                     std::span<const uint64_t> inputs = {}) noexcept;
 
  private:
   using State = WriterState;

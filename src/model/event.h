@@ -21,8 +21,9 @@ enum class EventType : uint8_t {
   kTraceReplay = 9,
   kTraceRelease = 10,
   kHazard = 11,  // Carries the sizes and the facts of the buffer that is in danger.
+  kLaunch = 12,  // Carries where its largest program's buffers lie, and its margin in place of a request.
 };
-constexpr EventType kLastEventType = EventType::kHazard;
+constexpr EventType kLastEventType = EventType::kLaunch;
 std::string_view Name(EventType type);
 
 struct Event {
@@ -36,6 +37,10 @@ struct Event {
 
   bool changes_buffer() const { return type <= EventType::kDescribe; }
   bool has_pool() const { return changes_buffer() || type == EventType::kHazard; }
+  // Of a launch; none if it had no program buffers.
+  std::optional<int64_t> margin() const {
+    return bytes_per_bank != 0 ? std::optional(static_cast<int64_t>(requested_bytes)) : std::nullopt;
+  }
   bool of_kernel() const { return type == EventType::kKernelLoad || type == EventType::kKernelUnload; }
   bool of_trace() const { return type >= EventType::kTraceBegin && type <= EventType::kTraceRelease; }
 };

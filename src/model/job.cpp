@@ -81,6 +81,18 @@ void Validate(const Job& job) {
     pool(hazard.other_pool);
     trace(hazard.trace);
   }
+  const auto margin = [&](const Margin& least) {
+    times({least.time, least.against.time});
+    if (least.known()) pool(std::max(least.pool, least.against.pool));
+  };
+  for (const ProgramExtent& extent : job.programs) {
+    chips(extent.chips);
+    margin(extent.least);
+  }
+  for (const Op& op : job.ops) {
+    require(op.extent < job.programs.size(), "op");
+    margin(op.least);
+  }
   const Timeline& timeline = job.timeline;
   times({timeline.start, timeline.interval, timeline.drawn_until.value_or(0)});
   require(timeline.steps.empty() || timeline.interval > 0, "timeline");

@@ -54,11 +54,43 @@ struct Buffer {
   Nanos time = 0;
 };
 
-// The program buffers in the L1 of one group of pools. Ends are addresses.
+// How close one launch's program buffers came to the lowest live L1 buffer, or to the top of the pool.
+struct Margin {
+  int64_t bytes_per_core = 0;  // Below 0 only at a replay.
+  Bytes base = 0, end = 0;     // Of those buffers. If `end` is 0 there has been no such launch.
+  Nanos time = 0;
+  FactsId facts = 0;
+  PoolId pool = 0;
+  bool replayed = false;
+  Buffer against;  // Of no size if it was the top.
+
+  bool known() const { return end != 0; }
+  bool TighterThan(const Margin* other) const {
+    return known() && (other == nullptr || bytes_per_core < other->bytes_per_core);
+  }
+};
+
+// The program buffers in the L1 of one group of pools, on some of its chips. Ends are addresses.
 struct ProgramExtent {
   uint32_t group = 0;
   Bytes base = 0, end = 0, peak_end = 0;
   FactsId facts = 0, peak_facts = 0;
+  std::vector<uint32_t> chips;         // Indexes into Job::chips; empty for all of the group's.
+  uint32_t cores = 0, peak_cores = 0;  // 0 if unknown.
+  Nanos time = 0;                      // Of the latest.
+  Margin least;
+};
+
+// The launches with the same facts on one mesh. Each size is the highest at any of them.
+struct Op {
+  FactsId facts = 0;
+  uint32_t extent = 0;  // An index into Job::programs, for the chips of its largest program.
+  uint32_t cores = 0;   // Of that program's buffers; 0 if unknown.
+  uint64_t launches = 0, replayed = 0;  // The first includes the second.
+  Bytes program_bytes_per_core = 0;
+  Bytes dram_bytes = 0, l1_bytes = 0;  // All that was live,
+  Bytes temporary_dram_bytes = 0, temporary_l1_bytes = 0;  // and how much of it never left the call.
+  Margin least;
 };
 
 struct Kernel {
@@ -151,6 +183,8 @@ struct Failure {
   Bytes room_bytes = 0;  // For kKernelConfig and kL1Refused, what the runtime says that there was.
   Bytes overlap_bytes_per_bank = 0;  // For kTraceOverlap.
   std::optional<uint32_t> trace;     // The one whose capture was ending: an index into Job::traces.
+  Bytes requested_bytes = 0;         // Over all banks; 0 if the runtime does not tell.
+  std::vector<Bytes> inputs;         // The addresses of the buffers that the failing call was given, in order.
 };
 
 // What is missing from a job's figures.
@@ -160,6 +194,7 @@ struct Losses {
   uint64_t dropped_failures = 0;   // Pushed out by newer ones, with their repeats.
   uint64_t unknown_frees = 0;
   uint64_t dropped_traces = 0;
+  uint64_t unlisted_launches = 0;  // They are in no Op, but count for the least margin.
   bool buffers_dropped = false;  // Job::buffers is empty for want of room, whatever was live.
   std::string notice;            // From the tracker, for example which hooks are missing.
 };
@@ -192,6 +227,9 @@ struct Job {
   std::vector<Trace> traces;  // Oldest first, as are the hazards.
   std::vector<Hazard> hazards;
   HazardCounts hazard_counts{};  // With those that found no room in the list.
+  bool knows_launches = false;     // Otherwise it may have had any ops and margins.
+  std::vector<Op> ops;             // In order of their first launch.
+  bool knows_kernel_sizes = true;  // Not if a stand-in compiled them.
 
   const Site& SiteOf(FactsId id) const { return facts[id].site; }
   Nanos Unix(Nanos moment) const { return started_unix + (moment - started); }
@@ -221,6 +259,15 @@ void ForEachFactsId(auto& job, const auto& visit) {
   for (auto& pool : job.pools) each(pool.at_peak);
   for (auto& failure : job.failures) each(failure.buffers);
   for (auto& extent : job.programs) visit(extent.peak_facts);
+  const auto margins = [&](auto& records) {
+    for (auto& record : records) {
+      visit(record.least.facts);
+      visit(record.least.against.facts);
+    }
+  };
+  each(job.ops);
+  margins(job.ops);
+  margins(job.programs);
   for (auto& trace : job.traces) each(trace.written);
   for (auto& hazard : job.hazards) {
     visit(hazard.buffer.facts);

@@ -56,6 +56,11 @@ Bytes HighestSum(const std::vector<Stay>& stays);
 // Circular and dataflow buffers: the latest and the highest extent above the base of L1.
 struct ProgramBuffers {
   std::optional<Bytes> bytes_per_core, peak_bytes_per_core;
+  std::optional<int64_t> least_margin_bytes_per_core;  // Of any launch; none if there has been none.
+
+  void LowerMargin(std::optional<int64_t> margin) {
+    if (margin) least_margin_bytes_per_core = std::min(*margin, least_margin_bytes_per_core.value_or(*margin));
+  }
 };
 
 enum class KernelType : uint8_t { kApplication, kDispatch, kFabric };

@@ -47,7 +47,7 @@ std::string_view Name(HazardType type) { return Pick(type, {"trace_overwrite", "
 
 std::string_view Name(EventType type) {
   return Pick(type, {"allocate", "free", "describe", "kernel_load", "kernel_unload", "failure", "gap",
-                     "trace_begin", "trace_end", "trace_replay", "trace_release", "hazard"});
+                     "trace_begin", "trace_end", "trace_replay", "trace_release", "hazard", "launch"});
 }
 
 std::string_view Name(TelemetryState state) {

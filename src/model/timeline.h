@@ -8,7 +8,7 @@ namespace ttmem {
 // How a pool, or its buffers of the same facts, moved within one step.
 struct Movement {
   PoolId pool = 0;
-  FactsId facts = 0;  // 0 for a whole pool.
+  FactsId facts = 0;  // 0 for a whole pool. It stands for all that differ only in op, module or tensor.
   Bytes before = 0, after = 0, low = 0, high = 0;
   int64_t count_change = 0;
 };

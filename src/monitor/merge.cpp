@@ -64,6 +64,7 @@ void Add(Usage& total, const Usage& part, bool counts) {
 void Add(Footprint& total, const Footprint& part, bool counts) {
   for (const Kind kind : kKinds) Add(total.memory[kind], part.memory[kind], counts);
   Raise(total.program_buffers.peak_bytes_per_core, part.program_buffers.peak_bytes_per_core);
+  total.program_buffers.LowerMargin(part.program_buffers.least_margin_bytes_per_core);
   if (!counts) return;
   Raise(total.program_buffers.bytes_per_core, part.program_buffers.bytes_per_core);
   if (!part.kernels) return;

@@ -18,13 +18,20 @@ Job WithoutLists(const Job& job, Cut cut) {
   // This names every field, so that a new one cannot be left out unnoticed.
   const auto& [id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
                footprints, chip_peaks, facts, buffers, programs, kernels, unloaded_kernels, failures,
-               timeline, losses, knows_traces, traces, hazards, hazard_counts] = job;
+               timeline, losses, knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes] = job;
   Job brief = {id,    run_id,   identity, state, quality,    started,   started_unix,
                as_of, ended_by, chips,    {},    footprints, chip_peaks};
   brief.losses = losses;
   brief.losses.buffers_dropped = !buffers.empty();
   brief.knows_traces = knows_traces;
   brief.hazard_counts = hazard_counts;
+  brief.knows_launches = knows_launches && cut != Cut::kAllDetail;
+  brief.knows_kernel_sizes = knows_kernel_sizes;
+  if (cut < Cut::kUnnamedFacts) {
+    brief.ops = ops;
+  } else {
+    for (const Op& op : ops) brief.losses.unlisted_launches += op.launches;
+  }
   if (cut == Cut::kAllDetail) {
     brief.losses.dropped_failures = FailureCount(job);
     brief.losses.dropped_traces += traces.size();

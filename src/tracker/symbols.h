@@ -1,7 +1,7 @@
 // The symbols of tt-metal that the tracker replaces or calls. Header-only, so that tools outside the job can
 // say which of them an installation has.
 //
-// A symbol can be replaced only if libtt_metal.so reaches it through a relocation: an export is not enough,
+// A symbol can be replaced only if the runtime reaches it through a relocation: an export is not enough,
 // since the compiler inlines calls within one unit. Spellings are those of ttnn 0.66 to 0.81.
 #pragma once
 
@@ -71,6 +71,47 @@
 #define TTMEM_SYM_ProgramCache "_ZN2tt8tt_metal11distributed10MeshDevice17get_program_cacheEv"
 #define TTMEM_SYM_LoadBinaries "_ZN2tt8tt_metal11distributed16MeshWorkloadImpl13load_binariesERNS1_16MeshCommandQueueE"
 
+#define TTMEM_SYM_MakeOutput "_ZN4ttnn20create_device_tensorERKN2tt8tt_metal10TensorSpecEPNS1_11distributed10MeshDeviceESt8optionalINS1_14TensorTopologyEE"
+#define TTMEM_SYM_MakeOutput75 "_ZN2tt8tt_metal20create_device_tensorERKNS0_10TensorSpecEPNS0_11distributed10MeshDeviceESt8optionalINS0_14TensorTopologyEE"
+#define TTMEM_SYM_MakeOutput66 "_ZN2tt8tt_metal20create_device_tensorERKNS0_10TensorSpecEPNS0_7IDeviceE"
+#define TTMEM_SYM_ShapeView "_ZNK2tt8tt_metal9ShapeBase4viewEv"
+#define TTMEM_SYM_BufferCores "_ZNK2tt8tt_metal6Buffer9num_coresEv"
+#define TTMEM_SYM_DataType "_ZNK2tt8tt_metal12TensorLayout13get_data_typeEv"
+#define TTMEM_SYM_PageLayout "_ZNK2tt8tt_metal12TensorLayout10get_layoutEv"
+#define TTMEM_SYM_MemoryConfig "_ZNK2tt8tt_metal12TensorLayout17get_memory_configEv"
+#define TTMEM_SYM_MemoryLayout "_ZNK2tt8tt_metal12MemoryConfig13memory_layoutEv"
+#define TTMEM_SYM_BufferType "_ZNK2tt8tt_metal12MemoryConfig11buffer_typeEv"
+#define TTMEM_SYM_IsDram "_ZNK2tt8tt_metal12MemoryConfig7is_dramEv"
+#define TTMEM_SYM_AllocateOnMesh "_ZN2tt8tt_metal44allocate_mesh_tensor_on_device_with_topologyERNS0_11distributed10MeshDeviceENS0_10TensorSpecENS0_14TensorTopologyE"
+#define TTMEM_SYM_SetTopology "_ZN2tt8tt_metal22update_tensor_topologyERNS0_10MeshTensorENS0_14TensorTopologyE"
+#define TTMEM_SYM_Topology "_ZN2tt8tt_metal19get_tensor_topologyERKNS0_10MeshTensorE"
+#define TTMEM_SYM_MeshOfTensor "_ZNK2tt8tt_metal10MeshTensor6deviceEv"
+#define TTMEM_SYM_MeshBufferOfTensor "_ZNK2tt8tt_metal10MeshTensor11mesh_bufferEv"
+#define TTMEM_SYM_BackingBuffer "_ZNK2tt8tt_metal11distributed10MeshBuffer18get_backing_bufferEv"
+#define TTMEM_SYM_BufferAddress "_ZNK2tt8tt_metal6Buffer7addressEv"
+#define TTMEM_SYM_ConfigOfMeshTensor "_ZNK2tt8tt_metal10MeshTensor13memory_configEv"
+#define TTMEM_SYM_IsAllocated "_ZNK4ttnn6Tensor12is_allocatedEv"
+#define TTMEM_SYM_IsAllocated75 "_ZNK2tt8tt_metal6Tensor12is_allocatedEv"
+#define TTMEM_SYM_StorageType "_ZNK4ttnn6Tensor12storage_typeEv"
+#define TTMEM_SYM_StorageType75 "_ZNK2tt8tt_metal6Tensor12storage_typeEv"
+#define TTMEM_SYM_BufferOfTensor "_ZNK4ttnn6Tensor6bufferEv"
+#define TTMEM_SYM_BufferOfTensor75 "_ZNK2tt8tt_metal6Tensor6bufferEv"
+#define TTMEM_SYM_SpecOfTensor "_ZNK4ttnn6Tensor11tensor_specEv"
+#define TTMEM_SYM_SpecOfTensor75 "_ZNK2tt8tt_metal6Tensor11tensor_specEv"
+#define TTMEM_SYM_MakeView "_ZN4ttnn6TensorC1ENS_13DeviceStorageE"
+#define TTMEM_SYM_MakeView75 "_ZN2tt8tt_metal6TensorC1ENS0_13DeviceStorageE"
+#define TTMEM_SYM_ConfigOfTensor "_ZNK4ttnn6Tensor13memory_configEv"
+#define TTMEM_SYM_ConfigOfTensor75 "_ZNK2tt8tt_metal6Tensor13memory_configEv"
+
+#define TTMEM_SYM_Enqueue "_ZN2tt8tt_metal11distributed19EnqueueMeshWorkloadERNS1_16MeshCommandQueueERNS1_12MeshWorkloadEb"
+#define TTMEM_SYM_AddProgram "_ZN2tt8tt_metal11distributed16MeshWorkloadImpl11add_programERKNS1_19MeshCoordinateRangeEONS0_7ProgramE"
+#define TTMEM_SYM_RangeStart "_ZNK2tt8tt_metal11distributed19MeshCoordinateRange11start_coordEv"
+#define TTMEM_SYM_RangeEnd "_ZNK2tt8tt_metal11distributed19MeshCoordinateRange9end_coordEv"
+#define TTMEM_SYM_Coordinates "_ZNK2tt8tt_metal11distributed14MeshCoordinate6coordsEv"
+#define TTMEM_SYM_MeshShape "_ZNK2tt8tt_metal11distributed10MeshDevice5shapeEv"
+#define TTMEM_SYM_ChipsInOrder "_ZNK2tt8tt_metal11distributed10MeshDevice14get_device_idsEv"
+#define TTMEM_SYM_CoreRanges "_ZNK2tt8tt_metal12CoreRangeSet6rangesEv"
+
 #define TTMEM_TRACE_ID "RKN4ttsl10StrongTypeIjNS1_14MeshTraceIdTagEEE"
 #define TTMEM_SYM_BeginTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl16begin_mesh_traceEh" TTMEM_TRACE_ID
 #define TTMEM_SYM_EndTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl14end_mesh_traceEh" TTMEM_TRACE_ID
@@ -137,6 +178,45 @@
   X(AllocateTensor, kRoles, kHooked, "tensor_impl::allocate_device_buffer")               \
   X(ProgramCache, kRoles, kHooked, "MeshDevice::get_program_cache")                       \
   X(LoadBinaries, kRoles, kHooked, "MeshWorkloadImpl::load_binaries")                     \
+  X(MakeOutput, kOps, kHooked, "create_device_tensor")                                    \
+  X(MakeOutput75, kOps, kHooked, "create_device_tensor")                                  \
+  X(MakeOutput66, kOps, kHooked, "create_device_tensor")                                  \
+  X(ShapeView, kShapes, kCalled, "ShapeBase::view")                                       \
+  X(BufferCores, kShapes, kCalled, "")                                                    \
+  X(DataType, kTensorTypes, kCalled, "TensorLayout::get_data_type")                       \
+  X(PageLayout, kTensorTypes, kCalled, "TensorLayout::get_layout")                        \
+  X(MemoryConfig, kTensorTypes, kCalled, "TensorLayout::get_memory_config")               \
+  X(MemoryLayout, kTensorTypes, kCalled, "MemoryConfig::memory_layout")                   \
+  X(AllocateOnMesh, kPlacements, kHooked, "allocate_mesh_tensor_on_device_with_topology") \
+  X(SetTopology, kPlacements, kHooked, "update_tensor_topology")                          \
+  X(Topology, kPlacements, kCalled, "get_tensor_topology")                                \
+  X(MeshOfTensor, kPlacements, kCalled, "MeshTensor::device")                             \
+  X(MeshBufferOfTensor, kPlacements, kCalled, "MeshTensor::mesh_buffer")                  \
+  X(ConfigOfMeshTensor, kPlacements, kCalled, "MeshTensor::memory_config")                \
+  X(BackingBuffer, kPlacements, kCalled, "MeshBuffer::get_backing_buffer")                \
+  X(BufferType, kPlacements, kCalled, "MemoryConfig::buffer_type")                        \
+  X(BufferAddress, kInputs, kCalled, "Buffer::address")                                   \
+  X(IsDram, kInputs, kCalled, "MemoryConfig::is_dram")                                    \
+  X(IsAllocated, kInputs, kHooked, "Tensor::is_allocated")                                \
+  X(IsAllocated75, kInputs, kHooked, "Tensor::is_allocated")                              \
+  X(StorageType, kInputs, kCalled, "Tensor::storage_type")                                \
+  X(StorageType75, kInputs, kCalled, "Tensor::storage_type")                              \
+  X(BufferOfTensor, kInputs, kCalled, "Tensor::buffer")                                   \
+  X(BufferOfTensor75, kInputs, kCalled, "Tensor::buffer")                                 \
+  X(ConfigOfTensor, kInputs, kCalled, "Tensor::memory_config")                            \
+  X(ConfigOfTensor75, kInputs, kCalled, "Tensor::memory_config")                          \
+  X(SpecOfTensor, kInputs, kCalled, "Tensor::tensor_spec")                                \
+  X(SpecOfTensor75, kInputs, kCalled, "Tensor::tensor_spec")                              \
+  X(MakeView, kInputs, kHooked, "")                                                       \
+  X(MakeView75, kInputs, kHooked, "")                                                     \
+  X(Enqueue, kLaunches, kHooked, "EnqueueMeshWorkload")                                   \
+  X(AddProgram, kLaunches, kHooked, "MeshWorkloadImpl::add_program")                      \
+  X(RangeStart, kLaunches, kCalled, "")                                                   \
+  X(RangeEnd, kLaunches, kCalled, "")                                                     \
+  X(Coordinates, kLaunches, kCalled, "")                                                  \
+  X(MeshShape, kLaunches, kCalled, "")                                                    \
+  X(ChipsInOrder, kLaunches, kCalled, "")                                                 \
+  X(CoreRanges, kLaunches, kCalled, "")                                                   \
   X(BeginTrace, kTraces, kHooked, "MeshDeviceImpl::begin_mesh_trace")                     \
   X(EndTrace, kTraces, kHooked, "MeshDeviceImpl::end_mesh_trace")                         \
   X(ReplayTrace, kTraces, kHooked, "MeshDeviceImpl::replay_mesh_trace")                   \
@@ -175,7 +255,13 @@ enum class Feature {
   kKernels,
   kTraces,
   kRoles,
-  kRequestedSizes
+  kRequestedSizes,
+  kLaunches,
+  kOps,
+  kShapes,
+  kTensorTypes,
+  kPlacements,
+  kInputs,
 };
 
 struct FeatureInfo {
@@ -184,7 +270,7 @@ struct FeatureInfo {
   bool expected;  // Every supported release has it, so its absence deserves a warning.
 };
 
-inline constexpr std::array<FeatureInfo, 9> kFeatures = {{
+inline constexpr std::array<FeatureInfo, 15> kFeatures = {{
     {Feature::kBuffers, "buffers", true},
     {Feature::kDevices, "buffers outside a mesh", true},
     {Feature::kChips, "chip identities", true},
@@ -194,11 +280,17 @@ inline constexpr std::array<FeatureInfo, 9> kFeatures = {{
     {Feature::kTraces, "traces", true},
     {Feature::kRoles, "roles of buffers", false},
     {Feature::kRequestedSizes, "requested sizes", false},
+    {Feature::kLaunches, "launches", true},
+    {Feature::kOps, "ops of buffers", false},
+    {Feature::kShapes, "shapes", false},
+    {Feature::kTensorTypes, "dtypes and layouts", false},
+    {Feature::kPlacements, "placements on a mesh", false},
+    {Feature::kInputs, "inputs of failing calls", false},
 }};
 
 enum class Use {
-  kHooked,  // Replaced: it needs a relocation in libtt_metal.so.
-  kCalled,  // Only called: an export of libtt_metal.so or of UMD's library is enough.
+  kHooked,  // Replaced: it needs a relocation in libtt_metal.so or in ttnn's library.
+  kCalled,  // Only called: an export of those or of UMD's library is enough.
 };
 
 struct SymbolInfo {

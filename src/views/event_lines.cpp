@@ -48,14 +48,18 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
   if (!HasPoolAndFacts(job, event)) return "";
   const std::string_view name = Name(event.type);
   const Pool* pool = event.has_pool() ? &job.pools[event.pool] : nullptr;
-  if (kind_ && event.type != EventType::kGap && (pool == nullptr || pool->kind != *kind_)) return "";
+  const bool launch = event.type == EventType::kLaunch;
+  const bool wanted = pool != nullptr ? pool->kind == kind_ : event.type == EventType::kGap;
+  if (kind_ && !wanted) return "";
   const Kernel* kernel = FindKernel(job, event);
   const bool of_kernel = event.of_kernel();
   const Trace* trace = TraceOf(job, event);
   const std::optional<Bytes> trace_bytes =
       trace != nullptr && event.type != EventType::kTraceBegin ? trace->bytes() : std::nullopt;
   const Bytes bytes = event.bytes_per_bank * (pool != nullptr ? pool->banks : 1);
-  const Site& site = job.SiteOf(event.facts);
+  const Facts& facts = job.facts[event.facts];
+  const Site& site = facts.site;
+  const bool sized_kernel = of_kernel && job.knows_kernel_sizes;
   const double seconds = Seconds(event.time - job.started);
   if (json_) {
     const JsonObject object{[&](JsonWriter& out) {
@@ -68,11 +72,16 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
         out.Key("bytes_per_bank").Value(event.bytes_per_bank);
         out.Key("requested_bytes")
             .Value(event.requested_bytes != 0 ? std::optional(event.requested_bytes) : std::nullopt);
-        out.Key("role").TextOrNull(Name(site.role));
-        out.Key("label").TextOrNull(job.facts[event.facts].label);
-        out.Key("top_down").Value(job.facts[event.facts].top_down);
+        WriteFacts(out, facts);
       }
-      if (pool != nullptr || of_kernel) out.Key("used_bytes").Value(bytes);
+      if (launch) {
+        out.Key("op").TextOrNull(*facts.op);
+        out.Key("module").TextOrNull(*facts.module);
+        out.Key("program_bytes_per_core").Value(event.bytes_per_bank);
+        out.Key("margin_bytes_per_core").Value(event.margin());
+      }
+      if (pool != nullptr || of_kernel)
+        out.Key("used_bytes").Value(pool != nullptr || sized_kernel ? std::optional(bytes) : std::nullopt);
       if (trace_bytes) out.Key("used_bytes").Value(trace_bytes);
       if (trace != nullptr) out.Key("trace").Value(trace->id);
       if (of_kernel) out.Key("kernel").TextOrNull(kernel != nullptr ? kernel->name : "");
@@ -90,12 +99,17 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
     what = Printable(kernel->name);
   } else if (trace != nullptr) {
     what = fmt::format("trace {}", trace->id);
+  } else if (launch) {
+    kind = Printable(ShortOp(*facts.op));
+    if (event.margin()) what = MarginText(event.margin()) + " left";
   }
   std::string size = trace_bytes ? FormatBytes(trace_bytes) : "";
-  if (pool != nullptr || of_kernel) size = FormatBytes(bytes);
+  if (pool != nullptr || sized_kernel || launch) size = FormatBytes(bytes);
   const bool gap = event.type == EventType::kGap;
+  const std::string tensor = pool != nullptr && facts.tensor ? "  " + TensorText(*facts.tensor) : "";
   return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind, size, what,
-             gap ? "events were missed; what is live follows" : Printable(SiteName(site, options_.grouping)));
+             gap ? "events were missed; what is live follows"
+                 : Printable(SiteName(site, options_.grouping) + tensor));
 }
 
 }  // namespace ttmem

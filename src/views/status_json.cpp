@@ -26,6 +26,7 @@ void WriteFootprint(JsonWriter& out, const Footprint& footprint, const Chip* chi
   out.Key("program_buffers").Object([&] {
     out.Key("bytes_per_core").Value(footprint.program_buffers.bytes_per_core);
     out.Key("peak_bytes_per_core").Value(footprint.program_buffers.peak_bytes_per_core);
+    out.Key("least_margin_bytes_per_core").Value(footprint.program_buffers.least_margin_bytes_per_core);
   });
   const auto kernels = [&](Bytes KernelBytes::* type) {
     return footprint.kernels ? std::optional(*footprint.kernels.*type) : std::nullopt;

@@ -16,8 +16,14 @@ std::string StateName(JobState state);
 std::string Unreal(const auto& chip) { return chip.simulated ? "simulated" : chip.mock ? "mock" : ""; }
 // "n150", or "n150 (mock)".
 std::string BoardName(const Chip& chip);
-// "0-3,6"
-std::string NumberRanges(std::vector<int32_t> numbers);
+// "[32,8,16384,64]"
+std::string ShapeText(const std::vector<uint32_t>& shape);
+// "[32,8,16384,64] bf16", and in full with its layouts and its placement.
+std::string TensorText(const Tensor& tensor, bool in_full = false);
+// "Matmul" for "MatmulDeviceOperation".
+std::string ShortOp(std::string_view op);
+// "35.0 KiB", "-2.00 KiB" or "N/A".
+std::string MarginText(std::optional<int64_t> bytes);
 // "4242", or "N/A".
 std::string PidText(const Identity& identity);
 // "python serve.py": the interpreter's folder would crowd out the script's name.

@@ -55,30 +55,27 @@ def run():
 
 def check_rows(run, text):
     for row in (
-        rf"264 MiB +5 +job.py:{run.helper} in place",
+        rf"264 MiB +5 .* job.py:{run.helper} in place",
         rf"192 MiB +2 +from job.py:{run.cache} in cache",
         rf"72.0 MiB +3 +from job.py:{run.weights} in weights",
-        r"36.0 MiB +1 +video/layer.py:3 in build",
-        r"12.0 MiB +1 +audio/layer.py:3 in build",
+        r"36.0 MiB +1 .* video/layer.py:3 in build",
+        r"12.0 MiB +1 .* audio/layer.py:3 in build",
     ):
         assert re.search(row, text), text
 
 
 def test_text_json_exports_and_the_page(run):
     host = run.host
-    for text in (
-        run.summary,
-        host.ttmem("why", "run.ttmem").stdout,
-        host.ttmem("report", "run.ttmem").stdout,
-    ):
-        check_rows(run, text)
+    assert re.search(rf"192 MiB +2 .* job.py:{run.cache} in cache", run.summary)
+    for command in "why", "report":
+        check_rows(run, host.ttmem(command, "run.ttmem", "--keep-helpers").stdout)
 
-    helper, video, audio = host.json("why", "run.ttmem")["failures"][0]["holders"]
+    helper, video, audio = host.json("why", "run.ttmem", "--keep-helpers")["failures"][0]["holders"]
     callers = [(each["site"]["line"], each["count"], each["used_bytes"]) for each in helper["callers"]]
     assert callers == [(run.cache, 2, 192 * MIB), (run.weights, 3, 72 * MIB)]
     assert (video["site"]["short_file"], video["callers"]) == ("video/layer.py", [])
     assert video["site"]["key"] != audio["site"]["key"]
-    assert host.json("report", "run.ttmem")["peaks"][0]["holders"] == [helper, video, audio]
+    assert host.json("report", "run.ttmem", "--keep-helpers")["peaks"][0]["holders"] == [helper, video, audio]
 
     by_stack = host.json("why", "run.ttmem", "--stacks")["failures"][0]["holders"]
     assert [each["used_bytes"] // MIB for each in by_stack] == [192, 72, 36, 12]

@@ -98,7 +98,11 @@ def test_circular_buffers_and_kernels(host):
     job("kernel", 0, 56 * KIB, 1, 2)
     job("kernel", 0, 46 * KIB, 2, 3)
     chip = only_chip(host)
-    assert chip["program_buffers"] == {"bytes_per_core": 8 * KIB, "peak_bytes_per_core": 12 * KIB}
+    assert chip["program_buffers"] == {
+        "bytes_per_core": 8 * KIB,
+        "peak_bytes_per_core": 12 * KIB,
+        "least_margin_bytes_per_core": None,
+    }
     assert chip["kernels"] == {
         "application_bytes": 50 * KIB,
         "fabric_bytes": 56 * KIB,

@@ -89,7 +89,7 @@ def test_buffers_are_grouped_past_a_helper(holder):
     def sites(*flags):
         return holder.json("buffers", "--min-size", "24M", *flags)["sites"]
 
-    assert by_line(sites("--group", "site")) == {holder.line("helper"): (4, 120 * MIB)}
+    assert by_line(sites("--group", "site", "--keep-helpers")) == {holder.line("helper"): (4, 120 * MIB)}
     assert by_line(sites("--group", "site", "--skip-frames", "helper")) == {
         holder.line("layers"): (3, 72 * MIB),
         holder.line("first"): (1, 48 * MIB),
@@ -112,7 +112,7 @@ def test_map_has_the_allocators_holes(holder):
 
 
 def test_report_has_the_peak_and_all_of_l1(holder):
-    report = holder.json("report")
+    report = holder.json("report", "--keep-helpers")
     dram = report["peaks"][0]
     assert (dram["kind"], dram["peak_bytes"]) == ("dram", 216 * MIB)
     assert by_line(dram["holders"]) == {
@@ -131,7 +131,7 @@ def test_report_has_the_peak_and_all_of_l1(holder):
     text = holder.text("report")
     assert len(re.findall(r"chips 0-1 +n300 \(mock\) +216 MiB of 12.0 GiB", text)) == 1
     assert all(kernel["name"] in text for kernel in report["kernels"])
-    assert "HEADROOM" in text
+    assert f"({programs['headroom_bytes_per_core']} bytes;" in text
 
 
 def test_budget_names_the_sites(holder):
@@ -151,7 +151,9 @@ def test_output_fits_the_terminal(holder):
         (["buffers", pid], f"job.py:{holder.line('helper')}"),
         (["map", pid], "0x40000000"),
         (["leaks", pid, "--older-than", "0"], "120 MiB"),
-        (["report", pid], "HEADROOM"),
+        (["report", pid], "least L1 margin"),
+        (["ops", pid], "BinaryNg"),
+        (["ops", pid, "--show", "1"], "="),
         (["buffers", "--help"], "--at end|peak|failure"),
         (["--help"], "doctor"),
     ]:
@@ -255,6 +257,7 @@ def test_diff_survives_shifted_lines(host):
     assert changes == [("cache", 48 * MIB), ("mask", -12 * MIB), ("extra", 6 * MIB)]
     assert [dram["sites"][0][side]["site"]["line"] for side in ("before", "after")] == [5, 6]
     assert re.search(
-        r"\+48.0 MiB +24.0 MiB in 1 +72.0 MiB in 1 +job.py:6 ", host.ttmem("diff", "before", "after").stdout
+        r"\+48.0 MiB +24.0 MiB in \S+ bf16 +72.0 MiB in \S+ bf16 +job.py:6 ",
+        host.ttmem("diff", "before", "after").stdout,
     )
     assert host.json("diff", "after", "after")["peaks"][0]["sites"] == []

@@ -134,7 +134,8 @@ def check_perfetto(run):
         pair = [TrackEvent.TYPE_SLICE_BEGIN, TrackEvent.TYPE_SLICE_END]
         assert [event.type for event in events] == pair * (len(events) // 2)
     (weights,) = [event for events in lanes for event in events if SHOWN[:20] in event.name]
-    assert {note.name: note.uint_value for note in weights.debug_annotations} == {
+    assert {note.name: note.string_value or note.uint_value for note in weights.debug_annotations} == {
+        "tensor": "[393216,32] bf16 tile",
         "address": run.weights,
         "used_bytes": 24 * MIB,
         "requested_bytes": 24 * MIB,

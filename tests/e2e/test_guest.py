@@ -32,7 +32,7 @@ def test_exports_only_hooks_and_the_api_and_needs_only_glibc_and_libgcc(host):
         line.split()[-1] for line in host.execute("nm", "-D", "--defined-only", TRACKER).stdout.splitlines()
     ]
     hooks = [name for name in exports if not name.startswith("ttmem_")]
-    assert all(name.startswith(("_ZN2tt", "_ZNK2tt")) for name in hooks)
+    assert all(name.startswith(("_ZN2tt", "_ZNK2tt", "_ZN4ttnn", "_ZNK4ttnn")) for name in hooks)
     assert len(hooks) == (ROOT / "src/tracker/symbols.h").read_text().count(", kHooked,")
     needed = re.findall(r"\(NEEDED\).*\[(\w+)", host.execute("readelf", "-d", TRACKER).stdout)
     assert set(needed) <= {"libc", "libm", "libgcc_s", "ld"}

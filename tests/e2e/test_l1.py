@@ -27,12 +27,12 @@ def test_program_buffers_are_the_latest_and_highest_extent(host):
     job = host.start(*host.mock_job(source))
     extents, kernels = [], []
     for _ in range(5):
-        job.hear()
+        pid = job.hear()["pid"]
         (chip,) = host.json("status")["chips"]
         extents.append(
             (chip["program_buffers"]["bytes_per_core"], chip["program_buffers"]["peak_bytes_per_core"])
         )
-        kernels.append(chip["kernels"]["application_bytes"])
+        kernels.append(sum(kernel["loaded"] for kernel in host.json("report", pid)["kernels"]))
         job.resume()
     add = 3 * 2 * 2 * KIB  # Three circular buffers of two tiles.
     matmul = extents[1][0]  # Dataflow buffers only.
@@ -92,9 +92,8 @@ def test_fabric_kernels_go_with_a_killed_job(host):
         """
     job = host.start(*host.mock_job(source, "t3000"))
     pid = job.hear()["pid"]
-    kernels = chips(host, "kernels")
-    assert len(kernels) == 8
-    assert all(chip["fabric_bytes"] > 0 and chip["application_bytes"] == 0 for chip in kernels)
+    kernels = {(each["type"], *each["logical_chips"]) for each in host.json("report", pid)["kernels"]}
+    assert kernels == {("fabric", chip) for chip in range(8)} and len(chips(host, "kernels")) == 8
     os.kill(pid, signal.SIGKILL)
     job.finish()
     assert chips(host, "kernels") == []
@@ -109,5 +108,6 @@ def test_kernels_are_split_by_type_and_chip(host):
         {"application_bytes": 4 * KIB, "dispatch_bytes": 92 * KIB, "fabric_bytes": 56 * KIB},
         {"application_bytes": 4 * KIB, "dispatch_bytes": 0, "fabric_bytes": 0},
     ]
+    assert "application 4.00 KiB, dispatch 92.0 KiB, fabric 56.0 KiB" in host.ttmem("-q").stdout
     job("close")
     assert not any(size for chip in chips(host, "kernels") for size in chip.values())

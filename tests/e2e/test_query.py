@@ -94,4 +94,5 @@ def test_the_detailed_view_splits_l1(host):
     assert facts["L1 buffers"] == "1.00 MiB, 16.0 KiB per core"
     kib = float(facts["L1 program buffers"].partition(" KiB per core, peak ")[0])
     assert kib == pytest.approx(chip["program_buffers"]["bytes_per_core"] / 1024, rel=0.01)
-    assert facts["Kernels"].startswith("application ") and "application 0 B" not in facts["Kernels"]
+    assert facts["Least L1 margin"].endswith(" MiB per core")
+    assert facts["Kernels"] == "N/A"  # The stand-in compiled them.

@@ -16,6 +16,9 @@ class Release(NamedTuple):
     kernels: bool
     traces: bool = True
 
+    def tells_types(self):
+        return self.version >= "0.78"
+
 
 RELEASES = [
     Release("0.66.0", "3.10", False, True, False, traces=False),
@@ -70,7 +73,39 @@ def test_sites_failures_and_programs(host, release):
     assert (failure["verdict"], failure["site"]["line"]) == ("too_large", line_of(script, "# refused"))
     (chip,) = host.json("status")["chips"]
     assert bool(chip["program_buffers"]["bytes_per_core"]) == release.program_buffers
-    assert bool(chip["kernels"]["application_bytes"]) == release.kernels
+    report = host.json("report", pid)
+    assert any(kernel["type"] == "application" for kernel in report["kernels"]) == release.kernels
+    assert (report["l1_margin"] is not None) == report["l1_margin_exact"] == release.program_buffers
+
+
+def test_each_fact_of_a_tensor_is_right_or_null(host, release):
+    script = host.script(
+        """
+        import kit, ttnn
+        mesh = kit.open_mesh(1, 2)
+        class Model:
+            def forward(self):
+                x = ttnn.allocate_tensor_on_device(ttnn.Shape([3, 40, 64]), ttnn.float32, ttnn.TILE_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
+                return ttnn.relu(x)
+        output = Model().forward()
+        kit.pause()
+        """
+    )
+    python = python_with_ttnn(release.version, release.python)
+    pid = host.start(TTMEM, "run", "--mock", "n300", "--", python, script).hear()["pid"]
+    (buffer,) = host.json("buffers", pid, "--kind", "l1")["buffers"]
+    assert (buffer["role"], buffer["op"], buffer["module"]) == ("tensor", "UnaryDeviceOperation", "Model")
+    types = {
+        "padded_shape": [3, 64, 64],
+        "dtype": "float32",
+        "layout": "tile",
+        "memory_layout": "interleaved",
+    }
+    types |= {"placement": "replicated", "data_bytes": 3 * 40 * 64 * 4}
+    expected = types if release.tells_types() else dict.fromkeys(types)
+    assert buffer["tensor"] == {"shape": [3, 40, 64], "cores": None} | expected
+    ops = host.json("ops", pid)["ops"]
+    assert [op["op"] for op in ops] == [buffer["op"]] if release.program_buffers else ops is None
 
 
 def test_traces_run_or_one_line_says_that_they_do_not(host, release):

@@ -46,7 +46,7 @@ def test_real_output_is_as_documented(host):
 
     host.env |= WITH_PACKAGE
     Daemon(host)
-    flags = "-o", "run.ttmem", "--json", "run.json", "--budget", "dram=11G"
+    flags = "-o", "run.ttmem", "--json", "run.json", "--budget", "dram=11G", "--min-l1-margin", "1K"
     job = host.start(*host.mock_job(JOB, "n300", flags), 96)
     pid = job.hear()["pid"]
     assert ask("status")["processes"]
@@ -55,15 +55,23 @@ def test_real_output_is_as_documented(host):
         assert any(pool["program_buffers"] for pool in ask("map", pid, *flags)["pools"])
         assert ask("why", pid, *flags)["failures"][0]["blockers"]
         assert ask("leaks", pid, "--older-than", "0s", *flags)["leaks"]
+    assert ask("buffers", pid, "--group", "scope")["groups"]
+    assert ask("ops", pid)["ops"][0]["l1_margin"]["against"]["tensor"]
     assert job.finish() == 0, job.errors()
 
     assert check("run", json.loads((host.folder / "run.json").read_text()))["budgets"]
-    report = ask("report", "run.ttmem")
+    report = ask("report", "run.ttmem", "--keep-helpers")
     assert report["kernels"] and report["peaks"][0]["holders"][0]["callers"]
+    assert ask("report", "run.ttmem")["peaks"][0]["holders"][0]["through"]
+    assert ask("ops", "run.ttmem", "--show", "1")["buffers"]
     assert ask("buffers", "run.ttmem", "--at", "peak")["buffers"]
     assert until(lambda: ask("history")["jobs"]) and ask("history")["failures"]
     events = host.ttmem("events", pid, "--json").stdout.splitlines()
-    assert {check("events", json.loads(line))["event"] for line in events} >= {"allocate", "kernel_load"}
+    assert {check("events", json.loads(line))["event"] for line in events} >= {
+        "allocate",
+        "kernel_load",
+        "launch",
+    }
     host.ttmem("run", "-o", "idle.ttmem", "--", "true")
     assert ask("diff", "idle.ttmem", "run.ttmem")["peaks"][0]["sites"]
     assert checked == set(SPEC["x-commands"])

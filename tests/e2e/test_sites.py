@@ -201,7 +201,7 @@ def test_module_written_at_run_time_is_quoted(host, version):
     found = quotes(host, version, importing())
     assert [found[size] for size in (32, 64, 96, 128)] == [
         "bias = alloc(0, 32)",
-        "kernel_weights = alloc(",
+        "kernel_weights = alloc(0, 64)",
         last,
         last,
     ]

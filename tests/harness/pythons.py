@@ -40,6 +40,22 @@ def python_with_umd(release):
     return _python_with(f"tt-umd=={release}", "3.12", CACHE / f"tt-umd-{release}-3.12")
 
 
+def python_with_resnet(release):
+    """With tt-symbiote, which runs Hugging Face's models on ttnn. None if there is no micromamba for torch."""
+    folder = CACHE / f"resnet-{release}"
+    python, done = folder / "bin/python", folder / "complete"
+    with _locked(folder.name):
+        if not done.exists() and shutil.which("micromamba"):
+            shutil.rmtree(folder, ignore_errors=True)
+            conda = "python=3.12", "pytorch-cpu=2.7", "torchvision", "numpy<2"
+            _run("micromamba", "create", "--quiet", "--yes", "--prefix", folder, "-c", "conda-forge", *conda)
+            install = "uv", "pip", "install", "--quiet", "--python", python
+            _run(*install, f"ttnn=={release}", "transformers==5.9.0", "numpy<2")
+            _run(*install, "--no-deps", "tt-symbiote==0.1.3")  # It would downgrade ttnn.
+            done.touch()
+    return python if done.exists() else None
+
+
 def _python_with(requirement, version, folder):
     python, done = folder / "bin/python", folder / "complete"
     with _locked(folder.name):

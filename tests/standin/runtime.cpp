@@ -206,6 +206,8 @@ DEFINE(BanksByMap, void, ()) {}
 DEFINE(BeginTrace, void, ()) {}
 DEFINE(EndTrace, void, ()) {}
 DEFINE(ReplayTrace, void, ()) {}
+DEFINE(Enqueue, void, ()) {}
+DEFINE(AddProgram, void, ()) {}
 DEFINE(CheckCircular, void, ()) {}
 DEFINE(LayOutCircular, void, ()) {}
 DEFINE(PlaceCircular, void, ()) {}

@@ -77,6 +77,7 @@ void CheckRuntime(const std::string& python, Findings& findings) {
   }
   DynamicSymbols symbols;
   AddSymbols(folder + "/libtt_metal.so", symbols);
+  AddSymbols(folder + "/_ttnncpp.so", symbols);
   const std::set<std::string> hookable = symbols.relocated;
   for (const std::string& name : ListFolder(folder).value_or(std::vector<std::string>{})) {
     if (name.starts_with("libtt-umd.so") || name.starts_with("libdevice.so"))

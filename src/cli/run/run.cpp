@@ -60,7 +60,7 @@ class RunCommand : public Command {
                "Run with no hardware, on a cluster descriptor or one of: " + Join(mock::BoardNames(), ", "));
     flags.Text("-o,--output", "RUN", run_file_, "Record the run in this file");
     flags.Text("--json", "FILE", json_file_, "Write the report as JSON; - is standard output");
-    budgets_.Declare(flags);
+    limits_.Declare(flags);
     DeclareSkipFrames(flags, options_.grouping);
     flags.Switch("--native", native_, "Record native stacks as well as Python ones, which is slower");
     flags.Switch("--no-sites", no_sites_, "Record no stacks");
@@ -76,7 +76,7 @@ class RunCommand : public Command {
 
   int Execute(Host& /*host*/) override {
     RefuseContradictions();
-    const std::vector<Budget> budgets = budgets_.Read();
+    limits_.Parse();
     if (!json_file_.empty()) RequireOutput(json_file_);  // Now, and not after hours of work.
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
@@ -88,14 +88,14 @@ class RunCommand : public Command {
     if (recorder_) recorder_->Start();
     Run run = follower.Follow(child, recorder_ ? &*recorder_ : nullptr);
     run.command = MaskedCommand(command_);
-    const std::vector<BudgetResult> results = CheckBudgets(run, budgets);
+    const Verdicts verdicts = limits_.Check(run, options_.grouping);
 
     options_.width = TerminalWidth(STDERR_FILENO);
     Summarise(run, child.fatal_signal());
-    Tell(BudgetsText(results, options_));
-    const bool saved = Save(run, results);
+    Tell(VerdictsText(verdicts, options_));
+    const bool saved = Save(run, verdicts);
     if (*run.exit_status != 0) return *run.exit_status;
-    if (const int status = BudgetStatus(results)) return status;
+    if (const int status = ExitStatus(verdicts)) return status;
     return saved ? 0 : 1;
   }
 
@@ -155,7 +155,7 @@ class RunCommand : public Command {
   }
 
   // One output's failure must cost neither the other, nor the job's own status.
-  bool Save(const Run& run, const std::vector<BudgetResult>& budgets) {
+  bool Save(const Run& run, const Verdicts& verdicts) {
     bool saved = true;
     const auto attempt = [&](auto write) {
       try {
@@ -168,17 +168,17 @@ class RunCommand : public Command {
     if (recorder_) attempt([&] { recorder_->Finish(run); });
     if (!json_file_.empty()) {
       const char* fresh_line = json_file_ == "-" ? "\n" : "";
-      attempt([&] { WriteOutput(json_file_, fresh_line + Dump(ReportJson(run, options_, &budgets))); });
+      attempt([&] { WriteOutput(json_file_, fresh_line + Dump(ReportJson(run, options_, &verdicts))); });
     }
     return saved;
   }
 
   std::string board_, run_file_, json_file_;
-  BudgetFlags budgets_;
+  LimitFlags limits_;
   std::vector<std::string> command_;
   bool native_ = false, no_sites_ = false, no_counters_ = false, quiet_ = false;
   bool left_the_jobs_line_ = false;
-  ExplainOptions options_;
+  ExplainOptions options_{.grouping = {.look_past = true}};
   std::optional<RunRecorder> recorder_;
 };
 

@@ -39,7 +39,11 @@ std::optional<Failure> Expand(View& view, const FailureRecord& record, uint64_t&
   if (!view.ReadBytes(record.body + layout::kMaxBlobBytes, slots.data(), size)) return failure;
   std::vector<Buffer>& buffers = failure.buffers.emplace();
   buffers.reserve(slots.size());
-  for (const layout::Slot& slot : slots) buffers.push_back(layout::Unpack(slot));
+  for (const layout::Slot& slot : slots) {
+    buffers.push_back(layout::Unpack(slot));
+    if (slot.link == 1) failure.inputs.push_back(slot.address);
+  }
+  std::sort(failure.inputs.begin(), failure.inputs.end());
   return failure;
 }
 

@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "ledger/read/failures.h"
 #include "ledger/read/follower.h"
+#include "ledger/read/sites.h"
 #include "ledger/read/view.h"
 
 namespace ttmem::ledger {
@@ -165,6 +166,10 @@ struct Reader::State {
   ArrayView<Trace> traces{view, offsetof(Header, traces)};
   ArrayView<Written> written{view, offsetof(Header, written)};
   ArrayView<Hazard> hazards{view, offsetof(Header, hazards)};
+  ArrayView<ChipSet> chip_sets{view, offsetof(Header, chip_sets)};
+  ArrayView<Op> ops{view, offsetof(Header, ops)};
+  ArrayView<TracedOp> traced_ops{view, offsetof(Header, traced_ops)};
+  SiteFinder sites{nodes};
   Identity identity;
   struct stat file{};
   std::unordered_map<StringId, std::string> strings;
@@ -249,7 +254,7 @@ Status Reader::ReadStatus() {
     }
   }
   status.found_ended = pulse.found_ended;
-  status.missing = pulse.missing | (identity().version == 1 ? kMissingTraces : 0U);
+  status.missing = pulse.missing | (identity().version == 1 ? kMissingTraces | kMissingLaunches : 0U);
   status.hazards = pulse.hazards;
   status.dropped_traces = pulse.dropped_traces;
   status.notice = state_->String(pulse.notice);
@@ -375,7 +380,9 @@ std::vector<SiteShare> Reader::ReadSiteShares() {
 std::vector<Failure> Reader::ReadFailures(Nanos since) {
   std::vector<Failure> failures = CopyFailures(state_->view, since);
   for (Failure& failure : failures) {
-    if (identity().version == 1) failure.figures.trace = 0;  // It was padding.
+    if (identity().version > 1) continue;
+    failure.figures.trace = 0;  // Other things lay in the places of these two.
+    failure.inputs.clear();
   }
   return failures;
 }
@@ -410,6 +417,24 @@ std::vector<Hazard> Reader::ReadHazards() {
   state_->view.Fault("a hazard is malformed");
   return {};
 }
+
+std::vector<ChipSetRecord> Reader::ReadChipSets() {
+  if (identity().version == 1) return {};
+  std::vector<ChipSetRecord> records;
+  for (const ChipSet& each : state_->chip_sets.ReadFrom(0, layout::kMaxChipSets))
+    records.push_back({each, state_->ChipList(each.chips)});
+  return records;
+}
+
+OpList Reader::ReadOps() {
+  if (identity().version == 1) return {};
+  OpList list{.traced = state_->traced_ops.ReadFrom(0, layout::kMaxTracedOps)};
+  list.ops = state_->ops.ReadFrom(0, layout::kMaxOps);
+  state_->view.Read(offsetof(Header, unlisted_launches), list.unlisted_launches);
+  return list;
+}
+
+FactsId Reader::FirstOfSite(FactsId facts) { return state_->sites.FirstOfSite(facts); }
 
 uint64_t Reader::CountFailures() {
   state_->failure_count = std::max(state_->failure_count, LatestFailureSerial(state_->view));

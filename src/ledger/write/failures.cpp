@@ -53,6 +53,7 @@ FailureLog::Record& FailureLog::Vacancy(uint64_t body_size, const Record* repeat
 }
 
 uint32_t FailureLog::Add(const FailureFigures& figures, StringId op, std::string_view text,
+               std::span<const uint64_t> inputs,
                          const layout::PoolRecord* pool, std::span<const Shard> shards) {
   uint64_t buffers = 0;
   for (const Shard& shard : shards)
@@ -81,8 +82,11 @@ uint32_t FailureLog::Add(const FailureFigures& figures, StringId op, std::string
     record.used = Load(pool->used);
     if (body.size >= body_size) {
       auto* next = reinterpret_cast<layout::Slot*>(body.data + layout::kMaxBlobBytes);
-      for (const Shard& shard : shards)
-        shard.ForEachBuffer(figures.pool, [&](const layout::Slot& slot) { *next++ = slot; });
+      const auto copy = [&](layout::Slot slot) {
+        slot.link = std::ranges::find(inputs, slot.address) != inputs.end() ? 1 : 0;
+        *next++ = slot;
+      };
+      for (const Shard& shard : shards) shard.ForEachBuffer(figures.pool, copy);
       record.buffers = buffers;
     }
   }

@@ -45,7 +45,7 @@ inline uint32_t Shard::TallyOf(PoolId pool, FactsId facts) {
 
 // Comes before the change to the pool's total, so that it saves the figures of the peak that the change may
 // replace.
-inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint64_t bytes, int sign) {
+inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint64_t bytes, int sign, bool at_peak_too) {
   if (tally_id == 0) return;
   layout::Tally& tally = tallies_[tally_id - 1];
   if (const uint64_t peak = Load(pool.peak); tally.saved_at_peak != peak) {
@@ -55,6 +55,9 @@ inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint
   }
   tally.bytes += sign * bytes;
   tally.count += sign;
+  if (!at_peak_too) return;
+  tally.saved_bytes += sign * bytes;
+  tally.saved_count += sign;
 }
 
 [[gnu::cold, gnu::noinline]] void Shard::Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address) {
@@ -125,7 +128,7 @@ const layout::Slot* Shard::Find(PoolId pool, uint64_t address) const {
   return slots_.Find(SlotOf(pool, address));
 }
 
-void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts) {
+void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts, bool from_the_start) {
   const uint32_t index = SlotOf(pool_id, address) - 1;
   layout::Slot& slot = slots_[index];
   if (slot.facts == facts) return;
@@ -133,8 +136,9 @@ void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t ad
 
   ring_.Push({Now(), address, slot.bytes_per_bank, slot.facts, pool_id, facts, index, EventKind::kDescribe});
   slot.facts = facts;
-  Count(std::exchange(slot.link, tally), pool, slot.bytes_per_bank, -1);
-  Count(tally, pool, slot.bytes_per_bank, +1);
+  const bool at_peak_too = from_the_start && slot.time <= Load(pool.peak_time);
+  Count(std::exchange(slot.link, tally), pool, slot.bytes_per_bank, -1, at_peak_too);
+  Count(tally, pool, slot.bytes_per_bank, +1, at_peak_too);
 }
 
 void Shard::Note(Event event) {

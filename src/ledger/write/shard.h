@@ -23,11 +23,13 @@ class alignas(layout::kCacheLine) Shard {
 
   // Null if no such buffer is live.
   const layout::Slot* Find(PoolId pool, uint64_t address) const;
-  // Gives a live buffer other facts.
-  void Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts);
+  // Gives a live buffer other facts, from now on or from the start.
+  void Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts,
+                bool from_the_start);
 
   // Adds an event that leaves the table alone, at the present time.
   void Note(Event event);
+  void NoteAt(const Event& event) { ring_.Push(event); }  // Its time was read under the lock.
   // Gives up the shares of a closed pool.
   void DropTallies(PoolId pool);
 
@@ -50,7 +52,7 @@ class alignas(layout::kCacheLine) Shard {
   void Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address);
   uint32_t AddTally(PoolId pool, FactsId facts);
   uint32_t TallyOf(PoolId pool, FactsId facts);
-  void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign);
+  void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign, bool at_peak_too = false);
 
   const uint32_t number_;
   uint32_t free_slot_ = 0;  // Ids: the heads of two lists.

@@ -1,5 +1,6 @@
 #include "ledger/write/traces.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace ttmem::ledger {
@@ -18,16 +19,16 @@ TraceId TraceLog::Begin(const Trace& trace) {
   return id;
 }
 
-void TraceLog::End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written) {
+void TraceLog::End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written, std::span<const TracedOp> ops) {
   trace.capture = capture;
   trace.ended = Now();
   trace.first_written = written_.size();
-  for (const Written& range : written) {
-    if (written_.size() == layout::kMaxWritten || written_.Append(range) == 0) {
-      Add(pulse_.losses.details, 1);
-      break;
-    }
-  }
+  const auto append = [&](auto& array, uint32_t most, auto records) {
+    const auto fits = [&](const auto& record) { return array.size() < most && array.Append(record) != 0; };
+    if (!std::ranges::all_of(records, fits)) Add(pulse_.losses.details, 1);
+  };
+  append(written_, layout::kMaxWritten, written);
+  append(ops_, layout::kMaxTracedOps, ops);
   trace.written_count = written_.size() - trace.first_written;
   Publish(trace.state, static_cast<uint32_t>(state));
 }

@@ -49,6 +49,11 @@ void Windows::Follow(PoolId id) {
   pool.used = used;
 }
 
+void Windows::NoteMargin(int64_t margin) {
+  const Hold hold(lock_);
+  for (int64_t& least : least_margin_) least = std::min(least, margin);
+}
+
 std::optional<int> Windows::Open(const Shards& shards, const layout::Pulse& pulse) {
   const int window = std::countr_one(open_.load());
   if (window == Writer::kMaxWindows) return std::nullopt;
@@ -58,6 +63,7 @@ std::optional<int> Windows::Open(const Shards& shards, const layout::Pulse& puls
   for (size_t shard = 0; shard < shards.size(); ++shard)
     first_events_[window][shard] = shards[shard].event_count();
   hazards_before_[window] = CountHazards(pulse);
+  least_margin_[window] = Margin::kNone;
   open_ |= 1U << window;
   return window;
 }
@@ -90,6 +96,9 @@ WindowFigures Windows::Read(int window, const Shards& shards, const layout::Puls
   }
   if (std::ranges::all_of(figures.kinds, &WindowUse::exact) && (Load(pulse.missing) & kMissingTraces) == 0)
     figures.hazards = CountHazards(pulse) - hazards_before_[window];
+  figures.least_margin = least_margin_[window];
+  figures.margin_exact =
+      figures[PoolKind::kL1].exact && (Load(pulse.missing) & (kMissingLaunches | kMissingTraces)) == 0;
   return figures;
 }
 

@@ -20,6 +20,8 @@ class Windows {
   // Call it after each change to a pool's total while a window is open, before the shard's lock is let go.
   [[gnu::noinline]] void Follow(PoolId pool);
 
+  [[gnu::noinline]] void NoteMargin(int64_t margin);
+
   // These two need every shard's lock.
   std::optional<int> Open(const Shards& shards, const layout::Pulse& pulse);
   WindowFigures Read(int window, const Shards& shards, const layout::Pulse& pulse);
@@ -53,6 +55,7 @@ class Windows {
   std::vector<FollowedPool> followed_;
   PerWindow<std::array<uint64_t, layout::kShards>> first_events_{};
   PerWindow<uint64_t> hazards_before_{};
+  PerWindow<int64_t> least_margin_{};
   bool out_of_memory_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "ledger/write/failures.h"
+#include "ledger/write/launches.h"
 #include "ledger/write/names.h"
 #include "ledger/write/process.h"
 #include "ledger/write/prune.h"
@@ -101,19 +102,16 @@ struct WriterState {
     }
   }
 
-  void CountLaunch() {
-    const uint64_t launches = Load(pulse.launches) + 1;
-    Publish(pulse.launches, launches);
-    if (launches % layout::Pulse::kLaunchesPerEvent == 0) [[unlikely]] {
-      NoteWork();
+  void NoteMarginInWindows(int64_t margin) {
+    if (open_windows != 0) [[unlikely]] {
+      windows.NoteMargin(margin);
     }
   }
 
-  [[gnu::noinline]] void NoteWork() {
-    const Hold hold(shards[0].lock);
-    shards[0].Note({.bytes = layout::Pulse::kLaunchesPerEvent, .kind = EventKind::kWork});
-  }
-
+  std::optional<Buffer> Find(PoolId pool, uint64_t address);
+  // `change` gives the facts that the buffer is to have, and may take long. False if it is not live.
+  bool Redescribe(PoolId pool, uint64_t address, bool from_the_start, const auto& recall, const auto& change);
+  void Tighten(OpId op, const LaunchedProgram& program, Ceiling ceiling, Margin margin);
   void Empty(PoolId id, EventKind kind);
   void RetireShares(PoolId closed);
 
@@ -127,6 +125,7 @@ struct WriterState {
   Shards shards = MakeShards(*file, stock, std::make_integer_sequence<uint32_t, layout::kShards>());
   Names names{*file};
   Windows windows{pools, groups, names, open_windows};
+  LaunchLog launches{*file};
 
   Lock catalog_lock;  // Guards what follows, and additions to `pools` and `groups`.
   SharedArray<layout::ChipRecord> chips{*file, header.chips};
@@ -165,23 +164,6 @@ std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string
 } catch (const std::bad_alloc&) {
   if (error != nullptr) *error = "out of memory";  // Short enough to need none.
   return nullptr;
-}
-
-void Launch::MakeLatest() const {
-  // A launch that meets another's counts as the earlier of the two, and so has nothing to leave behind.
-  if (__atomic_exchange_n(&group_->writing, 1, __ATOMIC_ACQUIRE) != 0) return;
-  ProgramExtent& latest = group_->latest;
-  latest.base = base_;
-  latest.bytes = bytes_;
-  latest.facts = facts_;
-  latest.kind = static_cast<ProgramBufferKind>(kind_);
-  Publish(group_->writing, 0);
-}
-
-void Launch::Repeat() const noexcept {
-  if (group_ == nullptr) return;
-  MakeLatest();
-  state_->CountLaunch();
 }
 
 Writer::Writer(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -341,13 +323,17 @@ void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
   return false;
 }
 
-std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
-  const layout::PoolRecord* const record = state_->pools.Find(pool);
+std::optional<Buffer> WriterState::Find(PoolId pool, uint64_t address) {
+  const layout::PoolRecord* const record = pools.Find(pool);
   if (record == nullptr) return std::nullopt;
-  Shard& shard = state_->ShardOf(*record, pool, address);
+  Shard& shard = ShardOf(*record, pool, address);
   const Hold hold(shard.lock);
   const layout::Slot* const slot = shard.Find(pool, address);
   return slot != nullptr ? std::optional(layout::Unpack(*slot)) : std::nullopt;
+}
+
+std::optional<Buffer> Writer::Find(PoolId pool, uint64_t address) noexcept {
+  return state_->Find(pool, address);
 }
 
 std::vector<Buffer> Writer::Buffers(PoolId pool) {
@@ -359,29 +345,44 @@ std::vector<Buffer> Writer::Buffers(PoolId pool) {
   return buffers;
 }
 
-bool Writer::Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept {
-  const layout::PoolRecord* const record = state_->pools.Find(pool);
+bool WriterState::Redescribe(PoolId pool, uint64_t address, bool from_the_start, const auto& recall,
+                             const auto& change) {
+  const layout::PoolRecord* const record = pools.Find(pool);
   if (record == nullptr) return false;
-  Names& names = state_->names;
-  const std::optional<StringId> recalled = names.Recall(text);
-  Shard& shard = state_->ShardOf(*record, pool, address);
+  Shard& shard = ShardOf(*record, pool, address);
   std::unique_lock hold(shard.lock);
   const layout::Slot* slot = shard.Find(pool, address);
   if (slot == nullptr) return false;
-  std::optional<FactsId> facts = recalled ? names.RecallWithFact(slot->facts, kind, *recalled) : std::nullopt;
+  std::optional<FactsId> facts = recall(slot->facts);
   while (!facts) {
     // Names are kept for good, so store new ones only for a live buffer. That may grow the file, which takes
     // too long to hold a shard for; meanwhile the buffer may be described, or freed and its address reused.
     const Buffer meant = layout::Unpack(*slot);
     hold.unlock();
-    const FactsId wanted = names.WithFact(meant.facts, kind, names.InternFactText(text));
+    const FactsId wanted = change(meant.facts);
     hold.lock();
     slot = shard.Find(pool, address);
     if (slot == nullptr || slot->generation != meant.generation) return false;
     if (slot->facts == meant.facts) facts = wanted;
   }
-  shard.Describe(*record, pool, address, *facts);
+  shard.Describe(*record, pool, address, *facts, from_the_start);
   return true;
+}
+
+bool Writer::Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_view text) noexcept {
+  Names& names = state_->names;
+  const std::optional<StringId> recalled = names.Recall(text);
+  return state_->Redescribe(
+      pool, address, false,
+      [&](FactsId facts) { return recalled ? names.RecallWithFact(facts, kind, *recalled) : std::nullopt; },
+      [&](FactsId facts) { return names.WithFact(facts, kind, names.InternFactText(text)); });
+}
+
+bool Writer::Correct(PoolId pool, uint64_t address, NodeKind kind, uint64_t number, StringId text) noexcept {
+  Names& names = state_->names;
+  return state_->Redescribe(
+      pool, address, true, [&](FactsId facts) { return names.RecallWithFact(facts, kind, text, number); },
+      [&](FactsId facts) { return names.WithFact(facts, kind, text, number); });
 }
 
 std::optional<std::string_view> Writer::Label(PoolId pool, uint64_t address) noexcept {
@@ -421,15 +422,13 @@ WindowFigures Writer::ReadWindow(int window) noexcept {
 
 void Writer::CloseWindow(int window) noexcept { state_->windows.Close(window); }
 
-Launch Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
+void Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
   layout::GroupRecord* const group = state_->groups.Find(id);
-  if (group == nullptr) return {};
-  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's highest extent.
-  std::unique_lock hold(shard.lock);
+  if (group == nullptr) return;
+  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's extents.
+  const Hold hold(shard.lock);
   extent.time = Now();
-  const Launch launch(*group, *state_, extent);
-  launch.MakeLatest();
-  group->latest.time = extent.time;
+  group->latest = extent;
   if (extent.bytes > group->highest.bytes) group->highest = extent;
   shard.Note({.address = extent.base,
               .bytes = extent.bytes,
@@ -437,9 +436,75 @@ Launch Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
               .facts = extent.facts,
               .kind = EventKind::kProgramBuffers,
               .detail = static_cast<uint8_t>(extent.kind)});
+}
+
+ChipSetId Writer::InternChipSet(GroupId group, std::span<const ChipNumber> chips) noexcept {
+  const StringId list = state_->names.Intern(chips);
+  std::unique_lock hold(state_->shards[0].lock);
+  const ChipSetId id = state_->launches.InternChipSet(group, list);
   hold.unlock();
-  state_->CountLaunch();
-  return launch;
+  if (id == 0) AddNotice(kMissingLaunches, "the ledger has no room for more meshes' launches");
+  return id;
+}
+
+// The buffer lies in a shard of its own, so it is looked up only for a margin that is to be kept.
+[[gnu::cold, gnu::noinline]] void WriterState::Tighten(OpId op, const LaunchedProgram& program,
+                                                       Ceiling ceiling, Margin margin) {
+  margin.base = program.base;
+  margin.end = program.end;
+  margin.against = Find(ceiling.pool, ceiling.address).value_or(Buffer());
+  const Hold hold(shards[0].lock);
+  launches.Tighten(op, program.chips, margin);
+}
+
+[[gnu::hot, gnu::flatten]] Launched Writer::Launch(const LaunchInfo& launch) noexcept {
+  const layout::PoolRecord* const l1 = state_->pools.Find(launch.l1);
+  if (l1 == nullptr || launch.programs.empty()) return {};
+  const uint64_t top =
+      launch.ceiling.pool != 0 ? launch.ceiling.address : l1->shape.base + l1->shape.capacity_per_bank;
+  const auto margin_of = [&](const LaunchedProgram& program) {
+    return program.end != 0 ? static_cast<int64_t>(top - program.end) : Margin::kNone;
+  };
+  const LaunchedProgram& largest = launch.programs.front();
+  Launched launched{.margin = margin_of(largest)};
+
+  std::unique_lock hold(state_->shards[0].lock);
+  const Nanos time = Now();
+  launched.op = state_->launches.Add(launch, time, {Used(launch.dram), Load(l1->used)});
+  state_->shards[0].NoteAt({time, largest.base, largest.end - largest.base,
+                            static_cast<uint64_t>(launched.margin), launch.l1, launch.facts, 0,
+                            EventKind::kLaunch});
+  for (const LaunchedProgram& program : launch.programs) {
+    if (!state_->launches.IsTighter(launched.op, program.chips, margin_of(program))) continue;
+    hold.unlock();
+    state_->Tighten(launched.op, program, launch.ceiling,
+                    {.bytes = margin_of(program), .time = time, .facts = launch.facts, .pool = launch.l1});
+    hold.lock();
+  }
+  state_->NoteMarginInWindows(launched.margin);
+  return launched;
+}
+
+void Writer::NoteReplayUnder(OpId id, const LaunchedProgram& program, Ceiling ceiling) noexcept {
+  const Op* const op = state_->launches.Find(id);
+  state_->Tighten(id, program, ceiling,
+                  {.bytes = static_cast<int64_t>(ceiling.address - program.end),
+                   .time = Now(),
+                   .facts = op != nullptr ? op->facts : 0,
+                   .pool = op != nullptr ? op->l1 : ceiling.pool,
+                   .replayed = 1});
+}
+
+void Writer::NoteTemporary(OpId id, PoolId pool, uint64_t address, uint64_t all_bytes_per_bank) noexcept {
+  Op* const op = state_->launches.Find(id);
+  const layout::PoolRecord* const record = state_->pools.Find(pool);
+  if (op == nullptr || record == nullptr) return;
+  const bool in_l1 = record->shape.kind == PoolKind::kL1;
+  Raise(op->temporaries[in_l1], all_bytes_per_bank);
+  if (const std::optional<Buffer> buffer = in_l1 ? Find(pool, address) : std::nullopt) {
+    const Hold hold(state_->shards[0].lock);
+    state_->launches.Redescribe(*op, *buffer);
+  }
 }
 
 KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {
@@ -478,15 +543,16 @@ TraceId Writer::BeginTrace(GroupId group, uint32_t number, FactsId facts) noexce
 }
 
 void Writer::EndTrace(TraceId id, TraceState state, const Capture& capture, std::span<const Written> written,
-                      FactsId facts) noexcept {
+                      std::span<const TracedOp> ops, FactsId facts) noexcept {
   const Hold hold(state_->catalog_lock);
   Trace* const trace = state_->traces.Find(id);
   if (trace == nullptr) return;
-  state_->traces.End(*trace, state, capture, written);
+  state_->traces.End(*trace, state, capture, written, ops);
   state_->NoteTrace(EventKind::kTraceEnd, id, *trace, facts);
 }
 
-void Writer::ReplayTrace(TraceId id, FactsId facts) noexcept {
+void Writer::ReplayTrace(TraceId id, FactsId facts, int64_t margin) noexcept {
+  state_->NoteMarginInWindows(margin);
   Trace* const trace = state_->traces.Find(id);
   if (trace != nullptr) Add(trace->replays, 1);
   state_->NoteTrace(EventKind::kTraceReplay, id, trace != nullptr ? *trace : Trace(), facts);
@@ -514,13 +580,13 @@ void Writer::RecordHazard(const Hazard& hazard) noexcept {
                 .detail = static_cast<uint8_t>(hazard.type)});
 }
 
-void Writer::RecordFailure(const FailureFigures& figures, std::string_view op,
-                           std::string_view text) noexcept {
+void Writer::RecordFailure(const FailureFigures& figures, std::string_view op, std::string_view text,
+                           std::span<const uint64_t> inputs) noexcept {
   const StringId op_id = Intern(op);
   const Hold hold(state_->catalog_lock);
   const HoldAll hold_all(state_->shards);
   const uint32_t id =
-      state_->failures.Add(figures, op_id, text, state_->pools.Find(figures.pool), state_->shards);
+      state_->failures.Add(figures, op_id, text, inputs, state_->pools.Find(figures.pool), state_->shards);
   state_->file->Revise();
   state_->shards[0].Note({.bytes = figures.requested_bytes_per_bank,
                           .id = id,

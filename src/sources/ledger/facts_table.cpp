@@ -3,11 +3,11 @@
 #include <map>
 
 #include "sources/ledger/site_resolver.h"
+#include "sources/ledger/tensor_facts.h"
 
 namespace ttmem {
 namespace {
 
-constexpr size_t kMostFacts = 2'500'000;  // More than a tracker writes.
 constexpr size_t kBatch = 8192;
 
 static_assert(static_cast<int>(ledger::Role::kOther) == static_cast<int>(Role::kOther));
@@ -45,16 +45,35 @@ std::vector<Facts> FactsTable::Read(ledger::Reader& reader, const OwnerFiles& fi
       const std::vector<Frame> frames = resolver.Frames(node);
       for (auto frame = frames.rbegin(); frame != frames.rend() && stack.size() < Stack::kMostFrames; ++frame)
         stack = Stack(shared.Of(*frame), stack);
-      if (node.kind == ledger::NodeKind::kScope) facts.site.scope = node.text;
-      if (node.kind == ledger::NodeKind::kLabel) facts.label = node.text;
-      if (node.kind == ledger::NodeKind::kTopDown) facts.top_down = true;
-      if (node.kind == ledger::NodeKind::kRole)
-        facts.site.role =
-            static_cast<Role>(std::min<uint64_t>(node.position, static_cast<uint64_t>(Role::kOther)));
+      AddFact(node, facts);
       facts_.push_back(std::move(facts));
     }
   }
-  return facts_;
+  std::vector<Facts> all = facts_;
+  DropLoneNumbers(all);
+  return all;
+}
+
+void FactsTable::AddFact(const ledger::Node& node, Facts& facts) {
+  using enum ledger::NodeKind;
+  const auto share = [&](Tensor tensor) {
+    std::shared_ptr<const Tensor>& shared = tensors_[tensor];
+    if (!shared) shared = std::make_shared<const Tensor>(std::move(tensor));
+    return shared;
+  };
+  if (node.kind == kScope) facts.site.scope = node.text;
+  if (node.kind == kLabel) facts.label = node.text;
+  if (node.kind == kTopDown) facts.top_down = true;
+  if (node.kind == kRole)
+    facts.site.role = static_cast<Role>(std::min(node.position, static_cast<uint64_t>(Role::kOther)));
+  if (node.kind == kOp || node.kind == kModule)
+    (node.kind == kOp ? facts.op : facts.module) = texts_.try_emplace(node.text, node.text).first->second;
+  if (node.kind == kTensor) facts.tensor = share(TensorOf(node));
+  if (node.kind == kPlacement && facts.tensor) {
+    Tensor placed = *facts.tensor;
+    placed.placement = PlacementOf(node);
+    facts.tensor = share(std::move(placed));
+  }
 }
 
 }  // namespace ttmem

@@ -38,13 +38,19 @@ void AddPools(const std::vector<OpenPool>& pools, Usage& usage) {
   }
 }
 
-void AddPrograms(const Job& job, const Pool& l1, std::vector<Footprint>& footprints) {
+// `times` are those of each chip's latest program so far.
+void AddPrograms(const Job& job, const Pool& l1, std::vector<Nanos>& times, std::vector<Footprint>& footprints) {
   for (const ProgramExtent& extent : job.programs) {
     if (extent.group != l1.group) continue;
-    for (const uint32_t chip : l1.chips) {
-      auto& [latest, peak] = footprints[chip].program_buffers;
-      if (!l1.closed) latest = std::max(latest.value_or(0), extent.end - extent.base);
-      peak = std::max(peak.value_or(0), extent.peak_end - std::min(extent.base, extent.peak_end));
+    for (const uint32_t chip : extent.chips.empty() ? l1.chips : extent.chips) {
+      ProgramBuffers& buffers = footprints[chip].program_buffers;
+      if (!l1.closed && extent.time >= times[chip]) {
+        times[chip] = extent.time;
+        buffers.bytes_per_core = extent.end - extent.base;
+      }
+      buffers.peak_bytes_per_core = std::max(buffers.peak_bytes_per_core.value_or(0),
+                                             extent.peak_end - std::min(extent.base, extent.peak_end));
+      if (extent.least.known()) buffers.LowerMargin(extent.least.bytes_per_core);
     }
   }
 }
@@ -84,11 +90,11 @@ std::vector<Footprint> SumFootprints(const Job& job, const PoolContents& content
   Footprint empty;
   for (Usage& usage : empty.memory) usage = {.used_bytes = 0, .peak_bytes = 0, .quality = job.quality};
   if ((missing & ledger::kMissingProgramBuffers) == 0) empty.program_buffers = {0, 0};
-  if ((missing & ledger::kMissingKernels) == 0) empty.kernels.emplace();
+  if ((missing & (ledger::kMissingKernels | ledger::kMissingKernelSizes)) == 0) empty.kernels.emplace();
   std::vector<Footprint> footprints(job.chips.size(), empty);
 
   // A device may be opened again with other regions, so the closed pools give only their peaks to it.
-  std::vector<Nanos> last_opened(job.chips.size());
+  std::vector<Nanos> last_opened(job.chips.size()), last_launched(job.chips.size());
   for (const Pool& pool : job.pools) {
     for (const uint32_t chip : pool.chips) last_opened[chip] = std::max(last_opened[chip], pool.opened);
   }
@@ -105,7 +111,7 @@ std::vector<Footprint> SumFootprints(const Job& job, const PoolContents& content
                                                : std::nullopt});
       }
     }
-    if (pool.kind == Kind::kL1) AddPrograms(job, pool, footprints);
+    if (pool.kind == Kind::kL1) AddPrograms(job, pool, last_launched, footprints);
   }
   for (const Kernel& kernel : job.kernels) {
     for (const uint32_t chip : kernel.chips) {

@@ -77,16 +77,20 @@ inline void JobFollower::Take(const ledger::Event& event) {
     const FollowedPool* const pool = FindPool(event.id);
     if (pool == nullptr) return;
     const Bytes bytes = event.bytes * pool->banks;
+    // A cache that grows by a copy has a new shape each time, so the timeline is of sites.
+    const FactsId site = reader_->FirstOfSite(event.facts);
     if (event.kind == kDescribe) {
-      timeline_.Describe(event.time, pool->pool, event.requested_bytes, event.facts, bytes);
+      if (const FactsId former = reader_->FirstOfSite(event.requested_bytes); former != site)
+        timeline_.Describe(event.time, pool->pool, former, site, bytes);
       return emit(EventType::kDescribe, pool->pool, event.address, 0);
     }
-    if (event.kind == kAllocate) timeline_.Allocate(event.time, pool->pool, event.facts, bytes);
-    if (event.kind == kFree) timeline_.Free(event.time, pool->pool, event.facts, bytes);
+    if (event.kind == kAllocate) timeline_.Allocate(event.time, pool->pool, site, bytes);
+    if (event.kind == kFree) timeline_.Free(event.time, pool->pool, site, bytes);
     emit(event.kind == kFree ? EventType::kFree : EventType::kAllocate, pool->pool, event.address,
          event.requested_bytes);
-  } else if (event.kind == kWork) {
-    timeline_.Add(event.time, {.launches = event.bytes});
+  } else if (event.kind == kLaunch) {
+    timeline_.Add(event.time, {.launches = 1});
+    emit(EventType::kLaunch, 0, event.address, event.bytes != 0 ? event.requested_bytes : 0);
   } else if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
   } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {
@@ -135,8 +139,9 @@ void JobFollower::Resynchronise() {
 void JobFollower::DrawGap(const ledger::Table& table, Nanos from) {
   std::unordered_map<uint64_t, Held> live;
   const auto add = [&](auto& sums, const ledger::Buffer& buffer) -> const Held& {
-    Held& held = sums[uint64_t{buffer.pool} << 32 | buffer.facts];
-    return held = {buffer.pool - 1, buffer.facts, held.count + 1,
+    const FactsId site = reader_->FirstOfSite(buffer.facts);
+    Held& held = sums[uint64_t{buffer.pool} << 32 | site];
+    return held = {buffer.pool - 1, site, held.count + 1,
                    held.bytes + buffer.bytes_per_bank * FindPool(buffer.pool)->banks};
   };
   for (const ledger::Buffer& buffer : table.buffers) {

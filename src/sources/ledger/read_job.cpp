@@ -23,7 +23,46 @@ std::vector<uint32_t> Places(const Job& job, const std::vector<ledger::ChipNumbe
   return places;
 }
 
+Buffer Convert(const ledger::Buffer& buffer) {
+  return {buffer.pool - 1,       buffer.facts,           buffer.address,
+          buffer.bytes_per_bank, buffer.requested_bytes, buffer.time};
+}
+
+Margin Convert(const Job& job, const ledger::Margin& least) {
+  if (least.bytes == ledger::Margin::kNone || least.pool - 1 >= job.pools.size()) return {};
+  return {least.bytes,    least.base,
+          least.end,      least.time,
+          least.facts,    least.pool - 1,
+          least.replayed != 0, least.against.pool - 1 < job.pools.size() ? Convert(least.against) : Buffer()};
+}
+
+ProgramExtent Convert(ledger::GroupId group, const ledger::ProgramExtent& latest,
+                      const ledger::ProgramExtent& highest) {
+  const Bytes base = latest.bytes > 0 ? latest.base : highest.base;  // An empty extent has none.
+  return {.group = group,
+          .base = base,
+          .end = base + latest.bytes,
+          .peak_end = highest.base + highest.bytes,
+          .facts = latest.facts,
+          .peak_facts = highest.facts,
+          .time = latest.time};
+}
+
+// They come first among the job's programs, so that an op finds its own by its id.
+void AddChipSets(const std::vector<ledger::ChipSetRecord>& recorded, Job& job) {
+  std::vector<ProgramExtent> extents;
+  for (const ledger::ChipSetRecord& each : recorded) {
+    ProgramExtent& extent = extents.emplace_back(Convert(each.group, each.latest, each.highest));
+    extent.chips = Places(job, each.numbers);
+    extent.cores = each.latest_cores;
+    extent.peak_cores = each.highest_cores;
+    extent.least = Convert(job, each.least);
+  }
+  job.programs.insert(job.programs.begin(), extents.begin(), extents.end());
+}
+
 void ReadPools(ledger::Reader& reader, Job& job) {
+  const std::vector<ledger::ChipSetRecord> chip_sets = reader.ReadChipSets();  // Before the pools that they name.
   std::map<ledger::GroupId, std::vector<uint32_t>> groups;
   for (const ledger::Pool& pool : reader.ReadPools()) {
     if (pool.id != job.pools.size() + 1) break;
@@ -31,12 +70,7 @@ void ReadPools(ledger::Reader& reader, Job& job) {
     const auto [chips, fresh] = groups.try_emplace(shape.group);
     if (const auto group = fresh ? reader.ReadGroup(shape.group) : std::nullopt) {
       chips->second = Places(job, group->chips);
-      const ledger::ProgramExtent &latest = group->latest, &highest = group->highest;
-      if (latest.time != 0) {
-        const Bytes base = latest.bytes > 0 ? latest.base : highest.base;  // An empty extent has none.
-        job.programs.push_back({shape.group, base, base + latest.bytes, highest.base + highest.bytes,
-                                latest.facts, highest.facts});
-      }
+      if (group->latest.time != 0) job.programs.push_back(Convert(shape.group, group->latest, group->highest));
     }
     const uint32_t banks = std::max(shape.banks, 1U);
     job.pools.push_back({static_cast<Kind>(shape.kind),
@@ -56,16 +90,12 @@ void ReadPools(ledger::Reader& reader, Job& job) {
                          pool.given,
                          pool.reach_per_bank});
   }
+  AddChipSets(chip_sets, job);
 }
 
 // The ledger's ids count from 1.
 std::optional<uint32_t> IndexOf(uint32_t id, const auto& list) {
   return id - 1 < list.size() ? std::optional(id - 1) : std::nullopt;
-}
-
-Buffer Convert(const ledger::Buffer& buffer) {
-  return {buffer.pool - 1,       buffer.facts,           buffer.address,
-          buffer.bytes_per_bank, buffer.requested_bytes, buffer.time};
 }
 
 // In version 1 a buffer has its label for itself, so the facts with it are made here.
@@ -89,15 +119,41 @@ Kernel Convert(const Job& job, const ledger::Kernel& kernel) {
           kernel.id};
 }
 
+// 0 if the group has no DRAM.
+uint32_t DramBanks(const Job& job, uint32_t group) {
+  const auto dram = std::ranges::find_if(
+      job.pools, [&](const Pool& pool) { return pool.group == group && pool.kind == Kind::kDram; });
+  return dram != job.pools.end() ? dram->banks : 0;
+}
+
+// Needs the traces.
+void AddOps(const ledger::OpList& list, Job& job) {
+  std::vector<uint64_t> replayed(list.ops.size());
+  for (const ledger::TracedOp& traced : list.traced) {
+    if (IndexOf(traced.op, replayed) && IndexOf(traced.trace, job.traces))
+      replayed[traced.op - 1] += traced.launches * job.traces[traced.trace - 1].replays;
+  }
+  job.losses.unlisted_launches = list.unlisted_launches;
+  std::map<uint32_t, uint32_t> dram_banks;
+  for (size_t index = 0; index < list.ops.size(); ++index) {
+    const ledger::Op& op = list.ops[index];
+    if (!IndexOf(op.l1, job.pools) || !IndexOf(op.chips, job.programs)) continue;
+    const Pool& l1 = job.pools[op.l1 - 1];
+    if (!dram_banks.contains(l1.group)) dram_banks[l1.group] = DramBanks(job, l1.group);
+    const uint32_t banks = dram_banks[l1.group];
+    job.ops.push_back({op.facts, op.chips - 1, op.cores, op.launches + replayed[index], replayed[index],
+                       op.program_bytes, op.used[0] * banks, op.used[1] * l1.banks, op.temporaries[0] * banks,
+                       op.temporaries[1] * l1.banks, Convert(job, op.least)});
+  }
+}
+
 Trace Convert(const Job& job, const ledger::Trace& recorded, std::span<const ledger::Written> written) {
   const auto unless_zero = [](Nanos time) { return time != 0 ? std::optional(time) : std::nullopt; };
-  const auto dram = std::ranges::find_if(
-      job.pools, [&](const Pool& pool) { return pool.group == recorded.group && pool.kind == Kind::kDram; });
   Trace trace{.id = recorded.number,
               .group = recorded.group,
               .facts = recorded.facts,
               .state = static_cast<TraceState>(recorded.state),
-              .used_bytes = dram != job.pools.end() ? recorded.capture.bytes_per_bank * dram->banks : 0,
+              .used_bytes = recorded.capture.bytes_per_bank * DramBanks(job, recorded.group),
               .counted_bytes = recorded.capture.counted_bytes,
               .launches = recorded.capture.launches,
               .replays = recorded.replays,
@@ -168,7 +224,9 @@ Failure Convert(ledger::Reader& reader, Job& job, ledger::Failure recorded) {
                   .survived = recorded.went_on,
                   .buffers_complete = recorded.buffers.has_value(),
                   .pool_base = recorded.shape ? recorded.shape->base : 0,
-                  .trace = IndexOf(figures.trace, job.traces)};
+                  .trace = IndexOf(figures.trace, job.traces),
+.requested_bytes = figures.requested_bytes,
+.inputs = recorded.inputs};
   SetCause(figures, failure);
   if (failure.pool) failure.kind = job.pools[*failure.pool].kind;
   if (recorded.buffers) failure.buffers = Convert(reader, job, std::move(*recorded.buffers));
@@ -205,6 +263,8 @@ void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job)
                 .dropped_traces = status.dropped_traces,
                 .notice = std::string(Trim(status.notice))};
   job.knows_traces = (status.missing & ledger::kMissingTraces) == 0;
+  job.knows_launches = (status.missing & ledger::kMissingLaunches) == 0;
+  job.knows_kernel_sizes = (status.missing & ledger::kMissingKernelSizes) == 0;
   job.hazard_counts = status.hazards;
   if (job.losses.unrecorded_events > 0) job.quality = Quality::kLossy;
   if (job.chips.empty() && (status.missing & ledger::kAllUncounted) != 0) job.quality = Quality::kLossy;
@@ -235,7 +295,7 @@ std::vector<Buffer> ToBuffers(const std::vector<ledger::Buffer>& recorded, size_
 
 LedgerDetail CopyDetail(ledger::Reader& reader, Detail detail) {
   LedgerDetail copy;
-  if (detail == Detail::kFull) copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares()};
+  if (detail == Detail::kFull) copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares(), reader.ReadOps()};
   copy.hazards = reader.ReadHazards();
   copy.traces = reader.ReadTraces(copy.written);
   return copy;
@@ -247,6 +307,7 @@ PoolContents AddDetail(ledger::Reader& reader, const ledger::Status& status, Led
     if (hazard.buffer.pool - 1 < job.pools.size()) job.hazards.push_back(Convert(job, hazard));
   }
   if (!detail.table) return {};
+  AddOps(detail.ops, job);
   job.buffers = Convert(reader, job, std::move(detail.table->buffers));
   for (ledger::Failure& failure : detail.failures) {
     job.failures.push_back(Convert(reader, job, std::move(failure)));

@@ -25,12 +25,13 @@ struct LedgerDetail {
   std::optional<ledger::Table> table;
   std::vector<ledger::Failure> failures;
   std::vector<ledger::SiteShare> shares;
+  ledger::OpList ops;
   std::vector<ledger::Hazard> hazards;
   std::vector<ledger::Trace> traces;
   std::vector<ledger::Written> written;
 };
 LedgerDetail CopyDetail(ledger::Reader& reader, Detail detail);
-// Fills in traces, hazards, buffers, failures and what was live at each peak. Needs the outline and the
+// Fills in traces, hazards, ops, buffers, failures and what was live at each peak. Needs the outline and the
 // facts.
 PoolContents AddDetail(ledger::Reader& reader, const ledger::Status& status, LedgerDetail detail, Job& job);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/command_line.h"
+#include "base/python_files.h"
 #include "base/text.h"
 
 namespace ttmem {
@@ -11,12 +12,6 @@ namespace {
 
 constexpr size_t kLargestCache = size_t{32} << 20;
 constexpr size_t kLongestLine = 200;
-
-bool InRuntimePackage(std::string_view path) {
-  const std::initializer_list<std::string_view> marks = {"-packages/ttnn/", "/ttnn/ttnn/", "<frozen ",
-                                                         "/usr/include/"};
-  return std::any_of(marks.begin(), marks.end(), [&](auto mark) { return path.find(mark) != path.npos; });
-}
 
 bool IsRuntimeModule(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
@@ -36,7 +31,7 @@ bool IsNotebookCell(std::string_view path) {
 }
 
 std::string Quote(const SourceFile& file, uint32_t line) {
-  return Shorten(MaskSecretsInSource(Trim(file.Line(line))), kLongestLine);
+  return Shorten(MaskSecretsInSource(file.Statement(line)), kLongestLine);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace ttmem {
 namespace {
 
 constexpr size_t kLargestSource = size_t{4} << 20;
-constexpr uint64_t kMostDecoratorLines = 1000;
+constexpr uint64_t kMostDecoratorLines = 1000, kMostStatementLines = 40;
 
 Nanos ToNanos(const timespec& time) {
   return std::clamp<Nanos>(time.tv_sec, 0, INT64_MAX / kSecond - 1) * kSecond + time.tv_nsec;
@@ -47,6 +47,29 @@ bool DefinitionFits(const SourceFile& file, uint64_t first_line, std::string_vie
   }
   return false;
 }
+
+// Follows the brackets of Python or C from line to line.
+struct Scanner {
+  // Gives the line without its comment.
+  std::string_view Code(std::string_view line) {
+    char quote = 0;
+    for (size_t at = 0; at < line.size(); ++at) {
+      const char c = line[at];
+      if (quote != 0) {
+        if (c == '\\') ++at;
+        if (c == quote) quote = 0;
+        continue;
+      }
+      if (c == '#') return line.substr(0, at);
+      if (c == '"' || c == '\'') quote = c;
+      if (c == '(' || c == '[') ++depth;
+      if ((c == ')' || c == ']') && depth > 0) --depth;
+    }
+    return line;
+  }
+
+  int depth = 0;
+};
 
 bool ExpressionFits(const SourceFile& file, uint64_t line, const ledger::Witness& witness) {
   const std::string_view first = file.Line(line), last = file.Line(witness.end_line);
@@ -85,6 +108,21 @@ std::optional<SourceFile> SourceFile::Read(const Fd& file) {
 std::string_view SourceFile::Line(uint64_t number) const {
   if (number == 0 || number > line_count()) return {};
   return std::string_view(text_).substr(starts_[number - 1], starts_[number] - starts_[number - 1]);
+}
+
+std::string SourceFile::Statement(uint64_t number) const {
+  std::string joined;
+  Scanner scanner;
+  for (uint64_t line = number; line < number + kMostStatementLines; ++line) {
+    const std::string_view code = Trim(scanner.Code(Line(line)));
+    if (line == number && scanner.depth == 0) return std::string(Trim(Line(line)));
+    const bool closes = code.starts_with(')') || code.starts_with(']');
+    if (closes && joined.ends_with(',')) joined.pop_back();
+    const bool opened = joined.empty() || joined.ends_with('(') || joined.ends_with('[');
+    joined.append(opened || closes || code.empty() ? "" : " ").append(code);
+    if (scanner.depth == 0) break;
+  }
+  return joined;
 }
 
 Nanos WrittenUnix(const Fd& file) {

@@ -18,6 +18,8 @@ class SourceFile {
 
   // The first is 1. Empty if there is no such line.
   std::string_view Line(uint64_t number) const;
+  // The line, trimmed. If it leaves a bracket open, it is joined with those that close it, without comments.
+  std::string Statement(uint64_t number) const;
   size_t line_count() const { return starts_.size() - 1; }
   size_t size() const { return text_.size() + starts_.size() * sizeof(uint32_t); }
   Nanos written_unix() const { return written_unix_; }

@@ -251,6 +251,10 @@ JobReading TrackedJob::Read(Detail detail) const {
     Job job = Outline(reader, status, life);
     ReadUnloadedKernels(reader, status, job);
     job.facts = shared->facts.Read(reader, *(files ? files : FilesOf(reader, life.entry)));
+    if (status.nodes >= FactsTable::kMostFacts) {
+      job.losses.notice.append(job.losses.notice.empty() ? "" : "\n")
+          .append("the job has too many different sites and tensors, so the latest of them are unknown");
+    }
     job.timeline = std::move(timeline);
     const PoolContents contents = AddDetail(reader, status, std::move(recorded), job);
     job.footprints = SumFootprints(job, contents, status.missing);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "tracker/guest/process.h"
-#include "tracker/guest/sites.h"
+#include "tracker/guest/scopes.h"
 
 using namespace ttmem;
 using namespace ttmem::tracker;
@@ -45,6 +45,8 @@ void ttmem_scope_leave(uint32_t token) {
   if (ledger::Writer* writer = ledger::Writer::Existing()) LeaveScope(*writer, token);
 }
 
+int ttmem_scope_follow(const void* variable) { return FollowScopeVariable(variable) ? 1 : 0; }
+
 ttmem_window* ttmem_measure_begin() {
   ledger::Writer* writer = Ledger();
   if (writer == nullptr) return nullptr;
@@ -72,6 +74,8 @@ int ttmem_measure_end_checked(ttmem_window* window, ttmem_measurement* result, t
   if (check != nullptr) {
     *check = ForEachKind<ttmem_check>(figures, Checked);
     check->hazards = figures.hazards ? static_cast<int64_t>(*figures.hazards) : -1;
+    check->l1_margin_bytes_per_core = figures.least_margin;
+    check->l1_margin_exact = figures.margin_exact ? 1 : 0;
   }
   window->writer->CloseWindow(window->number);
   return 1;

@@ -12,6 +12,10 @@
 
 namespace ttmem::tracker {
 
+namespace python {
+struct Thread;
+}  // namespace python
+
 // Deeper stacks lose their outermost frames.
 constexpr size_t kMaxPythonFrames = 128;
 
@@ -23,7 +27,7 @@ struct PythonFrame {
 
 // A hash that tells this thread's stack from any other. 0 if the thread has no Python frames, or if the
 // interpreter is not laid out as we assume.
-uint64_t HashPythonStack() noexcept;
+uint64_t HashPythonStack(const python::Thread& thread) noexcept;
 
 // Innermost first. Call it only after HashPythonStack() has returned a hash for the same stack.
 std::vector<PythonFrame> ReadPythonStack();

@@ -2,69 +2,20 @@
 
 #include <unistd.h>
 
-#include <atomic>
+#include <bit>
 #include <climits>
-#include <utility>
 
+#include "tracker/guest/id_cache.h"
+#include "tracker/guest/modules.h"
 #include "tracker/guest/native_stack.h"
+#include "tracker/guest/ops.h"
 #include "tracker/guest/process.h"
-#include "tracker/guest/python_stack.h"
+#include "tracker/guest/scopes.h"
 
 namespace ttmem::tracker {
 namespace {
 
-// Maps a hash to its facts. An entry is one word, the hash's upper 40 bits above the id, so threads
-// need no lock. With the 14 bits that choose the set, two stacks are confused with a chance of 2^-54.
-class FactsCache {
- public:
-  ledger::FactsId Find(uint64_t hash) const {
-    for (const std::atomic<uint64_t>& entry : sets_[hash % kSets]) {
-      const uint64_t difference = entry.load(std::memory_order_acquire) ^ (hash & ~kIdMask);
-      if (difference <= kIdMask) [[likely]] {
-        return static_cast<ledger::FactsId>(difference);
-      }
-    }
-    return 0;
-  }
-
-  void Add(uint64_t hash, ledger::FactsId facts) {
-    if (facts == 0 || facts > kIdMask) return;
-    auto& set = sets_[hash % kSets];
-    size_t way = 0;
-    while (way < kWays && set[way].load(std::memory_order_relaxed) != 0) ++way;
-    if (way == kWays) way = evictions_.fetch_add(1, std::memory_order_relaxed) % kWays;
-    set[way].store((hash & ~kIdMask) | facts, std::memory_order_release);
-  }
-
- private:
-  static constexpr size_t kSets = 1 << 14, kWays = 8;
-  static constexpr uint64_t kIdMask = (1 << 24) - 1;
-
-  alignas(64) std::array<std::array<std::atomic<uint64_t>, kWays>, kSets> sets_{};
-  std::atomic<size_t> evictions_{0};
-};
-
-constinit FactsCache cache;  // Its pages cost nothing until they are touched.
-
-struct Scope {
-  const ledger::Writer* writer;  // The name means nothing in a forked child's ledger.
-  ledger::StringId name;
-  uint32_t depth;
-};
-constinit thread_local Scope scope{};
-
-ledger::StringId ScopeName(const ledger::Writer& writer) { return scope.writer == &writer ? scope.name : 0; }
-
-// What is known besides the stack.
-struct Extras {
-  ledger::StringId scope = 0;
-  BufferFacts buffer;
-
-  uint64_t Word() const {
-    return uint64_t{scope} << 16 | static_cast<uint64_t>(buffer.role) << 8 | uint64_t{buffer.top_down};
-  }
-  uint64_t Hash(uint64_t stack) const { return MixHash(stack, Word()); }
-};
+using ledger::NodeKind;
 
 ledger::StringId WorkingFolder(ledger::Writer& writer) {
   std::vector<char> path(PATH_MAX);
@@ -94,58 +45,88 @@ ledger::FactsId InternStack(ledger::Writer& writer, const NativeStack* native, b
   return writer.InternStack(frames);
 }
 
-// The stack is cached by itself too, so that a new scope does not have it read again.
-[[gnu::cold, gnu::noinline]] ledger::FactsId Learn(ledger::Writer& writer, uint64_t stack, Extras extras,
-                                                   const NativeStack* native, bool python) {
-  ledger::FactsId facts = cache.Find(Extras().Hash(stack));
-  if (facts == 0) {
-    Quietly([&] { facts = InternStack(writer, native, python); });
-    cache.Add(Extras().Hash(stack), facts);
+uint64_t HashOfOrigin(uint64_t stack, const Details& details) {
+  return MixHash(MixHash(stack, details.op_mark),
+                 static_cast<uint64_t>(details.role) << 8 | uint64_t{details.top_down});
+}
+
+uint64_t HashOfAll(uint64_t origin, const Place& place, const TensorFacts* tensor) {
+  uint64_t hash = MixHash(origin, uint64_t{place.module} << 32 | place.scope);
+  if (tensor == nullptr) return hash;
+  hash = MixHash(hash, std::bit_cast<uint64_t>(tensor->traits));
+  for (const std::span<const uint32_t> shape : {tensor->shape, tensor->padded_shape}) {
+    for (const uint32_t size : shape) hash = MixHash(hash, size);
+    hash = MixHash(hash, (static_cast<uint64_t>(tensor->placement) + 1) << 32);
   }
-  if (extras.Word() == 0) return facts;
-  facts = writer.WithFact(facts, ledger::NodeKind::kTopDown, 0, extras.buffer.top_down);
-  facts = writer.WithFact(facts, ledger::NodeKind::kRole, 0, static_cast<uint64_t>(extras.buffer.role));
-  facts = writer.WithFact(facts, ledger::NodeKind::kScope, extras.scope);
-  cache.Add(extras.Hash(stack), facts);
+  return hash;
+}
+
+std::string ShapeText(std::span<const uint32_t> shape) {
+  std::string text;
+  for (const uint32_t size : shape) text.append(text.empty() ? "" : ",").append(std::to_string(size));
+  return text;
+}
+
+// What many buffers share lies lowest in a chain, and is cached by itself: a stack is read once, and its op
+// is looked for once.
+[[gnu::cold, gnu::noinline]] ledger::FactsId Learn(ledger::Writer& writer, const Place& place,
+                                                   const Details& details, const NativeStack* native) {
+  ledger::FactsId facts = 0;
+  Quietly([&] {
+    facts = known_ids.FindOr(HashOfOrigin(place.stack, details), [&] {
+      ledger::FactsId origin =
+          known_ids.FindOr(place.stack, [&] { return InternStack(writer, native, place.python); });
+      if (details.op_mark != 0) origin = writer.WithFact(origin, NodeKind::kOp, writer.Intern(RunningOp()));
+      origin = writer.WithFact(origin, NodeKind::kTopDown, 0, details.top_down);
+      return writer.WithFact(origin, NodeKind::kRole, 0, static_cast<uint64_t>(details.role));
+    });
+    if (const TensorFacts* tensor = details.tensor) {
+      if (const ledger::StringId text = InternShapes(writer, *tensor))
+        facts = writer.WithFact(facts, NodeKind::kTensor, text, std::bit_cast<uint64_t>(tensor->traits));
+      facts = writer.WithFact(facts, NodeKind::kPlacement, 0, static_cast<uint64_t>(tensor->placement));
+    }
+    facts = writer.WithFact(facts, NodeKind::kModule, place.module);
+    facts = writer.WithFact(facts, NodeKind::kScope, place.scope);
+  });
   return facts;
 }
 
-ledger::FactsId FindOrLearn(ledger::Writer& writer, uint64_t stack, Extras extras, const NativeStack* native,
-                            bool python) {
-  const ledger::FactsId facts = cache.Find(extras.Hash(stack));
-  return facts != 0 ? facts : Learn(writer, stack, extras, native, python);
+ledger::FactsId FindOrLearn(ledger::Writer& writer, const Place& place, const Details& details,
+                            const NativeStack* native) {
+  return known_ids.FindOr(HashOfAll(HashOfOrigin(place.stack, details), place, details.tensor),
+                          [&] { return Learn(writer, place, details, native); });
 }
 
 // Apart, so that a Python stack does not pay for the room that a native one takes.
-[[gnu::cold, gnu::noinline]] ledger::FactsId WithNativeStack(ledger::Writer& writer, uint64_t stack,
-                                                             Extras extras, bool python) {
+[[gnu::cold, gnu::noinline]] ledger::FactsId WithNativeStack(ledger::Writer& writer, Place place,
+                                                             const Details& details) {
   const NativeStack native;
-  return FindOrLearn(writer, MixHash(stack, native.Hash()), extras, &native, python);
+  place.stack = MixHash(place.stack, native.Hash());
+  return FindOrLearn(writer, place, details, &native);
 }
 
 }  // namespace
 
-ledger::FactsId CaptureFacts(ledger::Writer& writer, BufferFacts buffer) noexcept {
-  const Settings& settings = GetSettings();
-  const Extras extras{ScopeName(writer), buffer};
-  if (!settings.sites && extras.Word() == 0) return 0;
+ledger::StringId InternShapes(ledger::Writer& writer, const TensorFacts& tensor) {
+  return known_ids.FindOr(HashOfAll(reinterpret_cast<uintptr_t>(&writer), {}, &tensor), [&] {
+    return writer.InternFactText(ShapeText(tensor.shape) + '/' + ShapeText(tensor.padded_shape));
+  });
+}
 
-  const uint64_t python = settings.sites ? HashPythonStack() : 0;
-  // The writer's address keeps a forked child from finding its parent's entries.
+[[gnu::hot, gnu::noinline, gnu::flatten]] Place FindPlace(ledger::Writer& writer) noexcept {
+  const python::Thread thread = python::ThisThread();
+  const uint64_t python = GetSettings().sites ? HashPythonStack(thread) : 0;
   const uint64_t stack = MixHash(python, reinterpret_cast<uintptr_t>(&writer));
-  if (settings.sites && (python == 0 || settings.native))
-    return WithNativeStack(writer, stack, extras, python != 0);
-  return FindOrLearn(writer, stack, extras, nullptr, python != 0);
+  return {stack, python != 0 ? ModuleOf(writer, thread, stack) : 0, ScopeOf(writer, thread), python != 0};
 }
 
-ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name) noexcept {
-  if (scope.writer != &writer) scope = {&writer};
-  ++scope.depth;
-  return std::exchange(scope.name, name);
-}
-
-void LeaveScope(const ledger::Writer& writer, ledger::StringId former) noexcept {
-  if (scope.writer == &writer && scope.depth > 0) scope = {&writer, former, scope.depth - 1};
+[[gnu::hot, gnu::noinline, gnu::flatten]] ledger::FactsId CaptureFacts(ledger::Writer& writer,
+                                                                       const Place& place,
+                                                                       const Details& details) noexcept {
+  const Settings& settings = GetSettings();
+  if (settings.sites && (!place.python || settings.native)) return WithNativeStack(writer, place, details);
+  if (!settings.sites && place.scope == 0 && details == Details()) return 0;
+  return FindOrLearn(writer, place, details, nullptr);
 }
 
 }  // namespace ttmem::tracker

@@ -3,12 +3,14 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
+#include "tracker/hooks/calls.h"
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
 #include "tracker/hooks/hazards.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
+#include "tracker/hooks/tensors.h"
 #include "tracker/runtime_text.h"
 
 namespace ttmem::tracker {
@@ -34,21 +36,6 @@ constinit thread_local Request* request = nullptr;
 constinit thread_local std::vector<FreeList*>* new_lists = nullptr;  // Of the BankManager being constructed.
 constinit thread_local bool mirroring = false;  // Hybrid mode is copying a mesh's block into a chip's list.
 
-std::optional<ledger::PoolKind> KindOf(int buffer_type) {
-  switch (buffer_type) {
-    case 0:
-      return ledger::PoolKind::kDram;
-    case 1:
-      return ledger::PoolKind::kL1;
-    case 3:
-      return ledger::PoolKind::kL1Small;
-    case 4:
-      return ledger::PoolKind::kTrace;
-    default:
-      return std::nullopt;  // Host memory.
-  }
-}
-
 void Resize(const FreeList& list) {
   list.writer->ResizePool(list.pool, list.shape.base + list.shrunk,
                           *list.shape.capacity_per_bank - list.shrunk);
@@ -73,6 +60,7 @@ bool IsOpen(const FreeList* list) {
       const auto lock = LockRegistry();
       list->pool = list->group->OpenPool(*writer, list->shape);
       if (list->writer) list->audit = Audit::OfInheritedList();
+      list->lowest.Clear();
       list->writer = writer;
       if (list->shrunk != 0) Resize(*list);
     });
@@ -131,9 +119,18 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
   if (!IsOpen(list) && !Open(list)) [[unlikely]] {
     return DoubtUncounted(list);
   }
+  Doing& now = doing;
+  Call& call = Call::OfThisThread();
+  const std::optional<TensorFacts> tensor =
+      TensorNow(now, asked ? asked->buffer : nullptr, list->group->chips().size());
+  const ledger::Role role = RoleNow(now);
+  const ledger::FactsId facts =
+      CaptureFacts(*list->writer, call.PlaceNow(*list->writer),
+                   {role, !bottom_up, now.op_mark != 0 ? now.op_mark : now.builder, tensor ? &*tensor : nullptr});
   const ledger::Recorded recorded =
-      list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(asked),
-                             CaptureFacts(*list->writer, {.role = RoleNow(doing), .top_down = !bottom_up}));
+      list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(asked), facts);
+  if (role == ledger::Role::kTensor) call.NoteTensor(list->pool, list->shape.kind, address, list->BlockSize(bytes));
+  if (list->shape.kind == ledger::PoolKind::kL1) Quietly([&] { list->lowest.Add(address); });
   if (recorded != ledger::Recorded::kYes) [[unlikely]] {
     if (recorded == ledger::Recorded::kNo) return list->audit.Stop();  // The ledger has counted the loss.
     list->audit.Fail(*list);
@@ -170,12 +167,15 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
 }
 
 [[gnu::cold, gnu::noinline]] void RecordRefusal(const Request& asked, const std::exception& error) {
+  const bool open = Open(asked.list);
+  const std::optional<TensorFacts> tensor =
+      TensorNow(doing, asked.buffer, open ? asked.list->group->chips().size() : 1);
   RecordFailure({.error = asked.refused ? ledger::FailureClass::kOutOfMemory : ledger::FailureClass::kOther,
-                 .pool = Open(asked.list) ? asked.list->pool : 0,
+                 .pool = open ? asked.list->pool : 0,
                  .requested_bytes = RequestedBytes(&asked),
                  .requested_bytes_per_bank = asked.bytes_per_bank,
                  .limit = asked.floor},
-                ParseRuntimeError(error.what()), RoleNow(doing));
+                ParseRuntimeError(error.what()), {.role = RoleNow(doing), .tensor = tensor ? &*tensor : nullptr});
   doing.builder = 0;
 }
 
@@ -202,6 +202,12 @@ void ConstructBanks(const void* manager, int buffer_type, Construct construct) {
   }
   lists.front()->group = group;
   lists.front()->shape.banks = Real<uint32_t(const void*)>(Symbol::kBankCount)(manager);
+  if (kind == ledger::PoolKind::kL1) {
+    Quietly([&] {
+      const auto lock = LockRegistry();
+      group->AddL1List(*lists.front());
+    });
+  }
   // Most sub-devices never allocate, and their pools would only blur the capacity of L1.
   if (group->type() != Group::Type::kSubDevices) Open(lists.front());
 }
@@ -302,6 +308,8 @@ TTMEM_HOT_HOOK(ListFree, void, (void* object, uint64_t address)) {
     LeaveAlone(list);
     return TTMEM_REAL(ListFree)(object, address);
   }
+  Call::OfThisThread().NoteFree(*list->writer, list->pool, address);
+  if (list->shape.kind == ledger::PoolKind::kL1) list->lowest.Remove(address);
   if (mirroring || !list->writer->Free(list->pool, address)) [[unlikely]] {
     NoteUnknownFree(*list);
   }
@@ -319,6 +327,7 @@ TTMEM_HOOK(ListClear, void, (void* object)) {
   TTMEM_REAL(ListClear)(object);
   if (!list) return;
   list->audit.RemoveAllStrangers();
+  list->lowest.Clear();
   const bool grew = std::exchange(list->shrunk, 0) != 0;
   if (!IsOpen(list)) return;
   list->writer->ClearPool(list->pool);

@@ -5,6 +5,7 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
+#include "tracker/hooks/calls.h"
 #include "tracker/hooks/chips.h"
 #include "tracker/hooks/corruptible.h"
 #include "tracker/hooks/failures.h"
@@ -219,6 +220,7 @@ TTMEM_HOOK(MeshOpen, bool,
     });
     ReadErrorsAsTheyAreMade();
     HearOfCorruptibleBuffers();
+    HearOfCalls();
   }
   Opening opening(impl, mesh, [&] { return MakeMeshGroup(ids, devices); });
   const bool result = TTMEM_REAL(MeshOpen)(impl, mesh, queues, l1_small, trace, worker_l1, remap, minimal);

@@ -1,11 +1,10 @@
 #include "tracker/hooks/failures.h"
 
-#include <unordered_map>
-
 #include "ledger/write/guest.h"
-#include "tracker/guest/native_stack.h"
+#include "tracker/guest/ops.h"
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
+#include "tracker/hooks/calls.h"
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/libraries.h"
 #include "tracker/hooks/registry.h"
@@ -13,27 +12,6 @@
 
 namespace ttmem::tracker {
 namespace {
-
-// Naming an address scans a symbol table of many thousand entries, and some jobs fail in a loop to find
-// what fits. The look-up takes the loader's lock, so it is made without ours.
-std::string_view OpAt(uintptr_t address) {
-  static auto* const known = new std::unordered_map<uintptr_t, std::string>;
-  {
-    const auto lock = LockRegistry();
-    if (const auto found = known->find(address); found != known->end()) return found->second;
-  }
-  const std::string_view op = OpInSymbol(TtnnSymbolAt(address - 1));
-  const auto lock = LockRegistry();
-  return known->emplace(address, op).first->second;
-}
-
-std::string_view RunningOp() {
-  const NativeStack stack;
-  for (const uintptr_t address : stack.addresses()) {
-    if (const std::string_view op = OpAt(address); !op.empty()) return op;
-  }
-  return {};
-}
 
 // The L1 pool of the mesh that this thread last asked about.
 ledger::PoolId L1InQuestion(const ledger::Writer& writer) {
@@ -62,7 +40,7 @@ void MakeError(void* error, const std::string& text) {
 
 }  // namespace
 
-void RecordFailure(ledger::FailureFigures figures, const RuntimeError& said, ledger::Role role) {
+void RecordFailure(ledger::FailureFigures figures, const RuntimeError& said, const Details& details) {
   ledger::Writer* writer = Tracking() ? Ledger() : nullptr;
   if (!writer) return;
   if (said.cause != ledger::FailureClass::kOther) figures.error = said.cause;
@@ -70,8 +48,10 @@ void RecordFailure(ledger::FailureFigures figures, const RuntimeError& said, led
   if (figures.requested_bytes_per_bank == 0) figures.requested_bytes_per_bank = said.requested_bytes_per_bank;
   if (said.limit != 0) figures.limit = said.limit;
   if (said.program_end != 0) figures.program_end = said.program_end;
-  figures.facts = CaptureFacts(*writer, {.role = role});
-  writer->RecordFailure(figures, RunningOp(), said.message);
+  Call& call = Call::OfThisThread();
+  figures.facts = CaptureFacts(*writer, call.PlaceNow(*writer), details);
+  const ledger::PoolKind kind = writer->Shape(figures.pool).value_or(ledger::PoolShape()).kind;
+  writer->RecordFailure(figures, RunningOp(), said.message, call.NoteFailure(kind));
 }
 
 void ReadErrorsAsTheyAreMade() noexcept {

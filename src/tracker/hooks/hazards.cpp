@@ -9,6 +9,7 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/hooks/doing.h"
+#include "tracker/hooks/traced_launches.h"
 #include "tracker/range_map.h"
 
 namespace ttmem::tracker {
@@ -26,7 +27,7 @@ struct Young {
   ledger::Buffer buffer;
   const Group* group;  // Good for as long as the buffer lives.
   std::thread::id thread;
-  bool in_dram;
+  PoolKind kind;
 };
 
 struct Trace {
@@ -38,6 +39,7 @@ struct Trace {
   std::set<std::thread::id> threads;
   std::vector<std::pair<std::thread::id, Written>> drafts;
   std::array<RangeMap<Written>, 2> written;  // By InDram().
+  TracedLaunches launches;
 
   bool Made(const Young& young) const { return young.serial <= *ended && threads.contains(young.thread); }
 };
@@ -137,7 +139,7 @@ void Remember(Watch& watch, const FreeList& list, const ledger::Buffer& buffer) 
   if (watch.young.size() >= watch.sweep_at)
     watch.sweep_at = std::max(kLeastSweep, 2 * LiveSince(watch, 0).size());
   watch.young.push_back(
-      {++watch.serial, buffer, list.group.get(), std::this_thread::get_id(), InDram(list.shape.kind)});
+      {++watch.serial, buffer, list.group.get(), std::this_thread::get_id(), list.shape.kind});
 }
 
 template <typename Work>
@@ -178,27 +180,20 @@ void WatchAllocation(const FreeList& list, uint64_t address) noexcept {
 void AcceptCorruption(bool in_dram, uint64_t address) noexcept {
   WithWatch([&](Watch& watch) {
     const auto found = std::find_if(watch.young.rbegin(), watch.young.rend(), [&](const Young& young) {
-      return young.in_dram == in_dram && young.buffer.address == address;
+      return InDram(young.kind) == in_dram && young.buffer.address == address;
     });
     if (found != watch.young.rend()) watch.young.erase(std::next(found).base());
   });
 }
 
-void NoteCapturedLaunch(const void* mesh) noexcept {
-  WithWatch([&](Watch& watch) {
-    ForEachCapture(watch, FindGroup(mesh).get(), [](Trace& trace) {
-      trace.threads.insert(std::this_thread::get_id());
-      ++trace.capture.launches;
-    });
-  });
-}
-
-void NoteCapturedProgram(const void* mesh, const ledger::ProgramExtent& extent) noexcept {
-  WithWatch([&](Watch& watch) {
-    ForEachCapture(watch, FindGroup(mesh).get(), [&](Trace& trace) {
-      trace.drafts.push_back({std::this_thread::get_id(),
-                              {extent.base, extent.base + extent.bytes, extent.facts, PoolKind::kL1, 1}});
-    });
+void NoteCapturedLaunch(const Group& mesh, ledger::FactsId facts, const ledger::LaunchedProgram& program,
+                        ledger::Launched launched) {
+  ForEachCapture(State(), &mesh, [&](Trace& trace) {
+    trace.threads.insert(std::this_thread::get_id());
+    ++trace.capture.launches;
+    trace.launches.Add(program, launched);
+    if (program.end != 0)
+      trace.drafts.push_back({std::this_thread::get_id(), {program.base, program.end, facts, PoolKind::kL1, 1}});
   });
 }
 
@@ -244,7 +239,7 @@ ledger::TraceId EndCapture(const TraceCall& call, ledger::TraceState state, uint
   std::vector<Written> ranges;
   for (const RangeMap<Written>& memory : trace.written)
     memory.ForEach([&](const Written& range) { ranges.push_back(range); });
-  call.writer.EndTrace(trace.id, state, trace.capture, ranges, call.facts);
+  call.writer.EndTrace(trace.id, state, trace.capture, ranges, trace.launches.Ops(trace.id), call.facts);
   Announce(watch);
   return trace.id;
 }
@@ -255,11 +250,12 @@ void ReplayTrace(const TraceCall& call) {
   const auto found = watch.traces.find({&call.mesh, call.number});
   if (found == watch.traces.end() || !found->second.ended) return;
   Trace& trace = found->second;
-  call.writer.ReplayTrace(trace.id, call.facts);
   for (const Young& young : LiveSince(watch, std::exchange(trace.checked, watch.serial))) {
     const ledger::Buffer& buffer = young.buffer;
-    const Written* const range = trace.written[young.in_dram].Find(buffer.address, EndOf(buffer));
-    if (range == nullptr || trace.Made(young) || !ShareAChip(*young.group, call.mesh)) continue;
+    if (trace.Made(young) || !ShareAChip(*young.group, call.mesh)) continue;
+    if (young.kind == PoolKind::kL1) trace.launches.AddStranger(buffer);
+    const Written* const range = trace.written[InDram(young.kind)].Find(buffer.address, EndOf(buffer));
+    if (range == nullptr) continue;
     call.writer.RecordHazard({.buffer = buffer,
                               .begin = std::max(buffer.address, range->begin),
                               .end = std::min(EndOf(buffer), range->end),
@@ -267,6 +263,7 @@ void ReplayTrace(const TraceCall& call) {
                               .trace = trace.id,
                               .by_program = range->by_program});
   }
+  call.writer.ReplayTrace(trace.id, call.facts, trace.launches.Replay(call.writer));
 }
 
 void ReleaseTrace(const TraceCall& call) {

@@ -18,9 +18,9 @@ inline bool Capturing() { return internal::capturing.load(std::memory_order_rela
 // The job says that the youngest buffer at this address may be overwritten.
 void AcceptCorruption(bool in_dram, uint64_t address) noexcept;
 
-// This thread has launched a workload, and a program of it had these buffers.
-[[gnu::cold]] void NoteCapturedLaunch(const void* mesh) noexcept;
-[[gnu::cold]] void NoteCapturedProgram(const void* mesh, const ledger::ProgramExtent& extent) noexcept;
+// This thread has launched a workload, and `program` was its largest.
+[[gnu::cold]] void NoteCapturedLaunch(const Group& mesh, ledger::FactsId facts,
+                                      const ledger::LaunchedProgram& program, ledger::Launched launched);
 
 void WatchMesh(const std::shared_ptr<Group>& mesh);
 void ForgetMesh(const Group& mesh);

@@ -76,6 +76,7 @@ ledger::KernelType TypeOf(std::string_view name, const Group& group) {
 void RecordKernels(const void* program, const void* device, const std::vector<Kernel>& kernels) {
   ledger::Writer* writer = Ledger();
   if (!writer) return;
+  if (std::getenv("TTMEM_MOCK_SFPI") != nullptr) writer->AddNotice(ledger::kMissingKernelSizes, "");
   const ledger::FactsId facts = CaptureFacts(*writer);
   const auto lock = LockRegistry();
   const std::shared_ptr<Group> group = FindGroup(device);

@@ -2,11 +2,11 @@
 #include "tracker/hooks/programs.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "tracker/guest/process.h"
-#include "tracker/guest/sites.h"
+#include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
-#include "tracker/hooks/hazards.h"
 #include "tracker/hooks/launches.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
@@ -17,31 +17,23 @@ namespace {
 
 using Kind = ledger::ProgramBufferKind;
 
-constinit thread_local AddressRange* layout = nullptr;  // Of the program that this thread is laying out.
-constinit thread_local bool preparing = false;          // An outer hook will report the launch.
+// Of the program that this thread is laying out.
+constinit thread_local Layout* layout = nullptr;
 
 std::unordered_map<const void*, Program>& Programs() {
   static auto* const programs = new std::unordered_map<const void*, Program>;
   return *programs;
 }
 
-constinit LaunchCache launches;
-
 void Unload(const Program::Kernel& kernel) {
   ledger::Writer* writer = ledger::Writer::Existing();
   if (writer == kernel.writer) writer->UnloadKernel(kernel.id);
 }
 
-AddressRange Extent(const Program& program) {
-  AddressRange extent;
-  for (const AddressRange& range : program.buffers) extent.Add(range);
-  return extent.empty() ? AddressRange{0, 0} : extent;
-}
-
-// The runtime calls these at most launches, but places buffers only when the layout has changed.
+// The runtime calls these at many launches, but places buffers only when the layout has changed.
 template <typename Place>
-void LayOut(const void* program, Kind kind, Place place) {
-  AddressRange placed;
+void LayOut(const void* object, Kind kind, Place place) {
+  Layout placed;
   {
     const Scoped collecting(layout, &placed);
     place();
@@ -49,43 +41,24 @@ void LayOut(const void* program, Kind kind, Place place) {
   if (placed.empty() || !Tracking()) return;
   Quietly([&] {
     const auto lock = LockRegistry();
-    ProgramOf(program).buffers[static_cast<size_t>(kind)] = placed;
-    launches.Forget(program);
+    Program& program = ProgramOf(object);
+    program.buffers[static_cast<size_t>(kind)] = placed;
+    ForgetPlan(program.workload);
   });
 }
 
-void RecordInFull(const void* object, const void* device) {
-  ledger::Writer* writer = Ledger();
-  if (!writer) return;
-  const ledger::FactsId facts = CaptureFacts(*writer);
-  auto lock = LockRegistry();
-  const std::shared_ptr<Group> group = FindGroup(device);
-  if (!group) return;
-  const Program& program = ProgramOf(object);
-  const AddressRange range = Extent(program);
-  const bool dataflow =
-      program.buffers[static_cast<size_t>(Kind::kDataflow)].end == range.end && !range.empty();
-  const ledger::ProgramExtent extent{.base = range.base,
-                                     .bytes = range.end - range.base,
-                                     .facts = facts,
-                                     .kind = dataflow ? Kind::kDataflow : Kind::kCircular};
-  launches.Add(object, {device, writer, writer->SetProgramBuffers(group->Id(*writer), extent)});
-  lock.unlock();
-  if (Capturing()) NoteCapturedProgram(device, extent);
-}
-
-[[gnu::cold, gnu::noinline]] void RecordRareLaunch(const void* program, const void* device) noexcept {
-  if (Tracking())
-    Quietly([&] { OnCallingThread(device, Errand::kRecord, [=] { RecordInFull(program, device); }); });
-}
-
-void RecordLaunch(const void* program, const void* device) noexcept {
-  const std::optional<LaunchCache::Launch> last = launches.Find(program);
-  if (last && last->device == device && last->writer == ledger::Writer::Existing() && !Capturing())
-      [[likely]] {
-    return last->report.Repeat();
-  }
-  RecordRareLaunch(program, device);
+// A program of a workload is reported with the others, when that is enqueued.
+[[gnu::cold, gnu::noinline]] void NoteChecked(const void* object, const void* device) noexcept {
+  if (!Tracking()) return;
+  Quietly([&] {
+    auto lock = LockRegistry();
+    Program& program = ProgramOf(object);
+    if (!std::exchange(program.checked, true)) ForgetPlan(program.workload);
+    const Layout whole = program.Whole();
+    if (program.workload != nullptr || doing.launching || whole.empty()) return;
+    lock.unlock();
+    RecordLoneLaunch(whole, device);
+  });
 }
 
 void RecordRefusal(const void* program, const void* device, Kind kind, const std::string& text) {
@@ -95,7 +68,7 @@ void RecordRefusal(const void* program, const void* device, Kind kind, const std
   {
     const auto lock = LockRegistry();
     if (const auto group = FindGroup(device)) figures.pool = group->Pool(*writer, ledger::PoolKind::kL1);
-    figures.program_base = Extent(ProgramOf(program)).base;
+    figures.program_base = ProgramOf(program).Whole().base;
   }
   RecordFailure(figures, ParseRuntimeError(text));
 }
@@ -111,15 +84,38 @@ void Check(void (*check)(void*, const void*), void* program, const void* device,
     });
     throw;
   }
-  if (!preparing) RecordLaunch(program, device);
+  NoteChecked(program, device);
 }
 
 }  // namespace
 
+void Layout::Add(uint64_t from, uint64_t to) {
+  base = empty() ? from : std::min(base, from);
+  end = std::max(end, to);
+}
+
+void Layout::Add(const CoreRange& range) {
+  if (range.last_x >= kSide || range.last_y >= kSide) cores_known = false;
+  for (size_t y = range.y; cores_known && y <= range.last_y; ++y) {
+    for (size_t x = range.x; x <= range.last_x; ++x) cores[y * kSide + x] = true;
+  }
+}
+
+Layout Program::Whole() const {
+  Layout whole;
+  for (const Layout& part : buffers) {
+    if (part.empty()) continue;
+    whole.Add(part.base, part.end);
+    whole.cores |= part.cores;
+    whole.cores_known = whole.cores_known && part.cores_known;
+  }
+  return whole;
+}
+
 Program& ProgramOf(const void* object) { return Programs()[object]; }
 
 void ForgetPrograms(const Group& group) {
-  launches.Clear();
+  ForgetPlans(group);
   for (auto& [object, program] : Programs()) {
     std::erase_if(program.kernels, [&](const Program::Kernel& kernel) {
       if (kernel.group == &group) Unload(kernel);
@@ -140,12 +136,19 @@ TTMEM_HOOK(PlaceCircular, void,
            (void* graph, const void* cores, uint64_t address, uint64_t bytes, bool global,
             const void* device)) {
   TTMEM_REAL(PlaceCircular)(graph, cores, address, bytes, global, device);
-  if (layout && !global) layout->Add({address, address + bytes});  // A global one is a view of an L1 buffer.
+  if (!layout || global) return;  // A global one is a view of an L1 buffer.
+  layout->Add(address, address + bytes);
+  auto* const ranges = Real<const std::vector<CoreRange>&(const void*)>(Symbol::kCoreRanges);
+  if (ranges == nullptr) layout->cores_known = false;
+  for (const CoreRange& range : ranges ? ranges(cores) : std::span<const CoreRange>()) layout->Add(range);
 }
 
-TTMEM_HOOK(PlaceDataflow, void, (void* region, uint64_t address, uint64_t bytes, uint64_t base)) {
+// The region's first member is its cores.
+TTMEM_HOOK(PlaceDataflow, void, (CoreRange * region, uint64_t address, uint64_t bytes, uint64_t base)) {
   TTMEM_REAL(PlaceDataflow)(region, address, bytes, base);
-  if (layout) layout->Add({address, address + bytes});
+  if (!layout) return;
+  layout->Add(address, address + bytes);
+  layout->Add(*region);
 }
 
 TTMEM_HOOK(CheckCircular, void, (void* program, const void* device)) {
@@ -158,19 +161,22 @@ TTMEM_HOOK(CheckDataflow, void, (void* program, const void* device)) {
 
 // From 0.78 this runs at each launch, and may skip the two checks for a cached program.
 TTMEM_HOT_HOOK(Prepare, void, (void* program, void* device, bool slow_dispatch)) {
-  launches.Prefetch(program);
-  const Scoped outer(preparing, true);
-  TTMEM_REAL(Prepare)(program, device, slow_dispatch);
-  RecordLaunch(program, device);
+  Doing& now = doing;
+  if (now.launching || IsAwaited(device)) return TTMEM_REAL(Prepare)(program, device, slow_dispatch);
+  {
+    const Scoped outer(now.launching, true);
+    TTMEM_REAL(Prepare)(program, device, slow_dispatch);
+  }
+  NoteChecked(program, device);
 }
 
 TTMEM_HOOK(ProgramDestroy, void, (void* program)) {
   TTMEM_REAL(ProgramDestroy)(program);
   if (!Tracking()) return;
   const auto lock = LockRegistry();
-  launches.Forget(program);
   const auto record = Programs().extract(program);
   if (!record) return;
+  ForgetWorkload(record.mapped().workload, program);
   for (const Program::Kernel& kernel : record.mapped().kernels) Unload(kernel);
 }
 

@@ -28,18 +28,24 @@ uint32_t MissingFlag(Feature feature) {
   switch (feature) {
     case Feature::kBuffers:
       return ledger::kMissingBuffers | ledger::kMissingProgramBuffers | ledger::kMissingKernels |
-             ledger::kMissingFailures | ledger::kMissingTraces;
+             ledger::kMissingFailures | ledger::kMissingTraces | ledger::kMissingLaunches;
     case Feature::kDevices:  // Meshes, which ttnn always uses, are still exact.
-    case Feature::kRoles:    // Each buffer says that its role is unknown.
+    case Feature::kRoles:    // Of the rest, each buffer says that it is unknown.
+    case Feature::kOps:
+    case Feature::kShapes:
+    case Feature::kTensorTypes:
+    case Feature::kPlacements:
+    case Feature::kInputs:
       return 0;
+    case Feature::kLaunches:
+    case Feature::kProgramBuffers:
+      return ledger::kMissingLaunches | ledger::kMissingProgramBuffers;
     case Feature::kTraces:
       return ledger::kMissingTraces;
     case Feature::kChips:
       return ledger::kMissingChipIdentity;
     case Feature::kFailures:
       return ledger::kMissingFailures;
-    case Feature::kProgramBuffers:
-      return ledger::kMissingProgramBuffers;
     case Feature::kKernels:
       return ledger::kMissingKernels;
     case Feature::kRequestedSizes:
@@ -93,6 +99,21 @@ bool Tracking() noexcept {
   return tracking;
 }
 
+std::optional<ledger::PoolKind> KindOf(int buffer_type) {
+  switch (buffer_type) {
+    case 0:
+      return ledger::PoolKind::kDram;
+    case 1:
+      return ledger::PoolKind::kL1;
+    case 3:
+      return ledger::PoolKind::kL1Small;
+    case 4:
+      return ledger::PoolKind::kTrace;
+    default:
+      return std::nullopt;  // Host memory.
+  }
+}
+
 Group::Group(Type type, std::vector<ledger::Chip> chips, std::shared_ptr<Group> parent)
     : type_(type), chips_(std::move(chips)), parent_(std::move(parent)) {
   for (const ledger::Chip& chip : chips_) numbers_.push_back(chip.number);
@@ -142,6 +163,27 @@ void Group::Close() {
   }
   kernels_.clear();
   pools_.clear();
+}
+
+void Group::AddL1List(const FreeList& list) {
+  Group& whole = parent_ ? *parent_ : *this;
+  std::erase_if(whole.l1_lists_, [&](const FreeList* other) {
+    return other == &list || !other->group || other->group->closed || &other->group->mesh() != &whole;
+  });
+  whole.l1_lists_.push_back(&list);
+}
+
+// A sub-device's own L1 lies at the bottom of its cores. The runtime has let the program run, so a buffer
+// there that is below its end is on other cores.
+ledger::Ceiling Group::CeilingAbove(uint64_t program_end) const {
+  ledger::Ceiling ceiling;
+  for (const FreeList* list : l1_lists_) {
+    const uint64_t lowest = list->lowest.Get();
+    if (lowest == LowestAddress::kNone || list->writer != writer_ || !list->group || list->group->closed) continue;
+    if (list->group.get() != this && lowest < program_end) continue;
+    if (ceiling.pool == 0 || lowest < ceiling.address) ceiling = {list->pool, lowest};
+  }
+  return ceiling;
 }
 
 FreeList* FindFreeList(const void* object) noexcept {

@@ -9,6 +9,7 @@
 
 #include "ledger/writer.h"
 #include "tracker/hooks/audit.h"
+#include "tracker/lowest_address.h"
 
 namespace ttmem::tracker {
 
@@ -53,6 +54,9 @@ class Group {
   void KeepKernel(ledger::KernelId kernel) { kernels_.push_back(kernel); }
   // The flags that would call each kind of which it holds buffers uncounted.
   uint32_t KindsHeld() const;
+  // Of its own L1, or of that of its sub-devices.
+  void AddL1List(const FreeList& list);
+  ledger::Ceiling CeilingAbove(uint64_t program_end) const;
   void Close();
 
   // While set, the group's buffers are left alone, so that those which the job never freed go with their
@@ -72,7 +76,11 @@ class Group {
   ledger::GroupId id_ = 0;
   std::vector<std::pair<ledger::PoolKind, ledger::PoolId>> pools_;
   std::vector<ledger::KernelId> kernels_;
+  std::vector<const FreeList*> l1_lists_;
 };
+
+// A BufferType of tt-metal; none for host memory.
+std::optional<ledger::PoolKind> KindOf(int buffer_type);
 
 // The open group of a Device, MeshDevice, MeshDeviceImpl or SubDeviceManager, or null. Needs the lock.
 std::shared_ptr<Group> FindGroup(const void* object);
@@ -101,6 +109,7 @@ struct FreeList {
   uint64_t minimum = 0;
   ledger::PoolShape shape;
   Audit audit;
+  LowestAddress lowest;  // Only of L1.
   uint64_t shrunk = 0;
   const void* object = nullptr;
 

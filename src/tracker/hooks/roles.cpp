@@ -1,4 +1,4 @@
-// Hooks that tell what a buffer is for.
+// Hooks that tell what a buffer is for, and which op makes it.
 //
 // An op makes its outputs, asks for the program cache, builds its program if the cache lacks it, and loads
 // that program's binaries. What it allocates after asking is therefore the cached program's.
@@ -15,11 +15,6 @@ namespace ttmem::tracker {
 
 using ledger::Role;
 
-struct SharedPointer {
-  ~SharedPointer() {}  // NOLINT(modernize-use-equals-default): so that it is returned in place.
-  void *object, *owner;
-};
-
 namespace {
 
 // Not all who ask for the cache go on to launch, so the stack must show that the asker is still running.
@@ -34,11 +29,6 @@ namespace {
   return false;
 }
 
-[[gnu::cold, gnu::noinline]] Role RoleOfNoTensor() noexcept {
-  static const bool known = Lacks(Feature::kRoles).empty();
-  return known ? Role::kOther : Role::kUnknown;
-}
-
 }  // namespace
 
 Role RoleNow(Doing& now) noexcept {
@@ -46,13 +36,25 @@ Role RoleNow(Doing& now) noexcept {
   if (now.builder != 0 && IsBuilding(now)) [[unlikely]] {
     return Role::kProgramCache;
   }
-  return now.role == Role::kTensor ? now.role : RoleOfNoTensor();
+  if (now.role == Role::kTensor) return now.role;
+  return Has<Feature::kRoles>() ? Role::kOther : Role::kUnknown;
 }
 
-TTMEM_HOT_HOOK(AllocateTensor, SharedPointer, (void* mesh, const void* spec)) {
-  const Scoped role(doing.role, Role::kTensor);
+TTMEM_HOT_HOOK(AllocateTensor, InPlace, (void* mesh, const void* spec)) {
+  Doing& now = doing;
+  const Scoped role(now.role, Role::kTensor);
+  const Scoped tensor(now.spec, spec);
   return TTMEM_REAL(AllocateTensor)(mesh, spec);
 }
+
+#define TTMEM_HOOK_OUTPUTS(name)                                                                      \
+  TTMEM_HOT_HOOK(name, InPlace, (const void* spec, void* mesh, void* topology)) {                     \
+    const Scoped op(doing.op_mark, reinterpret_cast<uintptr_t>(__builtin_return_address(0))); \
+    return TTMEM_REAL(name)(spec, mesh, topology);                                                    \
+  }
+TTMEM_HOOK_OUTPUTS(MakeOutput)
+TTMEM_HOOK_OUTPUTS(MakeOutput75)
+TTMEM_HOOK_OUTPUTS(MakeOutput66)
 
 TTMEM_HOT_HOOK(ProgramCache, void*, (void* mesh)) {
   Doing& now = doing;

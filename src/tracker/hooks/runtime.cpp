@@ -91,6 +91,6 @@ Delete* RuntimeDelete() noexcept {
   return reinterpret_cast<Delete*>(found);
 }
 
-std::string_view Lacks(Feature feature) noexcept { return MissingRole(feature, Present); }
+[[gnu::noinline]] std::string_view Lacks(Feature feature) noexcept { return MissingRole(feature, Present); }
 
 }  // namespace ttmem::tracker

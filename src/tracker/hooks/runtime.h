@@ -43,6 +43,13 @@ auto CopyResult(Delete* release, Call call) {
 // What the loaded runtime lacks of a feature's needs. Empty if nothing.
 std::string_view Lacks(Feature feature) noexcept;
 
+// Whether it lacks nothing. The first call looks symbols up.
+template <Feature kFeature>
+bool Has() noexcept {
+  static const bool has = Lacks(kFeature).empty();
+  return has;
+}
+
 }  // namespace ttmem::tracker
 
 // Defines the replacement of one of the symbols in symbols.h. In its body, TTMEM_REAL(name) is tt-metal's.

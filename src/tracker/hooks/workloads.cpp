@@ -5,7 +5,6 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/hooks/doing.h"
-#include "tracker/hooks/hazards.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 
@@ -68,8 +67,10 @@ class Waiting {
 
 }  // namespace
 
+bool IsAwaited(const void* mesh) noexcept { return PlaceOf(mesh).load(std::memory_order_relaxed) == mesh; }
+
 void OnCallingThread(const void* mesh, Errand errand, std::function<void()> work) {
-  if (PlaceOf(mesh).load(std::memory_order_relaxed) != mesh ||
+  if (!IsAwaited(mesh) ||
       (doing.in_workload && errand != Errand::kFailure))
     return work();
   const auto lock = LockRegistry();
@@ -78,13 +79,8 @@ void OnCallingThread(const void* mesh, Errand errand, std::function<void()> work
 }
 
 TTMEM_HOT_HOOK(CompileWorkload, void, (void* workload, void* mesh)) {
-  {
-    const Waiting waiting(mesh);
-    TTMEM_REAL(CompileWorkload)(workload, mesh);
-  }
-  if (Capturing()) [[unlikely]] {
-    NoteCapturedLaunch(mesh);
-  }
+  const Waiting waiting(mesh);
+  TTMEM_REAL(CompileWorkload)(workload, mesh);
 }
 
 }  // namespace ttmem::tracker

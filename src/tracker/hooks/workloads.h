@@ -11,6 +11,9 @@ enum class Errand {
   kFailure,  // The job gets one exception however many chips refuse, so only the first of these is run.
 };
 
+// Whether a thread waits for programs to be prepared for this mesh.
+bool IsAwaited(const void* mesh) noexcept;
+
 // Runs `work` now, or on the thread that waits for this one to prepare a program for `mesh`.
 [[gnu::cold]] void OnCallingThread(const void* mesh, Errand errand, std::function<void()> work);
 

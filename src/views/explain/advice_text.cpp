@@ -2,8 +2,10 @@
 #include <fmt/core.h>
 
 #include "analysis/settings.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -20,6 +22,37 @@ std::string RegionAdvice(const Explanation& e, const Advice& advice, const Group
   }
   return fmt::format("Open the device with {} to get past this point; the rest of the job may need more.{}",
                      setting, e.traces.size() > 1 ? " Or release an earlier trace first." : "");
+}
+
+std::string PaddingAdvice(const Explanation& e, const Advice& advice, std::string_view measure,
+                          const Grouping& grouping) {
+  const Tensor& tensor = *advice.tensor;
+  const Padding padding = PaddingOf(tensor, e.pool->alignment);
+  const Bytes data = DataBytes(tensor).value_or(0);
+  std::string whose = "The refused " + TensorText(tensor);
+  if (advice.site != nullptr) {
+    whose = fmt::format("{} {} at {}", advice.count > 1 ? fmt::format("Each of the {}", advice.count) : "The",
+                        TensorText(tensor), SiteName(*advice.site, grouping));
+  }
+  std::string cause;
+  if (padding.row_bytes != 0) {
+    cause = fmt::format(
+        "dimension -1 makes rows of {}, and each is rounded up to a multiple of {}. Reshape it to longer "
+        "rows.",
+        FormatBytes(padding.row_bytes), FormatBytes(e.pool->alignment));
+  } else {
+    std::vector<std::string> axes;
+    for (const size_t axis : padding.axes) {
+      const size_t from_end = tensor.shape.size() - axis;
+      axes.push_back(fmt::format("dimension -{} from {} to {}", from_end, tensor.shape[axis],
+                                 tensor.padded_shape[tensor.padded_shape.size() - from_end]));
+    }
+    if (axes.empty()) axes.push_back("it to " + ShapeText(tensor.padded_shape));
+    cause = "tiles round " + Join(axes, " and ") +
+            ". Reshape it so that its last two dimensions fill their tiles.";
+  }
+  return fmt::format("{} is {} of data and {} of {} padding ({}): {}", whose, FormatBytes(data),
+                     FormatBytes(padding.bytes), padding.row_bytes != 0 ? "row" : "tile", measure, cause);
 }
 
 }  // namespace
@@ -40,8 +73,7 @@ std::string AdviceText(const Explanation& e, const Advice& advice, const Groupin
   const char* measure = advice.enough ? "enough to cover the shortfall" : "less than the shortfall";
   switch (advice.type) {
     case Advice::Type::kPadding:
-      return fmt::format("Buffers take {} per bank beyond what they requested ({}), most of it at {}.",
-                         amount, measure, SiteName(*advice.site, grouping));
+      return PaddingAdvice(e, advice, measure, grouping);
     case Advice::Type::kProgramCache:
       return fmt::format(
           "The program cache holds {} per bank in buffers that are not the job's tensors, most of it for {}. "

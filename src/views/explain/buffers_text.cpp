@@ -27,6 +27,9 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
   std::vector<std::string> headings{"?>PID",       "KIND",       ">ADDRESS", ">USED",
                                     "?>REQUESTED", "?>PER BANK", ">AGE"};
   if (labels) headings.emplace_back("~LABEL");
+  const bool tensors = std::ranges::any_of(
+      shown, [](const LiveBuffer& live) { return live.job->facts[live.buffer->facts].tensor != nullptr; });
+  if (tensors) headings.insert(headings.end(), {"?~TENSOR", "?OP"});
   SiteTable table(std::move(headings), options);
   for (const LiveBuffer& live : shown) {
     const Buffer& buffer = *live.buffer;
@@ -38,10 +41,38 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
                                    FormatBytes(buffer.bytes_per_bank),
                                    FormatDuration(std::max<Nanos>(0, live.age))};
     if (labels) cells.push_back(live.job->facts[buffer.facts].label);
+    if (tensors)
+      cells.insert(cells.end(),
+                   {TensorText(*live.job, buffer, true), ShortOp(*live.job->facts[buffer.facts].op)});
     table.Add(std::move(cells), &live.site());
   }
   const size_t rest = all.size() - shown.size();
   return table.Render(0) + (rest > 0 ? fmt::format("and {}\n", Counted(rest, "more buffer")) : "");
+}
+
+// Those whose highest is below `least` are left out, and a part that is all of its group shares that one's
+// row.
+void AddGroups(std::span<const Group> groups, size_t depth, Bytes least, const ExplainOptions& options,
+               Table& table) {
+  const std::string indent(2 * depth, ' ');
+  size_t shown = 0;
+  for (const Group& group : groups) {
+    if (shown == options.rows || group.highest_bytes * group.instances < least) continue;
+    ++shown;
+    std::string name = indent + (group.name.empty() ? "(none)" : group.name);
+    const Group* last = &group;
+    while (last->parts.size() == 1 && last->parts[0].instances == 1 && last->parts[0].count == group.count &&
+           last->parts[0].highest_bytes == group.highest_bytes) {
+      last = last->parts.data();
+      name += '/' + last->name;
+    }
+    if (group.instances > 1) name += fmt::format(", each of {}", group.instances);
+    table.Add(
+        {FormatBytes(group.used_bytes), std::to_string(group.count), FormatBytes(group.highest_bytes), name});
+    AddGroups(last->parts, depth + 1, least, options, table);
+  }
+  if (shown < groups.size())
+    table.Add({"", "", "", fmt::format("{}and {} smaller", indent, groups.size() - shown)});
 }
 
 // A hole, or adjoining buffers of one site.
@@ -145,6 +176,23 @@ std::string BuffersText(const BufferSelection& selection, bool grouped, const Ex
       totals.push_back(TotalText(kind, holders) + (grouped ? HoldersText(holders, options, 2) : ""));
   }
   return grouped ? Join(totals, "\n") : BufferList(selection.buffers, options) + '\n' + Join(totals, "");
+}
+
+std::string GroupsText(const Groups& groups, std::string_view key, const ExplainOptions& options) {
+  std::vector<std::string> kinds;
+  for (const Kind kind : kKinds) {
+    if (groups.of_kind[kind].empty()) continue;
+    std::string heading(key);
+    std::ranges::transform(heading, heading.begin(), toupper);
+    Table table(
+        {">KEEPS", ">BUFFERS", groups.knows_highest ? ">HIGHEST" : ">HIGHEST, AT LEAST", "~" + heading});
+    constexpr Bytes kNotableFraction = 100;
+    const Bytes most = std::ranges::max(groups.of_kind[kind], {}, &Group::highest_bytes).highest_bytes;
+    AddGroups(groups.of_kind[kind], 0, options.rows == kAllRows ? 0 : most / kNotableFraction, options,
+              table);
+    kinds.push_back(fmt::format("{}:\n", Title(kind)) + table.Render(2, options.width));
+  }
+  return Join(kinds, "\n");
 }
 
 std::string MapText(const Moment& moment, std::optional<Kind> kind, const ExplainOptions& options) {

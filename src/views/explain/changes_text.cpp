@@ -10,8 +10,10 @@ namespace ttmem {
 namespace {
 
 std::string Held(const Holder& holder) {
-  return holder.site != nullptr ? fmt::format("{} in {}", FormatBytes(holder.used_bytes), holder.count)
-                                : "nothing";
+  if (holder.site == nullptr) return "nothing";
+  const std::string tensors = TensorsText(holder);
+  return fmt::format("{} in {}", FormatBytes(holder.used_bytes),
+                     tensors.empty() ? std::to_string(holder.count) : tensors);
 }
 
 std::string PeakChangeText(const PeakChange& change, const ExplainOptions& options) {
@@ -30,11 +32,13 @@ std::string PeakChangeText(const PeakChange& change, const ExplainOptions& optio
   for (const SiteChange& site : std::span(change.sites).first(shown)) {
     table.Add({SignedBytes(site.bytes()), Held(site.before), Held(site.after)}, &site.site());
   }
-  if (shown > 0) text += table.Render(2);
+  const std::span<const SiteChange> same = change.unchanged_sites;
+  for (const SiteChange& site : same.first(options.unchanged_sites ? same.size() : 0))
+    table.Add({"none", Held(site.before), Held(site.after)}, &site.site());
+  if (shown > 0 || (options.unchanged_sites && !same.empty())) text += table.Render(2);
   if (shown < change.sites.size())
     text += fmt::format("  and {}\n", Counted(change.sites.size() - shown, "smaller change"));
-  if (change.unchanged_sites > 0)
-    text += fmt::format("  {} held the same.\n", Counted(change.unchanged_sites, "site"));
+  if (!same.empty()) text += fmt::format("  {} held the same.\n", Counted(same.size(), "site"));
   return text;
 }
 

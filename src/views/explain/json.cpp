@@ -32,11 +32,36 @@ void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, Options opt
   out.Key(key).Object([&] { WriteSite(out, site, options); });
 }
 
+void WriteTensorAt(JsonWriter& out, const char* key, const Tensor* tensor) {
+  if (tensor == nullptr) return out.Key(key).Null();
+  out.Key(key).Object([&] {
+    out.Key("shape").Values(tensor->shape);
+    tensor->layout.empty() ? out.Key("padded_shape").Null()
+                           : out.Key("padded_shape").Values(tensor->padded_shape);
+    out.Key("dtype").TextOrNull(tensor->dtype);
+    out.Key("layout").TextOrNull(tensor->layout);
+    out.Key("memory_layout").TextOrNull(tensor->memory_layout);
+    out.Key("cores").Value(UnlessZero(tensor->cores));
+    out.Key("placement").TextOrNull(tensor->placement);
+    out.Key("data_bytes").Value(DataBytes(*tensor));
+  });
+}
+
 void WriteHolder(JsonWriter& out, const Holder& holder, Options options) {
+  constexpr size_t kMostTensors = 8;
   WriteSiteAt(out, "site", *holder.site, options);
   out.Key("role").TextOrNull(Name(holder.site->role));
   out.Key("count").Value(holder.count);
   out.Key("used_bytes").Value(holder.used_bytes);
+  out.Key("op").TextOrNull(Common(holder, &Facts::op));
+  out.Key("module").TextOrNull(Common(holder, &Facts::module));
+  out.Key("tensors").Objects(First<TensorShare>(holder.tensors, kMostTensors), [&](const TensorShare& share) {
+    WriteTensorAt(out, "tensor", share.tensor);
+    out.Key("count").Value(share.count);
+    out.Key("used_bytes").Value(share.used_bytes);
+  });
+  holder.through == nullptr ? out.Key("through").Null()
+                            : out.Key("through").Object([&] { WriteSite(out, *holder.through, ""); });
   out.Key("callers").Objects(holder.callers, [&](const Caller& caller) {
     out.Key("site").Object([&] { WriteSite(out, *caller.frame, ""); });
     out.Key("count").Value(caller.count);
@@ -52,13 +77,11 @@ void WriteChips(JsonWriter& out, const Job& job, const std::vector<uint32_t>& ch
 void WritePlacement(JsonWriter& out, const Job& job, const Buffer& buffer, Options options) {
   const Facts& facts = job.facts[buffer.facts];
   WriteSiteAt(out, "site", facts.site, options);
-  out.Key("role").TextOrNull(Name(facts.site.role));
+  WriteFacts(out, facts);
   out.Key("address").Value(buffer.address);
   out.Key("bytes_per_bank").Value(buffer.bytes_per_bank);
   out.Key("used_bytes").Value(job.UsedBytes(buffer));
   out.Key("requested_bytes").Value(UnlessZero(buffer.requested_bytes));
-  out.Key("label").TextOrNull(facts.label);
-  out.Key("top_down").Value(facts.top_down);
 }
 
 void WriteBuffer(JsonWriter& out, const LiveBuffer& live, Options options) {
@@ -67,6 +90,52 @@ void WriteBuffer(JsonWriter& out, const LiveBuffer& live, Options options) {
   out.Key("pid").Value(live.job->identity.pid);
   out.Key("pool").Value(live.buffer->pool);
   out.Key("age_seconds").Value(Seconds(live.age));
+}
+
+void WriteMarginAt(JsonWriter& out, const char* key, const Job* job, const Margin* margin, Options options) {
+  if (margin == nullptr || !margin->known()) return out.Key(key).Null();
+  out.Key(key).Object([&] {
+    const Facts& facts = job->facts[margin->facts];
+    out.Key("bytes_per_core").Value(margin->bytes_per_core);
+    out.Key("op").TextOrNull(*facts.op);
+    out.Key("module").TextOrNull(*facts.module);
+    WriteSiteAt(out, "site", facts.site, options);
+    out.Key("pid").Value(job->identity.pid);
+    out.Key("time").Value(Seconds(job->Unix(margin->time)));
+    out.Key("program_end").Value(margin->end);
+    out.Key("replayed").Value(margin->replayed);
+    const Buffer& against = margin->against;
+    if (against.bytes_per_bank == 0) return out.Key("against").Null();
+    out.Key("against").Object(
+        [&] { WriteBuffer(out, {job, &against, margin->time - against.time}, options); });
+  });
+}
+
+void WriteOp(JsonWriter& out, const OpRow& row, Options options) {
+  const Op& op = row.op;
+  out.Key("op").TextOrNull(*row.facts().op);
+  out.Key("module").TextOrNull(row.module);
+  WriteSiteAt(out, "site", row.facts().site, options);
+  WriteChips(out, *row.job, row.job->programs[op.extent].chips);
+  out.Key("launches").Value(op.launches);
+  out.Key("replayed_launches").Value(op.replayed);
+  out.Key("program_bytes_per_core").Value(op.program_bytes_per_core);
+  out.Key("cores").Value(UnlessZero(op.cores));
+  out.Key("l1_bytes").Value(op.l1_bytes);
+  out.Key("dram_bytes").Value(op.dram_bytes);
+  out.Key("temporary_l1_bytes").Value(op.temporary_l1_bytes);
+  out.Key("temporary_dram_bytes").Value(op.temporary_dram_bytes);
+  WriteMarginAt(out, "l1_margin", row.job, &op.least, options);
+}
+
+void WriteGroup(JsonWriter& out, const Group& group, Kind kind) {
+  out.Key("name").TextOrNull(group.name);
+  out.Key("kind").Value(Name(kind));
+  out.Key("instances").Value(group.instances);
+  out.Key("count").Value(group.count);
+  out.Key("used_bytes").Value(group.used_bytes);
+  out.Key("highest_bytes").Value(group.highest_bytes);
+  out.Key("parts").Objects(group.parts, [&](const Group& part) { WriteGroup(out, part, kind); });
 }
 
 void WriteFailures(JsonWriter& out, const Run& run, Options options) {
@@ -153,7 +222,7 @@ void WriteKernels(JsonWriter& out, const Job& job, bool loaded, Options options)
       out.Key("name").Value(kernel.name);
       out.Key("type").Value(Name(kernel.type));
       out.Key("baseline").Value(kernel.type != KernelType::kApplication);
-      out.Key("bytes").Value(kernel.bytes);
+      out.Key("bytes").Value(job.knows_kernel_sizes ? std::optional(kernel.bytes) : std::nullopt);
       out.Key("loaded").Value(loaded);
       WriteChips(out, job, kernel.chips);
       WriteSiteAt(out, "site", job.SiteOf(kernel.facts), options);
@@ -168,6 +237,7 @@ void WriteSiteChange(JsonWriter& out, const SiteChange& change, Options options)
   };
   WriteSiteAt(out, "site", change.site(), options);
   out.Key("change_bytes").Value(change.bytes());
+  out.Key("tensors_changed").Value(change.TensorsDiffer());
   side("before", change.before);
   side("after", change.after);
 }
@@ -195,6 +265,15 @@ void WriteSite(JsonWriter& out, const Site& site, Options options) {
   WriteSite(out, ShownFrame(site, options.grouping), site.scope, site.role);
   if (options.stacks)
     out.Key("stack").Objects(site.frames, [&](const Frame& frame) { WriteFrame(out, frame); });
+}
+
+void WriteFacts(JsonWriter& out, const Facts& facts) {
+  out.Key("role").TextOrNull(Name(facts.site.role));
+  out.Key("op").TextOrNull(*facts.op);
+  out.Key("module").TextOrNull(*facts.module);
+  WriteTensorAt(out, "tensor", facts.tensor.get());
+  out.Key("label").TextOrNull(facts.label);
+  out.Key("top_down").Value(facts.top_down);
 }
 
 void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> holders, Options options,
@@ -252,12 +331,16 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   WriteSiteAt(out, "site", job.SiteOf(failure.facts), options);
   out.Key("role").TextOrNull(Name(job.SiteOf(failure.facts).role));
   out.Key("op").TextOrNull(failure.op);
+  out.Key("module").TextOrNull(*job.facts[failure.facts].module);
+  WriteTensorAt(out, "tensor", job.facts[failure.facts].tensor.get());
   out.Key("time").Value(Seconds(job.Unix(failure.time)));
   out.Key("last_time").Value(Seconds(job.Unix(LatestTime(failure))));
   out.Key("count").Value(failure.count);
   out.Key("survived").Value(failure.survived);
   out.Key("banks").Value(
       UnlessZero(e.pool != nullptr && e.pool->capacity_bytes_per_bank > 0 ? e.pool->banks : 0));
+  out.Key("requested_bytes").Value(UnlessZero(failure.requested_bytes));
+  out.Key("needed_bytes").Value(WholeRequest(e));
   out.Key("requested_bytes_per_bank").Value(e.requested);
   out.Key("capacity_bytes_per_bank").Value(e.capacity);
   out.Key("free_bytes_per_bank").Value(e.free);
@@ -266,26 +349,31 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   out.Key("program_end").Value(UnlessZero(failure.program_end));
   out.Key("complete").Value(failure.buffers_complete);
   WriteHolders(out, "holders", e.holders, options, rows);
-  out.Key("blockers").Objects(First(e.blockers, rows), [&](const Buffer& buffer) {
-    WritePlacement(out, job, buffer, options);
-  });
+  const auto write_buffer = [&](const Buffer& buffer) { WritePlacement(out, job, buffer, options); };
+  out.Key("blockers").Objects(First<Buffer>(e.blockers, rows), write_buffer);
+  out.Key("own").Objects(First<Buffer>(e.own, rows), write_buffer);
+  out.Key("op_needs_too_much").Value(e.op_needs_too_much);
   out.Key("traces").Objects(First<const Trace*>(e.traces, rows),
                             [&](const Trace* trace) { WriteTrace(out, job, *trace, options); });
   out.Key("advice").Objects(e.advice, [&](const Advice& advice) {
     out.Key("type").Value(Name(advice.type));
     out.Key("bytes_per_bank").Value(advice.bytes_per_bank);
     out.Key("size").Value(UnlessZero(advice.size));
+    WriteTensorAt(out, "tensor", advice.tensor);
     out.Key("text").Value(AdviceText(e, advice, options.grouping));
   });
   out.Key("message").TextOrNull(failure.message);
 }
 
-JsonObject ReportJson(const Run& run, Options options, const std::vector<BudgetResult>* budgets) {
-  return Document([&run, options, budgets](JsonWriter& out) {
+JsonObject ReportJson(const Run& run, Options options, const Verdicts* verdicts) {
+  return Document([&run, options, verdicts](JsonWriter& out) {
     WriteHost(out, run.snapshot);
     WriteFailures(out, run, options);
     WriteHazards(out, run, options);
     WriteTraces(out, run, options);
+    const LeastMargin least = FindLeastMargin(run);
+    WriteMarginAt(out, "l1_margin", least.job, least.margin, options);
+    out.Key("l1_margin_exact").Value(least.exact);
     out.Key("settings").Object([&] { WriteSettings(out, run); });
     out.Key("notices").Values(Caveats(run));
     out.Key("command").TextOrNull(run.command);
@@ -297,8 +385,15 @@ JsonObject ReportJson(const Run& run, Options options, const std::vector<BudgetR
     out.Key("kernels").Array(run.jobs, [&](const Job& job) {
       for (const bool loaded : {true, false}) WriteKernels(out, job, loaded, options);
     });
-    if (budgets == nullptr) return;
-    out.Key("budgets").Objects(*budgets, [&](const BudgetResult& result) {
+    if (verdicts == nullptr) return;
+    if (const std::optional<MarginResult>& margin = verdicts->margin) {
+      out.Key("min_l1_margin").Object([&] {
+        out.Key("limit_bytes_per_core").Value(margin->limit_bytes);
+        out.Key("under").Value(margin->under() || margin->within() ? std::optional(margin->under())
+                                                                   : std::nullopt);
+      });
+    }
+    out.Key("budgets").Objects(verdicts->budgets, [&](const BudgetResult& result) {
       WritePeak(out, result.peak, options);
       out.Key("limit_bytes").Value(result.budget.limit_bytes);
       out.Key("over").Value(result.over() || result.within() ? std::optional(result.over()) : std::nullopt);
@@ -339,8 +434,15 @@ JsonObject LeaksJson(const LeakSearch& search, Options options) {
   });
 }
 
-JsonObject BuffersJson(const BufferSelection& selection, Options options, size_t limit) {
-  return Document([&selection, options, limit](JsonWriter& out) {
+JsonObject BuffersJson(const BufferSelection& selection, Options options, size_t limit,
+                       const Groups* groups) {
+  return Document([&selection, options, limit, groups](JsonWriter& out) {
+    if (groups != nullptr) {
+      out.Key("highest_is_lower_bound").Value(!groups->knows_highest);
+      out.Key("groups").Array(kKinds, [&](Kind kind) {
+        for (const Group& group : groups->of_kind[kind]) out.Object([&] { WriteGroup(out, group, kind); });
+      });
+    }
     out.Key("count").Value(selection.buffers.size());
     out.Key("sites").Array(kKinds, [&](Kind kind) {
       for (const Holder& holder : selection.holders[kind]) {
@@ -351,6 +453,20 @@ JsonObject BuffersJson(const BufferSelection& selection, Options options, size_t
       }
     });
     out.Key("buffers").Objects(First<LiveBuffer>(selection.buffers, limit),
+                               [&](const LiveBuffer& live) { WriteBuffer(out, live, options); });
+  });
+}
+
+JsonObject OpsJson(const Run& run, std::span<const OpRow> rows, Options options, const Moment* moment) {
+  return Document([&run, rows, options, moment](JsonWriter& out) {
+    const LeastMargin least = FindLeastMargin(run);
+    WriteMarginAt(out, "l1_margin", least.job, least.margin, options);
+    out.Key("notices").Values(Caveats(run));
+    if (rows.empty() && !KnowsLaunches(run)) return out.Key("ops").Null();
+    out.Key("ops").Objects(rows, [&](const OpRow& row) { WriteOp(out, row, options); });
+    if (moment == nullptr) return;
+    if (moment->empty()) return out.Key("buffers").Null();
+    out.Key("buffers").Objects(SelectBuffers(*moment).buffers,
                                [&](const LiveBuffer& live) { WriteBuffer(out, live, options); });
   });
 }
@@ -387,9 +503,10 @@ JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options) {
       out.Key("after_bytes").Value(after);
       out.Key("change_bytes")
           .Value(before && after ? std::optional<int64_t>(*after - *before) : std::nullopt);
-      out.Key("sites").Objects(change.sites,
-                               [&](const SiteChange& site) { WriteSiteChange(out, site, options); });
-      out.Key("unchanged_sites").Value(change.unchanged_sites);
+      std::vector<SiteChange> sites = change.sites;
+      if (options.unchanged_sites) std::ranges::copy(change.unchanged_sites, std::back_inserter(sites));
+      out.Key("sites").Objects(sites, [&](const SiteChange& site) { WriteSiteChange(out, site, options); });
+      out.Key("unchanged_sites").Value(change.unchanged_sites.size());
     });
   });
 }

@@ -4,6 +4,7 @@
 #include "analysis/buffers.h"
 #include "analysis/diff.h"
 #include "analysis/failures.h"
+#include "analysis/groups.h"
 #include "analysis/leaks.h"
 #include "analysis/traces.h"
 #include "views/explain/options.h"
@@ -16,9 +17,10 @@ void WriteFrame(JsonWriter& out, const Frame& frame);
 void WriteSite(JsonWriter& out, const Site& site, const ExplainOptions& options = {});
 // Of a site that was stored as its frame and scope alone.
 void WriteSite(JsonWriter& out, const Frame& frame, const std::string& scope, Role role = Role::kUnknown);
-// Lists no more than `rows` holders, and as many blockers.
+void WriteFacts(JsonWriter& out, const Facts& facts);  // All but the site.
 void WriteTrace(JsonWriter& out, const Job& job, const Trace& trace, const ExplainOptions& options);
 void WriteHazard(JsonWriter& out, const FoldedHazard& folded, const ExplainOptions& options);
+// Lists no more than `rows` holders, and as many blockers.
 void WriteFailure(JsonWriter& out, const Explanation& e, const ExplainOptions& options,
                   size_t rows = kAllRows);
 void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> holders,
@@ -27,13 +29,15 @@ void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> hold
 void WriteTotals(JsonWriter& out, std::span<const Holder> holders);
 
 // Whole documents, each with its "schema". They refer to their arguments.
-JsonObject ReportJson(const Run& run, const ExplainOptions& options = {},
-                      const std::vector<BudgetResult>* budgets = nullptr);
+JsonObject ReportJson(const Run& run, const ExplainOptions& options = {}, const Verdicts* verdicts = nullptr);
 JsonObject FailuresJson(const Run& run, const ExplainOptions& options = {}, const std::string& notice = "");
 JsonObject LeaksJson(const LeakSearch& search, const ExplainOptions& options = {});
 // Lists the first `limit` buffers; its "sites" cover all.
 JsonObject BuffersJson(const BufferSelection& selection, const ExplainOptions& options = {},
-                       size_t limit = kAllRows);
+                       size_t limit = kAllRows, const Groups* groups = nullptr);
+// With a `moment`, it lists the buffers that were live then.
+JsonObject OpsJson(const Run& run, std::span<const OpRow> rows, const ExplainOptions& options = {},
+                   const Moment* moment = nullptr);
 JsonObject MapJson(const Moment& moment, std::optional<Kind> kind = std::nullopt,
                    const ExplainOptions& options = {});
 JsonObject DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});

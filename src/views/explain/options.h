@@ -12,6 +12,7 @@ struct ExplainOptions {
   size_t rows = 10;     // Of each table of text; the rest is summed up in a line. JSON is always whole.
   size_t width = 0;     // Of the terminal that the text is fitted to; 0 if it is for none.
   bool latest_failure_only = false;
+  bool unchanged_sites = false;  // A diff lists them too.
 
   // A stack that is shown must be that of the whole row, so each gets its own.
   ExplainOptions WithStacks(bool wanted = true) const {

@@ -13,7 +13,7 @@
 namespace ttmem {
 namespace {
 
-constexpr size_t kSourceWidth = 60;  // Where no terminal sets the limit.
+constexpr size_t kSourceWidth = 80;  // Where no terminal sets the limit.
 constexpr size_t kFunctionWidth = 48, kMostCells = 72, kFewestCells = 20;
 constexpr size_t kLetters = 26;
 
@@ -63,11 +63,13 @@ class Scale {
 };
 
 std::string DrawCells(const Picture& picture, const Scale& scale, const ExplainOptions& options) {
-  SiteGroups ranks(options.grouping);
-  for (const Holder& holder : picture.holders) ranks.Of(*holder.site);
+  std::unordered_map<const Facts*, size_t> ranks;
+  for (size_t rank = 0; rank < picture.holders.size(); ++rank) {
+    for (const Facts* facts : picture.holders[rank].members) ranks[facts] = rank;
+  }
   std::vector<std::map<char, Bytes>> shares(scale.cells());
   for (const Buffer& buffer : picture.buffers) {
-    const char letter = Letter(ranks.Of(picture.job.SiteOf(buffer.facts)), options);
+    const char letter = Letter(ranks[&picture.job.facts[buffer.facts]], options);
     scale.Cover(AddressRange(buffer), [&](size_t cell, Bytes bytes) { shares[cell][letter] += bytes; });
   }
   std::string line(scale.cells(), '.');
@@ -140,34 +142,69 @@ std::string SiteTable::Render(int indent) const {
   return text;
 }
 
+std::string TensorsText(const Holder& holder) {
+  if (holder.tensors.empty()) return "";
+  const TensorShare& largest = holder.tensors.front();
+  std::string text =
+      (largest.count > 1 ? fmt::format("{} x ", largest.count) : "") + TensorText(*largest.tensor);
+  return largest.count < holder.count ? text + fmt::format(" and {} more", holder.count - largest.count)
+                                      : text;
+}
+
+std::string TensorText(const Job& job, const Buffer& buffer, bool in_full) {
+  const Tensor* const tensor = job.facts[buffer.facts].tensor.get();
+  return tensor != nullptr ? TensorText(*tensor, in_full) : "";
+}
+
+std::string PlaceText(const Facts& facts, std::string_view op, const ExplainOptions& options) {
+  std::string text = "  at " + Printable(SiteName(facts.site, options.grouping));
+  if (!op.empty()) text += ", op " + Printable(op);
+  text += '\n';
+  const std::string_view source = SourceText(ShownFrame(facts.site, options.grouping));
+  if (!source.empty()) text += "      " + Printable(source) + '\n';
+  if (options.stacks) text += StackText(facts.site, 8);
+  return facts.module->empty() ? text : text + "  in " + Printable(*facts.module) + '\n';
+}
+
 std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions& options, int indent,
                         bool lettered) {
   if (holders.empty()) return "";
-  std::vector<std::string> headings{">USED", ">BUFFERS"};
-  if (lettered) headings.insert(headings.begin(), "");
-  SiteTable table(std::move(headings), options);
-  const auto cells = [&](char letter, Bytes used_bytes, uint64_t count) {
-    std::vector<std::string> row{FormatBytes(used_bytes), std::to_string(count)};
-    if (lettered) row.insert(row.begin(), std::string(1, letter));
+  const std::span<const Holder> shown = std::span(holders).first(std::min(holders.size(), options.rows));
+  const bool tensors =
+      std::ranges::any_of(shown, [](const Holder& holder) { return !holder.tensors.empty(); });
+  const auto cells = [&](std::string letter, std::string used, std::string count, std::string tensor) {
+    std::vector<std::string> row{std::move(used), std::move(count)};
+    if (lettered) row.insert(row.begin(), std::move(letter));
+    if (tensors) row.push_back(std::move(tensor));
     return row;
   };
-  const size_t shown = std::min(holders.size(), options.rows);
-  for (size_t rank = 0; rank < shown; ++rank) {
-    const Holder& holder = holders[rank];
-    table.Add(cells(Letter(rank, options), holder.used_bytes, holder.count), holder.site);
+  SiteTable table(cells("", ">USED", ">BUFFERS", "?TENSORS"), options);
+  const auto add_caller = [&](const Caller& caller) {
+    table.AddCaller(cells(" ", FormatBytes(caller.used_bytes), std::to_string(caller.count), ""),
+                    caller.frame);
+  };
+  std::vector<std::string> helpers;
+  for (const Holder& holder : shown) {
+    table.Add(cells({Letter(&holder - shown.data(), options)}, FormatBytes(holder.used_bytes),
+                    std::to_string(holder.count), TensorsText(holder)),
+              holder.site);
     Caller rest{nullptr, holder.count, holder.used_bytes};
     for (const Caller& caller : holder.callers) {
-      table.AddCaller(cells(' ', caller.used_bytes, caller.count), caller.frame);
+      add_caller(caller);
       rest = {nullptr, rest.count - caller.count, rest.used_bytes - caller.used_bytes};
     }
-    if (!holder.callers.empty() && rest.count > 0)
-      table.AddCaller(cells(' ', rest.used_bytes, rest.count), nullptr);
+    if (!holder.callers.empty() && rest.count > 0) add_caller(rest);
+    if (holder.through != nullptr && std::ranges::count(helpers, FrameName(*holder.through)) == 0)
+      helpers.push_back(FrameName(*holder.through));
   }
-  const std::span<const Holder> rest = std::span(holders).subspan(shown);
-  if (rest.empty()) return table.Render(indent);
-  return table.Render(indent) + fmt::format("{:{}}and {} at {}\n", "", indent,
-                                            FormatBytes(Total(rest).used_bytes),
-                                            Counted(rest.size(), "more site"));
+  std::string text = table.Render(indent);
+  if (const std::span<const Holder> rest = std::span(holders).subspan(shown.size()); !rest.empty()) {
+    text += fmt::format("{:{}}and {} at {}\n", "", indent, FormatBytes(Total(rest).used_bytes),
+                        Counted(rest.size(), "more site"));
+  }
+  for (const std::string& helper : helpers)
+    text += fmt::format("{:{}}{} holds most, so its callers are shown.\n", "", indent, Printable(helper));
+  return text;
 }
 
 std::string PictureText(const Picture& picture, const ExplainOptions& options, int indent) {
@@ -247,8 +284,8 @@ std::string HeadroomText(const PoolState& state, const ExplainOptions& options, 
   const ProgramExtent& extent = *state.programs;
   SiteTable table({"PROGRAM BUFFERS", ">PER CORE", "?>END", ">HEADROOM"}, options);
   const auto add = [&](const char* which, Range range, int64_t headroom, FactsId site) {
-    const std::string room = headroom < 0 ? SignedBytes(headroom) : FormatBytes(headroom);
-    table.Add({which, FormatBytes(range.size()), Address(range.end), room}, &state.job->SiteOf(site));
+    table.Add({which, FormatBytes(range.size()), Address(range.end), MarginText(headroom)},
+              &state.job->SiteOf(site));
   };
   add("latest", layout.latest, layout.headroom, extent.facts);
   add("largest", layout.largest, layout.peak_headroom, extent.peak_facts);

@@ -25,6 +25,12 @@ class SiteTable {
 // With `lettered`, rows begin with the letters that Picture() draws their buffers with.
 std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions& options, int indent,
                         bool lettered = false);
+// "10 x [32,8,16384,64] bf16", with a word of any others. Empty if none is known.
+std::string TensorsText(const Holder& holder);
+// A buffer's tensor; empty if it is unknown.
+std::string TensorText(const Job& job, const Buffer& buffer, bool in_full = false);
+// "  at model.py:8 in f, op X", with its source and its module beneath.
+std::string PlaceText(const Facts& facts, std::string_view op, const ExplainOptions& options);
 std::string StackText(const Site& site, int indent);
 
 // A pool's address range as one line of characters, with its legend.

@@ -109,6 +109,25 @@ std::string Peaks(const Run& run, const ExplainOptions& options) {
   return text;
 }
 
+std::string ModulesHint(const Run& run) {
+  const auto has_modules = [](const Job& job) {
+    return std::ranges::any_of(job.facts, [](const Facts& facts) { return !facts.module->empty(); });
+  };
+  if (std::ranges::none_of(run.jobs, has_modules)) return "";
+  return fmt::format(
+      "'ttmem buffers {}--group module' adds them up by layer, and 'ttmem ops' lists each op.\n",
+      run.read_events ? "--at peak " : "");
+}
+
+std::string MarginLine(const Run& run, const ExplainOptions& options) {
+  const LeastMargin least = FindLeastMargin(run);
+  if (least.margin == nullptr) return "";
+  const Facts& facts = least.job->facts[least.margin->facts];
+  return fmt::format("Least L1 margin: {} per core, at {}{}.\n", MarginText(least.margin->bytes_per_core),
+                     Printable(SiteName(facts.site, options.grouping)),
+                     facts.op->empty() ? "" : " (" + Printable(ShortOp(*facts.op)) + ')');
+}
+
 std::string FailureCounts(const Run& run) {
   std::map<Verdict, uint64_t> counts;
   for (const Explanation& e : ExplainFailures(run)) counts[e.verdict] += e.failure->count;
@@ -160,8 +179,7 @@ std::string L1InFull(const Job& job, const ExplainOptions& options) {
   for (PoolId id = job.pools.size(); id-- > 0 && shown < options.rows;) {  // The latest first.
     const Pool& pool = job.pools[id];
     if (pool.kind != Kind::kL1 || pool.opaque) continue;
-    const std::string programs = HeadroomText(AtEnd(job, id), options, 2);
-    if (programs.empty() && pool.peak_bytes == 0) continue;
+    if (pool.peak_bytes == 0) continue;
     ++shown;
     text += fmt::format("\n{}, {} on each of {}:\n", PoolName(job, pool),
                         FormatBytes(pool.capacity_bytes_per_bank), Counted(pool.banks, "core"));
@@ -169,7 +187,7 @@ std::string L1InFull(const Job& job, const ExplainOptions& options) {
                         FormatBytes(pool.used_bytes / pool.banks),
                         job.state == JobState::kRunning ? "now" : "at the end",
                         FormatBytes(pool.peak_bytes / pool.banks));
-    text += HoldersText(GroupBySite(job, LiveBuffers(job, id), options.grouping), options, 2) + programs;
+    text += HoldersText(GroupBySite(job, LiveBuffers(job, id), options.grouping), options, 2);
   }
   return text;
 }
@@ -209,13 +227,15 @@ std::string Kernels(const Job& job, bool baseline, const ExplainOptions& options
   SiteTable table({baseline ? "TYPE" : "?TYPE", "~NAME", ">SIZE", "?>BINARIES", "?ON", "?LOADED"}, options);
   const size_t shown = std::min(rows.size(), options.rows);
   for (const auto& [kernel, loaded, binaries, bytes] : std::span(rows).first(shown)) {
-    table.Add({std::string(Name(kernel->type)), kernel->name, FormatBytes(bytes), std::to_string(binaries),
-               ChipsName(job, kernel->chips), loaded ? "yes" : "earlier"},
-              &job.SiteOf(kernel->facts));
+    table.Add(
+        {std::string(Name(kernel->type)), kernel->name, job.knows_kernel_sizes ? FormatBytes(bytes) : "N/A",
+         std::to_string(binaries), ChipsName(job, kernel->chips), loaded ? "yes" : "earlier"},
+        &job.SiteOf(kernel->facts));
   }
   const char* title = baseline ? "The system's baseline kernels" : "Application kernels";
-  return fmt::format("\n{} of {} (beside L1, not added to it):\n", title, ProcessName(job)) +
-         table.Render(2) +
+  const char* note = job.knows_kernel_sizes ? "beside L1, not added to it"
+                                            : "a stand-in compiled them, so their sizes are unknown";
+  return fmt::format("\n{} of {} ({}):\n", title, ProcessName(job), note) + table.Render(2) +
          (shown < rows.size() ? fmt::format("  and {}\n", Counted(rows.size() - shown, "more kernel")) : "");
 }
 
@@ -240,6 +260,10 @@ std::vector<std::string> Caveats(const Run& run) {
     note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
     note(job.losses.dropped_failures, "failure", "could not be kept");
     note(job.losses.dropped_traces, "trace", "could not be kept");
+    if (job.losses.unlisted_launches > 0)
+      lines.push_back(
+          fmt::format("{}: there was no room to list the ops of {}; the least margin includes them",
+                      ProcessName(job), Counted(job.losses.unlisted_launches, "launch")));
     note(UnlistedHazards(job), "hazard", "could not be kept");
     note(job.losses.unknown_frees, "free", "named no known buffer");
   }
@@ -256,13 +280,14 @@ std::string CaveatsText(const Run& run) {
 std::string SummaryText(const Run& run, const ExplainOptions& options) {
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kSummaryRows);
-  return ChipPeaks(run, options) + Peaks(run, brief) + Section(HazardsText(run, brief)) + FailureCounts(run) +
-         CaveatsText(run);
+  return ChipPeaks(run, options) + Peaks(run, brief) + Section(MarginLine(run, options)) +
+         Section(HazardsText(run, brief)) + FailureCounts(run) + CaveatsText(run);
 }
 
 std::string ReportText(const Run& run, const ExplainOptions& options) {
-  std::string text =
-      Processes(run, options) + ChipPeaks(run, options) + Peaks(run, options) + OtherPools(run, options);
+  std::string text = Processes(run, options) + ChipPeaks(run, options) + Peaks(run, options) +
+                     OtherPools(run, options) + Section(ModulesHint(run)) +
+                     Section(LeastMarginText(FindLeastMargin(run), options));
   for (const Job& job : run.jobs)
     text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options) +
             Section(TracesText(job, options));
@@ -270,9 +295,9 @@ std::string ReportText(const Run& run, const ExplainOptions& options) {
          FailureCounts(run) + CaveatsText(run);
 }
 
-std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options) {
+std::string VerdictsText(const Verdicts& verdicts, const ExplainOptions& options) {
   std::string text;
-  for (const BudgetResult& result : results) {
+  for (const BudgetResult& result : verdicts.budgets) {
     const Peak& peak = result.peak;
     const Bytes limit = result.budget.limit_bytes;
     if (!peak.bytes) {
@@ -293,7 +318,7 @@ std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainO
                 ? fmt::format(" ({} over).\n", FormatBytes(*peak.bytes - limit)) + PeakHolders(peak, options)
                 : ".\n";
   }
-  return text;
+  return verdicts.margin ? text + MarginVerdictText(*verdicts.margin, options) : text;
 }
 
 }  // namespace ttmem

@@ -4,6 +4,7 @@
 #include "analysis/buffers.h"
 #include "analysis/diff.h"
 #include "analysis/failures.h"
+#include "analysis/groups.h"
 #include "analysis/leaks.h"
 #include "analysis/traces.h"
 #include "views/explain/options.h"
@@ -42,7 +43,13 @@ std::string TracesTable(const Job& job, std::span<const Trace* const> traces, co
 std::string TracesText(const Job& job, const ExplainOptions& options = {});
 // The sizes of the regions. Empty if the run neither had nor needed one.
 std::string SettingsText(const Run& run, const ExplainOptions& options = {});
-std::string BudgetsText(const std::vector<BudgetResult>& results, const ExplainOptions& options = {});
+std::string VerdictsText(const Verdicts& verdicts, const ExplainOptions& options = {});
+std::string MarginVerdictText(const MarginResult& result, const ExplainOptions& options = {});
+std::string LeastMarginText(const LeastMargin& least, const ExplainOptions& options = {});
+std::string OpsText(std::span<const OpRow> rows, const ExplainOptions& options = {});
+// `moment` is that of its least margin, or empty.
+std::string OpText(const OpRow& row, const Moment& moment, const ExplainOptions& options = {});
+std::string GroupsText(const Groups& groups, std::string_view key, const ExplainOptions& options = {});
 std::string LeaksText(const LeakSearch& search, const ExplainOptions& options = {});
 std::string BuffersText(const BufferSelection& selection, bool grouped, const ExplainOptions& options = {});
 std::string MapText(const Moment& moment, std::optional<Kind> kind = std::nullopt,

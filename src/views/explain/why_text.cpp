@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "views/explain/parts.h"
 #include "views/explain/text.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -21,13 +22,9 @@ std::string Circumstances(const Explanation& e) {
 }
 
 std::string FailingLine(const Explanation& e, const ExplainOptions& options) {
-  const Site& site = e.job->SiteOf(e.failure->facts);
-  std::string text = "  at " + Printable(SiteName(site, options.grouping));
-  if (!e.failure->op.empty()) text += ", op " + Printable(e.failure->op);
-  text += '\n';
-  const std::string_view source = SourceText(ShownFrame(site, options.grouping));
-  if (!source.empty()) text += "      " + Printable(source) + '\n';
-  return options.stacks ? text + StackText(site, 8) : text;
+  const Facts& facts = e.job->facts[e.failure->facts];
+  const std::string text = PlaceText(facts, e.failure->op, options);
+  return facts.tensor ? text + "  for " + Printable(TensorText(*facts.tensor, true)) + '\n' : text;
 }
 
 bool OfProgram(const Explanation& e) {
@@ -43,6 +40,8 @@ std::string Figures(const Explanation& e) {
   if (per_bank)
     unit = e.pool != nullptr && e.capacity != 0 ? "on each of " + Counted(e.pool->banks, "bank")
                                                 : "on each bank";
+  if (const std::optional<Bytes> whole = WholeRequest(e))
+    unit += fmt::format(", {} in all", FormatBytes(whole));
   Table table({"", ">", ">", ""});
   const auto add = [&](const char* name, std::optional<Bytes> bytes, const std::string& note = "") {
     if (bytes) table.Add({name, FormatBytes(bytes), fmt::format("{} bytes", *bytes), note});
@@ -74,10 +73,7 @@ std::string Figures(const Explanation& e) {
 
 std::string Holders(const Explanation& e, const ExplainOptions& options) {
   if (!e.traces.empty()) return "\n  Traces at that moment:\n" + TracesTable(*e.job, e.traces, options, 4);
-  if (e.holders.empty())
-    return e.verdict == Verdict::kL1Refused && e.free
-               ? "\n  No buffer was in L1, so the op needs smaller shapes or another configuration.\n"
-               : "";
+  if (e.holders.empty()) return "";
   std::string text =
       "\n  Held at that moment, on each chip:\n" + HoldersText(e.holders, options, 4, e.pool != nullptr);
   if (e.pool == nullptr) return text;
@@ -90,20 +86,42 @@ std::string Holders(const Explanation& e, const ExplainOptions& options) {
   return text + '\n' + PictureText(picture, options, 4);
 }
 
-std::string Blockers(const Explanation& e, const ExplainOptions& options) {
-  if (e.blockers.empty()) return "";
-  const std::string text = fmt::format(
-      "\n  Blockers: freeing {} makes it fit.\n",
-      e.blockers.size() == 1 ? "this buffer" : fmt::format("these {} buffers", e.blockers.size()));
-  if (e.blockers.size() > options.rows)
-    return text + HoldersText(GroupBySite(*e.job, e.blockers, options.grouping), options, 4);
-  SiteTable table({">ADDRESS", ">PER BANK", ">AGE"}, options);
-  for (const Buffer& buffer : e.blockers) {
+std::string BufferTable(const Explanation& e, std::span<const Buffer> buffers,
+                        const ExplainOptions& options) {
+  if (buffers.size() > options.rows)
+    return HoldersText(GroupBySite(*e.job, buffers, options.grouping), options, 4);
+  SiteTable table({">ADDRESS", ">PER BANK", ">AGE", "?TENSOR"}, options);
+  for (const Buffer& buffer : buffers) {
     table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
-               FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time))},
+               FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time)),
+               TensorText(*e.job, buffer) + (IsInput(e, buffer) ? " (input)" : "")},
               &e.job->SiteOf(buffer.facts));
   }
-  return text + table.Render(4);
+  return table.Render(4);
+}
+
+std::string Blockers(const Explanation& e, const ExplainOptions& options) {
+  std::string text;
+  if (!e.own.empty())
+    text += "\n  The call's own inputs and temporaries, which it cannot do without:\n" +
+            BufferTable(e, e.own, options);
+  if (e.op_needs_too_much) {
+    text +=
+        "\n  The op itself needs too much: freeing the job's other tensors would not help. Give it smaller "
+        "inputs\n  or another configuration";
+    text += e.failure->kind == Kind::kL1 && e.verdict != Verdict::kProgramTooLarge && !e.own.empty()
+                ? ", or keep its inputs and outputs in DRAM.\n"
+                : ".\n";
+  }
+  if (e.blockers.empty()) return text;
+  const bool one = e.blockers.size() == 1;
+  text += fmt::format("\n  Blockers: freeing {}{}{} makes it fit.\n",
+                      one ? "this buffer" : fmt::format("these {} buffers", e.blockers.size()),
+                      e.blockers_make_way ? " before the call" : "",
+                      e.failure->kind != Kind::kL1 ? ""
+                      : one                        ? ", or keeping it in DRAM,"
+                                                   : ", or keeping them in DRAM,");
+  return text + BufferTable(e, e.blockers, options);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "views/explain/text.h"
 #include "views/export/export.h"
 #include "views/export/labels.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -153,12 +154,14 @@ class JobTracks final : public ReplayListener {
     }
     if (slices_ > kMostSlicesPerJob) return;
     const uint32_t lane = pools_[buffer.pool].lane_by_address[buffer.address] = TakeLane(buffer.pool);
-    const Annotation about[] = {{"address", buffer.address},
-                                {"used_bytes", job_.UsedBytes(buffer)},
-                                {"top_down", uint64_t{job_.facts[buffer.facts].top_down}},
-                                {"requested_bytes", buffer.requested_bytes}};
-    trace_.Mark(kSliceBegin, lane, buffer.time, site_names_[buffer.facts],
-                std::span(about).first(buffer.requested_bytes > 0 ? 4 : 3));
+    const Facts& facts = job_.facts[buffer.facts];
+    const std::string tensor = facts.tensor ? TensorText(*facts.tensor, true) : "";
+    std::vector<Annotation> about = {{"address", buffer.address},
+                                     {"used_bytes", job_.UsedBytes(buffer)},
+                                     {"top_down", uint64_t{facts.top_down}}};
+    if (buffer.requested_bytes > 0) about.push_back({"requested_bytes", buffer.requested_bytes});
+    AddTexts({{"tensor", tensor}, {"op", *facts.op}, {"module", *facts.module}}, about);
+    trace_.Mark(kSliceBegin, lane, buffer.time, site_names_[buffer.facts], about);
   }
 
   void Freed(const Buffer& buffer, const Event& cause, Bytes pool_bytes) override {
@@ -170,11 +173,13 @@ class JobTracks final : public ReplayListener {
 
   void Noted(const Event& event) override {
     if (event.type == EventType::kTraceReplay) return AddReplay(event);
+    if (event.type == EventType::kLaunch) return AddLaunch(event);
     if (event.type == EventType::kGap) return trace_.Mark(kInstant, notes_, event.time, "Events were missed");
     if (!event.of_kernel()) return;  // The job's own records tell more.
-    const Annotation about[] = {{"bytes", event.bytes_per_bank}, {"site", site_names_[event.facts]}};
+    const Annotation about[] = {{"site", site_names_[event.facts]}, {"bytes", event.bytes_per_bank}};
     trace_.Mark(kInstant, notes_, event.time,
-                event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded", about);
+                event.type == EventType::kKernelLoad ? "Kernel loaded" : "Kernel unloaded",
+                std::span(about).first(job_.knows_kernel_sizes ? 2 : 1));
   }
 
  private:
@@ -188,6 +193,31 @@ class JobTracks final : public ReplayListener {
     uint64_t& track = pools_[pool].counter;
     if (track == 0) track = trace_.AddChild(process_, PoolLabel(job_, pool), /*counts_bytes=*/true);
     trace_.Count(track, time, bytes);
+  }
+
+  static void AddTexts(std::initializer_list<std::pair<const char*, std::string_view>> texts,
+                       std::vector<Annotation>& about) {
+    for (const auto& [name, text] : texts) {
+      if (!text.empty()) about.push_back({name, text});
+    }
+  }
+
+  // An instant, and a step of the margin's counter.
+  void AddLaunch(const Event& event) {
+    if (launches_++ == 0) {
+      launch_track_ = trace_.AddChild(process_, "Launches");
+      margin_track_ = trace_.AddChild(process_, "L1 margin per core", /*counts_bytes=*/true);
+    }
+    if (event.margin()) trace_.Count(margin_track_, event.time, *event.margin());
+    if (launches_ == kMostSlicesPerJob)
+      trace_.Mark(kInstant, launch_track_, event.time, "Later launches are left out");
+    if (launches_ >= kMostSlicesPerJob) return;
+    const Facts& facts = job_.facts[event.facts];
+    std::vector<Annotation> about = {{"site", site_names_[event.facts]},
+                                     {"program_bytes_per_core", event.bytes_per_bank}};
+    AddTexts({{"module", *facts.module}}, about);
+    trace_.Mark(kInstant, launch_track_, event.time, facts.op->empty() ? "Launch" : Printable(*facts.op),
+                about);
   }
 
   void CountFromTimeline() {
@@ -261,7 +291,8 @@ class JobTracks final : public ReplayListener {
   std::vector<PoolTracks> pools_;
   std::vector<std::string> site_names_;
   std::vector<uint64_t> trace_tracks_;
-  uint64_t process_ = 0, notes_ = 0, slices_ = 0, replays_ = 0;
+  uint64_t process_ = 0, notes_ = 0, launch_track_ = 0, margin_track_ = 0;
+  uint64_t slices_ = 0, replays_ = 0, launches_ = 0;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "views/export/export.h"
 #include "views/export/labels.h"
+#include "views/words.h"
 
 namespace ttmem {
 namespace {
@@ -23,6 +24,10 @@ class CsvRows final : public ReplayListener {
       sites_.push_back(fmt::format("{},{},{},{}", CsvField(frame.file),
                                    frame.line > 0 ? std::to_string(frame.line) : "", CsvField(frame.function),
                                    CsvField(facts.site.scope)));
+      const Tensor* const tensor = facts.tensor.get();
+      tensors_.push_back(fmt::format("{},{},{},{}", CsvField(*facts.op), CsvField(*facts.module),
+                                     tensor != nullptr ? CsvField(ShapeText(tensor->shape)) : "",
+                                     tensor != nullptr ? CsvField(tensor->dtype) : ""));
     }
   }
 
@@ -44,10 +49,13 @@ class CsvRows final : public ReplayListener {
     }
     const Trace* trace = TraceOf(job_, event);
     std::optional<Bytes> bytes = trace != nullptr ? trace->bytes() : std::nullopt;
-    if (event.of_kernel()) bytes = event.bytes_per_bank;
+    if (event.of_kernel() && job_.knows_kernel_sizes) bytes = event.bytes_per_bank;
+    const bool launch = event.type == EventType::kLaunch;
     Begin(event.time, event.type);
-    fmt::format_to(fmt::appender(row_), ",,,,{},,{},,,,,{}\n", bytes ? std::to_string(*bytes) : "",
-                   sites_[event.facts], trace != nullptr ? std::to_string(trace->id) : "");
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE(",,,{},{},,{},,,,,{},{},{}\n"),
+                   launch ? std::to_string(event.bytes_per_bank) : "", bytes ? std::to_string(*bytes) : "",
+                   sites_[event.facts], trace != nullptr ? std::to_string(trace->id) : "",
+                   tensors_[event.facts], launch && event.margin() ? std::to_string(*event.margin()) : "");
     sink_({row_.data(), row_.size()});
   }
 
@@ -63,11 +71,12 @@ class CsvRows final : public ReplayListener {
     const Facts& facts = job_.facts[buffer.facts];
     pool_bytes_[buffer.pool] = pool_bytes;
     Begin(time, type);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},\n"),
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},,{},\n"),
                    Name(job_.pools[buffer.pool].kind), buffer.pool, buffer.address, buffer.bytes_per_bank,
                    job_.UsedBytes(buffer), pool_bytes, sites_[buffer.facts],
                    buffer.requested_bytes > 0 ? fmt::to_string(buffer.requested_bytes) : "",
-                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down, Name(facts.site.role));
+                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down, Name(facts.site.role),
+                   tensors_[buffer.facts]);
     sink_({row_.data(), row_.size()});
   }
 
@@ -75,7 +84,7 @@ class CsvRows final : public ReplayListener {
   const Nanos origin_;
   const Sink& sink_;
   const std::string pid_;
-  std::vector<std::string> sites_;  // The four fields of each site.
+  std::vector<std::string> sites_, tensors_;  // Four fields each, by facts.
   std::vector<Bytes> pool_bytes_ = std::vector<Bytes>(job_.pools.size());
   fmt::memory_buffer row_;
 };
@@ -104,7 +113,7 @@ std::string FoldedStack(const Site& site) {
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink) {
   sink(
       "seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function,"
-      "scope,requested_bytes,label,top_down,role,trace\n");
+      "scope,requested_bytes,label,top_down,role,trace,op,module,shape,dtype,margin_bytes_per_core\n");
   for (size_t job = 0; job < run.jobs.size(); ++job) {
     CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink);
     Replay(run, job, rows, options.kind);

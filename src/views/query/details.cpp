@@ -83,11 +83,14 @@ std::string L1Facts(const Footprint& footprint) {
     programs = fmt::format("{} per core, peak {}", FormatBytes(extent.bytes_per_core),
                            FormatBytes(extent.peak_bytes_per_core));
   }
+  const std::optional<int64_t> margin = footprint.program_buffers.least_margin_bytes_per_core;
   if (const auto& known = footprint.kernels) {
     kernels = fmt::format("application {}, dispatch {}, fabric {}", FormatBytes(known->application_bytes),
                           FormatBytes(known->dispatch_bytes), FormatBytes(known->fabric_bytes));
   }
-  return Fact("L1 buffers", buffers) + Fact("L1 program buffers", programs) + Fact("Kernels", kernels);
+  return Fact("L1 buffers", buffers) + Fact("L1 program buffers", programs) +
+         Fact("Least L1 margin", margin ? MarginText(margin) + " per core" : "N/A") +
+         Fact("Kernels", kernels);
 }
 
 std::string HolderTable(const Snapshot& snapshot, size_t chip) {

@@ -96,6 +96,10 @@ void AddPrograms(Fields& fields) {
   fields.push_back({{"program_buffers.bytes_per_core"}, "", [](Row row) {
                       return Whole(row.footprint.program_buffers.bytes_per_core);
                     }});
+  fields.push_back({{"program_buffers.least_margin_bytes_per_core"}, "", [](Row row) {
+                      const auto margin = row.footprint.program_buffers.least_margin_bytes_per_core;
+                      return margin ? std::to_string(*margin) : "";
+                    }});
   fields.push_back({{"kernels.bytes"}, "", [](Row row) {
                       return row.footprint.kernels ? Whole(row.footprint.kernels->total()) : "";
                     }});

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/address_cells.h"
+#include "views/explain/parts.h"
 #include "views/explain/text.h"
 #include "views/words.h"
 
@@ -93,7 +94,7 @@ List SiteList(const Job& job, const std::vector<PoolId>& pools) {
                             {.value = share, .bar = share, .colour = Colour::kBlue},
                             {std::string(Title(kind))},
                             {std::to_string(holder.count), holder.count},
-                            {name}}});
+                            {name + "  " + TensorsText(holder)}}});
     }
     if (holders.size() <= kMostRows) continue;
     const Holder rest = Total(std::span(holders).subspan(kMostRows));
@@ -119,7 +120,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
                         {"Per bank", 10, Column::kRight},
                         {"Requested", 10, Column::kRight},
                         {"Age", 11, Column::kRight},
-                        {"Label", 8, Column::kStretch}},
+                        {"Tensor or label", 15, Column::kStretch}},
             .if_empty = "All its buffers have been freed."};
   const std::vector<const Buffer*> buffers = BuffersOf(job, pools, site_key);
   for (const Buffer* buffer : std::span(buffers).first(std::min(buffers.size(), kMostRows))) {
@@ -131,7 +132,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
           BytesCell(buffer->bytes_per_bank),
           BytesCell(buffer->requested_bytes > 0 ? std::optional(buffer->requested_bytes) : std::nullopt),
           {FormatDuration(age), age},
-          {job.facts[buffer->facts].label}}});
+          {TensorText(job, *buffer, true) + job.facts[buffer->facts].label}}});
   }
   return list;
 }
@@ -186,6 +187,15 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
     }
   }
   return lines;
+}
+
+Lines MarginLine(const Job& job) {
+  const Margin* const least = LeastMarginOf(job);
+  if (least == nullptr) return {};
+  const Facts& facts = job.facts[least->facts];
+  return {{Bold("L1 margin"),
+           Dim(fmt::format(" {} per core at least, at {} {}", MarginText(least->bytes_per_core),
+                           SiteName(facts.site), ShortOp(*facts.op)))}};
 }
 
 Lines TracesLine(const Job& job) {

@@ -18,6 +18,7 @@ Lines SiteStack(const Job& job, const std::vector<PoolId>& pools, const std::str
 Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::string& site_key, Size size);
 // How many traces it has, and how often they have run. No line if it has none.
 Lines TracesLine(const Job& job);
+Lines MarginLine(const Job& job);
 std::string TracesSheet(const Job& job, int width);
 
 }  // namespace ttmem::top

@@ -251,6 +251,7 @@ Lines Top::JobBody(const Chip& chip, Size size) {
   List sites = SiteList(*job_, pools);
   state().Arrange(sites);  // The maps highlight the selection, so it has to be known first.
   Lines lines = AddressMaps(*job_, pools, state().selected(), {size.width, third});
+  Append(lines, MarginLine(*job_));
   Append(lines, TracesLine(*job_));
   if (!lines.empty()) lines.emplace_back();
   list_ = std::move(sites);

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "ledger/read/view.h"
+
+namespace ttmem::ledger {
+
+// Tells which facts differ only in their op, module or tensor. See Reader::FirstOfSite().
+class SiteFinder {
+ public:
+  explicit SiteFinder(ArrayView<layout::Node>& nodes) : nodes_(nodes) {}
+  FactsId FirstOfSite(FactsId facts);
+
+ private:
+  struct Site {
+    FactsId stack = 0;
+    StringId scope = 0, label = 0;
+    Role role = Role::kUnknown;
+    auto operator<=>(const Site&) const = default;
+  };
+  using Firsts = std::map<Site, FactsId>;
+
+  ArrayView<layout::Node>& nodes_;
+  Firsts firsts_{{Site(), 0}};
+  std::vector<Firsts::const_iterator> sites_{firsts_.begin()};  // By id.
+};
+
+}  // namespace ttmem::ledger
