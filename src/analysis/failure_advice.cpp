@@ -16,15 +16,19 @@ constexpr Bytes kIdleFraction = 4;
 
 bool IsCache(const Site& site) { return site.role == Role::kProgramCache; }
 
-// Padding is worth a word if it is much of its tensors, and much of what is short. What the allocator rounds
-// beyond it cannot be had back.
-std::optional<Advice> OnPadding(const Explanation& e, const Site* site, const Tensor* tensor, uint64_t count) {
+// Padding is worth a word if it is much of its tensors, and much of what is short.
+std::optional<Advice> OnPadding(const Explanation& e, const Site* site, const Tensor* tensor,
+                                uint64_t count) {
   if (!e.short_by || tensor == nullptr) return std::nullopt;
   const Bytes each = PaddingOf(*tensor, e.pool->alignment).bytes, per_bank = each * count / e.pool->banks;
   if (per_bank == 0 || each < DataBytes(*tensor).value_or(0) / kNotableFraction ||
       per_bank < *e.short_by / kNotableFraction)
     return std::nullopt;
-  return Advice{.bytes_per_bank = per_bank, .enough = per_bank >= *e.short_by, .site = site, .tensor = tensor, .count = count};
+  return Advice{.bytes_per_bank = per_bank,
+                .enough = per_bank >= *e.short_by,
+                .site = site,
+                .tensor = tensor,
+                .count = count};
 }
 
 std::optional<Advice> OnPaddedRequest(const Explanation& e) {
@@ -44,6 +48,29 @@ std::vector<Advice> OnPaddedHolders(const Explanation& e) {
   std::ranges::stable_sort(all, std::greater(), &Advice::bytes_per_bank);
   all.resize(std::min(all.size(), kMostNamed));
   return all;
+}
+
+// A buffer takes as many pages in each bank as in the fullest. Of the job's tensors, that can be had back.
+std::optional<Advice> OnRounding(const Explanation& e) {
+  if (!e.short_by || e.verdict == Verdict::kTooLarge) return std::nullopt;
+  std::unordered_map<const Facts*, Bytes> rounding;
+  for (const Buffer& buffer : e.failure->buffers) {
+    const Facts& facts = e.job->facts[buffer.facts];
+    const Padding rows = facts.tensor ? PaddingOf(*facts.tensor, e.pool->alignment) : Padding();
+    const Bytes needed = buffer.requested_bytes + (rows.row_bytes != 0 ? rows.bytes : 0);
+    if (buffer.requested_bytes != 0 && facts.site.role <= Role::kTensor)
+      rounding[&facts] += std::max(e.job->UsedBytes(buffer), needed) - needed;
+  }
+  std::optional<Advice> most;
+  for (const Holder& holder : e.holders) {
+    Bytes bytes = 0;
+    for (const Facts* facts : holder.members) bytes += rounding[facts];
+    const Bytes per_bank = bytes / e.pool->banks;
+    if (holder.count > 1 && bytes >= holder.used_bytes / kNotableFraction &&
+        per_bank > *e.short_by / kNotableFraction && (!most || per_bank > most->bytes_per_bank))
+      most = {Type::kPadding, per_bank, per_bank >= *e.short_by, holder.site};
+  }
+  return most;
 }
 
 std::optional<Advice> OnIdleRegion(const Explanation& e) {
@@ -106,7 +133,7 @@ std::vector<Advice> AdviseOn(const Explanation& e) {
   std::vector<Advice> all;
   // No change to a pool helps a program that exceeds all of L1.
   if (e.pool == nullptr || e.verdict == Verdict::kProgramTooLarge || e.verdict == Verdict::kOther) return all;
-  for (const auto advise : {OnProgramCache, OnRegion, OnIdleRegion, OnPaddedRequest}) {
+  for (const auto advise : {OnProgramCache, OnRegion, OnIdleRegion, OnRounding, OnPaddedRequest}) {
     if (const std::optional<Advice> advice = advise(e)) all.push_back(*advice);
   }
   std::ranges::copy(OnPaddedHolders(e), std::back_inserter(all));

@@ -30,7 +30,7 @@ struct Advice {
   const Pool* region = nullptr;  // kIdleRegion and kRegion: the L1_SMALL or trace pool.
   Bytes size = 0;                // kRegion: what to open the device with.
   const Tensor* tensor =
-      nullptr;         // kPadding: the most padded one, which is the refused one if there is no site.
+      nullptr;         // kPadding: the refused one if there is no site. Null for the banks' rounding.
   uint64_t count = 0;  // kPadding: how many such there are.
 };
 std::string_view Name(Advice::Type type);  // "idle_region"

@@ -159,7 +159,7 @@ TEST(Clash, IsBlockedByEveryBufferBelowTheProgramsEnd) {
   EXPECT_EQ(e.blockers.size(), 2U);
 }
 
-TEST(Advice, NamesThePaddingOfTensorsAndNotTheAllocatorsRounding) {
+TEST(Advice, NamesThePaddingOfTensorsAndNotTheRoundingOfOneBuffer) {
   Job job = SampleJob(1000, 10'000);
   const FactsId tight = AddLine(job, 1), padded = AddLine(job, 2);
   Failure failure = OutOfMemory(2000, {At(1000, 7000, tight), At(8000, 2048, padded)});

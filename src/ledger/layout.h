@@ -304,7 +304,8 @@ static_assert(sizeof(Array) == 192 && sizeof(Event) == 48 && sizeof(Block) == 12
                   sizeof(Tally) == 40 && sizeof(ChipRecord) == 40 && sizeof(GroupRecord) == 72 &&
                   sizeof(PoolRecord) == 192 && sizeof(Node) == 24 && sizeof(Witness) == 24 &&
                   sizeof(KernelRecord) == 40 && sizeof(FailureRecord) == 168 && sizeof(Pulse) == 1152 &&
-                  sizeof(Trace) == 80 && sizeof(Written) == 24 && sizeof(Hazard) == 112 && sizeof(ChipSet) == 184 && sizeof(Op) == 168 && sizeof(TracedOp) == 16 &&
+                  sizeof(Trace) == 80 && sizeof(Written) == 24 && sizeof(Hazard) == 112 &&
+                  sizeof(ChipSet) == 184 && sizeof(Op) == 176 && sizeof(TracedOp) == 16 &&
                   offsetof(Header, failures) == 8384,
               "the layout has changed: raise kVersion");
 

@@ -22,7 +22,7 @@ using FactsId = uint32_t;  // All that describes a buffer: the top of a chain of
 using GroupId = uint32_t;  // A device or a mesh: the chips that its pools and programs span.
 using PoolId = uint32_t;
 using KernelId = uint32_t;
-using TraceId = uint32_t;  // Not the runtime's number for it.
+using TraceId = uint32_t;    // Not the runtime's number for it.
 using ChipSetId = uint32_t;  // The chips of a group that run one program.
 using OpId = uint32_t;
 
@@ -182,6 +182,8 @@ struct Op {
   uint32_t cores = 0;
   uint64_t program_bytes = 0;
   uint64_t launches = 0;
+  OpId next = 0;  // For the writer alone: the one that was launched after it the last time.
+  uint32_t unused = 0;
   // Per bank, of DRAM and L1: all that was live at a launch, and how much of it never left its call.
   std::array<uint64_t, 2> used{}, temporaries{};
   Margin least;

@@ -23,6 +23,27 @@ ChipSetId LaunchLog::InternChipSet(GroupId group, StringId chips) {
       [&] { return chip_sets_.size() < layout::kMaxChipSets ? chip_sets_.Append({group, chips}) : 0; });
 }
 
+// A model launches its ops in the same order again and again. By the time that one comes round its record has
+// left the caches, so it is fetched while the op before it runs.
+OpId LaunchLog::OpOf(const LaunchInfo& launch) {
+  const auto is_it = [&](OpId id) {
+    return ops_[id - 1].facts == launch.facts && ops_[id - 1].l1 == launch.l1;
+  };
+  OpId id = last_ != nullptr ? last_->next : 0;
+  if (id == 0 || !is_it(id)) {
+    id = op_index_.FindOrInsert(Hash(launch.facts, launch.l1), is_it, [&] {
+      return ops_.size() < layout::kMaxOps ? ops_.Append({launch.facts, launch.l1}) : 0;
+    });
+    if (last_ != nullptr) last_->next = id;
+  }
+  last_ = ops_.Find(id);
+  if (const Op* const next = last_ != nullptr ? ops_.Find(last_->next) : nullptr) {
+    __builtin_prefetch(next, 1, 2);
+    __builtin_prefetch(&next->least, 1, 2);
+  }
+  return id;
+}
+
 OpId LaunchLog::Add(const LaunchInfo& launch, Nanos time, const std::array<uint64_t, 2>& used) {
   for (const LaunchedProgram& program : launch.programs) {
     ChipSet* const chips = chip_sets_.Find(program.chips);
@@ -33,10 +54,7 @@ OpId LaunchLog::Add(const LaunchInfo& launch, Nanos time, const std::array<uint6
     chips->highest = chips->latest;
     chips->highest_cores = program.cores;
   }
-  const OpId id = op_index_.FindOrInsert(
-      Hash(launch.facts, launch.l1),
-      [&](OpId known) { return ops_[known - 1].facts == launch.facts && ops_[known - 1].l1 == launch.l1; },
-      [&] { return ops_.size() < layout::kMaxOps ? ops_.Append({launch.facts, launch.l1}) : 0; });
+  const OpId id = OpOf(launch);
   Op* const op = ops_.Find(id);
   if (op == nullptr) [[unlikely]] {
     ledger::Add(header_.unlisted_launches, 1);

@@ -24,7 +24,10 @@ class LaunchLog {
   void Redescribe(Op& op, const Buffer& buffer);
 
  private:
+  OpId OpOf(const LaunchInfo& launch);
+
   layout::Header& header_;
+  Op* last_ = nullptr;
   SharedArray<ChipSet> chip_sets_;
   SharedArray<Op> ops_;
   Index op_index_, chip_set_index_;

@@ -45,7 +45,8 @@ inline uint32_t Shard::TallyOf(PoolId pool, FactsId facts) {
 
 // Comes before the change to the pool's total, so that it saves the figures of the peak that the change may
 // replace.
-inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint64_t bytes, int sign, bool at_peak_too) {
+inline void Shard::Count(uint32_t tally_id, const layout::PoolRecord& pool, uint64_t bytes, int sign,
+                         bool at_peak_too) {
   if (tally_id == 0) return;
   layout::Tally& tally = tallies_[tally_id - 1];
   if (const uint64_t peak = Load(pool.peak); tally.saved_at_peak != peak) {
@@ -101,7 +102,7 @@ bool Shard::Free(layout::PoolRecord& pool, PoolId pool_id, uint64_t address, Fre
   if (id == 0) return false;
   layout::Slot* found = &slots_[id - 1];
   __builtin_prefetch(&found->generation, 1);
-  __builtin_prefetch(&found->link, 1);
+  __builtin_prefetch(tallies_.Find(found->link), 1);
   const Nanos now = Now();
   if (found->address != address || found->pool != pool_id) [[unlikely]] {
     id = SlotOf(pool_id, address);
@@ -128,7 +129,8 @@ const layout::Slot* Shard::Find(PoolId pool, uint64_t address) const {
   return slots_.Find(SlotOf(pool, address));
 }
 
-void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts, bool from_the_start) {
+void Shard::Describe(const layout::PoolRecord& pool, PoolId pool_id, uint64_t address, FactsId facts,
+                     bool from_the_start) {
   const uint32_t index = SlotOf(pool_id, address) - 1;
   layout::Slot& slot = slots_[index];
   if (slot.facts == facts) return;

@@ -6,16 +6,20 @@
 
 namespace ttmem::tracker {
 
-// Maps a hash to an id, which is never 0. An entry is one word, the hash's upper 40 bits above the id, so threads
-// need no lock. With the 14 bits that choose the set, two hashes are confused with a chance of 2^-54.
+// Maps a hash to an id, which is never 0. An entry is one word, the hash's upper 40 bits above the id, so
+// threads need no lock. With the 11 bits that choose a place, two hashes are confused with a chance of 2^-51.
 class IdCache {
  public:
-  uint32_t Find(uint64_t hash) const {
+  uint32_t Find(uint64_t hash) {
+    std::atomic<uint64_t>& recent = recent_[hash % recent_.size()];
+    if (const uint32_t id = Match(recent, hash)) [[likely]] {
+      return id;
+    }
     for (const std::atomic<uint64_t>& entry : sets_[hash % kSets]) {
-      const uint64_t difference = entry.load(std::memory_order_acquire) ^ (hash & ~kIdMask);
-      if (difference <= kIdMask) [[likely]] {
-        return static_cast<uint32_t>(difference);
-      }
+      const uint32_t id = Match(entry, hash);
+      if (id == 0) continue;
+      recent.store((hash & ~kIdMask) | id, std::memory_order_release);
+      return id;
     }
     return 0;
   }
@@ -44,6 +48,14 @@ class IdCache {
   static constexpr size_t kSets = 1 << 14, kWays = 8;
   static constexpr uint64_t kIdMask = (1 << 24) - 1;
 
+  static uint32_t Match(const std::atomic<uint64_t>& entry, uint64_t hash) {
+    const uint64_t difference = entry.load(std::memory_order_acquire) ^ (hash & ~kIdMask);
+    return difference <= kIdMask ? difference : 0;
+  }
+
+  // In the large table nearly each entry has a page to itself, and an op makes the processor forget its
+  // pages.
+  std::array<std::atomic<uint64_t>, 2048> recent_{};
   alignas(64) std::array<std::array<std::atomic<uint64_t>, kWays>, kSets> sets_{};
   std::atomic<size_t> evictions_{0};
 };

@@ -26,6 +26,12 @@ std::string RegionAdvice(const Explanation& e, const Advice& advice, const Group
 
 std::string PaddingAdvice(const Explanation& e, const Advice& advice, std::string_view measure,
                           const Grouping& grouping) {
+  if (advice.tensor == nullptr) {
+    return fmt::format(
+        "The buffers at {} take {} per bank beyond what they requested ({}), since each takes whole pages in "
+        "every bank. Fewer and larger tensors waste less.",
+        SiteName(*advice.site, grouping), FormatBytes(advice.bytes_per_bank), measure);
+  }
   const Tensor& tensor = *advice.tensor;
   const Padding padding = PaddingOf(tensor, e.pool->alignment);
   const Bytes data = DataBytes(tensor).value_or(0);
