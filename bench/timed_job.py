@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 DEPTH = 30
-TRACKER_MODES = {"tracked": {}, "recorded": {}, "no sites": {"TTMEM_SITES": "0"}}
+TRACKER_MODES = {"tracked", "recorded"}
 
 
 def enter_mode(mode: str) -> None:
     """Starts again with the tracker only in its own modes, and tt-metal's counters only in `counters`."""
-    env = os.environ | TRACKER_MODES.get(mode, {})
+    env = dict(os.environ)
     if mode not in TRACKER_MODES:
         libraries = env.get("LD_PRELOAD", "").replace(":", " ").split()
         env["LD_PRELOAD"] = ":".join(path for path in libraries if "tt_alloc_tracker" not in path)

@@ -43,7 +43,7 @@ def one_trial(board: str, work: str, count: int, rounds: int, modes: Sequence[st
             mapped = Path(f"/proc/{pids['counters']}/maps").read_text()
             made = {path for path in counter_files() - before if str(path) in mapped}
             ledgers = len(list(host.ledgers.glob("ttmem.*")))
-            if "tt_device_" not in mapped or ledgers != len({"tracked", "recorded", "no sites"} & {*modes}):
+            if "tt_device_" not in mapped or ledgers != len({"tracked", "recorded"} & {*modes}):
                 raise RuntimeError("the jobs are not in the modes that they were asked for")
             samples = interleave(rounds, {mode: partial(one_round, job) for mode, job in jobs.items()})
             for job in jobs.values():

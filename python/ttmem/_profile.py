@@ -17,7 +17,7 @@ from ttmem._sizes import format_bytes
 KINDS = ("dram", "l1", "l1_small", "trace")
 NO_MARGIN = 2**63 - 1
 
-# The tracker reads this, so its shape is fixed: for each open scope, its name and the generator that it is in.
+# The tracker reads this, so its shape is fixed: each open scope's name, and the generator that it is in.
 _open_scopes: ContextVar[tuple[tuple[bytes, FrameType | None], ...]] = ContextVar("ttmem_scopes", default=())
 
 
@@ -41,7 +41,7 @@ def scope(name: str) -> Iterator[None]:
 
 
 def _own_generator(frame: FrameType) -> FrameType | None:
-    """The frame, if it is a generator whose yields leave the scope. A context manager's or a fixture's do not."""
+    """The frame, if it is a generator whose yields leave the scope, as a context manager's do not."""
     if (
         not frame.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
         or frame.f_back is None

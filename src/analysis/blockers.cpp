@@ -91,7 +91,8 @@ void FindBlockersOfRequest(Explanation& e) {
 void FindBlockersOfProgram(Explanation& e, Bytes program_end) {
   const std::vector<Buffer> below =
       Those(e.failure->buffers, [&](const Buffer& buffer) { return buffer.address < program_end; });
-  const std::vector<Buffer> pinned = Those(below, [&](const Buffer& buffer) { return !IsTheJobs(e, buffer); });
+  const std::vector<Buffer> pinned =
+      Those(below, [&](const Buffer& buffer) { return !IsTheJobs(e, buffer); });
   if (!pinned.empty()) e.blockers = FindOlder(e, pinned, program_end - pinned.front().address);
   e.blockers_make_way = !e.blockers.empty();
   if (e.blockers_make_way) {
@@ -101,7 +102,8 @@ void FindBlockersOfProgram(Explanation& e, Bytes program_end) {
     }
     return;
   }
-  e.op_needs_too_much = std::ranges::any_of(pinned, [&](const Buffer& buffer) { return IsTheCalls(e, buffer); });
+  e.op_needs_too_much =
+      std::ranges::any_of(pinned, [&](const Buffer& buffer) { return IsTheCalls(e, buffer); });
   if (!e.op_needs_too_much) e.blockers = below;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 bool Contains(const std::string& text, const std::string& pattern) {
   return !text.empty() && (text.find(pattern) != std::string::npos ||
-         fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0);
+                           fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0);
 }
 
 }  // namespace
@@ -19,8 +19,8 @@ std::vector<bool> MatchingFacts(const Job& job, const std::string& pattern) {
   matching.reserve(job.facts.size());
   for (const Facts& facts : job.facts) {
     const Site& site = facts.site;
-    matching.push_back(pattern.empty() || Contains(site.scope, pattern) ||
-                       Contains(facts.label, pattern) || Contains(*facts.op, pattern) || Contains(*facts.module, pattern) ||
+    matching.push_back(pattern.empty() || Contains(site.scope, pattern) || Contains(facts.label, pattern) ||
+                       Contains(*facts.op, pattern) || Contains(*facts.module, pattern) ||
                        std::any_of(site.frames.begin(), site.frames.end(), [&](const Frame& frame) {
                          return Contains(frame.file + ':' + std::to_string(frame.line), pattern) ||
                                 Contains(frame.function, pattern);

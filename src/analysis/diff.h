@@ -14,7 +14,7 @@ struct SiteChange {
 
 struct PeakChange {
   Peak before, after;
-  std::vector<SiteChange> sites;  // Those that differ, by the size of the difference.
+  std::vector<SiteChange> sites;            // Those that differ, by the size of the difference.
   std::vector<SiteChange> unchanged_sites;  // Largest first.
 };
 

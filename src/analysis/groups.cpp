@@ -14,7 +14,8 @@ constexpr size_t kMostDepth = 32;
 
 struct Node {
   void Add(Bytes bytes) {
-    for (Node* node = this; node != nullptr; node = node->parent) node->highest = std::max(node->highest, node->now += bytes);
+    for (Node* node = this; node != nullptr; node = node->parent)
+      node->highest = std::max(node->highest, node->now += bytes);
   }
   void Remove(Bytes bytes) {
     for (Node* node = this; node != nullptr; node = node->parent) node->now -= bytes;
@@ -76,7 +77,8 @@ class Follower final : public ReplayListener {
   }
   void Freed(const Buffer& buffer, const Event& /*cause*/, Bytes /*pool_bytes*/) override { Kept(buffer); }
   void Kept(const Buffer& buffer) override {
-    if (const auto entry = counted_[buffer.pool].extract(buffer.address)) entry.mapped()->Remove(job_.UsedBytes(buffer));
+    if (const auto entry = counted_[buffer.pool].extract(buffer.address))
+      entry.mapped()->Remove(job_.UsedBytes(buffer));
   }
 
   void Peak(const Pool& pool) {
@@ -103,10 +105,11 @@ std::vector<Group> Fold(const Node& parent) {
   std::vector<NumberedName> names;
   std::map<std::tuple<std::vector<std::string_view>, uint64_t, Bytes, Bytes>, size_t> alike;
   for (const auto& [name, node] : parent.children) {
-    Group group{std::string(name), 1, node->count, node->used, std::max(node->highest, node->used), Fold(*node)};
+    Group group{std::string(name), 1, node->count, node->used, std::max(node->highest, node->used),
+                Fold(*node)};
     NumberedName numbered(name);
-    const auto [place, fresh] =
-        alike.try_emplace({numbered.texts, group.count, group.used_bytes, group.highest_bytes}, groups.size());
+    const auto [place, fresh] = alike.try_emplace(
+        {numbered.texts, group.count, group.used_bytes, group.highest_bytes}, groups.size());
     if (!fresh && groups[place->second].parts == group.parts) {
       ++groups[place->second].instances;
       names[place->second].Include(numbered);
@@ -127,7 +130,8 @@ std::vector<Group> Fold(const Node& parent) {
 
 }  // namespace
 
-Groups GroupBuffers(const Run& run, const BufferSelection& selection, const BufferQuery& query, GroupKey key) {
+Groups GroupBuffers(const Run& run, const BufferSelection& selection, const BufferQuery& query,
+                    GroupKey key) {
   Tree tree(key);
   for (const LiveBuffer& live : selection.buffers) {
     for (Node* node = &tree.Of(*live.job, live.pool().kind, live.buffer->facts); node; node = node->parent) {

@@ -56,23 +56,25 @@ struct Parting {
 // Goes outwards along all the stacks together, until they part.
 Parting FindParting(const Row& row, const Grouping& grouping) {
   if (row.members.size() == 1) return {};
-  std::unordered_map<const void*, std::pair<Stack, Caller>> branches;
+  std::vector<std::pair<Stack, Caller>> branches;
+  std::unordered_map<const void*, size_t> places;
   for (const Member* member : row.members) {
-    auto& [stack, share] = branches[member->site().frames.identity()];
-    stack = member->site().frames;
+    const auto [place, is_new] = places.try_emplace(member->site().frames.identity(), branches.size());
+    if (is_new) branches.emplace_back(member->site().frames, Caller());
+    Caller& share = branches[place->second].second;
     share = {nullptr, share.count + member->count, share.used_bytes + member->used_bytes};
   }
   for (Parting parting;; ++parting.common_frames) {
     std::map<decltype(Place({})), Caller> by_place;
     size_t ended = 0;
-    for (auto& [identity, branch] : branches) {
-      const Frame* frame = TakeUserFrame(branch.first, grouping);
+    for (auto& [stack, share] : branches) {
+      const Frame* frame = TakeUserFrame(stack, grouping);
       if (frame == nullptr) {
         ++ended;
         continue;
       }
       Caller& caller = by_place[Place(*frame)];
-      caller = {frame, caller.count + branch.second.count, caller.used_bytes + branch.second.used_bytes};
+      caller = {frame, caller.count + share.count, caller.used_bytes + share.used_bytes};
     }
     if (by_place.size() == 1 && ended == 0) continue;
     for (const auto& [place, caller] : by_place) parting.callers.push_back(caller);
@@ -173,7 +175,9 @@ std::string_view Common(const Holder& holder, SharedText Facts::* fact) {
   return std::ranges::all_of(holder.members, is_same) ? std::string_view(first) : "";
 }
 
-void Tally::Add(const Job& job, const Buffer& buffer) { Add(job, Share{buffer.facts, 1, job.UsedBytes(buffer)}); }
+void Tally::Add(const Job& job, const Buffer& buffer) {
+  Add(job, Share{buffer.facts, 1, job.UsedBytes(buffer)});
+}
 
 void Tally::Add(const Job& job, const Share& share) {
   if (share.count == 0 && share.used_bytes == 0) return;

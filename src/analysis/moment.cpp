@@ -39,7 +39,8 @@ PoolState AtEnd(const Job& job, PoolId pool) {
   PoolState state{&job, pool, job.as_of, LiveBuffers(job, pool), !job.pools[pool].closed};
   if (state.pool().kind != Kind::kL1) return state;
   for (const ProgramExtent& extent : job.programs) {
-    if (extent.group == state.pool().group && extent.peak_end > (state.programs ? state.programs->peak_end : 0))
+    if (extent.group == state.pool().group &&
+        extent.peak_end > (state.programs ? state.programs->peak_end : 0))
       state.programs = &extent;
   }
   return state;
@@ -121,7 +122,8 @@ Moment AtTime(const Run& run, const Job& job, uint32_t group, Nanos time) {
   if (pools.empty()) copy();
   if (in_gap) return {};
   Moment moment;
-  for (auto& [pool, buffers] : pools) moment.push_back(Replayed(job, pool, time, std::move(buffers), corrections));
+  for (auto& [pool, buffers] : pools)
+    moment.push_back(Replayed(job, pool, time, std::move(buffers), corrections));
   return moment;
 }
 

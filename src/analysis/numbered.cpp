@@ -23,7 +23,8 @@ NumberedName::NumberedName(std::string_view name) {
 }
 
 void NumberedName::Include(const NumberedName& other) {
-  for (size_t i = 0; i < numbers.size(); ++i) numbers[i].insert(other.numbers[i].begin(), other.numbers[i].end());
+  for (size_t i = 0; i < numbers.size(); ++i)
+    numbers[i].insert(other.numbers[i].begin(), other.numbers[i].end());
 }
 
 std::string NumberedName::Text() const {

@@ -107,7 +107,8 @@ int ExitStatus(const Verdicts& verdicts) {
   constexpr int kOver = 3, kNotChecked = 1;
   const auto& [budgets, margin] = verdicts;
   if (std::ranges::any_of(budgets, &BudgetResult::over) || (margin && margin->under())) return kOver;
-  return std::ranges::all_of(budgets, &BudgetResult::within) && (!margin || margin->within()) ? 0 : kNotChecked;
+  return std::ranges::all_of(budgets, &BudgetResult::within) && (!margin || margin->within()) ? 0
+                                                                                              : kNotChecked;
 }
 
 }  // namespace ttmem

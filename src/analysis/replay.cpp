@@ -91,9 +91,9 @@ void Corrections::Described(const Buffer& buffer, Nanos /*time*/, Bytes /*pool_b
 
 FactsId Corrections::FinalFacts(const Buffer& buffer) {
   if (!std::exchange(sorted_, true)) std::ranges::stable_sort(all_, {}, &Correction::buffer);
-  const auto own = std::ranges::equal_range(all_, std::tuple(buffer.time, buffer.pool, buffer.address), {},
-                                            &Correction::buffer);
-  return own.empty() ? buffer.facts : own.back().facts;
+  const std::tuple key(buffer.time, buffer.pool, buffer.address);
+  const auto after = std::ranges::upper_bound(all_, key, {}, &Correction::buffer);
+  return after != all_.begin() && std::prev(after)->buffer == key ? std::prev(after)->facts : buffer.facts;
 }
 
 void VisitEvents(const Run& run, size_t job, const std::function<void(const Event&)>& visit) {

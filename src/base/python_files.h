@@ -20,9 +20,9 @@ inline bool InRuntimePackage(std::string_view path) {
 inline bool InHarness(std::string_view path) {
   const bool standard = HasAny(path, {"/lib/python3", "/lib64/python3"}) && !HasAny(path, {"-packages/"});
   return standard || InRuntimePackage(path) ||
-         HasAny(path, {"/_pytest/", "/pluggy/", "/xdist/", "/execnet/", "<remote exec>", "/IPython/",
-                       "/ipykernel/", "/traitlets/", "/tornado/", "/anyio/", "/click/", "/uvicorn/",
-                       "/starlette/", "/fastapi/"});
+         HasAny(path,
+                {"/_pytest/", "/pluggy/", "/xdist/", "/execnet/", "<remote exec>", "/IPython/", "/ipykernel/",
+                 "/traitlets/", "/tornado/", "/anyio/", "/click/", "/uvicorn/", "/starlette/", "/fastapi/"});
 }
 
 }  // namespace ttmem

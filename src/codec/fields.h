@@ -40,7 +40,8 @@ TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, bo
 TTMEM_FIELDS(Pool, kind, group, chips, banks, alignment, base, capacity_bytes_per_bank, opaque, opened,
              closed, used_bytes, peak_bytes, peak_time, at_peak, given_size, reach_bytes_per_bank);
 TTMEM_FIELDS(Margin, bytes_per_core, base, end, time, facts, pool, replayed, against);
-TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts, chips, cores, peak_cores, time, least);
+TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts, chips, cores, peak_cores, time,
+             least);
 TTMEM_FIELDS(Kernel, name, type, bytes, chips, facts, id);
 TTMEM_FIELDS(Failure, cause, kind, pool, facts, op, message, requested_bytes_per_bank, address_limit,
              program_end, program_ceiling, trace_region_bytes, time, last_time, count, survived, buffers,
@@ -53,8 +54,8 @@ TTMEM_FIELDS(Hazard, type, buffer, begin, end, other_facts, other_pool, trace, b
 TTMEM_FIELDS(Effort, allocations, launches, frees, freed_bytes);
 TTMEM_FIELDS(Step, first, last, effort, pools, sites);
 TTMEM_FIELDS(Timeline, start, interval, steps, at_last_allocation, drawn_until, counts_effort);
-TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, dropped_traces, unlisted_launches,
-             buffers_dropped, notice);
+TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown_frees, dropped_traces,
+             unlisted_launches, buffers_dropped, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
              footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline, losses,
              knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes);

@@ -132,7 +132,7 @@ struct Failure {
   uint64_t used_per_bank = 0;
   std::optional<std::vector<Buffer>> buffers;  // By address. Nothing if there was no room for the copy.
   std::vector<uint64_t> inputs;  // The addresses of those that the failing call was given, in order.
-  bool went_on = false;                        // The process has allocated a buffer since.
+  bool went_on = false;          // The process has allocated a buffer since.
 };
 
 struct Batch {
@@ -213,7 +213,7 @@ class Reader {
   uint64_t CountFailures();  // All that there have been: the kept ones with their repeats, and the dropped.
   // Their ids count from 1. `written` gets the ranges that they name.
   std::vector<Trace> ReadTraces(std::vector<Written>& written);
-  std::vector<Hazard> ReadHazards();  // Oldest first.
+  std::vector<Hazard> ReadHazards();          // Oldest first.
   std::vector<ChipSetRecord> ReadChipSets();  // Their ids count from 1.
   OpList ReadOps();
   // The lowest id among those read so far whose facts have the same stack, scope, label and role, taking a

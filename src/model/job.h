@@ -84,11 +84,11 @@ struct ProgramExtent {
 // The launches with the same facts on one mesh. Each size is the highest at any of them.
 struct Op {
   FactsId facts = 0;
-  uint32_t extent = 0;  // An index into Job::programs, for the chips of its largest program.
-  uint32_t cores = 0;   // Of that program's buffers; 0 if unknown.
+  uint32_t extent = 0;                  // An index into Job::programs, for the chips of its largest program.
+  uint32_t cores = 0;                   // Of that program's buffers; 0 if unknown.
   uint64_t launches = 0, replayed = 0;  // The first includes the second.
   Bytes program_bytes_per_core = 0;
-  Bytes dram_bytes = 0, l1_bytes = 0;  // All that was live,
+  Bytes dram_bytes = 0, l1_bytes = 0;                      // All that was live,
   Bytes temporary_dram_bytes = 0, temporary_l1_bytes = 0;  // and how much of it never left the call.
   Margin least;
 };
@@ -184,7 +184,7 @@ struct Failure {
   Bytes overlap_bytes_per_bank = 0;  // For kTraceOverlap.
   std::optional<uint32_t> trace;     // The one whose capture was ending: an index into Job::traces.
   Bytes requested_bytes = 0;         // Over all banks; 0 if the runtime does not tell.
-  std::vector<Bytes> inputs;         // The addresses of the buffers that the failing call was given, in order.
+  std::vector<Bytes> inputs;  // The addresses of the buffers that the failing call was given, in order.
 };
 
 // What is missing from a job's figures.
@@ -195,8 +195,8 @@ struct Losses {
   uint64_t unknown_frees = 0;
   uint64_t dropped_traces = 0;
   uint64_t unlisted_launches = 0;  // They are in no Op, but count for the least margin.
-  bool buffers_dropped = false;  // Job::buffers is empty for want of room, whatever was live.
-  std::string notice;            // From the tracker, for example which hooks are missing.
+  bool buffers_dropped = false;    // Job::buffers is empty for want of room, whatever was live.
+  std::string notice;              // From the tracker, for example which hooks are missing.
 };
 
 enum class JobState : uint8_t { kRunning, kExited, kKilled };
@@ -226,7 +226,7 @@ struct Job {
   bool knows_traces = false;  // Otherwise it may have had any traces and hazards.
   std::vector<Trace> traces;  // Oldest first, as are the hazards.
   std::vector<Hazard> hazards;
-  HazardCounts hazard_counts{};  // With those that found no room in the list.
+  HazardCounts hazard_counts{};    // With those that found no room in the list.
   bool knows_launches = false;     // Otherwise it may have had any ops and margins.
   std::vector<Op> ops;             // In order of their first launch.
   bool knows_kernel_sizes = true;  // Not if a stand-in compiled them.

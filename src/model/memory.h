@@ -59,7 +59,8 @@ struct ProgramBuffers {
   std::optional<int64_t> least_margin_bytes_per_core;  // Of any launch; none if there has been none.
 
   void LowerMargin(std::optional<int64_t> margin) {
-    if (margin) least_margin_bytes_per_core = std::min(*margin, least_margin_bytes_per_core.value_or(*margin));
+    if (margin)
+      least_margin_bytes_per_core = std::min(*margin, least_margin_bytes_per_core.value_or(*margin));
   }
 };
 

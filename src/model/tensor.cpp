@@ -8,7 +8,7 @@ namespace {
 std::optional<Bytes> BytesOf(std::span<const uint32_t> shape, std::string_view dtype) {
   constexpr Bytes kBlock = 16;
   constexpr std::pair<std::string_view, Bytes> kBytesPerBlock[] = {
-      {"bfloat16", 32}, {"float32", 64}, {"uint32", 64}, {"int32", 64}, {"uint16", 32},
+      {"bfloat16", 32}, {"float32", 64}, {"uint32", 64},   {"int32", 64},     {"uint16", 32},
       {"uint8", 16},    {"int8", 16},    {"fp8_e4m3", 16}, {"bfloat8_b", 17}, {"bfloat4_b", 9}};
   Bytes volume = 1;
   for (const uint32_t size : shape) volume *= size;

@@ -18,7 +18,8 @@ Job WithoutLists(const Job& job, Cut cut) {
   // This names every field, so that a new one cannot be left out unnoticed.
   const auto& [id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
                footprints, chip_peaks, facts, buffers, programs, kernels, unloaded_kernels, failures,
-               timeline, losses, knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes] = job;
+               timeline, losses, knows_traces, traces, hazards, hazard_counts, knows_launches, ops,
+               knows_kernel_sizes] = job;
   Job brief = {id,    run_id,   identity, state, quality,    started,   started_unix,
                as_of, ended_by, chips,    {},    footprints, chip_peaks};
   brief.losses = losses;

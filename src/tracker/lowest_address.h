@@ -14,11 +14,11 @@ class LowestAddress {
 
   uint64_t Get() const { return __atomic_load_n(&lowest_, __ATOMIC_RELAXED); }
 
-  void Add(uint64_t address) {
+  [[gnu::noinline]] void Add(uint64_t address) {
     all_.insert(PlaceOf(address), address);
     Publish();
   }
-  void Remove(uint64_t address) {
+  [[gnu::noinline]] void Remove(uint64_t address) {
     if (const auto place = PlaceOf(address); place != all_.end() && *place == address) all_.erase(place);
     Publish();
   }
@@ -33,7 +33,8 @@ class LowestAddress {
   }
   void Publish() { __atomic_store_n(&lowest_, all_.empty() ? kNone : all_.back(), __ATOMIC_RELAXED); }
 
-  std::vector<uint64_t> all_;  // Highest first. L1 is handed out from the top, so most changes are at the end.
+  std::vector<uint64_t>
+      all_;  // Highest first. L1 is handed out from the top, so most changes are at the end.
   uint64_t lowest_ = kNone;
 };
 

@@ -19,8 +19,8 @@ struct Owner {
 // each request, so past these limits the further instances of a class are one, "Request[*]".
 class ModuleTree {
  public:
-  static constexpr size_t kMostInstances = 1024;     // Of one class under one parent,
-  static constexpr size_t kMostDescendants = 4096;   // and of the modules in and under those.
+  static constexpr size_t kMostInstances = 1024;    // Of one class under one parent,
+  static constexpr size_t kMostDescendants = 4096;  // and of the modules in and under those.
   static constexpr size_t kMostNumbered = 32'768;
   // What lies past these two counts as its parent.
   static constexpr size_t kMostModules = 65'536, kMostDepth = 16;

@@ -103,14 +103,20 @@ RuntimeError ParseRuntimeError(std::string_view text) {
 }
 
 std::string_view OpInSymbol(std::string_view mangled) {
+  // A few ops, such as Pool2D, are not named as one. They are known as the first argument of these templates.
+  const size_t arguments =
+      std::min(mangled.find("26MeshDeviceOperationAdapterI"), mangled.find("16device_operation6launchI"));
   // An identifier is its length and then its letters. Other digits occur too, so each is tried as a start.
   for (size_t at = 0; at < mangled.size(); ++at) {
     const std::optional<size_t> size = LeadingNumber<size_t>(mangled.substr(at));
     const size_t start = size ? mangled.find_first_not_of("0123456789", at) : kNone;
-    if (start == kNone || *size > mangled.size() - start) continue;
-    const std::string_view name = mangled.substr(start, *size);
-    if (!name.ends_with("Operation") || name[0] < 'A' || name[0] > 'Z') continue;
-    if (name != "Operation" && name != "DeviceOperation") return name;
+    if (start == kNone || *size > mangled.size() - start || mangled[start] < 'A' || mangled[start] > 'Z')
+      continue;
+    const std::string_view name = mangled.substr(start, *size), rest = mangled.substr(start + *size);
+    if (name.empty() || name == "Operation" || name.starts_with("DeviceOperation")) continue;
+    if (name.ends_with("Operation") || rest.starts_with("21create_output_tensors") ||
+        (at > arguments && rest.starts_with('E')))
+      return name;
   }
   return {};
 }

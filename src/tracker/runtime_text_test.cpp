@@ -73,6 +73,17 @@ TEST(OpInSymbol, FindsTheTemplateArgument) {
   EXPECT_EQ(OpInSymbol("_ZN4ttnn15DeviceOperation3addE99"), "");
 }
 
+TEST(OpInSymbol, KnowsAnOpOfAnyNameByItsPlace) {
+  EXPECT_EQ(OpInSymbol("_ZN4ttnn10operations4pool6Pool2D21create_output_tensorsERKNS2_13tensor_args_tE"),
+            "Pool2D");
+  EXPECT_EQ(
+      OpInSymbol(
+          "_ZN4ttnn16device_operation6detail21enqueue_mesh_workloadITkNS0_36DeviceOperationWithMeshDevice"
+          "AdapterENS0_26MeshDeviceOperationAdapterINS_10operations13data_movement4FoldEEEEEv"),
+      "Fold");
+  EXPECT_EQ(OpInSymbol("_ZN4ttnn10max_pool2dERKN2tt8tt_metal6TensorE"), "");
+}
+
 TEST(KernelName, IsTheFolderBelowKernels) {
   EXPECT_EQ(KernelName("/kernels/cache/77/kernels/cq_prefetch/123/brisc/brisc.elf"), "cq_prefetch");
   EXPECT_EQ(KernelName("/elsewhere/brisc.elf"), "brisc.elf");

@@ -20,6 +20,11 @@ void Show(const Run& run) {
   LeaksText(FindLeaks(run, {}, 0));
   BuffersText(SelectBuffers(AtEnd(run)), false);
   DiffText(Diff(run, run));
+  const std::vector<OpRow> ops = SelectOps(run, {.fold_layers = true});
+  OpsText(ops);
+  if (!ops.empty()) OpText(ops.front(), {});
+  GroupsText(GroupBuffers(run, SelectBuffers(AtEnd(run)), {}, GroupKey::kModule), "module");
+  Dump(OpsJson(run, ops));
   Dump(ReportJson(run));
   Dump(FailuresJson(run));
   Dump(MapJson(AtEnd(run)));

@@ -78,7 +78,7 @@ def test_short_jobs_beside_the_daemon_are_all_recorded(host, count):
     ids=["half stays free", "a sixteenth is kept", "none within the headroom"],
 )
 def test_ended_ledgers_give_way_to_other_files(host, others, least_free, ended_bytes):
-    command = sys.executable, host.script(JOBS), 80
+    command = sys.executable, host.script(JOBS), 160  # Enough for their ledgers to pass a sixteenth.
     seen = in_small_folder(host, *command, others=others, env={"TT_ALLOC_TRACKING_ENABLED": "1"})
     assert seen["least_free"] >= least_free
     assert ended_bytes[0] <= seen["ended_bytes"] <= ended_bytes[1]

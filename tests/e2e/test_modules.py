@@ -1,4 +1,4 @@
-"""Modules and scopes on each supported CPython, the trees that they make, and helpers that are looked past."""
+"""Modules and scopes on each supported CPython, their trees, and helpers that are looked past."""
 
 import pytest
 from harness import standin

@@ -14,7 +14,8 @@ TIGHT = """
     import sys, kit, ttnn
     mesh = kit.open_mesh()
     def in_l1(bytes_per_core):
-        return ttnn.empty((64, bytes_per_core // 2), ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
+        shape = 64, bytes_per_core // 2
+        return ttnn.empty(shape, ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
     a = ttnn.empty((32, 2048), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)
     ttnn.linear(a, ttnn.empty((2048, 128256), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh))  # large
     for size in 0, 1200 * kit.KIB + int(sys.argv[1]), 0:

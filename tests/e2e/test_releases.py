@@ -45,7 +45,7 @@ pytestmark = pytest.mark.parametrize(
 
 def test_totals_are_exact_and_chips_are_known(host, release):
     python = python_with_ttnn(release.version, release.python)
-    chips = follow_churn(host, python, "t3000", 2, 4, seed=1)
+    chips = follow_churn(host, python, "t3000", 2, 4, seed=1, sees_launches=release.program_buffers)
     assert {(chip["arch"], chip["board"]) for chip in chips} == {("wormhole_b0", "n300")}
     assert sum(chip["remote"] for chip in chips) == 4
 
@@ -85,7 +85,8 @@ def test_each_fact_of_a_tensor_is_right_or_null(host, release):
         mesh = kit.open_mesh(1, 2)
         class Model:
             def forward(self):
-                x = ttnn.allocate_tensor_on_device(ttnn.Shape([3, 40, 64]), ttnn.float32, ttnn.TILE_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
+                shape, where = ttnn.Shape([3, 40, 64]), ttnn.L1_MEMORY_CONFIG
+                x = ttnn.allocate_tensor_on_device(shape, ttnn.float32, ttnn.TILE_LAYOUT, mesh, where)
                 return ttnn.relu(x)
         output = Model().forward()
         kit.pause()
@@ -94,7 +95,8 @@ def test_each_fact_of_a_tensor_is_right_or_null(host, release):
     python = python_with_ttnn(release.version, release.python)
     pid = host.start(TTMEM, "run", "--mock", "n300", "--", python, script).hear()["pid"]
     (buffer,) = host.json("buffers", pid, "--kind", "l1")["buffers"]
-    assert (buffer["role"], buffer["op"], buffer["module"]) == ("tensor", "UnaryDeviceOperation", "Model")
+    op = "UnaryNgDeviceOperation" if release.version == "0.68.0" else "UnaryDeviceOperation"
+    assert (buffer["role"], buffer["op"], buffer["module"]) == ("tensor", op, "Model")
     types = {
         "padded_shape": [3, 64, 64],
         "dtype": "float32",
@@ -105,7 +107,7 @@ def test_each_fact_of_a_tensor_is_right_or_null(host, release):
     expected = types if release.tells_types() else dict.fromkeys(types)
     assert buffer["tensor"] == {"shape": [3, 40, 64], "cores": None} | expected
     ops = host.json("ops", pid)["ops"]
-    assert [op["op"] for op in ops] == [buffer["op"]] if release.program_buffers else ops is None
+    assert [each["op"] for each in ops] == [op] if release.program_buffers else ops is None
 
 
 def test_traces_run_or_one_line_says_that_they_do_not(host, release):
@@ -127,7 +129,7 @@ def test_traces_run_or_one_line_says_that_they_do_not(host, release):
         TTMEM, "run", "--mock", "n150", "--", python_with_ttnn(release.version, release.python), script
     )
     said = job.hear()
-    assert_exact(host.json("status"), said["truth"], 1)
+    assert_exact(host.json("status"), said["truth"], 1, sees_launches=release.program_buffers)
     report = host.json("report", said["pid"])
     assert job.errors().count("a mock runs traces only on") == (not release.traces)
     if release.traces:

@@ -118,12 +118,13 @@ CLASH = """
     where = ttnn.DRAM_MEMORY_CONFIG if "dram" in sys.argv else ttnn.L1_MEMORY_CONFIG
     bias = ttnn.empty((32, 32), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
     skip = ttnn.empty((2048, 8000), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, where)  # skip
-    side = int(sys.argv[1])
-    x = ttnn.empty((1, side, side, 128), ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)  # input
+    side, l1 = int(sys.argv[1]), ttnn.L1_MEMORY_CONFIG
+    x = ttnn.empty((1, side, side, 128), ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh, l1)  # input
     ttnn.conv2d(  # convolution
         input_tensor=x, weight_tensor=ttnn.zeros((128, 128, 3, 3), dtype=ttnn.bfloat16), device=mesh,
-        in_channels=128, out_channels=128, batch_size=1, input_height=side, input_width=side, kernel_size=(3, 3),
-        padding=(1, 1), conv_config=ttnn.Conv2dConfig(shard_layout=ttnn.TensorMemoryLayout.HEIGHT_SHARDED),
+        in_channels=128, out_channels=128, batch_size=1, input_height=side, input_width=side,
+        kernel_size=(3, 3), padding=(1, 1),
+        conv_config=ttnn.Conv2dConfig(shard_layout=ttnn.TensorMemoryLayout.HEIGHT_SHARDED),
     )
 """
 

@@ -3,8 +3,9 @@
 from harness.host import ROOT, TTMEM
 
 
-def assert_exact(status, truth, count):
-    assert all("driver" in notice for notice in status["notices"]), status["notices"]
+def assert_exact(status, truth, count, sees_launches=True):
+    expected = ["driver"] if sees_launches else ["driver", "not tracked: launches, program buffers"]
+    assert all(any(text in notice for text in expected) for notice in status["notices"]), status["notices"]
     assert status["counters"]["unknown_frees"] == 0
     (process,) = status["processes"]
     for chips in (status["chips"], process["chips"]):
@@ -19,7 +20,7 @@ def assert_exact(status, truth, count):
                 assert chip["memory"][kind]["quality"] == "exact"
 
 
-def follow_churn(host, python, board, rows, columns, seed):
+def follow_churn(host, python, board, rows, columns, seed, sees_launches=True):
     """Runs the random workload, checks each of its checkpoints, and returns the chips at the last."""
     churn = ROOT / "tests/jobs/churn.py"
     job = host.start(TTMEM, "run", "--mock", board, "--", python, churn, rows, columns, seed)
@@ -27,7 +28,7 @@ def follow_churn(host, python, board, rows, columns, seed):
     while True:
         said = job.hear()
         status = host.json("status")
-        assert_exact(status, said["truth"], rows * columns)
+        assert_exact(status, said["truth"], rows * columns, sees_launches)
         kinds_seen |= {kind for kind, figures in said["truth"].items() if figures["used_bytes"]}
         job.resume()
         if not said["more"]:

@@ -41,7 +41,7 @@ def python_with_umd(release):
 
 
 def python_with_resnet(release):
-    """With tt-symbiote, which runs Hugging Face's models on ttnn. None if there is no micromamba for torch."""
+    """With tt-symbiote, which runs Hugging Face's models on ttnn. None without micromamba, for torch."""
     folder = CACHE / f"resnet-{release}"
     python, done = folder / "bin/python", folder / "complete"
     with _locked(folder.name):

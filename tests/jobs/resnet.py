@@ -1,4 +1,4 @@
-"""Hugging Face's ResNet-50, with random weights, as tt-symbiote runs it on ttnn. Usage: resnet.py L1_SMALL_SIZE"""
+"""Hugging Face's ResNet-50, with random weights, on ttnn by tt-symbiote. Usage: resnet.py L1_SMALL_SIZE"""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Makes seeded random tensors and runs many ops on them. Tells what ttnn says of each. Usage: ROWS COLUMNS SEED"""
+"""Runs many ops on seeded random tensors, and tells what ttnn says of each. Usage: ROWS COLUMNS SEED"""
 
 import random
 import sys

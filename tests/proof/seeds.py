@@ -42,9 +42,7 @@ def from_run_file(host, query):
 def job_record(host):
     (record,) = from_run_file(host, "SELECT record FROM jobs")
     job = json.loads(record)
-    for series in job["timeline"]["pools"] + job["timeline"]["sites"]:  # Or most numbers would be theirs.
-        for bound in ("low", "high"):
-            series[bound] = series[bound][-16:]
+    del job["timeline"]["steps"][:-8]  # Or most numbers would be theirs.
     return [json.dumps(job, separators=(",", ":"))]
 
 

@@ -14,12 +14,13 @@ from harness.variant import ADDRESS, ASAN_OPTIONS, FIXED_ADDRESSES, THREAD, chec
 pytestmark = [pytest.mark.full, pytest.mark.timeout(0)]
 
 SUITES = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/e2e").glob("test_*.py"))
-# These spend their time in a browser, a shell or a package, and little of it in ttmem.
-SKIPPED = {"dashboard", "guides", "manual", "notebook", "python", "releases"}
+# These spend their time in a browser, a shell, a package or a model, and little of it in ttmem.
+SKIPPED = {"dashboard", "guides", "manual", "notebook", "python", "releases", "resnet"}
 # These start threads: the daemon's, the driver's samplers, the history's writer and the outbox.
 THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "run_files"]
 # A sanitizer keeps freed memory from being used again.
 MEASURES_MEMORY = "stays_level"
+PACKS_A_WHEEL = "test_the_markers"  # That takes a whole build.
 # Their jobs are C or C++, so the tracker is sanitized too. The tests left out load it into other programs.
 NATIVE_JOBS = ["client_api", "guest"]
 NEEDS_PLAIN_TRACKER = "exports_only or left_alone or by_the_job_itself or parents_scopes or past_the_end"
@@ -62,7 +63,7 @@ def only_ttmem_of(variant):
         yield folder
 
 
-def run_suite(suite, build, left_out=MEASURES_MEMORY):
+def run_suite(suite, build, left_out=f"{MEASURES_MEMORY} or {PACKS_A_WHEEL}"):
     with no_reports() as env:
         env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
         pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full"]

@@ -53,8 +53,8 @@ FailureLog::Record& FailureLog::Vacancy(uint64_t body_size, const Record* repeat
 }
 
 uint32_t FailureLog::Add(const FailureFigures& figures, StringId op, std::string_view text,
-               std::span<const uint64_t> inputs,
-                         const layout::PoolRecord* pool, std::span<const Shard> shards) {
+                         std::span<const uint64_t> inputs, const layout::PoolRecord* pool,
+                         std::span<const Shard> shards) {
   uint64_t buffers = 0;
   for (const Shard& shard : shards)
     shard.ForEachBuffer(figures.pool, [&](const layout::Slot&) { ++buffers; });

@@ -15,8 +15,8 @@ class FailureLog {
 
   // `pool` is null if the facts name none. Returns the failure's id.
   uint32_t Add(const FailureFigures& figures, StringId op, std::string_view text,
-               std::span<const uint64_t> inputs,
-               const layout::PoolRecord* pool, std::span<const Shard> shards);
+               std::span<const uint64_t> inputs, const layout::PoolRecord* pool,
+               std::span<const Shard> shards);
 
  private:
   using Record = layout::FailureRecord;

@@ -14,6 +14,8 @@ void Lower(Margin& least, Margin margin) {
   Publish(least.bytes, bytes);
 }
 
+bool IsOpOf(const Op& op, const LaunchInfo& launch) { return op.facts == launch.facts && op.l1 == launch.l1; }
+
 }  // namespace
 
 ChipSetId LaunchLog::InternChipSet(GroupId group, StringId chips) {
@@ -23,17 +25,18 @@ ChipSetId LaunchLog::InternChipSet(GroupId group, StringId chips) {
       [&] { return chip_sets_.size() < layout::kMaxChipSets ? chip_sets_.Append({group, chips}) : 0; });
 }
 
+[[gnu::noinline]] OpId LaunchLog::LookUp(const LaunchInfo& launch) {
+  return op_index_.FindOrInsert(
+      Hash(launch.facts, launch.l1), [&](OpId id) { return IsOpOf(ops_[id - 1], launch); },
+      [&] { return ops_.size() < layout::kMaxOps ? ops_.Append({launch.facts, launch.l1}) : 0; });
+}
+
 // A model launches its ops in the same order again and again. By the time that one comes round its record has
 // left the caches, so it is fetched while the op before it runs.
 OpId LaunchLog::OpOf(const LaunchInfo& launch) {
-  const auto is_it = [&](OpId id) {
-    return ops_[id - 1].facts == launch.facts && ops_[id - 1].l1 == launch.l1;
-  };
   OpId id = last_ != nullptr ? last_->next : 0;
-  if (id == 0 || !is_it(id)) {
-    id = op_index_.FindOrInsert(Hash(launch.facts, launch.l1), is_it, [&] {
-      return ops_.size() < layout::kMaxOps ? ops_.Append({launch.facts, launch.l1}) : 0;
-    });
+  if (id == 0 || !IsOpOf(ops_[id - 1], launch)) [[unlikely]] {
+    id = LookUp(launch);
     if (last_ != nullptr) last_->next = id;
   }
   last_ = ops_.Find(id);

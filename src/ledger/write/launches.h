@@ -24,6 +24,7 @@ class LaunchLog {
   void Redescribe(Op& op, const Buffer& buffer);
 
  private:
+  OpId LookUp(const LaunchInfo& launch);
   OpId OpOf(const LaunchInfo& launch);
 
   layout::Header& header_;

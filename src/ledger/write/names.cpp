@@ -130,7 +130,8 @@ std::optional<FactsId> Names::RecallNode(const layout::Node& node) const {
   return id != 0 && Key(nodes_[id - 1]) == Key(node) ? std::optional(id) : std::nullopt;
 }
 
-std::optional<FactsId> Names::RecallWithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number) const {
+std::optional<FactsId> Names::RecallWithFact(FactsId facts, NodeKind kind, StringId text,
+                                             uint64_t number) const {
   return Replace(facts, {.position = number, .text = text, .kind = static_cast<uint8_t>(kind)},
                  [&](const layout::Node& node) { return RecallNode(node); });
 }

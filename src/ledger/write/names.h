@@ -26,7 +26,8 @@ class Names {
 
   // The rest take no lock. The first two know only what was interned lately.
   std::optional<StringId> Recall(std::string_view text) const;
-  std::optional<FactsId> RecallWithFact(FactsId facts, NodeKind kind, StringId text, uint64_t number = 0) const;
+  std::optional<FactsId> RecallWithFact(FactsId facts, NodeKind kind, StringId text,
+                                        uint64_t number = 0) const;
   std::string_view Text(StringId id) const;
   const layout::Node* FindFact(FactsId facts, NodeKind kind) const;
 

@@ -60,6 +60,20 @@ Writer* CreateFromEnvironment() noexcept try {
   return nullptr;
 }
 
+[[gnu::cold, gnu::noinline]] Writer* StartWriter() noexcept {
+  PerProcess* state = per_process.load();
+  if (state != nullptr && state->failed) return nullptr;
+  const Discreet discreet;
+  if (state == nullptr) state = MakePerProcess();
+  if (state == nullptr) return nullptr;
+  const Hold hold(state->lock);
+  if (state->writer == nullptr && !state->failed) {
+    state->writer = CreateFromEnvironment();
+    state->failed = state->writer == nullptr;
+  }
+  return state->writer;
+}
+
 }  // namespace
 
 std::string ChosenFolder(const family::Membership& rolls) {
@@ -87,20 +101,8 @@ Writer* Writer::Existing() noexcept {
 }
 
 Writer* Writer::Current() noexcept {
-  if (Writer* const writer = Existing()) [[likely]] {
-    return writer;
-  }
-  PerProcess* state = per_process.load();
-  if (state != nullptr && state->failed) return nullptr;
-  const Discreet discreet;
-  if (state == nullptr) state = MakePerProcess();
-  if (state == nullptr) return nullptr;
-  const Hold hold(state->lock);
-  if (state->writer == nullptr && !state->failed) {
-    state->writer = CreateFromEnvironment();
-    state->failed = state->writer == nullptr;
-  }
-  return state->writer;
+  Writer* const writer = Existing();
+  return writer != nullptr ? writer : StartWriter();
 }
 
 }  // namespace ttmem::ledger

@@ -28,9 +28,7 @@ class BlockStock {
 class Ring {
  public:
   Ring(BlockStock& stock, layout::ShardPulse& pulse, uint32_t shard)
-      : stock_(stock), pulse_(pulse), shard_(shard), block_(shard), next_(stock[shard].events.data()) {
-    stock[shard].tag = layout::Block::Tag(shard, 0);
-  }
+      : stock_(stock), pulse_(pulse), shard_(shard), block_(shard) {}
 
   uint64_t count() const { return count_; }
 
@@ -48,9 +46,10 @@ class Ring {
   }
 
  private:
+  // The first is tagged only now, so that an idle shard leaves no page in an ended ledger.
   [[gnu::cold, gnu::noinline]] void NextBlock() {
     const uint32_t full = block_;
-    block_ = stock_.Trade(full);
+    if (count_ != 0) block_ = stock_.Trade(full);
     layout::Block& block = stock_[block_];
     Announce(block.tag, layout::Block::Tag(shard_, count_));
     block.previous = full;
@@ -62,8 +61,8 @@ class Ring {
   layout::ShardPulse& pulse_;
   uint32_t shard_;
   uint32_t block_;
-  Event* next_;
-  uint32_t room_ = layout::Block::kEvents;
+  Event* next_ = nullptr;
+  uint32_t room_ = 0;
   uint64_t count_ = 0;
 };
 

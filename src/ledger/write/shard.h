@@ -52,7 +52,8 @@ class alignas(layout::kCacheLine) Shard {
   void Evict(layout::PoolRecord& pool, PoolId pool_id, uint64_t address);
   uint32_t AddTally(PoolId pool, FactsId facts);
   uint32_t TallyOf(PoolId pool, FactsId facts);
-  void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign, bool at_peak_too = false);
+  void Count(uint32_t tally, const layout::PoolRecord& pool, uint64_t bytes, int sign,
+             bool at_peak_too = false);
 
   const uint32_t number_;
   uint32_t free_slot_ = 0;  // Ids: the heads of two lists.

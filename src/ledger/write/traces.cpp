@@ -19,7 +19,8 @@ TraceId TraceLog::Begin(const Trace& trace) {
   return id;
 }
 
-void TraceLog::End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written, std::span<const TracedOp> ops) {
+void TraceLog::End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written,
+                   std::span<const TracedOp> ops) {
   trace.capture = capture;
   trace.ended = Now();
   trace.first_written = written_.size();

@@ -19,7 +19,8 @@ class TraceLog {
 
   Trace* Find(TraceId id) const { return traces_.Find(id); }
   TraceId Begin(const Trace& trace);  // 0 if there is no room.
-  void End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written, std::span<const TracedOp> ops);
+  void End(Trace& trace, TraceState state, const Capture& capture, std::span<const Written> written,
+           std::span<const TracedOp> ops);
   void AddHazard(Hazard hazard);
 
  private:

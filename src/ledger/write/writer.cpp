@@ -111,7 +111,8 @@ struct WriterState {
   std::optional<Buffer> Find(PoolId pool, uint64_t address);
   // `change` gives the facts that the buffer is to have, and may take long. False if it is not live.
   bool Redescribe(PoolId pool, uint64_t address, bool from_the_start, const auto& recall, const auto& change);
-  void Tighten(OpId op, const LaunchedProgram& program, Ceiling ceiling, Margin margin);
+  [[gnu::cold, gnu::noinline]] void Tighten(OpId op, const LaunchedProgram& program, Ceiling ceiling,
+                                            Margin margin);
   void Empty(PoolId id, EventKind kind);
   void RetireShares(PoolId closed);
 
@@ -378,7 +379,8 @@ bool Writer::Describe(PoolId pool, uint64_t address, NodeKind kind, std::string_
       [&](FactsId facts) { return names.WithFact(facts, kind, names.InternFactText(text)); });
 }
 
-bool Writer::Correct(PoolId pool, uint64_t address, NodeKind kind, uint64_t number, StringId text) noexcept {
+[[gnu::hot, gnu::noinline]] bool Writer::Correct(PoolId pool, uint64_t address, NodeKind kind,
+                                                 uint64_t number, StringId text) noexcept {
   Names& names = state_->names;
   return state_->Redescribe(
       pool, address, true, [&](FactsId facts) { return names.RecallWithFact(facts, kind, text, number); },

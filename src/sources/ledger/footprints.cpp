@@ -39,7 +39,8 @@ void AddPools(const std::vector<OpenPool>& pools, Usage& usage) {
 }
 
 // `times` are those of each chip's latest program so far.
-void AddPrograms(const Job& job, const Pool& l1, std::vector<Nanos>& times, std::vector<Footprint>& footprints) {
+void AddPrograms(const Job& job, const Pool& l1, std::vector<Nanos>& times,
+                 std::vector<Footprint>& footprints) {
   for (const ProgramExtent& extent : job.programs) {
     if (extent.group != l1.group) continue;
     for (const uint32_t chip : extent.chips.empty() ? l1.chips : extent.chips) {

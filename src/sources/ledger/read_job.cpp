@@ -30,9 +30,9 @@ Buffer Convert(const ledger::Buffer& buffer) {
 
 Margin Convert(const Job& job, const ledger::Margin& least) {
   if (least.bytes == ledger::Margin::kNone || least.pool - 1 >= job.pools.size()) return {};
-  return {least.bytes,    least.base,
-          least.end,      least.time,
-          least.facts,    least.pool - 1,
+  return {least.bytes,         least.base,
+          least.end,           least.time,
+          least.facts,         least.pool - 1,
           least.replayed != 0, least.against.pool - 1 < job.pools.size() ? Convert(least.against) : Buffer()};
 }
 
@@ -62,7 +62,8 @@ void AddChipSets(const std::vector<ledger::ChipSetRecord>& recorded, Job& job) {
 }
 
 void ReadPools(ledger::Reader& reader, Job& job) {
-  const std::vector<ledger::ChipSetRecord> chip_sets = reader.ReadChipSets();  // Before the pools that they name.
+  const std::vector<ledger::ChipSetRecord> chip_sets =
+      reader.ReadChipSets();  // Before the pools that they name.
   std::map<ledger::GroupId, std::vector<uint32_t>> groups;
   for (const ledger::Pool& pool : reader.ReadPools()) {
     if (pool.id != job.pools.size() + 1) break;
@@ -70,7 +71,8 @@ void ReadPools(ledger::Reader& reader, Job& job) {
     const auto [chips, fresh] = groups.try_emplace(shape.group);
     if (const auto group = fresh ? reader.ReadGroup(shape.group) : std::nullopt) {
       chips->second = Places(job, group->chips);
-      if (group->latest.time != 0) job.programs.push_back(Convert(shape.group, group->latest, group->highest));
+      if (group->latest.time != 0)
+        job.programs.push_back(Convert(shape.group, group->latest, group->highest));
     }
     const uint32_t banks = std::max(shape.banks, 1U);
     job.pools.push_back({static_cast<Kind>(shape.kind),
@@ -225,8 +227,8 @@ Failure Convert(ledger::Reader& reader, Job& job, ledger::Failure recorded) {
                   .buffers_complete = recorded.buffers.has_value(),
                   .pool_base = recorded.shape ? recorded.shape->base : 0,
                   .trace = IndexOf(figures.trace, job.traces),
-.requested_bytes = figures.requested_bytes,
-.inputs = recorded.inputs};
+                  .requested_bytes = figures.requested_bytes,
+                  .inputs = recorded.inputs};
   SetCause(figures, failure);
   if (failure.pool) failure.kind = job.pools[*failure.pool].kind;
   if (recorded.buffers) failure.buffers = Convert(reader, job, std::move(*recorded.buffers));
@@ -295,7 +297,8 @@ std::vector<Buffer> ToBuffers(const std::vector<ledger::Buffer>& recorded, size_
 
 LedgerDetail CopyDetail(ledger::Reader& reader, Detail detail) {
   LedgerDetail copy;
-  if (detail == Detail::kFull) copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares(), reader.ReadOps()};
+  if (detail == Detail::kFull)
+    copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares(), reader.ReadOps()};
   copy.hazards = reader.ReadHazards();
   copy.traces = reader.ReadTraces(copy.written);
   return copy;

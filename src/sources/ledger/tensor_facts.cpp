@@ -48,7 +48,9 @@ Tensor TensorOf(const ledger::Node& node) {
   return tensor;
 }
 
-std::string_view PlacementOf(const ledger::Node& node) { return Pick(node.position, {"replicated", "sharded"}); }
+std::string_view PlacementOf(const ledger::Node& node) {
+  return Pick(node.position, {"replicated", "sharded"});
+}
 
 void DropLoneNumbers(std::vector<Facts>& all) {
   std::unordered_map<const std::string*, SharedText> renamed;

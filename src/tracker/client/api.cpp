@@ -18,7 +18,7 @@ std::string_view Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-[[gnu::cold]] bool Wanted() {
+[[gnu::cold, gnu::noinline]] bool Wanted() {
   if (!GetSettings().enabled) {
     NoteSwitchedOff();  // Also if the program only asks, since it may then allocate and report nothing.
     return false;

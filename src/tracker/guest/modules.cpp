@@ -26,7 +26,7 @@ constinit std::array<Methods, 32'768> method_sets{};  // By id. Stacks are many,
 
 // A forked child makes its own, so it never meets a lock that its parent held.
 struct Known {
-  const ledger::Writer* writer;
+  const ledger::Writer* writer = nullptr;
   std::mutex mutex;
   std::unordered_map<Methods, uint32_t> method_ids{{Methods(), kNoMethods}};
   ModuleTree tree;
@@ -36,7 +36,8 @@ Known& KnownTo(const ledger::Writer& writer) {
   static std::atomic<Known*> current;
   Known* known = current;
   if (known != nullptr && known->writer == &writer) return *known;
-  std::unique_ptr<Known> fresh(new Known{&writer});
+  auto fresh = std::make_unique<Known>();
+  fresh->writer = &writer;
   return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 

@@ -5,6 +5,6 @@
 namespace ttmem::tracker {
 
 // The device operation that this thread is in, by its native stack. Empty if it is in none.
-[[gnu::cold]] std::string_view RunningOp();
+[[gnu::cold, gnu::noinline]] std::string_view RunningOp();
 
 }  // namespace ttmem::tracker

@@ -11,7 +11,7 @@
 namespace ttmem::tracker {
 namespace {
 
-[[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
+[[gnu::cold, gnu::noinline]] [[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
   const char* value = std::getenv(name);
   return value && *value ? !MeansOff(value) : otherwise;
 }
@@ -59,7 +59,7 @@ void NoteSwitchedOff() noexcept {
   });
 }
 
-[[gnu::noinline]] void Warn(uint32_t missing, std::string_view text) noexcept {
+void Warn(uint32_t missing, std::string_view text) noexcept {
   if (!GetSettings().enabled) return;
   if (ledger::Writer* writer = Ledger()) writer->AddNotice(missing, text);
   if (!SaidBefore(text)) ledger::Warn({text});

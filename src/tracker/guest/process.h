@@ -21,10 +21,10 @@ const Settings& GetSettings() noexcept;
 ledger::Writer* Ledger() noexcept;
 
 // For a process that would be tracked now, were tracking not switched off: tells the runs that it is part of.
-[[gnu::cold]] void NoteSwitchedOff() noexcept;
+[[gnu::cold, gnu::noinline]] void NoteSwitchedOff() noexcept;
 
 // Says on stderr and in the ledger what is not tracked. `missing` is a set of ledger::Missing.
-[[gnu::cold]] void Warn(uint32_t missing, std::string_view text) noexcept;
+[[gnu::cold, gnu::noinline]] void Warn(uint32_t missing, std::string_view text) noexcept;
 
 // Runs the tracker's own work so that the job sees nothing of it: neither an exception nor a changed errno.
 template <typename Work>

@@ -22,8 +22,8 @@ constinit std::atomic<size_t> context_offset{0};  // In a thread's state.
 
 Address Item(Address tuple, size_t index) { return Load<Address>(tuple, kTupleItems + index * sizeof tuple); }
 
-// A context's variables are a trie that never changes, and it has few, so we search them all. A node is either
-// 32 children, or pairs: a variable and its value, or null and a child.
+// A context's variables are a trie that never changes, and it has few, so we search them all. A node is
+// either 32 children, or pairs: a variable and its value, or null and a child.
 Address Search(Address node, Address variable) {
   constexpr size_t kChildren = 16, kChildCount = 32, kPairs = 32;
   if (!node) return nullptr;

@@ -12,8 +12,8 @@ ledger::StringId EnterScope(const ledger::Writer& writer, ledger::StringId name)
 void LeaveScope(const ledger::Writer& writer, ledger::StringId former) noexcept;
 
 // Python's scopes are the value of a ContextVar, so that each task has its own: a tuple of (bytes, frame),
-// outermost first. One whose frame is not None holds only while that frame runs. Call it once the variable has
-// been set in this thread. False if its value cannot be found.
+// outermost first. One whose frame is not None holds only while that frame runs. Call it once the variable
+// has been set in this thread. False if its value cannot be found.
 bool FollowScopeVariable(const void* variable) noexcept;
 
 // The innermost scope of C, or else the path of Python's; 0 if there is none.

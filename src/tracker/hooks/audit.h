@@ -18,7 +18,7 @@ struct Statistics {
 };
 
 // Says that the figures of these flags of ledger::Missing cannot be relied on, if the process is tracked.
-[[gnu::cold]] void Doubt(uint32_t missing, std::string_view why) noexcept;
+[[gnu::cold, gnu::noinline]] void Doubt(uint32_t missing, std::string_view why) noexcept;
 
 // Of one list whose pool is open. Its methods are for that list's hooks alone, under the allocator's lock.
 class Audit {
@@ -29,9 +29,9 @@ class Audit {
       CheckAndPlan(list);
     }
   }
-  [[gnu::cold]] void Check(const FreeList& list) noexcept;
+  [[gnu::cold, gnu::noinline]] void Check(const FreeList& list) noexcept;
   // Says that the pool's figures are wrong. There are no more checks.
-  [[gnu::cold]] void Fail(const FreeList& list) noexcept;
+  [[gnu::cold, gnu::noinline]] void Fail(const FreeList& list) noexcept;
   void Stop() { stopped_ = true; }
 
   // A list may rightly hold blocks that are not in its pool: copies of a mesh's, or a forked child's
@@ -43,7 +43,7 @@ class Audit {
   void RemoveAllStrangers() { strangers_ = 0; }
 
  private:
-  [[gnu::cold]] void CheckAndPlan(const FreeList& list) noexcept;
+  [[gnu::cold, gnu::noinline]] void CheckAndPlan(const FreeList& list) noexcept;
 
   uint32_t steps_to_go_ = 1;
   bool stopped_ = false;

@@ -124,12 +124,13 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
   const std::optional<TensorFacts> tensor =
       TensorNow(now, asked ? asked->buffer : nullptr, list->group->chips().size());
   const ledger::Role role = RoleNow(now);
-  const ledger::FactsId facts =
-      CaptureFacts(*list->writer, call.PlaceNow(*list->writer),
-                   {role, !bottom_up, now.op_mark != 0 ? now.op_mark : now.builder, tensor ? &*tensor : nullptr});
+  const ledger::FactsId facts = CaptureFacts(
+      *list->writer, call.PlaceNow(*list->writer),
+      {role, !bottom_up, now.op_mark != 0 ? now.op_mark : now.builder, tensor ? &*tensor : nullptr});
   const ledger::Recorded recorded =
       list->writer->Allocate(list->pool, address, list->BlockSize(bytes), RequestedBytes(asked), facts);
-  if (role == ledger::Role::kTensor) call.NoteTensor(list->pool, list->shape.kind, address, list->BlockSize(bytes));
+  if (role == ledger::Role::kTensor)
+    call.NoteTensor(list->pool, list->shape.kind, address, list->BlockSize(bytes));
   if (list->shape.kind == ledger::PoolKind::kL1) Quietly([&] { list->lowest.Add(address); });
   if (recorded != ledger::Recorded::kYes) [[unlikely]] {
     if (recorded == ledger::Recorded::kNo) return list->audit.Stop();  // The ledger has counted the loss.
@@ -175,7 +176,8 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
                  .requested_bytes = RequestedBytes(&asked),
                  .requested_bytes_per_bank = asked.bytes_per_bank,
                  .limit = asked.floor},
-                ParseRuntimeError(error.what()), {.role = RoleNow(doing), .tensor = tensor ? &*tensor : nullptr});
+                ParseRuntimeError(error.what()),
+                {.role = RoleNow(doing), .tensor = tensor ? &*tensor : nullptr});
   doing.builder = 0;
 }
 

@@ -56,7 +56,7 @@ class Call {
   };
 
   [[gnu::noinline]] void Release(ledger::PoolId pool, uint64_t address) noexcept;
-  void SetRole(Made& made, bool temporary) noexcept;
+  [[gnu::noinline]] void SetRole(Made& made, bool temporary) noexcept;
   void Finish() noexcept;
   void ForgetInputs() noexcept;
 
@@ -72,6 +72,6 @@ class Call {
 };
 
 // From now on the tracker sees ttnn let go of the GIL, take it again, and make objects.
-[[gnu::cold]] void HearOfCalls() noexcept;
+[[gnu::cold, gnu::noinline]] void HearOfCalls() noexcept;
 
 }  // namespace ttmem::tracker

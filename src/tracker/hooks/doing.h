@@ -17,7 +17,7 @@ struct Doing {
   uintptr_t builder = 0;
   uintptr_t op_mark = 0;  // An address in the op's function that makes an output, or enqueues its programs.
   const void *spec = nullptr, *topology = nullptr;  // Of the tensor that it allocates now.
-  const void* device = nullptr;  // The mesh or the free list that it last asked about.
+  const void* device = nullptr;                     // The mesh or the free list that it last asked about.
 };
 inline constinit thread_local Doing doing;
 

@@ -193,7 +193,8 @@ void NoteCapturedLaunch(const Group& mesh, ledger::FactsId facts, const ledger::
     ++trace.capture.launches;
     trace.launches.Add(program, launched);
     if (program.end != 0)
-      trace.drafts.push_back({std::this_thread::get_id(), {program.base, program.end, facts, PoolKind::kL1, 1}});
+      trace.drafts.push_back(
+          {std::this_thread::get_id(), {program.base, program.end, facts, PoolKind::kL1, 1}});
   });
 }
 

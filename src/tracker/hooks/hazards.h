@@ -14,13 +14,14 @@ inline constinit std::atomic<bool> watching{false}, capturing{false};
 inline bool Watching() { return internal::watching.load(std::memory_order_relaxed); }
 inline bool Capturing() { return internal::capturing.load(std::memory_order_relaxed); }
 
-[[gnu::cold]] void WatchAllocation(const FreeList& list, uint64_t address) noexcept;
+[[gnu::cold, gnu::noinline]] void WatchAllocation(const FreeList& list, uint64_t address) noexcept;
 // The job says that the youngest buffer at this address may be overwritten.
 void AcceptCorruption(bool in_dram, uint64_t address) noexcept;
 
 // This thread has launched a workload, and `program` was its largest.
-[[gnu::cold]] void NoteCapturedLaunch(const Group& mesh, ledger::FactsId facts,
-                                      const ledger::LaunchedProgram& program, ledger::Launched launched);
+[[gnu::cold, gnu::noinline]] void NoteCapturedLaunch(const Group& mesh, ledger::FactsId facts,
+                                                     const ledger::LaunchedProgram& program,
+                                                     ledger::Launched launched);
 
 void WatchMesh(const std::shared_ptr<Group>& mesh);
 void ForgetMesh(const Group& mesh);

@@ -69,7 +69,8 @@ struct Grid {
 
   // True if that is unknown.
   bool Runs(const Member& member, const ledger::Chip& chip) const {
-    size_t place = std::ranges::find(ids, static_cast<int>(chip.logical_id.value_or(chip.number))) - ids.begin();
+    size_t place =
+        std::ranges::find(ids, static_cast<int>(chip.logical_id.value_or(chip.number))) - ids.begin();
     if (place == ids.size() || member.first.size() != shape.size() || member.last.size() != shape.size())
       return true;
     for (size_t axis = shape.size(); axis-- > 0; place /= shape[axis]) {

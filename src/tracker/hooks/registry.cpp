@@ -179,7 +179,8 @@ ledger::Ceiling Group::CeilingAbove(uint64_t program_end) const {
   ledger::Ceiling ceiling;
   for (const FreeList* list : l1_lists_) {
     const uint64_t lowest = list->lowest.Get();
-    if (lowest == LowestAddress::kNone || list->writer != writer_ || !list->group || list->group->closed) continue;
+    if (lowest == LowestAddress::kNone || list->writer != writer_ || !list->group || list->group->closed)
+      continue;
     if (list->group.get() != this && lowest < program_end) continue;
     if (ceiling.pool == 0 || lowest < ceiling.address) ceiling = {list->pool, lowest};
   }

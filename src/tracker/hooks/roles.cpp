@@ -47,10 +47,10 @@ TTMEM_HOT_HOOK(AllocateTensor, InPlace, (void* mesh, const void* spec)) {
   return TTMEM_REAL(AllocateTensor)(mesh, spec);
 }
 
-#define TTMEM_HOOK_OUTPUTS(name)                                                                      \
-  TTMEM_HOT_HOOK(name, InPlace, (const void* spec, void* mesh, void* topology)) {                     \
+#define TTMEM_HOOK_OUTPUTS(name)                                                              \
+  TTMEM_HOT_HOOK(name, InPlace, (const void* spec, void* mesh, void* topology)) {             \
     const Scoped op(doing.op_mark, reinterpret_cast<uintptr_t>(__builtin_return_address(0))); \
-    return TTMEM_REAL(name)(spec, mesh, topology);                                                    \
+    return TTMEM_REAL(name)(spec, mesh, topology);                                            \
   }
 TTMEM_HOOK_OUTPUTS(MakeOutput)
 TTMEM_HOOK_OUTPUTS(MakeOutput75)

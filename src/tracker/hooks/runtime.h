@@ -10,7 +10,7 @@ namespace ttmem::tracker {
 
 namespace internal {
 extern std::array<std::atomic<void*>, kSymbols.size()> real_functions;
-[[gnu::cold]] void* Resolve(Symbol symbol) noexcept;
+[[gnu::cold, gnu::noinline]] void* Resolve(Symbol symbol) noexcept;
 }  // namespace internal
 
 // tt-metal's own definition of a symbol, or null if this release has none. Never null in the symbol's own
@@ -41,7 +41,7 @@ auto CopyResult(Delete* release, Call call) {
 }
 
 // What the loaded runtime lacks of a feature's needs. Empty if nothing.
-std::string_view Lacks(Feature feature) noexcept;
+[[gnu::cold, gnu::noinline]] std::string_view Lacks(Feature feature) noexcept;
 
 // Whether it lacks nothing. The first call looks symbols up.
 template <Feature kFeature>

@@ -29,7 +29,7 @@ struct Shape {
 // From 0.78. Before, only the first member lies here.
 struct Spec {
   Shape shape;
-  const void* layout;
+  std::array<std::byte, sizeof(void*)> layout;  // Only the runtime looks into it.
   Shape padded_shape;
 };
 

@@ -21,7 +21,8 @@ std::vector<ledger::TracedOp> TracedLaunches::Ops(ledger::TraceId trace) const {
 
 int64_t TracedLaunches::Replay(ledger::Writer& writer) {
   const auto is_live = [&](const ledger::Buffer& buffer) {
-    return writer.Find(buffer.pool, buffer.address).value_or(ledger::Buffer()).generation == buffer.generation;
+    return writer.Find(buffer.pool, buffer.address).value_or(ledger::Buffer()).generation ==
+           buffer.generation;
   };
   while (!strangers_.empty() && !is_live(strangers_.begin()->second)) strangers_.erase(strangers_.begin());
   if (strangers_.empty() || highest_end_ == 0) return least_captured_;

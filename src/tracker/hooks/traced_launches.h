@@ -6,8 +6,8 @@
 
 namespace ttmem::tracker {
 
-// The launches of one trace, and their margins at a replay. A replay has the buffers of its capture in the same
-// places, so only an L1 buffer that was made apart from the capture can change a margin.
+// The launches of one trace, and their margins at a replay. A replay has the buffers of its capture in the
+// same places, so only an L1 buffer that was made apart from the capture can change a margin.
 class TracedLaunches {
  public:
   void Add(const ledger::LaunchedProgram& program, ledger::Launched launched);

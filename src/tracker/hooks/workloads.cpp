@@ -70,9 +70,7 @@ class Waiting {
 bool IsAwaited(const void* mesh) noexcept { return PlaceOf(mesh).load(std::memory_order_relaxed) == mesh; }
 
 void OnCallingThread(const void* mesh, Errand errand, std::function<void()> work) {
-  if (!IsAwaited(mesh) ||
-      (doing.in_workload && errand != Errand::kFailure))
-    return work();
+  if (!IsAwaited(mesh) || (doing.in_workload && errand != Errand::kFailure)) return work();
   const auto lock = LockRegistry();
   AllLeft().push_back({mesh, errand, std::move(work)});
   left_count = AllLeft().size();

@@ -15,6 +15,7 @@ enum class Errand {
 bool IsAwaited(const void* mesh) noexcept;
 
 // Runs `work` now, or on the thread that waits for this one to prepare a program for `mesh`.
-[[gnu::cold]] void OnCallingThread(const void* mesh, Errand errand, std::function<void()> work);
+[[gnu::cold, gnu::noinline]] void OnCallingThread(const void* mesh, Errand errand,
+                                                  std::function<void()> work);
 
 }  // namespace ttmem::tracker

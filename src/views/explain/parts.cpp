@@ -211,7 +211,7 @@ std::string PictureText(const Picture& picture, const ExplainOptions& options, i
   const Range range = picture.range;
   if (range.size() == 0) return "";
   const std::string margin(indent, ' '), begin = Address(range.begin), end = Address(range.end);
-  const size_t frame = fmt::formatted_size("{}{} || {}", margin, begin, end);
+  const size_t frame = fmt::format("{}{} || {}", margin, begin, end).size();
   const size_t room = options.width == 0 ? kMostCells : options.width - std::min(options.width, frame);
   const Scale scale(range, std::clamp(room, kFewestCells, kMostCells));
   const std::string cells = DrawCells(picture, scale, options);
