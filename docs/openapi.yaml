@@ -365,7 +365,7 @@ components:
       allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
       properties:
-        source: {enum: [ledger, legacy, counters, driver], description: The best source that sees it.}
+        source: {enum: [ledger, allocator, legacy, counters, driver], description: The best source that sees it.}
         job: {type: [string, "null"], description: "The job's id, if it is tracked. Unlike a pid, it is never reused."}
         started: {type: [number, "null"]}
         failure_count: {type: integer}
@@ -593,7 +593,7 @@ components:
         event:
           enum:
             [allocate, free, describe, kernel_load, kernel_unload, failure, gap, trace_begin, trace_end, trace_replay,
-             trace_release, hazard, launch]
+             trace_release, hazard, launch, input, to_host, from_host, expose, collect]
         op: {type: [string, "null"], x-optional: true}
         module: {type: [string, "null"], x-optional: true}
         tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], x-optional: true}

@@ -41,6 +41,8 @@ typedef struct ttmem_checked {
   /* Allocated in the window and still live, whatever older buffers were freed. What the program cache and
    * traces keep for themselves is left out. */
   uint64_t kept_bytes;
+  /* How far use rose above its start, without the program cache: that depends on what ran before. */
+  uint64_t risen_bytes;
   int exact; /* 0 if anything may have been missed, so that the figures may be too low. */
 } ttmem_checked;
 

@@ -66,10 +66,11 @@ class Measured:
     left_bytes: int  # How much more was in use at the end than at the start.
     kept_bytes: int = 0  # What was allocated in the block and was still live at its end.
     exact: bool = True  # False if anything may have been missed, so that the figures may be too low.
+    risen_bytes: int = 0  # How far use rose above its start, without the program cache.
 
 
 class _Checked(ctypes.Structure):
-    _fields_ = (("kept_bytes", ctypes.c_uint64), ("exact", ctypes.c_int))
+    _fields_ = (("kept_bytes", ctypes.c_uint64), ("risen_bytes", ctypes.c_uint64), ("exact", ctypes.c_int))
 
 
 class _Check(ctypes.Structure):
@@ -133,4 +134,5 @@ def measure() -> Iterator[Measurement]:
             measurement.l1_margin_bytes_per_core = None if checks.l1_margin == NO_MARGIN else checks.l1_margin
             measurement.l1_margin_exact = bool(checks.l1_margin_exact)
             for kind, (start, peak, left), check in zip(KINDS, figures, checks.kinds, strict=True):
-                setattr(measurement, kind, Measured(start, peak, left, check.kept_bytes, bool(check.exact)))
+                each = Measured(start, peak, left, check.kept_bytes, bool(check.exact), check.risen_bytes)
+                setattr(measurement, kind, each)

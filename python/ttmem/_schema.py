@@ -134,7 +134,7 @@ class Identity(TypedDict):
 
 
 class Process(Identity):
-    source: Literal["ledger", "legacy", "counters", "driver"]
+    source: Literal["ledger", "allocator", "legacy", "counters", "driver"]
     job: str | None
     started: float | None
     failure_count: int

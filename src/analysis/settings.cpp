@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
 #include "model/address_space.h"
 
 namespace ttmem {
@@ -10,8 +11,6 @@ namespace {
 // The runtime gives each bank its share of trace_region_size, rounded up to this.
 constexpr Bytes kTraceBankStep = 8192;
 constexpr Bytes kTraceSizeStep = 1024;  // The smallest page of a trace.
-
-Bytes RoundUp(Bytes bytes, Bytes step) { return step == 0 ? bytes : (bytes + step - 1) / step * step; }
 
 // The most that the live traces came to, with one that was refused.
 Bytes HighestTraceSum(const Job& job, uint32_t group) {

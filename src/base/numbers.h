@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -16,6 +17,11 @@ std::optional<T> ParseNumber(std::string_view text, std::same_as<int> auto... ba
   const auto [end, error] = std::from_chars(first, first + text.size(), value, base...);
   if (error != std::errc() || end != first + text.size()) return std::nullopt;
   return value;
+}
+
+// To a multiple of `step`, unless that is 0.
+constexpr uint64_t RoundUp(uint64_t number, uint64_t step) {
+  return step == 0 ? number : (number + step - 1) / step * step;
 }
 
 }  // namespace ttmem

@@ -31,14 +31,15 @@ TTMEM_FIELDS(ProgramBuffers, bytes_per_core, peak_bytes_per_core, least_margin_b
 TTMEM_FIELDS(KernelBytes, application_bytes, dispatch_bytes, fabric_bytes);
 TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
 TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, program, container, pod, pod_namespace,
-             slurm_job);
+             slurm_job, rank, ranks);
 TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed);
 TTMEM_FIELDS(Facts, label, top_down, site.role);  // The rest lies in tables that a job's facts share.
 TTMEM_FIELDS(Tensor, shape, padded_shape, dtype, layout, memory_layout, placement, cores);
 TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,
              mock, simulated, id_offset);
 TTMEM_FIELDS(Pool, kind, group, chips, banks, alignment, base, capacity_bytes_per_bank, opaque, opened,
-             closed, used_bytes, peak_bytes, peak_time, at_peak, given_size, reach_bytes_per_bank);
+             closed, used_bytes, peak_bytes, peak_time, at_peak, given_size, reach_bytes_per_bank, facts,
+             overfull, at_measured_peak);
 TTMEM_FIELDS(Margin, bytes_per_core, base, end, time, facts, pool, replayed, against);
 TTMEM_FIELDS(ProgramExtent, group, base, end, peak_end, facts, peak_facts, chips, cores, peak_cores, time,
              least);
@@ -58,7 +59,8 @@ TTMEM_FIELDS(Losses, unrecorded_events, missed_events, dropped_failures, unknown
              unlisted_launches, buffers_dropped, notice);
 TTMEM_FIELDS(Job, id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
              footprints, chip_peaks, buffers, programs, kernels, unloaded_kernels, failures, timeline, losses,
-             knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes);
+             knows_traces, traces, hazards, hazard_counts, knows_launches, ops, knows_kernel_sizes,
+             knows_uses, attached, source);
 TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_limit_celsius, power_watts,
              power_limit_watts, voltage_volts, current_amperes, aiclk_mhz, axiclk_mhz, arcclk_mhz, fan_rpm,
              heartbeat, pcie_generation, pcie_lanes, pcie_to_chip_bytes_per_second,
@@ -69,7 +71,8 @@ TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsi
 TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, simulated, free,
              footprint, telemetry, exhausted_in_seconds);
 TTMEM_FIELDS(Holding, chip, footprint, mappings);
-TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips, hazard_count);
+TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips, hazard_count,
+             age_seconds);
 TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, notices, counters);
 
 TTMEM_FIELDS(Sample, start_unix, used_bytes, temperature_celsius, power_watts, aiclk_mhz);

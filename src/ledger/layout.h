@@ -184,6 +184,8 @@ struct PoolRecord {
   // the pool a buffer has ever reached. 0 if unknown.
   alignas(kCacheLine) uint64_t given;
   uint64_t reach;
+  FactsId opened_at;
+  uint32_t overfull;
 };
 
 // Chains share what lies at their bottom, and a FactsId is that of the top node.
@@ -231,6 +233,7 @@ inline constexpr size_t kMaxFailures = 32;
 inline constexpr uint32_t kMaxTraces = 100'000, kMaxWritten = 1'000'000, kMaxHazards = 10'000;
 // Nor must one that names a scope for each.
 inline constexpr uint32_t kMaxOps = 65'536, kMaxChipSets = 65'536, kMaxTracedOps = 1'000'000;
+inline constexpr uint32_t kMaxMeasured = 65'536;
 
 // Fixed before the file gets its name.
 struct Origin {
@@ -297,6 +300,8 @@ struct Header {
   Array ops;
   Array traced_ops;
   uint64_t unlisted_launches;  // Their ops found no room.
+  Array measured;
+  uint32_t measured_count;  // So many of those are the latest window's. It is 0 while they are replaced.
 };
 inline constexpr size_t kOldestHeaderBytes = offsetof(Header, witnesses);
 

@@ -84,6 +84,8 @@ struct Pool {
   Nanos peak_time = 0;
   std::optional<uint64_t> given;  // See Writer::SetGivenSize().
   uint64_t reach_per_bank = 0;
+  FactsId opened_at = 0;
+  bool overfull = false;
 };
 
 // The buffers with the same facts in one pool, now and at the pool's peak. The share of the peak can be off
@@ -216,6 +218,7 @@ class Reader {
   std::vector<Hazard> ReadHazards();          // Oldest first.
   std::vector<ChipSetRecord> ReadChipSets();  // Their ids count from 1.
   OpList ReadOps();
+  std::vector<MeasuredShare> ReadMeasured();  // Of the window that was read last.
   // The lowest id among those read so far whose facts have the same stack, scope, label and role, taking a
   // temporary for a tensor. It reads no text, and each node once.
   FactsId FirstOfSite(FactsId facts);

@@ -96,6 +96,8 @@ enum Missing : uint32_t {
   kMissingTraces = 1U << 7,
   kMissingLaunches = 1U << 12,
   kMissingKernelSizes = 1U << 13,  // A stand-in compiled them.
+  kMissingUses = 1U << 14,         // They cannot be seen, or were not asked for.
+  kMissingStart = 1U << 15,        // The tracker came when the job was running.
 };
 
 // Also a flag of Missing: memory of this kind may be missing from the figures, or wrong.
@@ -196,6 +198,21 @@ struct TracedOp {
   uint64_t launches = 0;
 };
 
+enum class Access : uint8_t { kInput, kToHost, kFromHost, kExpose, kCollect };
+
+// Names the live buffer that an op or a copy uses.
+struct Operand {
+  PoolId pool = 0;
+  uint64_t address = 0;
+};
+
+// The buffers with the same facts that were live in a pool at the peak of a window.
+struct MeasuredShare {
+  PoolId pool = 0;
+  FactsId facts = 0;
+  uint64_t count = 0, bytes_per_bank = 0;
+};
+
 // The figures of a failure that its reporter knows.
 struct FailureFigures {
   FailureClass error = FailureClass::kOther;
@@ -274,8 +291,9 @@ enum class EventKind : uint8_t {
   kTraceReplay,
   kTraceRelease,
   kHazard,
+  kUse,
 };
-inline constexpr EventKind kLastEventKind = EventKind::kHazard;
+inline constexpr EventKind kLastEventKind = EventKind::kUse;
 
 // Every buffer that leaves the table has a kFree with its size and its latest facts, even when its whole pool
 // goes. So adding up the first three kinds here gives the totals, with no table.
@@ -287,9 +305,10 @@ inline constexpr EventKind kLastEventKind = EventKind::kHazard;
 //   kKernel...        KernelId           size                               of the load
 //   kProgramBuffers   GroupId   base     per core                           yes
 //   kFailure          its id             asked, per bank                    yes
-//   kLaunch           PoolId    base     per core         its margin        yes
+//   kLaunch           PoolId    program  per core         its margin        yes
 //   kTrace...         TraceId   number   counted bytes    its launches      of the call
 //   kHazard           PoolId    yes      per bank         yes               the buffer's
+//   kUse              PoolId    yes                                         of the call
 struct Event {
   Nanos time = 0;
   uint64_t address = 0;
@@ -299,7 +318,7 @@ struct Event {
   FactsId facts = 0;
   uint32_t slot = 0;  // The buffer's place in its shard's table.
   EventKind kind = EventKind::kAllocate;
-  uint8_t detail = 0;  // A FreeCause, a ProgramBufferKind or a FailureClass.
+  uint8_t detail = 0;  // A FreeCause, a ProgramBufferKind, a FailureClass, a HazardType or an Access.
   uint16_t unused = 0;
 };
 

@@ -29,6 +29,7 @@ struct WindowUse {
   uint64_t kept_bytes =
       0;               // Allocated since the start and still live, but not the program cache's or a trace's.
   bool exact = false;  // Nothing of this kind can have been missed.
+  uint64_t risen_bytes = 0;  // How far above its start all but the program cache came.
 };
 
 struct WindowFigures {
@@ -71,6 +72,8 @@ struct LaunchInfo {
   PoolId dram = 0, l1 = 0;
   Ceiling ceiling;
   std::span<const LaunchedProgram> programs;  // The one that ends highest comes first.
+  uint64_t workload = 0;                      // The same at each launch of one cached program. 0 if unknown.
+  std::span<const Operand> inputs;
 };
 
 struct Launched {
@@ -133,8 +136,10 @@ class Writer {
   // For L1_SMALL and the trace region: the size that the job asked for, and the room that it has needed.
   void SetGivenSize(PoolId pool, uint64_t bytes) noexcept;
   void RaiseReach(PoolId pool, uint64_t bytes_per_bank) noexcept;
-  void ClearPool(PoolId pool) noexcept;  // Frees every buffer.
-  void ClosePool(PoolId pool) noexcept;  // The same, and later events in this pool are ignored.
+  void SetOpenedAt(PoolId pool, FactsId facts) noexcept;
+  void MarkOverfull(PoolId pool) noexcept;  // From now on its addresses are made up.
+  void ClearPool(PoolId pool) noexcept;     // Frees every buffer.
+  void ClosePool(PoolId pool) noexcept;     // The same, and later events in this pool are ignored.
 
   // The ordinary events: one shard's lock, and no system call or heap allocation unless a table has to grow.
   Recorded Allocate(PoolId pool, uint64_t address, uint64_t bytes_per_bank, uint64_t requested_bytes,
@@ -159,7 +164,8 @@ class Writer {
 
   // A window measures what all threads allocate from now on. Nothing if kMaxWindows are open.
   std::optional<int> OpenWindow() noexcept;
-  WindowFigures ReadWindow(int window) noexcept;  // Not exact if it is not open.
+  // Not exact if it is not open. It also stores what was live at its peaks, for readers.
+  WindowFigures ReadWindow(int window) noexcept;
   void CloseWindow(int window) noexcept;
 
   // For the client API. An extent of 0 bytes says that the group has no program buffers now.
@@ -168,6 +174,7 @@ class Writer {
   ChipSetId InternChipSet(GroupId group, std::span<const ChipNumber> chips) noexcept;
   // It costs as much as an ordinary event.
   Launched Launch(const LaunchInfo& launch) noexcept;
+  void NoteUse(Access access, Operand buffer, FactsId facts) noexcept;
   // A replay has run this program of the op under this buffer.
   void NoteReplayUnder(OpId op, const LaunchedProgram& program, Ceiling ceiling) noexcept;
   // A live buffer of DRAM or L1 has proved a temporary, which makes this many at one launch of the op.

@@ -27,6 +27,7 @@ std::string_view Name(CounterClass type);
   X(kLedgersSkipped, "ledgers_skipped", kMissing, "Files that could not be opened as ledgers.") \
   X(kLedgersDamaged, "ledgers_damaged", kMissing, "Ledgers that were found damaged.") \
   X(kCounterFilesNotUnderstood, "counter_files_not_understood", kMissing, "Counter files of an unknown layout.") \
+  X(kAllocatorReadsFailed, "allocator_reads_failed", kLoss, "Reads of a job's allocator that gave no figures.") \
   X(kHistoryLostSamples, "history_lost_samples", kLoss, "Samples that could not be written.") \
   X(kHistoryLostJobs, "history_lost_jobs", kLoss, "Failed attempts to write a job.") \
   X(kHistoryEvictedJobs, "history_evicted_jobs", kLoss, "Jobs that were removed to make room.") \

@@ -12,6 +12,7 @@ struct Identity {
   std::optional<uint32_t> uid;
   std::string user, command;
   std::string container, pod, pod_namespace, slurm_job;
+  std::optional<uint32_t> rank, ranks;  // Of a job that spans hosts: its own, and how many there are.
   std::string program;  // `command` without its arguments: all that other users are told of it.
 
   // The only way in for a command, so that no secret is ever held. base/command_line.h gives its forms.

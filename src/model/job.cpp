@@ -17,6 +17,22 @@ std::string ChipKey(const std::string& job_id, const JobChip& chip) {
   return chip.id_offset == 0 ? id + '@' + job_id : fmt::format("{}@{}+{}", id, job_id, chip.id_offset);
 }
 
+std::string BoardOf(const Job& job, const std::vector<uint32_t>& chips) {
+  constexpr std::tuple<std::string_view, size_t, std::string_view> kBoards[] = {
+      {"n300", 2, "n300"},
+      {"n300", 8, "t3000"},
+      {"p300", 2, "p300"},
+      {"ubb", 32, "galaxy-wormhole"},
+      {"ubb_blackhole", 32, "galaxy-blackhole"}};
+  const std::string type = chips.empty() ? "" : job.chips[chips.front()].board;
+  bool single = chips.size() == 1;
+  for (const auto& [its_type, count, name] : kBoards) {
+    if (its_type == type && count == chips.size()) return std::string(name);
+    single = single && its_type != type;
+  }
+  return single || type.empty() ? type : fmt::format("{}x{}", type, chips.size());
+}
+
 uint64_t FailureCount(const Job& job) {
   uint64_t count = job.losses.dropped_failures;
   for (const Failure& failure : job.failures) count += failure.count;

@@ -4,6 +4,7 @@
 
 #include "model/facts.h"
 #include "model/identity.h"
+#include "model/source_type.h"
 #include "model/timeline.h"
 
 namespace ttmem {
@@ -44,6 +45,12 @@ struct Pool {
   // the room that its buffers have needed, holes included.
   std::optional<Bytes> given_size;
   Bytes reach_bytes_per_bank = 0;
+  FactsId facts = 0;  // Of the call that opened it.
+  // `ttmem fit` let the job go on when the pool was full. Later buffers have true sizes and made-up
+  // addresses.
+  bool overfull = false;
+  std::vector<Share>
+      at_measured_peak;  // What was live at the peak of the latest block that the job measured.
 };
 
 struct Buffer {
@@ -230,6 +237,9 @@ struct Job {
   bool knows_launches = false;     // Otherwise it may have had any ops and margins.
   std::vector<Op> ops;             // In order of their first launch.
   bool knows_kernel_sizes = true;  // Not if a stand-in compiled them.
+  bool knows_uses = false;         // Its events tell of every use of a tensor.
+  bool attached = false;           // It ran untracked before `started`, and nothing is known of that time.
+  SourceType source = SourceType::kLedger;
 
   const Site& SiteOf(FactsId id) const { return facts[id].site; }
   Nanos Unix(Nanos moment) const { return started_unix + (moment - started); }
@@ -240,6 +250,10 @@ struct Job {
 std::string ChipId(std::optional<uint64_t> unique_id, const std::string& pci_address, int32_t number);
 // What Chip::key is for one of a job's chips, unless another source knows more of it.
 std::string ChipKey(const std::string& job_id, const JobChip& chip);
+
+// The board that these chips of a job make up, as `--mock` names it: "t3000" for eight chips of n300s. A part
+// of one has their number too, as in "n300x1". Empty if it is unknown.
+std::string BoardOf(const Job& job, const std::vector<uint32_t>& chips);
 
 // With their repeats, and with those that the ledger has dropped.
 uint64_t FailureCount(const Job& job);
@@ -256,7 +270,9 @@ void ForEachFactsId(auto& job, const auto& visit) {
   each(job.failures);
   each(job.programs);
   each(job.traces);
+  each(job.pools);
   for (auto& pool : job.pools) each(pool.at_peak);
+  for (auto& pool : job.pools) each(pool.at_measured_peak);
   for (auto& failure : job.failures) each(failure.buffers);
   for (auto& extent : job.programs) visit(extent.peak_facts);
   const auto margins = [&](auto& records) {

@@ -47,7 +47,8 @@ std::string_view Name(HazardType type) { return Pick(type, {"trace_overwrite", "
 
 std::string_view Name(EventType type) {
   return Pick(type, {"allocate", "free", "describe", "kernel_load", "kernel_unload", "failure", "gap",
-                     "trace_begin", "trace_end", "trace_replay", "trace_release", "hazard", "launch"});
+                     "trace_begin", "trace_end", "trace_replay", "trace_release", "hazard", "launch", "input",
+                     "to_host", "from_host", "expose", "collect"});
 }
 
 std::string_view Name(TelemetryState state) {

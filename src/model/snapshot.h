@@ -47,6 +47,7 @@ struct Process {
   uint64_t failure_count = 0;
   std::vector<Holding> chips;
   std::optional<uint64_t> hazard_count;
+  std::optional<double> age_seconds;  // Set if these are its last good figures, and not those of now.
 };
 
 struct Snapshot {

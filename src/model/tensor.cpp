@@ -2,8 +2,12 @@
 
 #include <span>
 
+#include "base/numbers.h"
+
 namespace ttmem {
 namespace {
+
+constexpr uint32_t kTileSide = 32;
 
 std::optional<Bytes> BytesOf(std::span<const uint32_t> shape, std::string_view dtype) {
   constexpr Bytes kBlock = 16;
@@ -37,6 +41,28 @@ Padding PaddingOf(const Tensor& tensor, uint32_t alignment) {
     if (row % alignment != 0) padding = {data / row * (alignment - row % alignment), {shape.size() - 1}, row};
   }
   return padding;
+}
+
+Tensor WithShape(Tensor tensor, std::vector<uint32_t> shape) {
+  std::vector<uint32_t>& padded = tensor.padded_shape = shape;
+  if (tensor.layout == "tile") {
+    if (padded.size() < 2) padded.insert(padded.begin(), 2 - padded.size(), 1);
+    for (uint32_t& side : std::span(padded).last(2)) side = RoundUp(side, kTileSide);
+  }
+  tensor.shape = std::move(shape);
+  return tensor;
+}
+
+// Its pages, which are tiles or rows, are dealt to the banks in turn, and each bank takes as many as the
+// first.
+std::optional<Bytes> BytesPerBank(const Tensor& tensor, uint32_t banks, uint32_t alignment) {
+  if (tensor.memory_layout != "interleaved" || tensor.padded_shape.empty()) return std::nullopt;
+  const std::array page_shape = {tensor.layout == "tile" ? kTileSide * kTileSide
+                                                         : tensor.padded_shape.back()};
+  const std::optional<Bytes> page = BytesOf(page_shape, tensor.dtype);
+  if (page.value_or(0) == 0) return std::nullopt;
+  const Bytes pages = *BytesOf(tensor.padded_shape, tensor.dtype) / *page;
+  return RoundUp(pages, banks) / banks * RoundUp(*page, alignment);
 }
 
 }  // namespace ttmem

@@ -26,4 +26,9 @@ struct Padding {
 // Each row of an interleaved tensor takes a multiple of its pool's `alignment`.
 Padding PaddingOf(const Tensor& tensor, uint32_t alignment);
 
+// The same tensor with another shape, padded as its layout needs.
+Tensor WithShape(Tensor tensor, std::vector<uint32_t> shape);
+// What an interleaved tensor takes of each bank. None if it is sharded, or its type or layout is unknown.
+std::optional<Bytes> BytesPerBank(const Tensor& tensor, uint32_t banks, uint32_t alignment);
+
 }  // namespace ttmem

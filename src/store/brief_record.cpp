@@ -19,7 +19,7 @@ Job WithoutLists(const Job& job, Cut cut) {
   const auto& [id, run_id, identity, state, quality, started, started_unix, as_of, ended_by, chips, pools,
                footprints, chip_peaks, facts, buffers, programs, kernels, unloaded_kernels, failures,
                timeline, losses, knows_traces, traces, hazards, hazard_counts, knows_launches, ops,
-               knows_kernel_sizes] = job;
+               knows_kernel_sizes, knows_uses, attached, source] = job;
   Job brief = {id,    run_id,   identity, state, quality,    started,   started_unix,
                as_of, ended_by, chips,    {},    footprints, chip_peaks};
   brief.losses = losses;
@@ -28,6 +28,9 @@ Job WithoutLists(const Job& job, Cut cut) {
   brief.hazard_counts = hazard_counts;
   brief.knows_launches = knows_launches && cut != Cut::kAllDetail;
   brief.knows_kernel_sizes = knows_kernel_sizes;
+  brief.knows_uses = knows_uses;
+  brief.attached = attached;
+  brief.source = source;
   if (cut < Cut::kUnnamedFacts) {
     brief.ops = ops;
   } else {
@@ -39,6 +42,7 @@ Job WithoutLists(const Job& job, Cut cut) {
     return brief;
   }
   brief.pools = pools;
+  for (Pool& pool : brief.pools) pool.at_measured_peak = std::vector<Share>();
   brief.programs = programs;
   brief.kernels = kernels;
   brief.unloaded_kernels = unloaded_kernels;

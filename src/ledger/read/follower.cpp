@@ -25,6 +25,7 @@ bool WellFormed(const Event& event) {
     highest_detail = static_cast<uint8_t>(ProgramBufferKind::kDataflow);
   if (event.kind == EventKind::kFailure) highest_detail = static_cast<uint8_t>(kLastFailureClass);
   if (event.kind == EventKind::kHazard) highest_detail = static_cast<uint8_t>(HazardType::kMeshOverlap);
+  if (event.kind == EventKind::kUse) highest_detail = static_cast<uint8_t>(Access::kCollect);
   return event.kind >= EventKind::kAllocate && event.kind <= kLastEventKind && event.detail <= highest_detail;
 }
 

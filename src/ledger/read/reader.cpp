@@ -136,6 +136,8 @@ struct Reader::State {
     if (record.closed != 0) pool.closed = record.closed;
     if (record.given != 0) pool.given = record.given - 1;
     pool.reach_per_bank = record.reach;
+    pool.opened_at = record.opened_at;
+    pool.overfull = record.overfull != 0;
     return pool;
   }
 
@@ -254,7 +256,8 @@ Status Reader::ReadStatus() {
     }
   }
   status.found_ended = pulse.found_ended;
-  status.missing = pulse.missing | (identity().version == 1 ? kMissingTraces | kMissingLaunches : 0U);
+  status.missing =
+      pulse.missing | (identity().version == 1 ? kMissingTraces | kMissingLaunches | kMissingUses : 0U);
   status.hazards = pulse.hazards;
   status.dropped_traces = pulse.dropped_traces;
   status.notice = state_->String(pulse.notice);
@@ -407,6 +410,14 @@ std::vector<Trace> Reader::ReadTraces(std::vector<Written>& written) {
     return traces;
   state_->view.Fault("a trace is malformed");
   return {};
+}
+
+std::vector<MeasuredShare> Reader::ReadMeasured() {
+  uint32_t count = 0;
+  if (identity().version == 1 || !state_->view.Read(offsetof(layout::Header, measured_count), count))
+    return {};
+  return ArrayView<MeasuredShare>(state_->view, offsetof(layout::Header, measured))
+      .ReadFrom(0, std::min(count, layout::kMaxMeasured));
 }
 
 std::vector<Hazard> Reader::ReadHazards() {

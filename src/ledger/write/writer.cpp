@@ -1,36 +1,17 @@
-// Locks are taken in this order: the catalog's, the shards' in ascending order, the windows' or the names',
-// the file's.
+// The Writer's names, pools, buffers, windows and failures.
 #include "ledger/writer.h"
 
 #include <algorithm>
 #include <cstring>
 #include <new>
-#include <tuple>
 #include <utility>
 
-#include "ledger/write/failures.h"
-#include "ledger/write/launches.h"
-#include "ledger/write/names.h"
 #include "ledger/write/process.h"
 #include "ledger/write/prune.h"
-#include "ledger/write/shard.h"
-#include "ledger/write/traces.h"
-#include "ledger/write/windows.h"
-
-// A benchmark builds the writer with fewer, to show what sharding gains.
-#ifndef TTMEM_LEDGER_SHARDS_USED
-#define TTMEM_LEDGER_SHARDS_USED layout::kShards
-#endif
+#include "ledger/write/state.h"
 
 namespace ttmem::ledger {
 namespace {
-
-constexpr size_t kClosedPoolsWithShares = 64;
-
-template <uint32_t... kNumbers>
-Shards MakeShards(File& file, BlockStock& stock, std::integer_sequence<uint32_t, kNumbers...>) {
-  return {Shard(file, stock, kNumbers)...};
-}
 
 class HoldAll {
  public:
@@ -53,91 +34,7 @@ Event PoolEvent(EventKind kind, PoolId id, const layout::Shape& shape) {
           .kind = kind};
 }
 
-layout::Block* PlaceBlocks(File& file, uint32_t count) {
-  const Region region = file.Allocate(uint64_t{count} * sizeof(layout::Block));
-  file.header().origin.blocks = region.offset;
-  file.header().origin.block_count = count;
-  return reinterpret_cast<layout::Block*>(region.data);
-}
-
 }  // namespace
-
-struct WriterState {
-  WriterState(std::unique_ptr<File> made, uint32_t blocks)
-      : file(std::move(made)), stock(PlaceBlocks(*file, blocks), blocks) {}
-
-  // An allocator takes its calls one at a time, so its pool gains nothing from more than one shard, and is
-  // likelier to find one in the cache. Any thread may report to an opaque pool at any time.
-  Shard& ShardOf(const layout::PoolRecord& pool, PoolId id, uint64_t address) {
-    return shards[((pool.shape.opaque != 0 ? address : id) * kGoldenRatio >> 60) % TTMEM_LEDGER_SHARDS_USED];
-  }
-
-  // Passes on the id of a new record, or counts its loss.
-  uint32_t Added(uint32_t id) {
-    if (id == 0) Add(pulse.losses.records, 1);
-    file->Revise();
-    return id;
-  }
-
-  // For the rare events, once their records are written.
-  void Note(const Event& event) {
-    file->Revise();
-    const Hold hold(shards[0].lock);
-    shards[0].Note(event);
-  }
-
-  void NoteTrace(EventKind kind, TraceId id, const Trace& trace, FactsId facts) {
-    const Hold hold(shards[0].lock);
-    shards[0].Note({.address = trace.number,
-                    .bytes = trace.capture.counted_bytes,
-                    .requested_bytes = trace.capture.launches,
-                    .id = id,
-                    .facts = facts,
-                    .kind = kind});
-  }
-
-  void FollowInWindows(PoolId pool) {
-    if (open_windows != 0) [[unlikely]] {
-      windows.Follow(pool);
-    }
-  }
-
-  void NoteMarginInWindows(int64_t margin) {
-    if (open_windows != 0) [[unlikely]] {
-      windows.NoteMargin(margin);
-    }
-  }
-
-  std::optional<Buffer> Find(PoolId pool, uint64_t address);
-  // `change` gives the facts that the buffer is to have, and may take long. False if it is not live.
-  bool Redescribe(PoolId pool, uint64_t address, bool from_the_start, const auto& recall, const auto& change);
-  [[gnu::cold, gnu::noinline]] void Tighten(OpId op, const LaunchedProgram& program, Ceiling ceiling,
-                                            Margin margin);
-  void Empty(PoolId id, EventKind kind);
-  void RetireShares(PoolId closed);
-
-  const std::unique_ptr<File> file;
-  layout::Header& header = file->header();
-  layout::Pulse& pulse = header.pulse;
-  std::atomic<uint32_t> open_windows = 0;
-  SharedArray<layout::PoolRecord> pools{*file, header.pools};
-  SharedArray<layout::GroupRecord> groups{*file, header.groups};
-  alignas(layout::kCacheLine) BlockStock stock;
-  Shards shards = MakeShards(*file, stock, std::make_integer_sequence<uint32_t, layout::kShards>());
-  Names names{*file};
-  Windows windows{pools, groups, names, open_windows};
-  LaunchLog launches{*file};
-
-  Lock catalog_lock;  // Guards what follows, and additions to `pools` and `groups`.
-  SharedArray<layout::ChipRecord> chips{*file, header.chips};
-  SharedArray<layout::KernelRecord> kernels{*file, header.kernels};
-  Index kernel_index;
-  FailureLog failures{*file};
-  TraceLog traces{*file};
-  std::array<PoolId, kClosedPoolsWithShares> recently_closed{};
-  uint64_t closed_count = 0;
-  std::array<PoolId, kPoolKinds> highest_closed{};  // By kind, among those no longer recent.
-};
 
 std::unique_ptr<Writer> Writer::Create(const WriterOptions& options, std::string* error) noexcept try {
   const Discreet discreet;
@@ -265,13 +162,25 @@ void Writer::RaiseReach(PoolId id, uint64_t bytes_per_bank) noexcept {
   if (layout::PoolRecord* const pool = state_->pools.Find(id)) Raise(pool->reach, bytes_per_bank);
 }
 
+void Writer::SetOpenedAt(PoolId id, FactsId facts) noexcept {
+  if (layout::PoolRecord* const pool = state_->pools.Find(id)) Publish(pool->opened_at, facts);
+}
+
+void Writer::MarkOverfull(PoolId id) noexcept {
+  if (layout::PoolRecord* const pool = state_->pools.Find(id)) Publish(pool->overfull, 1);
+}
+
 void WriterState::Empty(PoolId id, EventKind kind) {
   const Hold hold(catalog_lock);
   layout::PoolRecord* const pool = pools.Find(id);
   if (pool == nullptr || pool->closed != 0) return;
   const HoldAll hold_all(shards);
-  for (Shard& shard : shards) shard.FreeAll(*pool, id);
-  FollowInWindows(id);
+  for (Shard& shard : shards) {
+    if (open_windows != 0)
+      shard.ForEachBuffer(id, [&](const layout::Slot& slot) { windows.NoteFree(&slot); });
+    shard.FreeAll(*pool, id);
+  }
+  if (open_windows != 0) windows.Follow(id);
   pool->was_cleared = 1;
   if (kind == EventKind::kPoolClosed) {
     Publish(pool->closed, Now());
@@ -307,7 +216,9 @@ void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
   const Hold hold(shard.lock);
   if (pool->closed != 0) return Recorded::kNo;
   const Recorded recorded = shard.Allocate(*pool, id, address, bytes_per_bank, requested_bytes, facts);
-  state_->FollowInWindows(id);
+  if (state_->open_windows != 0) [[unlikely]] {
+    state_->windows.Follow(id, shard.Find(id, address));
+  }
   return recorded;
 }
 
@@ -316,8 +227,14 @@ void Writer::ClosePool(PoolId id) noexcept { state_->Empty(id, EventKind::kPoolC
   if (pool == nullptr) return false;
   Shard& shard = state_->ShardOf(*pool, id, address);
   const Hold hold(shard.lock);
+  const bool measured = state_->open_windows != 0;
+  if (measured) [[unlikely]] {
+    state_->windows.NoteFree(shard.Find(id, address));
+  }
   if (shard.Free(*pool, id, address, kFreedByJob)) {
-    state_->FollowInWindows(id);
+    if (measured) [[unlikely]] {
+      state_->windows.Follow(id);
+    }
     return true;
   }
   if (pool->was_cleared == 0) Add(state_->pulse.losses.unknown_frees, 1);
@@ -423,164 +340,6 @@ WindowFigures Writer::ReadWindow(int window) noexcept {
 }
 
 void Writer::CloseWindow(int window) noexcept { state_->windows.Close(window); }
-
-void Writer::SetProgramBuffers(GroupId id, ProgramExtent extent) noexcept {
-  layout::GroupRecord* const group = state_->groups.Find(id);
-  if (group == nullptr) return;
-  Shard& shard = state_->shards[id % layout::kShards];  // Its lock also guards the group's extents.
-  const Hold hold(shard.lock);
-  extent.time = Now();
-  group->latest = extent;
-  if (extent.bytes > group->highest.bytes) group->highest = extent;
-  shard.Note({.address = extent.base,
-              .bytes = extent.bytes,
-              .id = id,
-              .facts = extent.facts,
-              .kind = EventKind::kProgramBuffers,
-              .detail = static_cast<uint8_t>(extent.kind)});
-}
-
-ChipSetId Writer::InternChipSet(GroupId group, std::span<const ChipNumber> chips) noexcept {
-  const StringId list = state_->names.Intern(chips);
-  std::unique_lock hold(state_->shards[0].lock);
-  const ChipSetId id = state_->launches.InternChipSet(group, list);
-  hold.unlock();
-  if (id == 0) AddNotice(kMissingLaunches, "the ledger has no room for more meshes' launches");
-  return id;
-}
-
-// The buffer lies in a shard of its own, so it is looked up only for a margin that is to be kept.
-[[gnu::cold, gnu::noinline]] void WriterState::Tighten(OpId op, const LaunchedProgram& program,
-                                                       Ceiling ceiling, Margin margin) {
-  margin.base = program.base;
-  margin.end = program.end;
-  margin.against = Find(ceiling.pool, ceiling.address).value_or(Buffer());
-  const Hold hold(shards[0].lock);
-  launches.Tighten(op, program.chips, margin);
-}
-
-[[gnu::hot, gnu::flatten]] Launched Writer::Launch(const LaunchInfo& launch) noexcept {
-  const layout::PoolRecord* const l1 = state_->pools.Find(launch.l1);
-  if (l1 == nullptr || launch.programs.empty()) return {};
-  const uint64_t top =
-      launch.ceiling.pool != 0 ? launch.ceiling.address : l1->shape.base + l1->shape.capacity_per_bank;
-  const auto margin_of = [&](const LaunchedProgram& program) {
-    return program.end != 0 ? static_cast<int64_t>(top - program.end) : Margin::kNone;
-  };
-  const LaunchedProgram& largest = launch.programs.front();
-  Launched launched{.margin = margin_of(largest)};
-
-  std::unique_lock hold(state_->shards[0].lock);
-  const Nanos time = Now();
-  launched.op = state_->launches.Add(launch, time, {Used(launch.dram), Load(l1->used)});
-  state_->shards[0].NoteAt({time, largest.base, largest.end - largest.base,
-                            static_cast<uint64_t>(launched.margin), launch.l1, launch.facts, 0,
-                            EventKind::kLaunch});
-  for (const LaunchedProgram& program : launch.programs) {
-    if (!state_->launches.IsTighter(launched.op, program.chips, margin_of(program))) continue;
-    hold.unlock();
-    state_->Tighten(launched.op, program, launch.ceiling,
-                    {.bytes = margin_of(program), .time = time, .facts = launch.facts, .pool = launch.l1});
-    hold.lock();
-  }
-  state_->NoteMarginInWindows(launched.margin);
-  return launched;
-}
-
-void Writer::NoteReplayUnder(OpId id, const LaunchedProgram& program, Ceiling ceiling) noexcept {
-  const Op* const op = state_->launches.Find(id);
-  state_->Tighten(id, program, ceiling,
-                  {.bytes = static_cast<int64_t>(ceiling.address - program.end),
-                   .time = Now(),
-                   .facts = op != nullptr ? op->facts : 0,
-                   .pool = op != nullptr ? op->l1 : ceiling.pool,
-                   .replayed = 1});
-}
-
-void Writer::NoteTemporary(OpId id, PoolId pool, uint64_t address, uint64_t all_bytes_per_bank) noexcept {
-  Op* const op = state_->launches.Find(id);
-  const layout::PoolRecord* const record = state_->pools.Find(pool);
-  if (op == nullptr || record == nullptr) return;
-  const bool in_l1 = record->shape.kind == PoolKind::kL1;
-  Raise(op->temporaries[in_l1], all_bytes_per_bank);
-  if (const std::optional<Buffer> buffer = in_l1 ? Find(pool, address) : std::nullopt) {
-    const Hold hold(state_->shards[0].lock);
-    state_->launches.Redescribe(*op, *buffer);
-  }
-}
-
-KernelId Writer::LoadKernel(const KernelInfo& kernel) noexcept {
-  const layout::KernelRecord wanted{kernel.bytes, Intern(kernel.name), state_->names.Intern(kernel.chips),
-                                    kernel.facts, static_cast<uint32_t>(kernel.type)};
-  const auto key = [](const layout::KernelRecord& of) {
-    return std::tie(of.bytes, of.name, of.chips, of.facts, of.type);
-  };
-  const Hold hold(state_->catalog_lock);
-  auto& kernels = state_->kernels;
-  const KernelId id = state_->Added(state_->kernel_index.FindOrInsert(
-      Hash(Hash(wanted.bytes, wanted.name), uint64_t{wanted.chips} << 32 | wanted.facts),
-      [&](KernelId known) { return key(kernels[known - 1]) == key(wanted); },
-      [&] { return kernels.Append(wanted); }));
-  if (id == 0) return 0;
-  kernels[id - 1].time = Now();
-  ++kernels[id - 1].loaded;
-  state_->Note({.bytes = kernel.bytes, .id = id, .facts = kernel.facts, .kind = EventKind::kKernelLoad});
-  return id;
-}
-
-void Writer::UnloadKernel(KernelId id) noexcept {
-  const Hold hold(state_->catalog_lock);
-  layout::KernelRecord* const kernel = state_->kernels.Find(id);
-  if (kernel == nullptr || kernel->loaded == 0) return;
-  --kernel->loaded;
-  state_->Note({.bytes = kernel->bytes, .id = id, .facts = kernel->facts, .kind = EventKind::kKernelUnload});
-}
-
-TraceId Writer::BeginTrace(GroupId group, uint32_t number, FactsId facts) noexcept {
-  const Trace trace{.number = number, .group = group, .facts = facts, .began = Now()};
-  const Hold hold(state_->catalog_lock);
-  const TraceId id = state_->traces.Begin(trace);
-  state_->NoteTrace(EventKind::kTraceBegin, id, trace, facts);
-  return id;
-}
-
-void Writer::EndTrace(TraceId id, TraceState state, const Capture& capture, std::span<const Written> written,
-                      std::span<const TracedOp> ops, FactsId facts) noexcept {
-  const Hold hold(state_->catalog_lock);
-  Trace* const trace = state_->traces.Find(id);
-  if (trace == nullptr) return;
-  state_->traces.End(*trace, state, capture, written, ops);
-  state_->NoteTrace(EventKind::kTraceEnd, id, *trace, facts);
-}
-
-void Writer::ReplayTrace(TraceId id, FactsId facts, int64_t margin) noexcept {
-  state_->NoteMarginInWindows(margin);
-  Trace* const trace = state_->traces.Find(id);
-  if (trace != nullptr) Add(trace->replays, 1);
-  state_->NoteTrace(EventKind::kTraceReplay, id, trace != nullptr ? *trace : Trace(), facts);
-}
-
-void Writer::ReleaseTrace(TraceId id, FactsId facts) noexcept {
-  Trace* const trace = state_->traces.Find(id);
-  if (trace == nullptr) return;
-  trace->released = Now();
-  if (trace->state == static_cast<uint32_t>(TraceState::kReady))
-    Publish(trace->state, static_cast<uint32_t>(TraceState::kReleased));
-  state_->NoteTrace(EventKind::kTraceRelease, id, *trace, facts);
-}
-
-void Writer::RecordHazard(const Hazard& hazard) noexcept {
-  const Hold hold(state_->catalog_lock);
-  state_->traces.AddHazard(hazard);
-  const Buffer& buffer = hazard.buffer;
-  state_->Note({.address = buffer.address,
-                .bytes = buffer.bytes_per_bank,
-                .requested_bytes = buffer.requested_bytes,
-                .id = buffer.pool,
-                .facts = buffer.facts,
-                .kind = EventKind::kHazard,
-                .detail = static_cast<uint8_t>(hazard.type)});
-}
 
 void Writer::RecordFailure(const FailureFigures& figures, std::string_view op, std::string_view text,
                            std::span<const uint64_t> inputs) noexcept {

@@ -90,7 +90,11 @@ inline void JobFollower::Take(const ledger::Event& event) {
          event.requested_bytes);
   } else if (event.kind == kLaunch) {
     timeline_.Add(event.time, {.launches = 1});
-    emit(EventType::kLaunch, 0, event.address, event.bytes != 0 ? event.requested_bytes : 0);
+    emit(EventType::kLaunch, event.id - 1, event.address, event.bytes != 0 ? event.requested_bytes : 0);
+  } else if (event.kind == kUse) {
+    constexpr std::array kTypes = {EventType::kInput, EventType::kToHost, EventType::kFromHost,
+                                   EventType::kExpose, EventType::kCollect};
+    if (FindPool(event.id) != nullptr) emit(kTypes[event.detail], event.id - 1, event.address, 0);
   } else if (event.kind == kPoolClosed) {
     closed_.push_back(event.id);
   } else if (event.kind == kKernelLoad || event.kind == kKernelUnload) {

@@ -90,7 +90,9 @@ void ReadPools(ledger::Reader& reader, Job& job) {
                          pool.peak_time,
                          {},
                          pool.given,
-                         pool.reach_per_bank});
+                         pool.reach_per_bank,
+                         pool.opened_at,
+                         pool.overfull});
   }
   AddChipSets(chip_sets, job);
 }
@@ -267,6 +269,8 @@ void ReadOutline(ledger::Reader& reader, const ledger::Status& status, Job& job)
   job.knows_traces = (status.missing & ledger::kMissingTraces) == 0;
   job.knows_launches = (status.missing & ledger::kMissingLaunches) == 0;
   job.knows_kernel_sizes = (status.missing & ledger::kMissingKernelSizes) == 0;
+  job.knows_uses = job.knows_launches && job.knows_traces && (status.missing & ledger::kMissingUses) == 0;
+  job.attached = (status.missing & ledger::kMissingStart) != 0;
   job.hazard_counts = status.hazards;
   if (job.losses.unrecorded_events > 0) job.quality = Quality::kLossy;
   if (job.chips.empty() && (status.missing & ledger::kAllUncounted) != 0) job.quality = Quality::kLossy;
@@ -298,7 +302,8 @@ std::vector<Buffer> ToBuffers(const std::vector<ledger::Buffer>& recorded, size_
 LedgerDetail CopyDetail(ledger::Reader& reader, Detail detail) {
   LedgerDetail copy;
   if (detail == Detail::kFull)
-    copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares(), reader.ReadOps()};
+    copy = {reader.CopyTable(), reader.ReadFailures(), reader.ReadSiteShares(), reader.ReadOps(),
+            reader.ReadMeasured()};
   copy.hazards = reader.ReadHazards();
   copy.traces = reader.ReadTraces(copy.written);
   return copy;
@@ -320,6 +325,11 @@ PoolContents AddDetail(ledger::Reader& reader, const ledger::Status& status, Led
     if (share.pool - 1 >= job.pools.size() || share.peak_bytes_per_bank == 0) continue;
     Pool& pool = job.pools[share.pool - 1];
     pool.at_peak.push_back({share.facts, share.peak_count, share.peak_bytes_per_bank * pool.banks});
+  }
+  for (const ledger::MeasuredShare& share : detail.measured) {
+    if (share.pool - 1 >= job.pools.size()) continue;
+    Pool& pool = job.pools[share.pool - 1];
+    pool.at_measured_peak.push_back({share.facts, share.count, share.bytes_per_bank * pool.banks});
   }
   PoolContents contents = MeasurePools(job.pools, job.buffers);
   if (detail.table->consistent) ApplyContents(contents, job);

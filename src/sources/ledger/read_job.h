@@ -26,6 +26,7 @@ struct LedgerDetail {
   std::vector<ledger::Failure> failures;
   std::vector<ledger::SiteShare> shares;
   ledger::OpList ops;
+  std::vector<ledger::MeasuredShare> measured;
   std::vector<ledger::Hazard> hazards;
   std::vector<ledger::Trace> traces;
   std::vector<ledger::Written> written;

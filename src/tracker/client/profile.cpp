@@ -27,7 +27,9 @@ Result ForEachKind(const ledger::WindowFigures& figures, auto convert) {
 ttmem_measured Measured(const ledger::WindowUse& use) {
   return {use.start_bytes, use.peak_bytes, use.left_bytes};
 }
-ttmem_checked Checked(const ledger::WindowUse& use) { return {use.kept_bytes, use.exact ? 1 : 0}; }
+ttmem_checked Checked(const ledger::WindowUse& use) {
+  return {use.kept_bytes, use.risen_bytes, use.exact ? 1 : 0};
+}
 
 }  // namespace
 
