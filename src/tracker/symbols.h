@@ -103,6 +103,20 @@
 #define TTMEM_SYM_ConfigOfTensor "_ZNK4ttnn6Tensor13memory_configEv"
 #define TTMEM_SYM_ConfigOfTensor75 "_ZNK2tt8tt_metal6Tensor13memory_configEv"
 
+#define TTMEM_QUEUE "_ZN2tt8tt_metal11distributed20MeshCommandQueueBase"
+#define TTMEM_SYM_ReadShards TTMEM_QUEUE "26enqueue_read_shards_nolockERKSt6vectorINS1_17ShardDataTransferESaIS4_EERKSt10shared_ptrINS1_10MeshBufferEEbS3_INS0_9MemoryPinESaISE_EE"
+#define TTMEM_SYM_ReadShards66 TTMEM_QUEUE "26enqueue_read_shards_nolockERKSt6vectorINS1_17ShardDataTransferESaIS4_EERKSt10shared_ptrINS1_10MeshBufferEEb"
+#define TTMEM_SYM_WriteShards TTMEM_QUEUE "27enqueue_write_shards_nolockERNS1_10MeshBufferERKSt6vectorINS1_17ShardDataTransferESaIS6_EEbPKNS0_12CoreRangeSetE"
+#define TTMEM_SYM_WriteShards66 TTMEM_QUEUE "27enqueue_write_shards_nolockERKSt10shared_ptrINS1_10MeshBufferEERKSt6vectorINS1_17ShardDataTransferESaIS9_EEb"
+#define TTMEM_SYM_ReferenceBuffer "_ZNK2tt8tt_metal11distributed10MeshBuffer20get_reference_bufferEv"
+#define TTMEM_SYM_MeshOfBuffer "_ZNK2tt8tt_metal11distributed10MeshBuffer6deviceEv"
+#define TTMEM_SYM_DeviceOfTensor "_ZNK4ttnn6Tensor6deviceEv"
+#define TTMEM_SYM_DeviceOfTensor75 "_ZNK2tt8tt_metal6Tensor6deviceEv"
+#define TTMEM_SYM_Deallocate "_ZN4ttnn6Tensor10deallocateEb"
+#define TTMEM_SYM_Deallocate75 "_ZN2tt8tt_metal6Tensor10deallocateEb"
+#define TTMEM_SYM_StoreOfTensor "_ZNK4ttnn6Tensor11mesh_bufferEv"
+#define TTMEM_SYM_StoreOfTensor75 "_ZNK2tt8tt_metal6Tensor11mesh_bufferEv"
+
 #define TTMEM_SYM_Enqueue "_ZN2tt8tt_metal11distributed19EnqueueMeshWorkloadERNS1_16MeshCommandQueueERNS1_12MeshWorkloadEb"
 #define TTMEM_SYM_AddProgram "_ZN2tt8tt_metal11distributed16MeshWorkloadImpl11add_programERKNS1_19MeshCoordinateRangeEONS0_7ProgramE"
 #define TTMEM_SYM_RangeStart "_ZNK2tt8tt_metal11distributed19MeshCoordinateRange11start_coordEv"
@@ -118,6 +132,7 @@
 #define TTMEM_SYM_ReplayTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl17replay_mesh_traceEh" TTMEM_TRACE_ID "b"
 #define TTMEM_SYM_ReleaseTrace "_ZN2tt8tt_metal11distributed14MeshDeviceImpl18release_mesh_traceE" TTMEM_TRACE_ID
 #define TTMEM_SYM_TraceBytes "_ZNK2tt8tt_metal11distributed14MeshDeviceImpl22get_trace_buffers_sizeEv"
+#define TTMEM_SYM_CheckedTraceBytes "_ZNK2tt8tt_metal11distributed10MeshDevice22get_trace_buffers_sizeEv"
 #define TTMEM_SYM_EnterCorruptible "_ZN2tt8tt_metal11distributed24trace_allocation_tracker33push_corruptible_allocation_scopeEPNS1_10MeshDeviceE"
 #define TTMEM_SYM_LeaveCorruptible "_ZN2tt8tt_metal11distributed24trace_allocation_tracker32pop_corruptible_allocation_scopeEPNS1_10MeshDeviceE"
 
@@ -209,6 +224,18 @@
   X(SpecOfTensor75, kInputs, kCalled, "Tensor::tensor_spec")                              \
   X(MakeView, kInputs, kHooked, "")                                                       \
   X(MakeView75, kInputs, kHooked, "")                                                     \
+  X(ReadShards, kUses, kHooked, "enqueue_read_shards_nolock")                             \
+  X(ReadShards66, kUses, kHooked, "enqueue_read_shards_nolock")                           \
+  X(WriteShards, kUses, kHooked, "enqueue_write_shards_nolock")                           \
+  X(WriteShards66, kUses, kHooked, "enqueue_write_shards_nolock")                         \
+  X(ReferenceBuffer, kUses, kCalled, "MeshBuffer::get_reference_buffer")                  \
+  X(MeshOfBuffer, kUses, kCalled, "MeshBuffer::device")                                   \
+  X(DeviceOfTensor, kUses, kCalled, "Tensor::device")                                     \
+  X(DeviceOfTensor75, kUses, kCalled, "Tensor::device")                                   \
+  X(Deallocate, kUses, kHooked, "Tensor::deallocate")                                     \
+  X(Deallocate75, kUses, kHooked, "Tensor::deallocate")                                   \
+  X(StoreOfTensor, kUses, kCalled, "Tensor::mesh_buffer")                                 \
+  X(StoreOfTensor75, kUses, kCalled, "Tensor::mesh_buffer")                               \
   X(Enqueue, kLaunches, kHooked, "EnqueueMeshWorkload")                                   \
   X(AddProgram, kLaunches, kHooked, "MeshWorkloadImpl::add_program")                      \
   X(RangeStart, kLaunches, kCalled, "")                                                   \
@@ -222,6 +249,7 @@
   X(ReplayTrace, kTraces, kHooked, "MeshDeviceImpl::replay_mesh_trace")                   \
   X(ReleaseTrace, kTraces, kHooked, "")                                                   \
   X(TraceBytes, kTraces, kCalled, "")                                                     \
+  X(CheckedTraceBytes, kTraces, kHooked, "")                                              \
   X(EnterCorruptible, kTraces, kHooked, "")                                               \
   X(LeaveCorruptible, kTraces, kHooked, "")                                               \
   X(LayOutCircular, kProgramBuffers, kHooked, "ProgramImpl::allocate_circular_buffers")   \
@@ -262,6 +290,7 @@ enum class Feature {
   kTensorTypes,
   kPlacements,
   kInputs,
+  kUses,
 };
 
 struct FeatureInfo {
@@ -270,7 +299,7 @@ struct FeatureInfo {
   bool expected;  // Every supported release has it, so its absence deserves a warning.
 };
 
-inline constexpr std::array<FeatureInfo, 15> kFeatures = {{
+inline constexpr std::array<FeatureInfo, 16> kFeatures = {{
     {Feature::kBuffers, "buffers", true},
     {Feature::kDevices, "buffers outside a mesh", true},
     {Feature::kChips, "chip identities", true},
@@ -286,6 +315,7 @@ inline constexpr std::array<FeatureInfo, 15> kFeatures = {{
     {Feature::kTensorTypes, "dtypes and layouts", false},
     {Feature::kPlacements, "placements on a mesh", false},
     {Feature::kInputs, "inputs of failing calls", false},
+    {Feature::kUses, "uses of tensors", false},
 }};
 
 enum class Use {

@@ -48,7 +48,7 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
   if (!HasPoolAndFacts(job, event)) return "";
   const std::string_view name = Name(event.type);
   const Pool* pool = event.has_pool() ? &job.pools[event.pool] : nullptr;
-  const bool launch = event.type == EventType::kLaunch;
+  const bool launch = event.type == EventType::kLaunch, sized = pool != nullptr && !event.is_use();
   const bool wanted = pool != nullptr ? pool->kind == kind_ : event.type == EventType::kGap;
   if (kind_ && !wanted) return "";
   const Kernel* kernel = FindKernel(job, event);
@@ -69,19 +69,23 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
       if (pool != nullptr) {
         out.Key("kind").Value(Name(pool->kind));
         out.Key("address").Value(event.address);
+      }
+      if (sized) {
         out.Key("bytes_per_bank").Value(event.bytes_per_bank);
         out.Key("requested_bytes")
             .Value(event.requested_bytes != 0 ? std::optional(event.requested_bytes) : std::nullopt);
         WriteFacts(out, facts);
       }
-      if (launch) {
+      if (launch || event.is_use()) {
         out.Key("op").TextOrNull(*facts.op);
         out.Key("module").TextOrNull(*facts.module);
+      }
+      if (launch) {
         out.Key("program_bytes_per_core").Value(event.bytes_per_bank);
         out.Key("margin_bytes_per_core").Value(event.margin());
       }
-      if (pool != nullptr || of_kernel)
-        out.Key("used_bytes").Value(pool != nullptr || sized_kernel ? std::optional(bytes) : std::nullopt);
+      if (sized || of_kernel)
+        out.Key("used_bytes").Value(sized || sized_kernel ? std::optional(bytes) : std::nullopt);
       if (trace_bytes) out.Key("used_bytes").Value(trace_bytes);
       if (trace != nullptr) out.Key("trace").Value(trace->id);
       if (of_kernel) out.Key("kernel").TextOrNull(kernel != nullptr ? kernel->name : "");
@@ -104,7 +108,7 @@ std::string EventLines::Line(const Job& job, const Event& event) const {
     if (event.margin()) what = MarginText(event.margin()) + " left";
   }
   std::string size = trace_bytes ? FormatBytes(trace_bytes) : "";
-  if (pool != nullptr || sized_kernel || launch) size = FormatBytes(bytes);
+  if (sized || sized_kernel || launch) size = FormatBytes(bytes);
   const bool gap = event.type == EventType::kGap;
   const std::string tensor = pool != nullptr && facts.tensor ? "  " + TensorText(*facts.tensor) : "";
   return Row(fmt::format("{:.6f}", seconds), PidText(job.identity), name, kind, size, what,

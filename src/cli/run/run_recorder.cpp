@@ -1,5 +1,7 @@
 #include "cli/run/run_recorder.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -47,10 +49,14 @@ void RunRecorder::Checkpoint(const LedgerSource& ledgers) {
   });
 }
 
-void RunRecorder::Finish(const Run& run) {
+void RunRecorder::Finish(Run& run) {
   worker_.Drain();
   if (!problem_.empty()) throw Error(problem_);
   writer_.Finish(run.exit_status, run.unseen);
+  // Another file may have taken its name.
+  if (access(path_.c_str(), R_OK) != 0) return;
+  const Run saved = ReadRunFile(path_);
+  if (std::ranges::equal(saved.jobs, run.jobs, {}, &Job::id, &Job::id)) run.read_events = saved.read_events;
 }
 
 void RunRecorder::Queue(std::function<void()> task, size_t weight) {

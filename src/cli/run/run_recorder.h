@@ -13,7 +13,7 @@ namespace ttmem {
 class RunRecorder {
  public:
   // Makes every check, and leaves an earlier run as it is.
-  RunRecorder(const std::string& path, const std::string& command) : writer_(path, command) {}
+  RunRecorder(const std::string& path, const std::string& command) : path_(path), writer_(path, command) {}
 
   // Replaces the earlier run: call it once the job has started.
   void Start();
@@ -22,12 +22,13 @@ class RunRecorder {
   void AddJob(const Job& job);
   // Saves the jobs that have changed, if that is due.
   void Checkpoint(const LedgerSource& ledgers);
-  // Throws an Error if anything could not be written.
-  void Finish(const Run& run);
+  // Gives the run its events. Throws an Error if anything could not be written.
+  void Finish(Run& run);
 
  private:
   void Queue(std::function<void()> task, size_t weight = 0);
 
+  std::string path_;
   RunWriter writer_;
   std::string problem_;  // The worker's, as the writer is.
   uint64_t saved_activity_ = 0;

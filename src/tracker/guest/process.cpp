@@ -11,7 +11,7 @@
 namespace ttmem::tracker {
 namespace {
 
-[[gnu::cold, gnu::noinline]] [[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
+[[gnu::cold, gnu::noinline]] bool Switch(const char* name, bool otherwise) {
   const char* value = std::getenv(name);
   return value && *value ? !MeansOff(value) : otherwise;
 }
@@ -36,7 +36,9 @@ bool SaidBefore(std::string_view text) {
 const Settings& GetSettings() noexcept {
   static const Settings settings{.enabled = Switch("TT_ALLOC_TRACKING_ENABLED", true),
                                  .sites = Switch("TTMEM_SITES", true),
-                                 .native = Switch("TTMEM_NATIVE", false)};
+                                 .native = Switch("TTMEM_NATIVE", false),
+                                 .uses = Switch("TTMEM_USES", false),
+                                 .past_capacity = Switch("TTMEM_PAST_CAPACITY", false)};
   return settings;
 }
 

@@ -10,9 +10,11 @@ namespace ttmem::tracker {
 
 // Read from the environment at the first use.
 struct Settings {
-  bool enabled;  // TT_ALLOC_TRACKING_ENABLED
-  bool sites;    // TTMEM_SITES
-  bool native;   // TTMEM_NATIVE
+  bool enabled;        // TT_ALLOC_TRACKING_ENABLED
+  bool sites;          // TTMEM_SITES
+  bool native;         // TTMEM_NATIVE
+  bool uses;           // TTMEM_USES
+  bool past_capacity;  // TTMEM_PAST_CAPACITY
 };
 const Settings& GetSettings() noexcept;
 

@@ -7,10 +7,12 @@
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
 #include "tracker/hooks/hazards.h"
+#include "tracker/hooks/overfill.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
 #include "tracker/hooks/tensors.h"
+#include "tracker/hooks/uses.h"
 #include "tracker/runtime_text.h"
 
 namespace ttmem::tracker {
@@ -137,6 +139,9 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
     list->audit.Fail(*list);
   }
   list->audit.Step(*list);
+  if (list->stand_ins != 0 && role != ledger::Role::kTrace) [[unlikely]] {
+    return;  // Its address means nothing.
+  }
   if (list->shape.kind >= ledger::PoolKind::kL1Small) [[unlikely]] {
     NoteReach(*list, address, bytes, bottom_up);
   }
@@ -276,7 +281,11 @@ TTMEM_HOT_HOOK(ListAllocate, std::optional<uint64_t>,
     DoubtFailures(list);
   }
   try {
-    const std::optional<uint64_t> address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
+    std::optional<uint64_t> address;
+    if (!list || list->stand_ins == 0) address = TTMEM_REAL(ListAllocate)(object, bytes, bottom_up, floor);
+    if (!address && IsOpen(list) && MayOverfill(*list->group, list->shape.kind)) [[unlikely]] {
+      address = MakeUpAddress(*list, bottom_up);
+    }
     if (address) {
       RecordAllocation(list, asked, *address, bytes, bottom_up);
     } else {
@@ -311,6 +320,9 @@ TTMEM_HOT_HOOK(ListFree, void, (void* object, uint64_t address)) {
     return TTMEM_REAL(ListFree)(object, address);
   }
   Call::OfThisThread().NoteFree(*list->writer, list->pool, address);
+  if (RecordingUses() && doing.collecting) [[unlikely]] {
+    list->writer->NoteUse(ledger::Access::kCollect, {list->pool, address}, 0);
+  }
   if (list->shape.kind == ledger::PoolKind::kL1) list->lowest.Remove(address);
   if (mirroring || !list->writer->Free(list->pool, address)) [[unlikely]] {
     NoteUnknownFree(*list);

@@ -11,6 +11,7 @@
 #include "tracker/hooks/libraries.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/tensors.h"
+#include "tracker/hooks/uses.h"
 
 namespace ttmem::tracker {
 namespace {
@@ -61,18 +62,22 @@ bool Redirect(const char* name, Function*& real, Function* ours) {
 void NoteIfInput(const void* tensor) noexcept {
   Call& now = call;
   if (!now.IsNewInput(tensor)) return;
-  if (const std::optional<Storage> storage = StorageOf(tensor))
-    now.NoteInput(storage->in_dram, storage->address);
+  const std::optional<Storage> storage = StorageOf(tensor);
+  if (!storage) return;
+  now.NoteInput(storage->in_dram, storage->address);
+  if (RecordingUses()) NoteOperand(tensor, *storage);
 }
 
-// A call often hands back its output under another shape.
+// A call often hands back its output under another shape. A view of an older tensor is a use of that.
 void NoteIfView(const void* tensor) noexcept {
   Call& now = call;
-  if (!now.HasTensors()) return;
+  if (!now.HasTensors() && !RecordingUses()) return;
   Quietly([&] {
     const std::optional<Storage> storage = IsAllocated(tensor) ? StorageOf(tensor) : std::nullopt;
-    if (const auto facts = storage ? TensorOf(tensor, storage->buffer) : std::nullopt)
-      now.NoteView(storage->in_dram, storage->address, *facts);
+    if (!storage) return;
+    const std::optional<TensorFacts> facts = TensorOf(tensor, storage->buffer);
+    if (!(facts && now.NoteView(storage->in_dram, storage->address, *facts)) && RecordingUses())
+      NoteUse(ledger::Access::kInput, MeshOf(tensor), storage->address);
   });
 }
 
@@ -97,14 +102,16 @@ void Call::NoteTensor(ledger::PoolId pool, PoolKind kind, uint64_t address, uint
   made_[made_count_++] = {address, bytes, pool, launch_count_, kind, false};
 }
 
-void Call::NoteView(bool in_dram, uint64_t address, const TensorFacts& tensor) {
-  if (writer_ != ledger::Writer::Existing() || (!sealed_ && FindPlace(*writer_) != place_)) return;
+bool Call::NoteView(bool in_dram, uint64_t address, const TensorFacts& tensor) {
+  if (writer_ != ledger::Writer::Existing() || (!sealed_ && FindPlace(*writer_) != place_)) return false;
   for (const Made& made : std::span(made_.data(), made_count_)) {
     if (made.address != address || (made.kind == PoolKind::kDram) != in_dram) continue;
     if (const ledger::StringId text = InternShapes(*writer_, tensor))
       writer_->Correct(made.pool, address, ledger::NodeKind::kTensor, std::bit_cast<uint64_t>(tensor.traits),
                        text);
+    return true;
   }
+  return false;
 }
 
 void Call::NoteLaunch(ledger::OpId op) noexcept {
@@ -177,6 +184,8 @@ void Call::NoteNewObject() noexcept {
 }
 
 void Call::NoteGil(bool released) noexcept {
+  // A call that keeps the GIL and launches nothing has only asked, as is_allocated() does.
+  if (RecordingUses()) FinishOperands(/*were_used=*/sealed_);
   Finish();
   ForgetInputs();
   sealed_ = released;

@@ -29,8 +29,8 @@ class Call {
     if (made_count_ != 0 && writer_ == &writer) Release(pool, address);
   }
   bool HasTensors() const { return made_count_ != 0; }
-  // If the call made the buffer at this address, it is this tensor from now on.
-  void NoteView(bool in_dram, uint64_t address, const TensorFacts& tensor);
+  // If the call made the buffer at this address, it is this tensor from now on. False if it did not.
+  bool NoteView(bool in_dram, uint64_t address, const TensorFacts& tensor);
   // Ops ask about each input several times.
   bool IsNewInput(const void* tensor) noexcept;
   void NoteInput(bool in_dram, uint64_t address) noexcept;

@@ -12,6 +12,7 @@
 #include "tracker/hooks/hazards.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
+#include "tracker/hooks/uses.h"
 
 namespace ttmem::tracker {
 
@@ -221,6 +222,7 @@ TTMEM_HOOK(MeshOpen, bool,
     ReadErrorsAsTheyAreMade();
     HearOfCorruptibleBuffers();
     HearOfCalls();
+    HearOfUses();
   }
   Opening opening(impl, mesh, [&] { return MakeMeshGroup(ids, devices); });
   const bool result = TTMEM_REAL(MeshOpen)(impl, mesh, queues, l1_small, trace, worker_l1, remap, minimal);

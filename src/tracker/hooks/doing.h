@@ -12,6 +12,7 @@ struct Doing {
   ledger::Role role = ledger::Role::kUnknown;  // Of the buffers that it allocates now.
   bool in_workload = false;                    // It compiles a workload, or waits for the threads that do.
   bool launching = false;                      // An outer hook will report the launch.
+  bool collecting = false;                     // It runs Python's collector of cycles.
   uint32_t corruptible = 0;                    // How many scopes of that name it is in.
   // An address in the function that launches an op, from when the outputs exist until the launch.
   uintptr_t builder = 0;

@@ -7,6 +7,7 @@
 #include "tracker/hooks/calls.h"
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/libraries.h"
+#include "tracker/hooks/overfill.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 
@@ -66,6 +67,7 @@ void ReadErrorsAsTheyAreMade() noexcept {
 // An op that checks L1 asks for these first.
 TTMEM_HOOK(ListStatistics, Statistics, (const void* list)) {
   doing.device = list;
+  if (GetSettings().past_capacity) WarnOfSelfSizing(FindFreeList(list));
   return TTMEM_REAL(ListStatistics)(list);
 }
 

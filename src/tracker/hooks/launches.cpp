@@ -11,6 +11,7 @@
 #include "tracker/hooks/hazards.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
+#include "tracker/hooks/uses.h"
 
 namespace ttmem::tracker {
 namespace {
@@ -28,13 +29,15 @@ struct Plan {
   const void* mesh = nullptr;  // Null if it has to be worked out.
   const ledger::Writer* writer = nullptr;
   const Group* group = nullptr;
-  ledger::PoolId dram = 0, l1 = 0;
+  TensorPools pools;
+  uint64_t number = 0;                            // Of its workload.
   std::vector<ledger::LaunchedProgram> programs;  // Those with equal buffers are one.
 };
 
 struct Workload {
   Plan plan;
   std::vector<Member> members;
+  uint64_t number = 0;  // Unlike its address, it is never reused.
 };
 
 std::unordered_map<const void*, Workload>& Workloads() {  // Needs the lock.
@@ -86,10 +89,11 @@ struct Grid {
 
 Plan PlanFor(ledger::Writer& writer, Group& group) {
   group.Id(writer);
-  return {.writer = &writer,
-          .group = &group,
-          .dram = group.Pool(writer, ledger::PoolKind::kDram),
-          .l1 = group.Pool(writer, ledger::PoolKind::kL1)};
+  using enum ledger::PoolKind;
+  TensorPools pools{group.Pool(writer, kDram), group.Pool(writer, kL1), group.Pool(writer, kL1Small)};
+  if (const auto small = writer.Shape(pools.l1_small); small && small->capacity_per_bank > 0)
+    pools.l1_small_base = small->base;
+  return {.writer = &writer, .group = &group, .pools = pools};
 }
 
 // False if the launch cannot be understood.
@@ -114,6 +118,7 @@ Plan PlanFor(ledger::Writer& writer, Group& group) {
   }
   Plan plan = PlanFor(writer, *group);
   plan.mesh = mesh;
+  plan.number = found->second.number;
   for (auto& [layout, chips] : alike) {
     const auto [end, base, cores] = layout;
     std::ranges::sort(chips);
@@ -127,8 +132,11 @@ Plan PlanFor(ledger::Writer& writer, Group& group) {
 // Needs the lock.
 void Record(ledger::Writer& writer, const Plan& plan, ledger::FactsId facts) {
   const ledger::LaunchedProgram& largest = plan.programs.front();
-  const ledger::Launched launched =
-      writer.Launch({facts, plan.dram, plan.l1, plan.group->CeilingAbove(largest.end), plan.programs});
+  ledger::LaunchInfo launch{facts,         plan.pools.dram,
+                            plan.pools.l1, plan.group->CeilingAbove(largest.end),
+                            plan.programs, plan.number};
+  if (RecordingUses()) launch.inputs = TakeOperands(plan.mesh, plan.pools);
+  const ledger::Launched launched = writer.Launch(launch);
   Call::OfThisThread().NoteLaunch(launched.op);
   if (Capturing()) [[unlikely]] {
     NoteCapturedLaunch(*plan.group, facts, largest, launched);
@@ -202,6 +210,8 @@ TTMEM_HOOK(AddProgram, void, (void* workload, const void* range, void* program))
     const auto lock = LockRegistry();
     ForgetWorkload(std::exchange(ProgramOf(inner).workload, workload), inner);
     Workload& record = Workloads()[workload];
+    static uint64_t workloads = 0;
+    if (record.number == 0) record.number = ++workloads;
     record.plan = {};
     record.members.push_back(std::move(member));
   });

@@ -109,4 +109,10 @@ bool RedirectImport(const char* symbol, void* replacement) noexcept {
   });
 }
 
+bool RedirectImportOfBindings(const char* symbol, void* replacement) noexcept {
+  return !AnyLibrary([&](const Library& library) {
+    return library.IsNamed("_ttnn.") && !library.Redirect(symbol, replacement);
+  });
+}
+
 }  // namespace ttmem::tracker

@@ -10,5 +10,7 @@ bool LoadedRuntimeIsForeign() noexcept;
 // Has the loaded libraries of tt-metal and ttnn call `replacement` for `symbol`, and leaves all other code
 // alone. False if the system refuses.
 bool RedirectImport(const char* symbol, void* replacement) noexcept;
+// The same for ttnn's Python bindings alone.
+bool RedirectImportOfBindings(const char* symbol, void* replacement) noexcept;
 
 }  // namespace ttmem::tracker

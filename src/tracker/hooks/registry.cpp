@@ -40,6 +40,8 @@ uint32_t MissingFlag(Feature feature) {
     case Feature::kLaunches:
     case Feature::kProgramBuffers:
       return ledger::kMissingLaunches | ledger::kMissingProgramBuffers;
+    case Feature::kUses:
+      return ledger::kMissingUses;
     case Feature::kTraces:
       return ledger::kMissingTraces;
     case Feature::kChips:
@@ -132,6 +134,7 @@ ledger::GroupId Group::Id(ledger::Writer& writer) {
 ledger::PoolId Group::OpenPool(ledger::Writer& writer, ledger::PoolShape shape) {
   shape.group = Id(writer);
   const ledger::PoolId pool = pools_.emplace_back(shape.kind, writer.OpenPool(shape)).second;
+  writer.SetOpenedAt(pool, opened_at);
   if (regions && shape.kind == ledger::PoolKind::kL1Small) writer.SetGivenSize(pool, regions->l1_small);
   if (regions && shape.kind == ledger::PoolKind::kTrace) writer.SetGivenSize(pool, regions->trace);
   return pool;

@@ -106,6 +106,7 @@ struct FreeList {
   ledger::PoolId pool = 0;
   Use use = Use::kUnknown;
   bool left_alone = false;  // It has been called while its group was closing.
+  uint32_t stand_ins = 0;   // How many blocks it has made up; see overfill.h.
   uint64_t minimum = 0;
   ledger::PoolShape shape;
   Audit audit;

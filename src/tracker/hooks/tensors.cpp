@@ -139,6 +139,12 @@ std::optional<Storage> StorageOf(const void* tensor) noexcept try {
   return std::nullopt;
 }
 
+const void* MeshOf(const void* tensor) noexcept try {
+  return AskTensor<const void*>(Symbol::kDeviceOfTensor, tensor);
+} catch (...) {
+  return nullptr;
+}
+
 std::optional<TensorFacts> TensorOf(const void* tensor, const void* buffer) {
   return Read(AskTensor<const Spec*>(Symbol::kSpecOfTensor, tensor), buffer);
 }

@@ -21,6 +21,7 @@ struct Storage {
 };
 // It must be allocated. None if it lies on the host.
 std::optional<Storage> StorageOf(const void* tensor) noexcept;
+const void* MeshOf(const void* tensor) noexcept;  // It must have a storage.
 // With no placement.
 std::optional<TensorFacts> TensorOf(const void* tensor, const void* buffer);
 

@@ -4,11 +4,22 @@
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
 #include "tracker/hooks/hazards.h"
+#include "tracker/hooks/overfill.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
 
 namespace ttmem::tracker {
 namespace {
+
+// The runtime asks for its sum of traces once to add a new one, and again to hold it against the region. This
+// counts down to the second time, on a mesh that may overfill.
+constinit thread_local int asks_to_the_check = 0;
+
+bool MayOverfillTraces(const void* mesh) {
+  const auto lock = LockRegistry();
+  const std::shared_ptr<Group> group = FindGroup(mesh);
+  return group && MayOverfill(*group, ledger::PoolKind::kTrace);
+}
 
 template <typename Work>
 void Record(const void* mesh, uint32_t number, Work work) noexcept {
@@ -50,6 +61,7 @@ TTMEM_HOOK(EndTrace, void, (void* mesh, uint8_t queue, const uint32_t& number)) 
   const uint32_t before = CountedBytes(mesh);
   try {
     const Scoped role(doing.role, ledger::Role::kTrace);
+    const Scoped asks(asks_to_the_check, MayOverfillTraces(mesh) ? 2 : 0);
     TTMEM_REAL(EndTrace)(mesh, queue, number);
   } catch (const std::exception& error) {
     Quietly(
@@ -58,6 +70,10 @@ TTMEM_HOOK(EndTrace, void, (void* mesh, uint8_t queue, const uint32_t& number)) 
   }
   const uint32_t counted = CountedBytes(mesh) - before;
   Record(mesh, number, [&](const TraceCall& call) { EndCapture(call, ledger::TraceState::kReady, counted); });
+}
+
+TTMEM_HOOK(CheckedTraceBytes, uint32_t, (const void* mesh)) {
+  return asks_to_the_check > 0 && --asks_to_the_check == 0 ? 0 : TTMEM_REAL(CheckedTraceBytes)(mesh);
 }
 
 // Recorded first, since a replay that has overwritten a buffer may hang and never return.

@@ -42,6 +42,13 @@ class CsvRows final : public ReplayListener {
   }
 
   void Noted(const Event& event) override {
+    if (event.is_use()) {
+      Begin(event.time, event.type);
+      fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},,,{},{},,,,,,{},\n"),
+                     Name(job_.pools[event.pool].kind), event.pool, event.address, pool_bytes_[event.pool],
+                     sites_[event.facts], tensors_[event.facts]);
+      return sink_({row_.data(), row_.size()});
+    }
     if (event.has_pool()) {
       return BufferRow(event.time, event.type,
                        {event.pool, event.facts, event.address, event.bytes_per_bank, event.requested_bytes},
