@@ -28,6 +28,8 @@ x-commands:
   ops: {$ref: "#/components/schemas/Ops"}
   leaks: {$ref: "#/components/schemas/Leaks"}
   diff: {$ref: "#/components/schemas/Diff"}
+  advise: {$ref: "#/components/schemas/Savings"}
+  fit: {$ref: "#/components/schemas/Fits"}
   events: {$ref: "#/components/schemas/Allocation"}
   history: {$ref: "#/components/schemas/History"}
   fleet: {$ref: "#/components/schemas/Fleet"}
@@ -642,7 +644,7 @@ components:
       description: Something to change, other than freeing the blockers.
       type: object
       properties:
-        type: {enum: [padding, idle_region, program_cache, region, worker_l1]}
+        type: {enum: [padding, idle_region, program_cache, region, worker_l1, garbage]}
         bytes_per_bank: {type: integer, description: "What the change gives back, or adds to the region."}
         size: {type: [integer, "null"], description: "Of `region`, the value to open the device with."}
         tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: The padded one.}
@@ -675,6 +677,8 @@ components:
         count: {type: integer, description: "Each buffer counts once for each trace, or for each other mesh."}
         time: {type: number}
         last_time: {type: number}
+        read_afterwards: {type: [boolean, "null"], description: "Whether one was read while it was overwritten. Null without a run file, or if a use may have been missed."}
+        read_at: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}], description: The first such read.}
         advice: {type: string}
     Setting:
       description: The size of a region, as `open_device` takes it.
@@ -721,6 +725,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/Placement"}
           description: The fewest buffers without which the request fits. They are the job's own tensors if those will do.
+        blockers_checked: {type: [boolean, "null"], description: Whether a replay without them gets past the failure. Null if none was made.}
         own: {type: array, items: {$ref: "#/components/schemas/Placement"}, description: The failing call's inputs and temporaries.}
         op_needs_too_much: {type: boolean, description: "Those are in the way, whatever else is freed."}
         traces: {type: array, items: {$ref: "#/components/schemas/Trace"}, description: "If a trace was refused, the live ones and then that one."}
@@ -813,6 +818,8 @@ components:
         used_bytes: {type: integer, description: "Now, or at the job's end."}
         peak_bytes: {type: integer}
         at_peak: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        at_measured_peak: {type: array, items: {$ref: "#/components/schemas/Holder"}, description: At the peak of the latest block that the job measured.}
+        board: {type: [string, "null"], description: "What its chips make up, such as `t3000`, or `n300x1` for half an n300."}
     Kernel:
       description: One binary.
       type: object
@@ -864,11 +871,88 @@ components:
         change_bytes: {type: [integer, "null"]}
         sites: {type: array, items: {$ref: "#/components/schemas/SiteChange"}, description: "The largest change first, and with `--all` the unchanged too."}
         unchanged_sites: {type: integer}
+        over: {type: [boolean, "null"], x-optional: true, description: "With `--fail-above`. Null if it could not be checked."}
     Diff:
       type: object
       properties:
         schema: {type: integer, const: 1}
         peaks: {type: array, items: {$ref: "#/components/schemas/PeakChange"}}
+    Saving:
+      description: One change, and what a replay with it gives.
+      type: object
+      properties:
+        type: {enum: [late_free, unused, padding, replicated, dtype, program_cache, region]}
+        kind: {$ref: "#/components/schemas/Kind"}
+        site: {$ref: "#/components/schemas/Site", description: "The line that makes the buffers, or that opens the device."}
+        other_sites: {type: array, items: {$ref: "#/components/schemas/Site"}, description: Further lines whose tensors the same statement frees.}
+        free_after: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}], description: "The line after which to free them, or to clear the cache."}
+        saves_bytes: {type: integer, description: "How far that kind's peak falls. Of a `region`, how far that shrinks. 0 if only the margin gains."}
+        l1_margin_gain_bytes_per_core: {type: [integer, "null"]}
+        count: {type: integer, description: Of the buffers that it changes.}
+        tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: The largest of them.}
+        becomes: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: That one after the change.}
+        size: {type: [integer, "null"], description: "Of a `region`, the value to open the device with."}
+        garbage: {type: boolean, description: Whether they waited for Python's collector of cycles.}
+        text: {type: string}
+    Together:
+      description: The run with all the changes but those to regions.
+      type: object
+      properties:
+        peak_bytes: {$ref: "#/components/schemas/BytesByKind"}
+        l1_margin_bytes_per_core: {type: [integer, "null"]}
+        fits: {type: [boolean, "null"], description: Null unless the run went past the capacity of DRAM.}
+    Savings:
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        advice: {type: array, items: {$ref: "#/components/schemas/Saving"}, description: The largest saving first.}
+        peak_bytes: {$ref: "#/components/schemas/BytesByKind", description: As recorded. Null for a kind that was not judged.}
+        together: {$ref: "#/components/schemas/Together"}
+        replays_exactly: {type: boolean, description: Whether the model of the allocator gave every recorded address.}
+        notices: {type: array, items: {type: string}, description: What could not be judged.}
+    Trial:
+      type: object
+      properties:
+        value: {type: [integer, "null"]}
+        outcome: {enum: [fits, over, refused], description: "`refused` is a failure that cannot be run past, such as one in L1."}
+        needed_bytes: {$ref: "#/components/schemas/BytesByKind"}
+    SiteCost:
+      type: object
+      properties:
+        site: {$ref: "#/components/schemas/Site"}
+        bytes_per_unit: {type: number}
+    Cost:
+      description: How a peak grows with the varied value, on average from the lowest to the largest that fits.
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        bytes_per_unit: {type: number}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteCost"}}
+    Fit:
+      description: One board. With `--vary`, the figures are those of `largest`, or else of the lowest value.
+      type: object
+      properties:
+        board: {type: string}
+        fits: {type: [boolean, "null"], description: Null if there was a `problem`.}
+        problem: {type: [string, "null"]}
+        peak_bytes: {$ref: "#/components/schemas/BytesByKind"}
+        needed_bytes: {$ref: "#/components/schemas/BytesByKind", description: "The capacity that it takes, holes included. Null for L1."}
+        capacity_bytes: {$ref: "#/components/schemas/BytesByKind"}
+        whole: {type: boolean, description: "False if the job did not get to its end, and so may need more."}
+        largest: {type: [integer, "null"]}
+        runs: {type: integer, description: How often the command was started.}
+        trials: {type: array, items: {$ref: "#/components/schemas/Trial"}}
+        cost: {oneOf: [{$ref: "#/components/schemas/Cost"}, {type: "null"}], description: Null without `--vary`.}
+        peaks: {type: array, items: {$ref: "#/components/schemas/Peak"}}
+        settings: {$ref: "#/components/schemas/Settings"}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Those of the lowest value that did not fit.}
+        notices: {type: array, items: {type: string}}
+    Fits:
+      type: object
+      properties:
+        schema: {type: integer, const: 1}
+        boards: {type: array, items: {$ref: "#/components/schemas/Fit"}}
+        log: {type: string, description: The file with the job's output.}
 
     BytesByKind:
       type: object

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tracks three real ttnn programs on mock boards. ./dev demo builds ttmem and puts a Python with ttnn on PATH first.
+# Tracks real ttnn programs on mock boards. ./dev demo builds ttmem and puts a Python with ttnn on PATH first.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -51,3 +51,18 @@ show "${job[@]}"
 "$ttmem" "${job[@]}"
 show why "$scratch/serving.ttmem"
 "$ttmem" why "$scratch/serving.ttmem"
+
+say "A model that does not fit. ttmem lets it run on to its end, and so sees all that it needs."
+job=(fit --mock n150 --log "$scratch/log" -o "$scratch/model.ttmem" -- python examples/long_context.py)
+show "${job[@]}"
+"$ttmem" "${job[@]}" || (($? == 3))
+
+say "What to change, with each figure from a replay:"
+show advise "$scratch/model.ttmem" -n 3
+"$ttmem" advise "$scratch/model.ttmem" -n 3
+
+say "Or, with no change, the largest context that fits:"
+job=(fit --mock n150 --log "$scratch/log" --vary CONTEXT=1024..131072:1024 --
+  python examples/long_context.py --context '{CONTEXT}')
+show "${job[@]}"
+"$ttmem" "${job[@]}"

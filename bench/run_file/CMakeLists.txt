@@ -1,2 +1,2 @@
 add_executable(run_file_job run_file_job.cpp)
-target_link_libraries(run_file_job PRIVATE ttmem_ledger_writer)
+target_link_libraries(run_file_job PRIVATE ttmem_ledger_writer ttmem_analysis)

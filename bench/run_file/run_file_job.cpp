@@ -1,20 +1,20 @@
-// A job for `ttmem run -o` to record: it writes EVENTS allocations, frees and launches straight to its
-// ledger, at random addresses and from many deep stacks, which is harder to pack and to draw than a model's
-// regular loop.
+// A job for `ttmem run -o` to record: it writes EVENTS allocations, frees, launches and uses straight to its
+// ledger. Sizes, lifetimes and stacks are random, which is harder to pack, draw and replay than a model's
+// loop.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <random>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "analysis/whatif/first_fit.h"
 #include "ledger/writer.h"
 
 namespace {
 
-using ttmem::ledger::FactsId;
-using ttmem::ledger::Frame;
-using ttmem::ledger::Writer;
+using namespace ttmem::ledger;
 
 constexpr uint64_t kSlots = 20'000, kSlotBytes = 48 << 10, kSites = 500, kFrames = 12;
 constexpr uint64_t kEventsPerMillisecond = 500;
@@ -29,7 +29,8 @@ std::vector<FactsId> InternSites(Writer& writer) {
                         .function = writer.Intern("forward"),
                         .position = 1 + (site >> depth)});
     }
-    sites.push_back(writer.InternStack(frames));
+    sites.push_back(writer.WithFact(writer.InternStack(frames), NodeKind::kRole, 0,
+                                    static_cast<uint64_t>(Role::kTensor)));
   }
   return sites;
 }
@@ -42,31 +43,37 @@ int main(int argc, char** argv) {
     std::fputs("usage: ttmem run -o RUN -- run_file_job EVENTS\n", stderr);
     return 2;
   }
-  const ttmem::ledger::ChipNumber chips[] = {0};
+  const ChipNumber chips[] = {0};
   writer->SetChip({.mock = true, .arch = "wormhole_b0"});
   const auto group = writer->AddGroup(chips);
   const auto pool = writer->OpenPool({.group = group, .banks = 12, .capacity_per_bank = kSlots * kSlotBytes});
-  const auto l1 =
-      writer->OpenPool({.group = group, .kind = ttmem::ledger::PoolKind::kL1, .capacity_per_bank = 1 << 20});
-  ttmem::ledger::LaunchedProgram program{.chips = writer->InternChipSet(group, chips)};
+  const auto l1 = writer->OpenPool({.group = group, .kind = PoolKind::kL1, .capacity_per_bank = 1 << 20});
+  LaunchedProgram program{.chips = writer->InternChipSet(group, chips)};
   const std::vector<FactsId> sites = InternSites(*writer);
 
   std::minstd_rand random(std::random_device{}());
-  std::vector<bool> live(kSlots);
+  ttmem::FirstFit allocator({0, kSlots * kSlotBytes});
+  std::vector<ttmem::Range> live(kSlots);
   const uint64_t events = std::strtoull(argv[1], nullptr, 10);
-  for (uint64_t event = 1; event <= events; ++event) {
-    const uint64_t slot = random() % kSlots, bytes = 32 * (1 + random() % (kSlotBytes / 32));
-    if (event % 3 == 0) {
-      program.end = bytes;
-      writer->Launch({sites[random() % kSites], pool, l1, {}, {&program, 1}});
-    } else if (live[slot]) {
-      writer->Free(pool, slot * kSlotBytes);
-      live[slot] = false;
+  for (uint64_t written = 0, paused_at = 0; written < events;) {
+    ttmem::Range& slot = live[random() % kSlots];
+    if (slot.size() != 0) {
+      writer->Free(pool, slot.begin);
+      allocator.Free(std::exchange(slot, {}));
+      ++written;
     } else {
-      writer->Allocate(pool, slot * kSlotBytes, bytes, 0, sites[random() % kSites]);
-      live[slot] = true;
+      // Each tensor is read once, by the next line, and then kept: there is advice for every site.
+      const uint64_t site = random() % kSites, bytes = 32 * (1 + random() % (kSlotBytes / 32));
+      const Operand tensor{pool, allocator.Allocate(bytes, /*top_down=*/false).value().address};
+      slot = {tensor.address, tensor.address + bytes};
+      writer->Allocate(pool, tensor.address, bytes, 0, sites[site]);
+      program.end = 32 * (1 + site);
+      writer->Launch({sites[(site + 1) % kSites], pool, l1, {}, {&program, 1}, site + 1, {&tensor, 1}});
+      written += 3;
     }
-    if (event % kEventsPerMillisecond == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (written < paused_at + kEventsPerMillisecond) continue;
+    paused_at = written;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   writer->MarkExit(0);
 }

@@ -40,11 +40,12 @@ def measure(quick: bool) -> list[Figure]:
             Figure(f"{name}: run file", [long.stat().st_size / MB], "MB", at_most=400),
         ]
         page = host.folder / "run.html"
-        for command in (["report"], ["leaks"], ["ops"], ["ops", "--show", "1"], ["export", "-o", str(page)]):
+        for words in ("report", "leaks", "ops", "ops --show 1", "advise", f"export -o {page}"):
+            command, most_seconds = words.split(), 10 if words == "advise" else 5
             costs = [(cost(host, *command, short), cost(host, *command, long)) for _ in range(rounds)]
             label = f"{name}: {command[0]}{' --show' * ('--show' in command)}"
             figures += [
-                Figure(f"{label}, time", [large[0] for _, large in costs], "s", at_most=5),
+                Figure(f"{label}, time", [large[0] for _, large in costs], "s", at_most=most_seconds),
                 Figure(f"{label}, memory", [large[1] for _, large in costs], "MB", at_most=500),
                 # Linear is 10; the rest allows for noise.
                 Figure(

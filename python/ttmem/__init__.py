@@ -11,14 +11,15 @@ if TYPE_CHECKING:
     from ttmem._profile import Measured, Measurement, measure, scope
     from ttmem._queries import Failure, Holder, Report, Site, history, last_failure, report, status
     from ttmem._schema import Chip, History, Holding, PastFailure, PastJob, Process, Sample, Status, Usage
+    from ttmem._whatif import Advice, Fit, advise, fit
 else:
 
     def __getattr__(name: str) -> object:
         """With the variable set, each Python imports this package as it starts, and few use it."""
         if name in __all__:
-            from ttmem import _profile, _queries, _schema
+            from ttmem import _profile, _queries, _schema, _whatif
 
-            for module in _profile, _queries, _schema:
+            for module in _profile, _queries, _whatif, _schema:
                 for key in vars(module).keys() & __all__:
                     globals().setdefault(key, vars(module)[key])  # A test may have put its own there.
             return globals()[name]
@@ -29,9 +30,11 @@ else:
 
 
 __all__ = [
+    "Advice",
     "Chip",
     "Error",
     "Failure",
+    "Fit",
     "History",
     "Holder",
     "Holding",
@@ -45,7 +48,9 @@ __all__ = [
     "Site",
     "Status",
     "Usage",
+    "advise",
     "enable",
+    "fit",
     "history",
     "is_enabled",
     "last_failure",

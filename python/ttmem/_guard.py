@@ -18,6 +18,7 @@ class Verdict:
     hazards: int
     tight: tuple[int, int] | None  # The least L1 margin and its limit, if it is below that.
     doubts: list[str]  # Why the figures may be too low.
+    growth: str = ""  # How it has outgrown its baseline.
 
     def message(self) -> str:
         """Empty if the test passes. Figures that may be too low still prove that a limit was exceeded."""
@@ -39,6 +40,8 @@ class Verdict:
                 f"a launch left an L1 margin of {format_bytes(margin)} ({margin} bytes) per core, "
                 f"under the limit of {format_bytes(limit)}"
             )
+        if self.growth:
+            faults.append(self.growth)
         if faults or not self.doubts:
             return "; ".join(faults)
         return "device memory could not be checked: " + "; ".join(self.doubts)
@@ -50,13 +53,18 @@ class Guard:
     allowed_leak: int | None  # None if leaks are not checked.
     forbids_hazards: bool
     min_margin: int | None
+    has_baseline: bool
 
     def checks_anything(self) -> bool:
         return self.forbids_hazards or self.min_margin is not None or bool(self.kinds())
 
     def kinds(self) -> list[str]:
         """The kinds of memory that it checks."""
-        return [kind for kind in KINDS if kind in self.limits or self.allowed_leak is not None]
+        return [
+            kind
+            for kind in KINDS
+            if kind in self.limits or self.allowed_leak is not None or self.has_baseline
+        ]
 
     def judge(self, measurement: Measurement, doubts: list[str]) -> Verdict:
         measured = measurement.by_kind()

@@ -247,7 +247,7 @@ class Refused(TypedDict):
 
 
 class Advice(TypedDict):
-    type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1"]
+    type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1", "garbage"]
     bytes_per_bank: int
     size: int | None
     tensor: Tensor | None
@@ -286,6 +286,7 @@ class Failure(Refused):
     complete: bool
     holders: list[Holder]
     blockers: list[Placement]
+    blockers_checked: bool | None
     own: list[Placement]
     op_needs_too_much: bool
     traces: list[Trace]

@@ -5,13 +5,15 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import json
+import time
 from collections.abc import Generator
+from dataclasses import replace
 
 import pytest
 
 import ttmem
-from ttmem._command import run
+from ttmem import _lines
+from ttmem._baseline_plugin import Baseline
 from ttmem._guard import Guard, Verdict
 from ttmem._profile import KINDS
 from ttmem._sizes import format_bytes, parse_bytes
@@ -23,16 +25,25 @@ MIN_MARGIN = "min_l1_margin"
 PEAK, MARGIN = "ttmem_{}_peak_bytes", "ttmem_l1_margin_bytes_per_core"
 SHOWN_TESTS = 20
 
-_verdicts: dict[pytest.Item, Verdict] = {}  # From the end of a test until its report.
+# From the end of a test until its report: why it fails, and the lines to blame.
+_faults: dict[pytest.Item, tuple[str, list[str]]] = {}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("ttmem").addoption("--ttmem", action="store_true", help="track device memory")
+    group = parser.getgroup("ttmem")
+    group.addoption("--ttmem", action="store_true", help="track device memory")
+    group.addoption(
+        "--ttmem-baseline", metavar="FILE", help="fail a test that needs more device memory than FILE says"
+    )
+    group.addoption("--ttmem-update", action="store_true", help="write the baseline instead")
+    group.addoption(
+        "--ttmem-tolerance", metavar="2%|SIZE", help="how far a test may exceed its baseline (default 0)"
+    )
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # This early, because a conftest.py may import ttnn.
-    if early_config.known_args_namespace.ttmem:
+    if early_config.known_args_namespace.ttmem or early_config.known_args_namespace.ttmem_baseline:
         try:
             ttmem.enable()
         except ttmem.Error as error:
@@ -41,6 +52,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if config.option.ttmem_baseline:
+        config.pluginmanager.register(Baseline(config), "ttmem-baseline")
+    elif config.option.ttmem_update or config.option.ttmem_tolerance:
+        raise pytest.UsageError("--ttmem-update and --ttmem-tolerance need --ttmem-baseline FILE")
     config.addinivalue_line("markers", f"{LIMIT}(dram=, l1=, l1_small=, trace=): the highest peak on a chip")
     config.addinivalue_line("markers", f"{NO_LEAKS}(allow=0): the test frees the device memory it allocates")
     config.addinivalue_line("markers", f"{NO_HAZARDS}: no replay or other mesh overwrites a live buffer")
@@ -58,8 +73,11 @@ def pytest_runtest_setup() -> None:
 # waits for pytest_runtest_makereport.
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
+    baseline = item.config.pluginmanager.get_plugin("ttmem-baseline")
     try:
-        guard = Guard(_limits(item), _allowed_leak(item), _forbids_hazards(item), _min_margin(item))
+        guard = Guard(
+            _limits(item), _allowed_leak(item), _forbids_hazards(item), _min_margin(item), bool(baseline)
+        )
     except ValueError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     try:
@@ -72,10 +90,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
         yield
         return
 
-    if guard.allowed_leak is not None:
+    if guard.allowed_leak is not None or baseline:
         gc.collect()  # An earlier test's garbage is no part of this one.
     if guard.checks_anything():
         library().ttmem_children_begin()
+    began = time.time()
     with ttmem.measure() as measurement:
         yield
         if guard.allowed_leak is not None:
@@ -87,18 +106,25 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, None]:
             item.user_properties.append((MARGIN, measurement.l1_margin_bytes_per_core))
     if guard.checks_anything():
         doubts = library().ttmem_children_end().decode(errors="replace").splitlines()
-        _verdicts[item] = guard.judge(measurement, doubts)
+        verdict, blamed = guard.judge(measurement, doubts), []
+        try:
+            if baseline and measured:
+                growth, blamed = baseline.judge(item, measurement)
+                verdict = replace(verdict, growth=growth)
+            blamed += _blame(verdict, began)
+        except ttmem.Error as error:
+            verdict = replace(verdict, doubts=[*verdict.doubts, str(error)])
+        _faults[item] = verdict.message(), blamed
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> None:
-    verdict = _verdicts.pop(item, None)
+    message, blamed = _faults.pop(item, ("", []))
     if call.excinfo is not None:
         _explain_running_out(item, call.when, call.excinfo.value)
-    elif verdict is not None and (message := verdict.message()):
-        with contextlib.suppress(ttmem.Error):
-            item.add_report_section("call", "ttmem", _holders(verdict))
-        call.excinfo = call.from_call(lambda: pytest.fail(message, pytrace=False), "call").excinfo
+    elif message:
+        text = "\n".join([message, *blamed])
+        call.excinfo = call.from_call(lambda: pytest.fail(text, pytrace=False), "call").excinfo
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
@@ -170,15 +196,11 @@ def _min_margin(item: pytest.Item) -> int | None:
     return None if marker is None else parse_bytes(marker.args[0])
 
 
-def _holders(verdict: Verdict) -> str:
-    """The lines to blame. A report has those of the process's highest peak, which may be another test's."""
-    text = run("buffers", "--group", "site", job_id()) if verdict.kept else ""
-    peaks = json.loads(run("report", "--json", job_id()))["peaks"] if verdict.over else []
-    if any((peak["kind"], peak["peak_bytes"]) in verdict.over.items() for peak in peaks):
-        text += run("report", job_id())
+def _blame(verdict: Verdict, began: float) -> list[str]:
+    lines = _lines.over_limit(list(verdict.over)) + _lines.left_behind(verdict.kept)
     if verdict.tight:
-        text += run("ops", "--rows", "5", job_id())
-    return text + (run("why", job_id()) if verdict.hazards else "")
+        lines += _lines.tightest(verdict.tight[0])
+    return lines + (_lines.endangered(began) if verdict.hazards else [])
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

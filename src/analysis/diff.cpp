@@ -4,6 +4,11 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
+
 namespace ttmem {
 namespace {
 
@@ -156,6 +161,24 @@ bool SiteChange::TensorsDiffer() const {
     return all;
   };
   return !before.tensors.empty() && !after.tensors.empty() && sorts(before) != sorts(after);
+}
+
+Allowance ParseAllowance(std::string_view text) {
+  text = Trim(text);
+  if (!text.ends_with('%')) return {.bytes = ParseBytes(text)};
+  const std::optional<double> percent = ParseNumber<double>(Trim(text.substr(0, text.size() - 1)));
+  if (!percent || !(*percent >= 0 && *percent <= 1e9))
+    throw UsageError("'" + std::string(text) + "' is not a share; write it like 2% or 0.5%");
+  return {.fraction = *percent / 100};
+}
+
+std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowance) {
+  const Peak &before = change.before, &after = change.after;
+  if (!before.bytes || !after.bytes) return std::nullopt;
+  const Bytes allowed =
+      allowance.bytes + static_cast<Bytes>(static_cast<double>(*before.bytes) * allowance.fraction);
+  const bool rose = *after.bytes > *before.bytes && *after.bytes - *before.bytes > allowed;
+  return (rose ? before : after).quality == Quality::kExact ? std::optional(rose) : std::nullopt;
 }
 
 std::vector<PeakChange> Diff(const Run& before, const Run& after,

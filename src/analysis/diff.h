@@ -18,6 +18,15 @@ struct PeakChange {
   std::vector<SiteChange> unchanged_sites;  // Largest first.
 };
 
+// How far a peak may rise: "2%" of what it was, or a size.
+struct Allowance {
+  double fraction = 0;
+  Bytes bytes = 0;
+};
+Allowance ParseAllowance(std::string_view text);  // Throws a UsageError.
+// Whether the peak rose by more. None if memory that may have been missed could change the answer.
+std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowance);
+
 // One for each kind.
 std::vector<PeakChange> Diff(const Run& before, const Run& after,
                              const std::vector<std::string>& skip_frames = {});

@@ -122,8 +122,8 @@ std::optional<Advice> OnRegion(const Explanation& e) {
 }  // namespace
 
 std::string_view Name(Advice::Type type) {
-  constexpr std::array<std::string_view, 5> kNames = {"padding", "idle_region", "program_cache", "region",
-                                                      "worker_l1"};
+  constexpr std::array<std::string_view, 6> kNames = {"padding", "idle_region", "program_cache",
+                                                      "region",  "worker_l1",   "garbage"};
   return kNames[static_cast<size_t>(type)];
 }
 

@@ -22,7 +22,7 @@ std::string_view Name(Verdict verdict);  // "too_large"
 
 // Something to change, other than freeing the blockers.
 struct Advice {
-  enum class Type : uint8_t { kPadding, kIdleRegion, kProgramCache, kRegion, kWorkerL1 };
+  enum class Type : uint8_t { kPadding, kIdleRegion, kProgramCache, kRegion, kWorkerL1, kGarbage };
   Type type = Type::kPadding;
   Bytes bytes_per_bank = 0;    // What that gives back, or for kRegion adds.
   bool enough = false;         // The request would then fit.
@@ -31,7 +31,7 @@ struct Advice {
   Bytes size = 0;                // kRegion: what to open the device with.
   const Tensor* tensor =
       nullptr;         // kPadding: the refused one if there is no site. Null for the banks' rounding.
-  uint64_t count = 0;  // kPadding: how many such there are.
+  uint64_t count = 0;  // kPadding and kGarbage: how many such there are.
 };
 std::string_view Name(Advice::Type type);  // "idle_region"
 
@@ -47,7 +47,9 @@ struct Explanation {
   // The fewest buffers without which the request fits: the job's own tensors if they will do, and never the
   // call's.
   std::vector<Buffer> blockers;
-  bool blockers_make_way = false;    // They are not in the way themselves, but pushed there what is.
+  bool blockers_make_way = false;  // They are not in the way themselves, but pushed there what is.
+  std::optional<bool>
+      blockers_checked;              // Whether a replay without them got past the failure, if one was made.
   bool op_needs_too_much = false;    // The call's own buffers are in the way, whatever else goes.
   std::optional<Range> wanted;       // Where the request would then lie.
   std::vector<const Trace*> traces;  // Of a trace's failure, those that were live and then the refused one.

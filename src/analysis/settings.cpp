@@ -89,6 +89,11 @@ Setting FindSetting(const Run& run, Kind region) {
   return most;
 }
 
+Bytes RegionBytesPerBank(const Pool& region, Bytes size) {
+  return region.kind == Kind::kTrace ? RoundUp(RoundUp(size, region.banks) / region.banks, kTraceBankStep)
+                                     : size;
+}
+
 const Pool* RegionOf(const Job& job, const Pool& pool) {
   const Kind kind = pool.kind == Kind::kDram || pool.kind == Kind::kTrace ? Kind::kTrace : Kind::kL1Small;
   const auto found = std::ranges::find_if(

@@ -18,6 +18,9 @@ Setting FindSetting(const Job& job, const Pool& region);
 // Of the mesh that needed most.
 Setting FindSetting(const Run& run, Kind region);
 
+// What each bank of a region would have if the device were opened with this size.
+Bytes RegionBytesPerBank(const Pool& region, Bytes size);
+
 // The pool that is cut out of the same memory as this one: its group's L1_SMALL or trace region. May be null.
 const Pool* RegionOf(const Job& job, const Pool& pool);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/whatif/hindsight.h"
+
 namespace ttmem {
 
 bool KnowsTraces(const Run& run) {
@@ -48,6 +50,7 @@ std::vector<FoldedHazard> FoldHazards(const Run& run, const Grouping& grouping) 
   std::vector<FoldedHazard> all;
   for (const Job& job : run.jobs) std::ranges::copy(FoldHazards(job, grouping), std::back_inserter(all));
   std::ranges::stable_sort(all, {}, [](const FoldedHazard& each) { return each.first->time; });
+  FindLaterReads(run, all, grouping);
   return all;
 }
 

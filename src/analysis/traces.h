@@ -25,6 +25,8 @@ struct FoldedHazard {
   const Hazard* first = nullptr;
   uint64_t count = 0;
   Nanos last_time = 0;
+  std::optional<bool> read;  // Whether one was read after it had been overwritten. Only a run's uses tell.
+  const Site* read_at = nullptr;
 
   const Pool& pool() const { return job->pools[first->buffer.pool]; }
   const Site& site() const { return job->SiteOf(first->buffer.facts); }

@@ -1,4 +1,5 @@
 #include "cli/explain_flags.h"
+#include "store/report_file.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 
@@ -8,23 +9,40 @@ namespace {
 class Compare : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("before", "PID|RUN", before_, "The run to compare with", true);
+    flags.Text("before", "PID|RUN", before_, "The run to compare with, or the JSON of its report", true);
     flags.Text("after", "PID|RUN", after_, "The run whose changes are shown", true);
+    flags.Text("--fail-above", "PERCENT%|SIZE", limit_,
+               "Exit with 3 if a peak rose by more, such as 2% or 64M");
     output_.Declare(flags);
-    flags.Examples("ttmem diff main.ttmem branch.ttmem");
+    flags.Examples("ttmem diff main.ttmem branch.ttmem\nttmem diff main.json branch.ttmem --fail-above 2%");
   }
 
   int Execute(Host& host) override {
     const ExplainOptions options = output_.options();
-    const Run before = LoadTarget(host, before_), after = LoadTarget(host, after_);
+    const std::optional<Allowance> allowance =
+        limit_.empty() ? std::nullopt : std::optional(ParseAllowance(limit_));
+    const Run before = Load(host, before_), after = Load(host, after_);
     const std::vector<PeakChange> changes = Diff(before, after, options.grouping.skip_frames);
-    Print(output_.json() ? Dump(DiffJson(changes, options))
-                         : DiffText(changes, options) + CaveatsText(before) + CaveatsText(after));
-    return 0;
+    if (output_.json()) {
+      Print(Dump(DiffJson(changes, options, allowance ? &*allowance : nullptr)));
+    } else {
+      Print(DiffText(changes, options) + CaveatsText(before) + CaveatsText(after) +
+            (allowance ? AllowanceText(changes, *allowance, limit_) : ""));
+    }
+    const auto any_gives = [&](std::optional<bool> answer) {
+      return allowance && std::ranges::any_of(changes, [&](const PeakChange& change) {
+               return RoseBeyond(change, *allowance) == answer;
+             });
+    };
+    return any_gives(true) ? 3 : any_gives(std::nullopt) ? 1 : 0;
   }
 
  private:
-  std::string before_, after_;
+  static Run Load(Host& host, const std::string& target) {
+    return IsReportFile(target) ? ReadReportFile(target) : LoadTarget(host, target);
+  }
+
+  std::string before_, after_, limit_;
   OutputFlags output_{20};
 };
 

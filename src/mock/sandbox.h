@@ -26,6 +26,8 @@ class Sandbox {
   // The variables to set for the job, over those of this process. An LD_PRELOAD among them is whole: it
   // includes this process's value.
   const Environment& environment() const { return environment_; }
+  // For any files that are to go with it.
+  const std::string& folder() const { return folder_; }
   // What will not work on this release, if anything.
   const std::string& notice() const { return notice_; }
 

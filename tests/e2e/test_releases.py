@@ -143,3 +143,22 @@ def test_traces_run_or_one_line_says_that_they_do_not(host, release):
             "trace",
         }
     assert job.finish() == 0
+
+
+def test_uses_are_whole_or_unknown_and_a_job_runs_past_the_capacity(host, release):
+    source = """
+        import kit, ttnn
+        alloc = kit.allocator(kit.open_mesh())
+        read = alloc(4096)
+        ttnn.relu(read).cpu()
+        unused = alloc(13 * kit.GIB)  # unused
+        exposed = alloc(kit.GIB)
+        exposed.buffer_address()
+    """
+    flags = "--mock", "n150", "--log", "log", "-o", "run.ttmem"
+    python = python_with_ttnn(release.version, release.python)
+    said = host.ttmem("fit", *flags, "--", python, host.script(source), status=3).stdout
+    assert "does not fit: it needs 14.0 GiB of DRAM" in said
+    advice = host.json("advise", "run.ttmem")
+    unused = [each["site"]["line"] for each in advice["advice"] if each["type"] == "unused"]
+    assert advice["replays_exactly"] and unused == ([host.line("unused")] if release.traces else [])

@@ -43,6 +43,10 @@ def test_resnet_50(host):
     text = host.ttmem("buffers", "run.ttmem", "--at", "peak", "--kind", "dram", "--group", "module").stdout
     assert all(f"ResNetStage[{stage}]" in text for stage in range(4))
 
+    advice = host.json("advise", "run.ttmem")
+    assert advice["replays_exactly"] and advice["notices"] == []
+    assert any(each["type"] == "region" and each["size"] == 3136 for each in advice["advice"])
+
     needed = report["settings"]["l1_small_size"]["needed"]
     assert needed == 3136 and not run(needed)["failures"]
     assert run(needed - 32)["failures"][0]["kind"] == "l1_small"

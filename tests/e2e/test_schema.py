@@ -34,8 +34,8 @@ def test_every_command_with_json_is_listed(host):
 
 
 def test_real_output_is_as_documented(host):
-    """`fleet` needs a Prometheus, and is checked in test_metrics.py. Receiver checks every alert."""
-    checked = {"fleet"}
+    """`fleet` is checked in test_metrics.py, and `fit` in test_fit.py. Receiver checks every alert."""
+    checked = {"fleet", "fit"}
 
     def check(command, value):
         checked.add(command)
@@ -65,6 +65,7 @@ def test_real_output_is_as_documented(host):
     assert ask("report", "run.ttmem")["peaks"][0]["holders"][0]["through"]
     assert ask("ops", "run.ttmem", "--show", "1")["buffers"]
     assert ask("buffers", "run.ttmem", "--at", "peak")["buffers"]
+    assert ask("advise", "run.ttmem")["advice"]
     assert until(lambda: ask("history")["jobs"]) and ask("history")["failures"]
     events = host.ttmem("events", pid, "--json").stdout.splitlines()
     assert {check("events", json.loads(line))["event"] for line in events} >= {

@@ -35,7 +35,10 @@ bool FromTerminalToGroup(const signalfd_siginfo& signal) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment) {
+Child::Child(const std::vector<std::string>& command, const std::map<std::string, std::string>& environment,
+             std::optional<Unattended> unattended)
+    : unattended_(unattended.has_value()) {
+  if (unattended && unattended->timeout) deadline_ = Now() + *unattended->timeout;
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -51,12 +54,20 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
   const Fd from_child(ends[0]);
   Fd to_parent(ends[1]);
 
+  // A closed stderr must not replace the job's status.
+  static const auto given_pipe_action = std::signal(SIGPIPE, SIG_IGN);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   pid_ = fork();
   if (pid_ < 0) throw SystemError("cannot start the job");
   int failure = 0;
   if (pid_ == 0) {
     for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
+    if (unattended) {
+      setpgid(0, 0);
+      dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+      for (const int output : {STDOUT_FILENO, STDERR_FILENO}) dup2(unattended->log, output);
+    }
+    std::signal(SIGPIPE, given_pipe_action);
     std::signal(SIGCHLD, given_action);
     sigprocmask(SIG_SETMASK, &given_mask, nullptr);
     execvp(arguments[0], arguments.data());
@@ -64,9 +75,8 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
     _exit(write(to_parent.get(), &failure, sizeof failure) > 0 ? 127 : 126);
   }
   to_parent.Reset();
-  std::signal(SIGPIPE, SIG_IGN);  // A closed stderr must not replace the job's status.
   if (read(from_child.get(), &failure, sizeof failure) <= 0) {
-    witness_.emplace();
+    if (!unattended) witness_.emplace();
     return;
   }
   waitpid(pid_, nullptr, 0);
@@ -75,10 +85,20 @@ Child::Child(const std::vector<std::string>& command, const std::map<std::string
   throw Error(SystemError("cannot run " + command[0]).what(), 126);
 }
 
+Child::~Child() {
+  // Its group cannot be another's while we have children left to reap.
+  if (unattended_ && HasChildren()) kill(-pid_, SIGKILL);
+  StopWatching();
+}
+
 void Child::Wait(Nanos timeout, int also) {
   pollfd waiting[] = {{signals_.get(), POLLIN, 0}, {also, POLLIN, 0}};
   const timespec limit{timeout / kSecond, timeout % kSecond};
   ppoll(waiting, 2, &limit, nullptr);
+  if (!status_ && Now() >= deadline_) {
+    timed_out_ = true;
+    kill(-pid_, SIGKILL);
+  }
   if (waiting[0].revents == 0) return;
   PassOnSignals();
   Reap();
@@ -104,6 +124,15 @@ void Child::PassOnSignals() {
   std::vector<signalfd_siginfo> received;
   for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
     if (signal.ssi_signo != SIGCHLD) received.push_back(signal);
+  }
+  if (unattended_) {
+    for (const signalfd_siginfo& signal : received) {
+      const auto number = static_cast<int>(signal.ssi_signo);
+      if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+        interruption_ = number;
+    }
+    if (interruption_ != 0 && !status_) kill(-pid_, SIGKILL);
+    return;
   }
   if (received.empty() || status_) return;
   std::this_thread::sleep_for(kSignalSpread);

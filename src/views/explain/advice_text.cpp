@@ -93,6 +93,10 @@ std::string AdviceText(const Explanation& e, const Advice& advice, const Groupin
           "That buffer gets the L1 that worker_l1_size leaves. Open the device with a worker_l1_size that is "
           "at least {} bytes smaller.",
           advice.bytes_per_bank);
+    case Advice::Type::kGarbage:
+      return fmt::format(
+          "{} of these buffers, most from {}, seem to have been garbage already: {} per bank ({}). {}",
+          advice.count, SiteName(*advice.site, grouping), amount, measure, kGarbageText);
     case Advice::Type::kIdleRegion:
       break;
   }

@@ -83,6 +83,20 @@ std::string LeaksText(const LeakSearch& search, const ExplainOptions& options) {
          notes;
 }
 
+std::string AllowanceText(const std::vector<PeakChange>& changes, const Allowance& allowance,
+                          std::string_view as_given) {
+  std::string text;
+  for (const PeakChange& change : changes) {
+    const std::optional<bool> rose = RoseBeyond(change, allowance);
+    const std::string_view kind = Title(change.after.kind);
+    if (!rose) text += fmt::format("The {} peak could not be checked: memory may have been missed.\n", kind);
+    if (rose == true)
+      text += fmt::format("The {} peak rose by {}, which is more than {}.\n", kind,
+                          FormatBytes(*change.after.bytes - *change.before.bytes), Printable(as_given));
+  }
+  return '\n' + (text.empty() ? fmt::format("No peak rose by more than {}.\n", Printable(as_given)) : text);
+}
+
 std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options) {
   std::vector<std::string> parts;
   for (const PeakChange& change : changes) {

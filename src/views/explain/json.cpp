@@ -20,33 +20,6 @@ std::span<const T> First(std::span<const T> all, size_t count) {
   return all.first(std::min(all.size(), count));
 }
 
-template <typename Members>
-JsonObject Document(const Members& members) {
-  return {[members](JsonWriter& out) {
-    out.Key("schema").Value(1);
-    members(out);
-  }};
-}
-
-void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, Options options) {
-  out.Key(key).Object([&] { WriteSite(out, site, options); });
-}
-
-void WriteTensorAt(JsonWriter& out, const char* key, const Tensor* tensor) {
-  if (tensor == nullptr) return out.Key(key).Null();
-  out.Key(key).Object([&] {
-    out.Key("shape").Values(tensor->shape);
-    tensor->layout.empty() ? out.Key("padded_shape").Null()
-                           : out.Key("padded_shape").Values(tensor->padded_shape);
-    out.Key("dtype").TextOrNull(tensor->dtype);
-    out.Key("layout").TextOrNull(tensor->layout);
-    out.Key("memory_layout").TextOrNull(tensor->memory_layout);
-    out.Key("cores").Value(UnlessZero(tensor->cores));
-    out.Key("placement").TextOrNull(tensor->placement);
-    out.Key("data_bytes").Value(DataBytes(*tensor));
-  });
-}
-
 void WriteHolder(JsonWriter& out, const Holder& holder, Options options) {
   constexpr size_t kMostTensors = 8;
   WriteSiteAt(out, "site", *holder.site, options);
@@ -138,12 +111,6 @@ void WriteGroup(JsonWriter& out, const Group& group, Kind kind) {
   out.Key("parts").Objects(group.parts, [&](const Group& part) { WriteGroup(out, part, kind); });
 }
 
-void WriteFailures(JsonWriter& out, const Run& run, Options options) {
-  out.Key("failures").Objects(ShownFailures(run, options), [&](const Explanation& e) {
-    WriteFailure(out, e, options);
-  });
-}
-
 void WriteHazards(JsonWriter& out, const Run& run, Options options) {
   const std::vector<FoldedHazard> hazards = FoldHazards(run, options.grouping);
   if (hazards.empty() && !KnowsTraces(run)) return out.Key("hazards").Null();
@@ -156,29 +123,6 @@ void WriteTraces(JsonWriter& out, const Run& run, Options options) {
   out.Key("traces").Array(run.jobs, [&](const Job& job) {
     for (const Trace& trace : job.traces) out.Object([&] { WriteTrace(out, job, trace, options); });
   });
-}
-
-void WriteSettings(JsonWriter& out, const Run& run) {
-  for (const Kind region : kRegions) {
-    out.Key(SettingName(region)).Object([&] {
-      const Setting setting = FindSetting(run, region);
-      out.Key("given").Value(setting.given);
-      out.Key("needed").Value(setting.needed);
-      out.Key("at_least").Value(setting.at_least);
-    });
-  }
-}
-
-void WritePeak(JsonWriter& out, const Peak& peak, Options options) {
-  const bool held = peak.job != nullptr;
-  out.Key("kind").Value(Name(peak.kind));
-  out.Key("peak_bytes").Value(peak.bytes);
-  out.Key("capacity_bytes").Value(peak.capacity_bytes);
-  out.Key("quality").Value(Name(peak.bytes ? peak.quality : Quality::kUntracked));
-  out.Key("pid").Value(held ? peak.job->identity.pid : std::nullopt);
-  out.Key("time").Value(held ? std::optional(Seconds(peak.job->Unix(peak.pool->peak_time))) : std::nullopt);
-  out.Key("simultaneous").Value(peak.simultaneous);
-  WriteHolders(out, "holders", peak.holders, options);
 }
 
 void WritePool(JsonWriter& out, const PoolState& state, Options options) {
@@ -213,6 +157,9 @@ void WriteUsedPools(JsonWriter& out, const Run& run, Options options) {
     out.Key("used_bytes").Value(state.pool().used_bytes);
     out.Key("peak_bytes").Value(state.pool().peak_bytes);
     WriteHolders(out, "at_peak", GroupBySite(*state.job, state.pool().at_peak, options.grouping), options);
+    WriteHolders(out, "at_measured_peak",
+                 GroupBySite(*state.job, state.pool().at_measured_peak, options.grouping), options);
+    out.Key("board").TextOrNull(BoardOf(*state.job, state.pool().chips));
   });
 }
 
@@ -243,6 +190,61 @@ void WriteSiteChange(JsonWriter& out, const SiteChange& change, Options options)
 }
 
 }  // namespace
+
+JsonObject Document(const std::function<void(JsonWriter&)>& members) {
+  return {[members](JsonWriter& out) {
+    out.Key("schema").Value(1);
+    members(out);
+  }};
+}
+
+void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, Options options) {
+  out.Key(key).Object([&] { WriteSite(out, site, options); });
+}
+
+void WriteTensorAt(JsonWriter& out, const char* key, const Tensor* tensor) {
+  if (tensor == nullptr) return out.Key(key).Null();
+  out.Key(key).Object([&] {
+    out.Key("shape").Values(tensor->shape);
+    tensor->layout.empty() ? out.Key("padded_shape").Null()
+                           : out.Key("padded_shape").Values(tensor->padded_shape);
+    out.Key("dtype").TextOrNull(tensor->dtype);
+    out.Key("layout").TextOrNull(tensor->layout);
+    out.Key("memory_layout").TextOrNull(tensor->memory_layout);
+    out.Key("cores").Value(UnlessZero(tensor->cores));
+    out.Key("placement").TextOrNull(tensor->placement);
+    out.Key("data_bytes").Value(DataBytes(*tensor));
+  });
+}
+
+void WriteFailures(JsonWriter& out, const Run& run, Options options) {
+  out.Key("failures").Objects(ShownFailures(run, options), [&](const Explanation& e) {
+    WriteFailure(out, e, options);
+  });
+}
+
+void WriteSettings(JsonWriter& out, const Run& run) {
+  for (const Kind region : kRegions) {
+    out.Key(SettingName(region)).Object([&] {
+      const Setting setting = FindSetting(run, region);
+      out.Key("given").Value(setting.given);
+      out.Key("needed").Value(setting.needed);
+      out.Key("at_least").Value(setting.at_least);
+    });
+  }
+}
+
+void WritePeak(JsonWriter& out, const Peak& peak, Options options) {
+  const bool held = peak.job != nullptr;
+  out.Key("kind").Value(Name(peak.kind));
+  out.Key("peak_bytes").Value(peak.bytes);
+  out.Key("capacity_bytes").Value(peak.capacity_bytes);
+  out.Key("quality").Value(Name(peak.bytes ? peak.quality : Quality::kUntracked));
+  out.Key("pid").Value(held ? peak.job->identity.pid : std::nullopt);
+  out.Key("time").Value(held ? std::optional(Seconds(peak.job->Unix(peak.pool->peak_time))) : std::nullopt);
+  out.Key("simultaneous").Value(peak.simultaneous);
+  WriteHolders(out, "holders", peak.holders, options);
+}
 
 void WriteFrame(JsonWriter& out, const Frame& frame) {
   out.Key("file").TextOrNull(frame.file);
@@ -318,6 +320,9 @@ void WriteHazard(JsonWriter& out, const FoldedHazard& folded, Options options) {
   out.Key("count").Value(folded.count);
   out.Key("time").Value(Seconds(job.Unix(hazard.time)));
   out.Key("last_time").Value(Seconds(job.Unix(folded.last_time)));
+  out.Key("read_afterwards").Value(folded.read);
+  folded.read_at != nullptr ? WriteSiteAt(out, "read_at", *folded.read_at, options)
+                            : out.Key("read_at").Null();
   out.Key("advice").Value(AdviceText(folded));
 }
 
@@ -351,6 +356,7 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   WriteHolders(out, "holders", e.holders, options, rows);
   const auto write_buffer = [&](const Buffer& buffer) { WritePlacement(out, job, buffer, options); };
   out.Key("blockers").Objects(First<Buffer>(e.blockers, rows), write_buffer);
+  out.Key("blockers_checked").Value(e.blockers_checked);
   out.Key("own").Objects(First<Buffer>(e.own, rows), write_buffer);
   out.Key("op_needs_too_much").Value(e.op_needs_too_much);
   out.Key("traces").Objects(First<const Trace*>(e.traces, rows),
@@ -494,8 +500,8 @@ JsonObject MapJson(const Moment& moment, std::optional<Kind> kind, Options optio
   });
 }
 
-JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options) {
-  return Document([&changes, options](JsonWriter& out) {
+JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options, const Allowance* allowance) {
+  return Document([&changes, options, allowance](JsonWriter& out) {
     out.Key("peaks").Objects(changes, [&](const PeakChange& change) {
       const std::optional<Bytes> before = change.before.bytes, after = change.after.bytes;
       out.Key("kind").Value(Name(change.after.kind));
@@ -503,6 +509,7 @@ JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options) {
       out.Key("after_bytes").Value(after);
       out.Key("change_bytes")
           .Value(before && after ? std::optional<int64_t>(*after - *before) : std::nullopt);
+      if (allowance != nullptr) out.Key("over").Value(RoseBeyond(change, *allowance));
       std::vector<SiteChange> sites = change.sites;
       if (options.unchanged_sites) std::ranges::copy(change.unchanged_sites, std::back_inserter(sites));
       out.Key("sites").Objects(sites, [&](const SiteChange& site) { WriteSiteChange(out, site, options); });

@@ -28,6 +28,15 @@ void WriteHolders(JsonWriter& out, const char* key, std::span<const Holder> hold
 // For the pages, which list only some of the holders.
 void WriteTotals(JsonWriter& out, std::span<const Holder> holders);
 
+void WritePeak(JsonWriter& out, const Peak& peak, const ExplainOptions& options);
+void WriteSettings(JsonWriter& out, const Run& run);
+
+// These write one member.
+void WriteSiteAt(JsonWriter& out, const char* key, const Site& site, const ExplainOptions& options);
+void WriteTensorAt(JsonWriter& out, const char* key, const Tensor* tensor);
+void WriteFailures(JsonWriter& out, const Run& run, const ExplainOptions& options);
+
+JsonObject Document(const std::function<void(JsonWriter&)>& members);
 // Whole documents, each with its "schema". They refer to their arguments.
 JsonObject ReportJson(const Run& run, const ExplainOptions& options = {}, const Verdicts* verdicts = nullptr);
 JsonObject FailuresJson(const Run& run, const ExplainOptions& options = {}, const std::string& notice = "");
@@ -40,6 +49,7 @@ JsonObject OpsJson(const Run& run, std::span<const OpRow> rows, const ExplainOpt
                    const Moment* moment = nullptr);
 JsonObject MapJson(const Moment& moment, std::optional<Kind> kind = std::nullopt,
                    const ExplainOptions& options = {});
-JsonObject DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
+JsonObject DiffJson(const std::vector<PeakChange>& changes, const ExplainOptions& options = {},
+                    const Allowance* allowance = nullptr);
 
 }  // namespace ttmem

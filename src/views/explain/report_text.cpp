@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/parts.h"
-#include "views/explain/text.h"
+#include "views/explain/whatif.h"
 #include "views/words.h"
 
 namespace ttmem {
@@ -259,6 +259,13 @@ std::vector<std::string> Caveats(const Run& run) {
     note(job.losses.unrecorded_events, "event", "found no room in the ledger, so totals are too low");
     note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
     note(job.losses.dropped_failures, "failure", "could not be kept");
+    for (const Kind kind : kKinds) {
+      if (std::ranges::any_of(job.pools,
+                              [&](const Pool& pool) { return pool.overfull && pool.kind == kind; }))
+        lines.push_back(fmt::format(
+            "{}: it was let run past the capacity of {}, so sizes are true but addresses are made up",
+            ProcessName(job), Title(kind)));
+    }
     note(job.losses.dropped_traces, "trace", "could not be kept");
     if (job.losses.unlisted_launches > 0)
       lines.push_back(
@@ -281,7 +288,8 @@ std::string SummaryText(const Run& run, const ExplainOptions& options) {
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kSummaryRows);
   return ChipPeaks(run, options) + Peaks(run, brief) + Section(MarginLine(run, options)) +
-         Section(HazardsText(run, brief)) + FailureCounts(run) + CaveatsText(run);
+         Section(HazardsText(run, brief)) + Section(BestSavingText(run, options)) + FailureCounts(run) +
+         CaveatsText(run);
 }
 
 std::string ReportText(const Run& run, const ExplainOptions& options) {

@@ -11,6 +11,10 @@
 
 namespace ttmem {
 
+inline constexpr const char* kGarbageText =
+    "Only Python's collector of cycles freed them, so something refers to itself: break that cycle, "
+    "deallocate them, or call gc.collect().";
+
 // These give single lines that are not yet Printable().
 // "model.py:88 in prefill", or "(unknown)".
 std::string SiteName(const Site& site, const Grouping& grouping = {});
@@ -55,6 +59,8 @@ std::string BuffersText(const BufferSelection& selection, bool grouped, const Ex
 std::string MapText(const Moment& moment, std::optional<Kind> kind = std::nullopt,
                     const ExplainOptions& options = {});
 std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options = {});
+std::string AllowanceText(const std::vector<PeakChange>& changes, const Allowance& allowance,
+                          std::string_view as_given);
 // To follow any of the above but the summary and the report, which include it.
 std::string CaveatsText(const Run& run);
 

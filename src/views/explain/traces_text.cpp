@@ -54,6 +54,9 @@ std::string HazardText(const FoldedHazard& folded, const ExplainOptions& options
       text +=
           Party(fmt::format("That is in trace {}, begun at", trace->id), job.SiteOf(trace->facts), options);
   }
+  if (folded.read_at != nullptr) text += Party("It was read afterwards, at", *folded.read_at, options);
+  if (folded.read == false)
+    text += "  Nothing read it while it was overwritten, so this run came to no harm.\n";
   return text + "  Advice: " + AdviceText(folded) + '\n';
 }
 

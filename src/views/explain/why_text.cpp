@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "analysis/failures.h"
+#include "analysis/whatif/hindsight.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/parts.h"
@@ -115,13 +118,34 @@ std::string Blockers(const Explanation& e, const ExplainOptions& options) {
   }
   if (e.blockers.empty()) return text;
   const bool one = e.blockers.size() == 1;
-  text += fmt::format("\n  Blockers: freeing {}{}{} makes it fit.\n",
+  text += fmt::format("\n  Blockers: freeing {}{}{} {}.\n",
                       one ? "this buffer" : fmt::format("these {} buffers", e.blockers.size()),
-                      e.blockers_make_way ? " before the call" : "",
+                      e.blockers_make_way ? " before the call's own were made" : "",
                       e.failure->kind != Kind::kL1 ? ""
                       : one                        ? ", or keeping it in DRAM,"
-                                                   : ", or keeping them in DRAM,");
+                                                   : ", or keeping them in DRAM,",
+                      e.blockers_checked == false
+                          ? "clears the way, but in a replay the call's own buffers then move into it"
+                          : "makes it fit");
   return text + BufferTable(e, e.blockers, options);
+}
+
+bool FitCanRunPast(const Explanation& e) {
+  const FailureCause cause = e.failure->cause;
+  return e.pool != nullptr && !e.pool->overfull && e.failure->kind != Kind::kL1 &&
+         (cause == FailureCause::kOutOfMemory || cause == FailureCause::kTraceRegion);
+}
+
+std::string FitHint(const Run& run, const Explanation& e) {
+  std::vector<uint32_t> all_chips(e.job->chips.size());
+  std::iota(all_chips.begin(), all_chips.end(), 0);
+  const std::string board = BoardOf(*e.job, all_chips);
+  return fmt::format(
+      "That is only the first request that did not fit. To see what the whole job needs:\n  ttmem fit --mock "
+      "{} -- {}\n",
+      board.empty() ? "BOARD"
+                    : Printable(board.substr(0, board.starts_with("galaxy") ? board.npos : board.rfind('x'))),
+      Printable(run.command.empty() ? "COMMAND" : run.command));
 }
 
 }  // namespace
@@ -157,9 +181,11 @@ std::string Headline(const Explanation& e) {
 
 std::vector<Explanation> ShownFailures(const Run& run, const ExplainOptions& options) {
   std::vector<Explanation> all = ExplainFailures(run, options.grouping);
-  if (!options.latest_failure_only || all.empty()) return all;
   const auto earlier = [](auto& a, auto& b) { return LatestTime(*a.failure) < LatestTime(*b.failure); };
-  return {*std::max_element(all.rbegin(), all.rend(), earlier)};
+  if (options.latest_failure_only && !all.empty())
+    all = {*std::max_element(all.rbegin(), all.rend(), earlier)};
+  ReplayFailures(run, all);
+  return all;
 }
 
 std::string FailuresText(const Run& run, const ExplainOptions& options) {
@@ -184,6 +210,7 @@ std::string FailuresText(const Run& run, const ExplainOptions& options) {
       text += "    " + Printable(AdviceText(e, advice, options.grouping)) + '\n';
     parts.push_back(std::move(text));
   }
+  if (!all.empty() && FitCanRunPast(all.back())) parts.push_back(FitHint(run, all.back()));
   return Join(parts, "\n");
 }
 

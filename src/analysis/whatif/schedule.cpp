@@ -1,0 +1,98 @@
+#include "analysis/whatif/schedule.h"
+
+#include <map>
+
+#include "analysis/replay.h"
+#include "base/error.h"
+
+namespace ttmem {
+namespace {
+
+class Scheduler final : public ReplayListener {
+ public:
+  Scheduler(Schedule& schedule, Schedule::Part& part)
+      : schedule_(schedule), part_(part), job_(*part.job), live_(job_.pools.size()) {}
+
+  void Allocated(const Buffer& buffer, Bytes /*pool_bytes*/) override {
+    if (job_.pools[buffer.pool].opaque || buffer.bytes_per_bank == 0) return;
+    const LifeId life = live_[buffer.pool][buffer.address] = schedule_.lives.size();
+    schedule_.lives.push_back({buffer.address, buffer.bytes_per_bank, part_.pools + buffer.pool,
+                               schedule_.size(), kNone, job_.facts[buffer.facts].top_down});
+    Add(EventType::kAllocate, buffer.facts, life);
+  }
+
+  void Described(const Buffer& buffer, Nanos /*time*/, Bytes /*pool_bytes*/) override {
+    if (const auto found = live_[buffer.pool].find(buffer.address); found != live_[buffer.pool].end())
+      schedule_.steps[schedule_.lives[found->second].begin].facts = part_.facts + buffer.facts;
+  }
+
+  void Freed(const Buffer& buffer, const Event& /*cause*/, Bytes /*pool_bytes*/) override { Kept(buffer); }
+
+  void Kept(const Buffer& buffer) override {
+    const auto found = live_[buffer.pool].extract(buffer.address);
+    if (!found) return;
+    schedule_.lives[found.mapped()].end = schedule_.size();
+    Add(EventType::kFree, 0, found.mapped());
+  }
+
+  void Noted(const Event& event) override {
+    if (event.type == EventType::kGap) {
+      schedule_.whole = false;
+    } else if (event.has_pool()) {
+      AddUse(event);
+    } else if (event.type == EventType::kLaunch && event.pool < job_.pools.size()) {
+      const Schedule::Program program{part_.pools + event.pool, event.bytes_per_bank, event.address};
+      const auto [known, fresh] = programs_.try_emplace(program, schedule_.programs.size());
+      if (fresh) schedule_.programs.push_back(program);
+      Add(event.type, event.facts, known->second);
+    } else if (event.of_trace()) {
+      Add(event.type, event.facts, std::min<Bytes>(event.address, job_.traces.size()));
+    } else if (event.type == EventType::kFailure) {
+      part_.failures.emplace_back(event.time, schedule_.size());
+      Add(event.type, event.facts, 0);
+    }
+  }
+
+ private:
+  void Add(EventType type, FactsId facts, uint32_t subject) {
+    if (schedule_.size() == RunStep::kMostSubjects)
+      throw Error("a run of over 134 million events is too long to replay");
+    schedule_.steps.push_back({part_.facts + facts, subject, static_cast<uint32_t>(type)});
+  }
+
+  // A view may begin inside its buffer, and the tracker may not know the pool. Then all that can be meant
+  // count.
+  void AddUse(const Event& event) {
+    if (const auto found = live_[event.pool].find(event.address); found != live_[event.pool].end())
+      return Add(event.type, event.facts, found->second);
+    for (const std::map<Bytes, LifeId>& pool : live_) {
+      const auto above = pool.upper_bound(event.address);
+      if (above == pool.begin()) continue;
+      const auto& [address, life] = *std::prev(above);
+      if (event.address - address < schedule_.lives[life].bytes_per_bank) Add(event.type, event.facts, life);
+    }
+  }
+
+  Schedule& schedule_;
+  Schedule::Part& part_;
+  const Job& job_;
+  std::vector<std::map<Bytes, LifeId>> live_;
+  std::map<Schedule::Program, uint32_t> programs_;
+};
+
+}  // namespace
+
+Schedule::Schedule(const Run& run) {
+  for (const Job& job : run.jobs) {
+    Part& part = parts.emplace_back(
+        Part{&job, static_cast<uint32_t>(pools.size()), static_cast<uint32_t>(facts.size()), size()});
+    for (const Pool& pool : job.pools) pools.push_back({&job, &pool});
+    for (const Facts& each : job.facts) facts.push_back(&each);
+    Scheduler scheduler(*this, part);
+    Replay(run, parts.size() - 1, scheduler);
+    part.end = size();
+    whole = whole && job.losses.missed_events == 0 && job.losses.unrecorded_events == 0;
+  }
+}
+
+}  // namespace ttmem
