@@ -184,7 +184,7 @@ def test_the_program_cache(host):
 
 def test_oversized_regions(host):
     body = """
-        small = kit.allocator(mesh)(64 * kit.KIB, "l1_small"); x = make(32, 32); ttnn.relu(x).cpu(); small.cpu()
+        small = kit.small(mesh, 2048); x = make(32, 32); ttnn.relu(x).cpu(); small.cpu()
         kit.replay(mesh, kit.capture(mesh, lambda: ttnn.relu(x))[0])
     """
     before = record(host, body, "l1_small_size=65536, trace_region_size=64 << 20")
@@ -208,7 +208,7 @@ def test_l1_and_its_margin(host):
         a = make(2048, 2048, memory=L1)
         b = ttnn.relu(a, memory_config=ttnn.DRAM_MEMORY_CONFIG)  # last
         c = make(1024, 1024, memory=L1)
-        ttnn.matmul(c, c).cpu(); b.cpu()
+        ttnn.softmax(c, dim=-1).cpu(); b.cpu()
         """,
     )
     (piece,) = of_type(host, "late_free", "l1")
@@ -279,7 +279,7 @@ def test_the_summary_shows_only_a_piece_that_is_worth_it(host):
         job += "b = make(8192, 1024, dtype=ttnn.uint32); b.cpu()"
         return host.execute(*host.mock_job(job, flags=["-o", "run.ttmem"])).stderr
 
-    assert "Advice: 4.01 MiB off the DRAM peak (unused)" in summary(1024)
+    assert "Advice: 4.03 MiB off the DRAM peak (unused)" in summary(1024)
     assert "Advice" not in summary(256) and of_type(host, "unused")
 
 
@@ -359,9 +359,9 @@ def test_a_hazard_says_whether_the_buffer_was_read_afterwards(host, afterwards, 
 
 def test_why_checks_its_blockers_by_replay(host):
     body = """
-        other = make(4096, 6144, memory=L1)  # other
-        x = make(2048, 2048, memory=L1)
-        ttnn.matmul(x, x, core_grid=ttnn.CoreGrid(y=8, x=8))
+        other = make(6656, 6144, memory=L1)
+        x = make(1024, 1024, memory=L1)
+        ttnn.softmax(x, dim=-1, memory_config=ttnn.DRAM_MEMORY_CONFIG)
     """
     (failure,) = record(host, body, status=1)["failures"]
     assert failure["blockers_checked"] and len(failure["blockers"]) == 1

@@ -46,7 +46,7 @@ def runs_ordinarily(host, value, board="n150"):
 
 def test_it_tells_the_whole_need_on_each_board(host):
     body = "layers = [ttnn.empty((16384, 32768), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh) for _ in range(20)]  # layers\n"
-    body += "ttnn.relu(layers[19]); print('the end')"
+    body += "ttnn.relu(layers[19]); print('the', 'end')"
     (small, large), result = fit(host, body, board="n150,p150")
     assert [(each["board"], each["fits"], each["runs"]) for each in (small, large)] == [
         ("n150", False, 1),
@@ -98,7 +98,7 @@ def test_the_largest_value_is_that_of_ordinary_runs(host, growth, board):
 
 def test_it_runs_past_both_regions_and_gives_their_sizes(host):
     body = """
-small = [kit.allocator(mesh)(256 * kit.KIB, "l1_small") for _ in range(3)]
+small = [kit.small(mesh, 4096) for _ in range(3)]
 x = make(32, 32); ttnn.relu(x)
 traces = [kit.capture(mesh, lambda: [ttnn.relu(x) for _ in range(20)])[0] for _ in range(3)]
 """

@@ -32,6 +32,14 @@ def allocator(mesh):
     return eval(compile(source, ttnn.decorators.__file__, "eval"), names)
 
 
+def small(mesh, per_core):
+    """A tensor in L1_SMALL, which takes only sharded ones."""
+    shape = 32, per_core // 64
+    shards = ttnn.create_sharded_memory_config(shape, ttnn.CoreGrid(y=1, x=1), ttnn.ShardStrategy.HEIGHT)
+    config = ttnn.MemoryConfig(shards.memory_layout, KINDS["l1_small"], shards.shard_spec)
+    return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, config)
+
+
 def truth(mesh):
     """The allocator's own figures, under the names that ttmem gives them."""
     views = {kind: ttnn.get_memory_view(mesh, code) for kind, code in KINDS.items()}
