@@ -11,42 +11,11 @@
 #include <thread>
 
 #include "base/fd.h"
-#include "ledger/fixture.h"
 #include "ledger/layout.h"
+#include "ledger/open_fixture.h"
 
 namespace ttmem::ledger {
 namespace {
-
-class Ledger : public testing::Test {
- protected:
-  void Start(uint32_t ring_blocks = WriterOptions().ring_blocks) {
-    writer_ = Writer::Create({folder_.path(), "run-7", ring_blocks});
-    reader_ = Reader::Open(writer_->path());
-  }
-  PoolId StartWithPool(uint32_t ring_blocks = WriterOptions().ring_blocks) {
-    Start(ring_blocks);
-    return writer_->OpenPool({.opaque = opaque_});
-  }
-  void TearDown() override {
-    if (reader_) {
-      EXPECT_EQ(reader_->damage(), "");
-    }
-  }
-  Batch Drain() {
-    Batch batch;
-    reader_->Drain(batch);
-    return batch;
-  }
-  bool SetLabel(PoolId pool, uint64_t address, std::string_view label) {
-    return writer_->Describe(pool, address, NodeKind::kLabel, label);
-  }
-  off_t FileSize() { return lseek(reader_->fd(), 0, SEEK_END); }
-
-  bool opaque_ = true;
-  ScratchFolder folder_;
-  std::unique_ptr<Writer> writer_;
-  std::optional<Reader> reader_;
-};
 
 // An opaque pool spreads over the shards, and an allocator's keeps to one.
 class EitherPool : public Ledger, public testing::WithParamInterface<bool> {
@@ -73,7 +42,8 @@ void ExpectStory(Reader& reader) {
   EXPECT_EQ(status.exit_status, 3);
   EXPECT_GE(status.exit_time, status.last_event);
   EXPECT_EQ(status.missing,
-            kMissingKernels | (reader.identity().version == 1 ? kMissingTraces | kMissingLaunches : 0U));
+            kMissingKernels |
+                (reader.identity().version == 1 ? kMissingTraces | kMissingLaunches | kMissingUses : 0U));
   EXPECT_EQ(status.notice, "no kernel hook");
   EXPECT_TRUE(status.losses == Losses{});
 
@@ -380,44 +350,6 @@ TEST_F(Ledger, AnAllocatorsPoolKeepsToOneShardAndPoolsSpread) {
   EXPECT_EQ(reader_->CopyTable().buffers.size(), 9000U);
 }
 
-TEST_F(Ledger, LaunchesKeepTheirLeastMarginAndTheBufferThatSetIt) {
-  Start();
-  const GroupId group = writer_->AddGroup({});
-  const PoolId l1 =
-      writer_->OpenPool({.group = group, .kind = PoolKind::kL1, .base = 100, .capacity_per_bank = 900});
-  const std::array<LaunchedProgram, 2> programs = {
-      {{writer_->InternChipSet(group, std::array{0U}), 8, 100, 400},
-       {writer_->InternChipSet(group, std::array{1U}), 4, 100, 200}}};
-  const int window = writer_->OpenWindow().value();
-  EXPECT_EQ(writer_->Launch({7, 0, l1, {}, programs}).margin, 600);
-  writer_->Allocate(l1, 450, 550, 0, 9);
-  EXPECT_EQ(writer_->Launch({7, 0, l1, {l1, 450}, programs}).margin, 50);
-  writer_->Free(l1, 450);
-  writer_->Launch({7, 0, l1, {}, programs});
-  writer_->Launch({8, 0, l1, {}, std::span(programs).last(1)});
-
-  const std::vector<Op> ops = reader_->ReadOps().ops;
-  ASSERT_EQ(ops.size(), 2U);
-  EXPECT_EQ(std::tuple(ops[0].launches, ops[0].program_bytes, ops[0].cores, ops[0].used[1]),
-            std::tuple(3U, 300U, 8U, 550U));
-  EXPECT_EQ(std::tuple(ops[0].least.bytes, ops[0].least.against.facts), std::tuple(50, 9U));
-  EXPECT_EQ(std::tuple(ops[1].least.bytes, ops[1].least.against.pool), std::tuple(800, 0U));
-  EXPECT_EQ(reader_->ReadChipSets().at(1).least.bytes, 250);
-  EXPECT_EQ(writer_->ReadWindow(window).least_margin, 50);
-  EXPECT_EQ(std::ranges::count(Drain().events, EventKind::kLaunch, &Event::kind), 4);
-}
-
-TEST_F(Ledger, LaunchesPastTheRoomForOpsAreCountedAndKeepTheirMargin) {
-  Start();
-  const GroupId group = writer_->AddGroup({});
-  const PoolId l1 = writer_->OpenPool({.group = group, .kind = PoolKind::kL1, .capacity_per_bank = 100'000});
-  LaunchedProgram program{.chips = writer_->InternChipSet(group, {})};
-  for (program.end = 1; program.end <= layout::kMaxOps + 3; ++program.end)
-    writer_->Launch({static_cast<FactsId>(program.end), 0, l1, {}, {&program, 1}});
-  EXPECT_EQ(reader_->ReadOps().unlisted_launches, 3U);
-  EXPECT_EQ(reader_->ReadChipSets().at(0).least.bytes, 100'000 - layout::kMaxOps - 3);
-}
-
 TEST_F(Ledger, ACorrectionMovesTheShareOfThePeakOnlyOfABufferThatWasLiveThen) {
   const PoolId pool = StartWithPool();
   const auto role = [&](Role wanted) {
@@ -552,54 +484,6 @@ TEST_F(Ledger, AnotherReaderHasItsOwnPlaceAndOutlivesTheFirst) {
   const Buffer& buffer = table.buffers.at(0);
   EXPECT_EQ(table.shards[buffer.shard()].events, buffer.position() + 1);
   EXPECT_EQ(table.shards[buffer.shard()].last_event, events.back().time);
-}
-
-TEST_F(Ledger, AWindowAddsUpThePoolsThatShareAChip) {
-  Start();
-  const PoolId mesh = writer_->OpenPool({.group = writer_->AddGroup(std::array{0U, 1U}), .banks = 2});
-  writer_->Allocate(mesh, 0, 50, 0, 0);
-  const int window = writer_->OpenWindow().value();
-  const PoolId left = writer_->OpenPool({writer_->AddGroup(std::array{0U})});
-  const PoolId right = writer_->OpenPool({writer_->AddGroup(std::array{1U})});
-  writer_->Allocate(left, 0, 30, 0, 0);
-  writer_->Allocate(right, 0, 40, 0, 0);
-  writer_->Free(mesh, 0);
-  writer_->Allocate(mesh, 0, 5, 0, 0);
-  writer_->Allocate(left, 64, 70, 0, 0);
-  const auto dram = [&] {
-    const WindowUse use = writer_->ReadWindow(window)[PoolKind::kDram];
-    return std::vector<uint64_t>{use.start_bytes, use.peak_bytes, use.left_bytes, use.kept_bytes, use.exact};
-  };
-  EXPECT_EQ(dram(), (std::vector<uint64_t>{100, 140, 10, 110, true}));
-  writer_->ClosePool(left);
-  writer_->AddNotice(Uncounted(PoolKind::kL1), "");
-  EXPECT_EQ(dram(), (std::vector<uint64_t>{100, 140, 0, 50, true}));
-  EXPECT_FALSE(writer_->ReadWindow(window)[PoolKind::kL1].exact);
-  writer_->Allocate(0, 0, 1, 0, 0);
-  EXPECT_FALSE(writer_->ReadWindow(window)[PoolKind::kDram].exact);
-}
-
-TEST_F(Ledger, WindowsNestAndStartFromThePresentTotal) {
-  Start();
-  const PoolId pool = writer_->OpenPool({writer_->AddGroup(std::array{0U})});
-  const auto peak = [&](int window) { return writer_->ReadWindow(window)[PoolKind::kDram].peak_bytes; };
-  const auto spike = [&](uint64_t bytes) {
-    writer_->Allocate(pool, 1, bytes, 0, 0);
-    writer_->Free(pool, 1);
-  };
-  writer_->Allocate(pool, 0, 10, 0, 0);
-  spike(1000);
-  const int outer = writer_->OpenWindow().value();
-  spike(100);
-  const int inner = writer_->OpenWindow().value();
-  EXPECT_EQ(peak(inner), 10U);
-  spike(5);
-  EXPECT_EQ(peak(inner), 15U);
-  EXPECT_EQ(peak(outer), 110U);
-  for (int i = 2; i < Writer::kMaxWindows; ++i) EXPECT_TRUE(writer_->OpenWindow());
-  EXPECT_FALSE(writer_->OpenWindow());
-  writer_->CloseWindow(outer);
-  EXPECT_EQ(peak(writer_->OpenWindow().value()), 10U);
 }
 
 TEST_F(Ledger, ChipsPoolsKernelsAndTheNoticeCanChange) {

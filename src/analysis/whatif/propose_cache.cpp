@@ -80,11 +80,14 @@ void ProposeClearedCache(const Prospect& prospect) {
   const PathId line =
       Total(holders).used_bytes > total / kNotableFraction ? FindLine(prospect, prospect.moments.front()) : 0;
   if (line == 0) return;
+  Edits edits = ClearAfter(prospect, prospect.lines[line].line);
+  // A job that goes on using its programs would only trade a little memory for much time.
+  if (3 * std::ranges::count(edits, kNone, &Edit::life) > std::ssize(edits)) return;
   prospect.weigh({{.type = Saving::Type::kProgramCache,
                    .site = *holders.front().site,
                    .free_after = Site{prospect.lines[line].stack},
                    .count = Total(holders).count},
-                  ClearAfter(prospect, prospect.lines[line].line)});
+                  std::move(edits)});
 }
 
 }  // namespace ttmem

@@ -85,7 +85,7 @@ class Longevity {
   std::vector<StepId> work_;
 };
 
-// The tensors that one line gets, by itself or from a helper.
+// The tensors that one line gets from one op, or from none: a convolution hands back its weights too.
 struct Maker {
   PathId line = 0;
   Bytes held = 0;  // When that matters.
@@ -95,8 +95,8 @@ struct Maker {
 std::vector<Maker> FindMakers(const Prospect& prospect) {
   const Schedule& schedule = prospect.schedule;
   Lines& lines = prospect.lines;
-  std::map<uint32_t, Maker> by_tail;
-  std::unordered_map<PathId, Maker*> of_path;
+  std::map<std::pair<uint32_t, uint32_t>, Maker> by_tail;
+  std::vector<Maker*> of_facts(schedule.facts.size());
   Bytes total = 0;
   for (LifeId id = 0; id < schedule.lives.size(); ++id) {
     const Life& life = schedule.lives[id];
@@ -106,9 +106,12 @@ std::vector<Maker> FindMakers(const Prospect& prospect) {
     if (schedule.PoolOf(life).kind != prospect.kind || schedule.RoleOf(life) != Role::kTensor ||
         !schedule.FactsOf(life).tensor || path == 0)
       continue;
-    Maker*& maker = of_path[path];
+    const uint32_t facts = schedule.steps[life.begin].facts;
+    Maker*& maker = of_facts[facts];
     if (maker == nullptr)
-      maker = &by_tail.try_emplace(lines.Tail(path, lines.OwnerLevel(path)), Maker{lines.Owner(path)})
+      maker = &by_tail
+                   .try_emplace({lines.Tail(path, lines.OwnerLevel(path)), lines.OpOf(facts)},
+                                Maker{lines.Owner(path)})
                    .first->second;
     maker->held += held;
     maker->lives.push_back(id);
@@ -134,6 +137,10 @@ void Propose(const Prospect& prospect, const Maker& maker, Saving::Type type, Pr
     const std::optional<Bytes> bytes =
         then->second ? BytesAfter(*now, *then->second, life, schedule.PoolOf(life)) : std::nullopt;
     if (!bytes) continue;
+    // An op's output has its shape from the model, which is worth changing only for much.
+    if (type == Saving::Type::kPadding && !schedule.FactsOf(life).op->empty() &&
+        2 * *bytes > life.bytes_per_bank)
+      continue;
     if (life.bytes_per_bank > largest) {
       largest = life.bytes_per_bank;
       proposal.saving.tensor = now;

@@ -2,8 +2,7 @@
 
 namespace ttmem::ledger {
 
-FactsId SiteFinder::FirstOfSite(FactsId facts) {
-  if (facts < sites_.size()) return sites_[facts]->second;
+FactsId SiteFinder::ReadUpTo(FactsId facts) {
   for (const layout::Node& node : nodes_.ReadFrom(sites_.size() - 1, facts + 1 - sites_.size())) {
     const FactsId id = sites_.size();
     Site site = sites_[node.under < id ? node.under : 0]->first;
@@ -13,9 +12,9 @@ FactsId SiteFinder::FirstOfSite(FactsId facts) {
     if (kind == NodeKind::kLabel) site.label = node.text;
     if (kind == NodeKind::kRole) site.role = static_cast<Role>(node.position);
     if (site.role == Role::kTemporary) site.role = Role::kTensor;
-    sites_.emplace_back(firsts_.try_emplace(site, id).first);
+    answers_.push_back(sites_.emplace_back(firsts_.try_emplace(site, id).first)->second);
   }
-  return facts < sites_.size() ? sites_[facts]->second : facts;
+  return facts < answers_.size() ? answers_[facts] : facts;
 }
 
 }  // namespace ttmem::ledger

@@ -11,7 +11,7 @@ namespace ttmem::ledger {
 class SiteFinder {
  public:
   explicit SiteFinder(ArrayView<layout::Node>& nodes) : nodes_(nodes) {}
-  FactsId FirstOfSite(FactsId facts);
+  FactsId FirstOfSite(FactsId facts) { return facts < answers_.size() ? answers_[facts] : ReadUpTo(facts); }
 
  private:
   struct Site {
@@ -22,7 +22,10 @@ class SiteFinder {
   };
   using Firsts = std::map<Site, FactsId>;
 
+  [[gnu::noinline]] FactsId ReadUpTo(FactsId facts);
+
   ArrayView<layout::Node>& nodes_;
+  std::vector<FactsId> answers_{0};  // By id, side by side: each event asks.
   Firsts firsts_{{Site(), 0}};
   std::vector<Firsts::const_iterator> sites_{firsts_.begin()};  // By id.
 };

@@ -42,7 +42,7 @@ std::vector<Mark> MarksSince(const ledger::Table& table, Nanos from) {
 
 }  // namespace
 
-bool JobFollower::Read() {
+[[gnu::flatten]] bool JobFollower::Read() {
   const uint64_t events = reader_->ReadStamp().events;
   const uint64_t fresh = events - std::min(events, std::exchange(stamp_events_, events));
   ring_filled_ = static_cast<double>(fresh) / static_cast<double>(reader_->ring_capacity());
@@ -55,8 +55,7 @@ bool JobFollower::Read() {
   return batch.lost == 0;
 }
 
-inline FollowedPool* JobFollower::FindPool(ledger::PoolId id) {
-  if (last_pool_ != nullptr && last_pool_->pool == id - 1) return last_pool_;
+FollowedPool* JobFollower::FindAnotherPool(ledger::PoolId id) {
   if (const auto found = pools_.find(id); found != pools_.end()) return last_pool_ = &found->second;
   const std::optional<ledger::Pool> pool = reader_->ReadPool(id);
   if (!pool) return nullptr;
@@ -166,7 +165,10 @@ void JobFollower::DrawGap(const ledger::Table& table, Nanos from) {
 }
 
 void JobFollower::Advance(Nanos until) {
-  events_ = std::exchange(waiting_, {});
+  // The last batch's room serves for the next, since fresh pages cost more than their events. A burst's is
+  // let go.
+  events_.swap(waiting_);
+  if (waiting_.capacity() > 2 * events_.size()) waiting_ = std::vector<Event>();
   // A time that has not come yet is a lie, or of another clock, and must not hold the rest back.
   const auto can_wait = [&, now = Now()](const Event& event) {
     return event.time > until && event.time <= now;

@@ -46,7 +46,10 @@ class JobFollower {
   Timeline BuildTimeline();
 
  private:
-  FollowedPool* FindPool(ledger::PoolId id);
+  FollowedPool* FindPool(ledger::PoolId id) {
+    return last_pool_ != nullptr && last_pool_->pool == id - 1 ? last_pool_ : FindAnotherPool(id);
+  }
+  [[gnu::noinline]] FollowedPool* FindAnotherPool(ledger::PoolId id);
   void Take(const ledger::Event& event);
   void DrawGap(const ledger::Table& table, Nanos from);
 
