@@ -76,7 +76,7 @@ void FirstFit::Tidy(size_t cluster) {
   if (const std::vector<Range>& holes = clusters_[cluster].holes; holes.empty()) {
     clusters_.erase(clusters_.begin() + static_cast<ptrdiff_t>(cluster));
   } else {
-    clusters_[cluster].largest = std::ranges::max(holes, {}, &Range::size).size();
+    clusters_[cluster].largest = std::ranges::max(holes, {}, [](Range hole) { return hole.size(); }).size();
   }
 }
 

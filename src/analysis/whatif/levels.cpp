@@ -7,7 +7,7 @@
 namespace ttmem {
 namespace {
 
-constexpr size_t kBlock = 128;
+constexpr StepId kBlock = 512;
 
 std::set<std::vector<uint32_t>> PoolsOnEachChip(const Schedule& schedule, Kind kind) {
   std::map<std::string, std::vector<uint32_t>> by_chip;
@@ -45,7 +45,7 @@ Levels::Levels(const Schedule& schedule, Kind kind) : schedule_(schedule) {
       Chips& chips = chips_[place];
       const Bytes before = chips.levels.empty() ? 0 : chips.levels.back(), bytes = schedule.UsedBytes(life);
       const Bytes level = step.type() == EventType::kAllocate ? before + bytes : before - bytes;
-      if (chips.levels.size() % kBlock == 0) chips.highest_of_block.push_back(0);
+      chips.highest_of_block.resize(id / kBlock + 1, before);
       chips.highest_of_block.back() = std::max(chips.highest_of_block.back(), level);
       chips.steps.push_back(id);
       chips.levels.push_back(level);
@@ -54,38 +54,54 @@ Levels::Levels(const Schedule& schedule, Kind kind) : schedule_(schedule) {
   }
 }
 
-Bytes Levels::Chips::Highest(StepId from, StepId until) const {
-  size_t next = std::ranges::upper_bound(steps, from) - steps.begin();
-  Bytes highest = next > 0 ? levels[next - 1] : 0;
-  while (next < steps.size() && steps[next] < until) {
-    const bool whole_block =
-        next % kBlock == 0 && next + kBlock <= steps.size() && steps[next + kBlock - 1] < until;
-    highest = std::max(highest, whole_block ? highest_of_block[next / kBlock] : levels[next]);
-    next += whole_block ? kBlock : 1;
+Bytes Levels::Chips::Highest(StepId from, StepId until, Bytes floor) const {
+  Bytes highest = 0;
+  // After the last block nothing is live.
+  for (StepId block = from / kBlock; block < highest_of_block.size() && block * kBlock < until; ++block) {
+    if (highest_of_block[block] <= std::max(highest, floor)) continue;
+    const StepId begin = std::max(from, block * kBlock), end = std::min(until, (block + 1) * kBlock);
+    size_t next = std::ranges::upper_bound(steps, begin) - steps.begin();
+    if (next > 0) highest = std::max(highest, levels[next - 1]);
+    for (; next < steps.size() && steps[next] < end; ++next) highest = std::max(highest, levels[next]);
   }
   return highest;
 }
 
 Bytes Levels::PeakWith(const Edits& edits) const {
-  Bytes peak = 0;
+  int64_t peak = 0;
   for (const Chips& chips : chips_) {
-    std::vector<std::pair<StepId, Bytes>> shifts{{kNone, 0}};  // Modulo 2^64.
-    const auto add = [&](const Life& life, Bytes sign) {
-      if (!chips.has_pool[life.pool] || life.end <= life.begin) return;
-      shifts.emplace_back(life.begin, sign * schedule_.UsedBytes(life));
-      shifts.emplace_back(life.end, -sign * schedule_.UsedBytes(life));
+    const auto bytes_of = [&](const Life& life) {
+      return chips.has_pool[life.pool] && life.begin < life.end
+                 ? static_cast<int64_t>(schedule_.UsedBytes(life))
+                 : 0;
+    };
+    std::vector<std::pair<StepId, int64_t>> shifts{{kNone, 0}};
+    shifts.reserve(3 * edits.size() + 1);
+    int64_t at_old_peak = 0;
+    const auto shift = [&](StepId step, int64_t bytes) {
+      if (bytes != 0) shifts.emplace_back(step, bytes);
+      if (step <= peak_step_) at_old_peak += bytes;
     };
     for (const Edit& edit : edits) {
-      if (edit.life != kNone) add(schedule_.lives[edit.life], -1);
-      add(edit.becomes, 1);
+      const Life &now = edit.life != kNone ? schedule_.lives[edit.life] : edit.becomes, &then = edit.becomes;
+      const int64_t gone = edit.life != kNone ? bytes_of(now) : 0;
+      shift(now.begin, bytes_of(then) - gone);
+      shift(now.end, gone);
+      shift(then.end, -bytes_of(then));
     }
     std::ranges::sort(shifts);
+    // The new peak is seldom far from the old one, and then next to all blocks can be passed over.
+    if (peak_step_ != kNone)
+      peak = std::max(peak, static_cast<int64_t>(chips.Highest(peak_step_, peak_step_ + 1)) + at_old_peak);
     StepId from = 0;
-    Bytes shifted = 0;
-    for (const auto& [step, shift] : shifts) {
-      if (step > from) peak = std::max(peak, chips.Highest(from, step) + shifted);
+    int64_t shifted = 0;
+    for (const auto& [step, bytes] : shifts) {
+      if (step > from)
+        peak = std::max(
+            peak,
+            static_cast<int64_t>(chips.Highest(from, step, std::max<int64_t>(peak - shifted, 0))) + shifted);
       from = step;
-      shifted += shift;
+      shifted += bytes;
     }
   }
   return peak;

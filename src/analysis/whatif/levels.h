@@ -20,11 +20,11 @@ class Levels {
   struct Chips {
     std::vector<bool> has_pool;
     std::deque<StepId> steps;
-    std::deque<Bytes> levels;  // After each of those steps.
-    std::vector<Bytes> highest_of_block;
+    std::deque<Bytes> levels;             // After each of those steps.
+    std::vector<Bytes> highest_of_block;  // Of a fixed number of the run's steps.
 
-    // From the first step up to the second.
-    Bytes Highest(StepId from, StepId until) const;
+    // Of the levels from one step up to another. What is no higher than `floor` may be passed over.
+    Bytes Highest(StepId from, StepId until, Bytes floor = 0) const;
   };
 
   const Schedule& schedule_;

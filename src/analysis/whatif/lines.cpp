@@ -96,34 +96,45 @@ bool Lines::IsUnder(StepId step, PathId line) const {
 }
 
 // Nothing comes between the runs of a loop's only line, so they are told apart by doing the same again.
-std::vector<StepId> Lines::FindRuns(PathId line, StepId step) const {
+void Lines::FindRuns(PathId line, StepId step, std::vector<StepId>& bounds) const {
+  constexpr uint32_t kOddNumber = 0x9e3779b1;
   const auto belongs = [&](StepId each) { return !IsLocated(each) || IsUnder(each, line); };
   StepId begin = step, end = step + 1;
   while (begin > 0 && belongs(begin - 1)) --begin;
   while (end < schedule_.size() && belongs(end)) ++end;
 
-  std::vector<StepId> steps;
-  std::vector<uint32_t> signs;
-  for (StepId id = begin; id < end; ++id) {
-    const RunStep each = schedule_.steps[id];
-    const bool first_time_only =
-        each.type() == EventType::kFromHost || schedule_.facts[each.facts]->site.role == Role::kProgramCache;
-    if (!IsLocated(id) || first_time_only) continue;
-    steps.push_back(id);
-    signs.push_back((OfStep(id) * 0x9e3779b1 + ops_[each.facts]) * 0x9e3779b1 + each.event);
-  }
-  std::vector<StepId> bounds{begin};
-  if (!signs.empty() && !RepeatsItself(paths_[line].stack.front().source)) {
+  const auto for_each_sign = [&](const auto& visit) {
+    for (StepId id = begin; id < end; ++id) {
+      const RunStep each = schedule_.steps[id];
+      const bool first_time_only = each.type() == EventType::kFromHost ||
+                                   schedule_.facts[each.facts]->site.role == Role::kProgramCache;
+      if (IsLocated(id) && !first_time_only)
+        visit(id, (OfStep(id) * kOddNumber + ops_[each.facts]) * kOddNumber + each.event);
+    }
+  };
+  bounds.assign(1, begin);
+  std::optional<uint32_t> first;
+  size_t starts = 0;
+  for_each_sign([&](StepId, uint32_t sign) {
+    if (!first) first = sign;
+    if (sign == first) ++starts;
+  });
+  if (starts > 1 && !RepeatsItself(paths_[line].stack.front().source)) {
+    std::vector<StepId> steps;
+    std::vector<uint32_t> signs;
+    for_each_sign([&](StepId id, uint32_t sign) {
+      steps.push_back(id);
+      signs.push_back(sign);
+    });
     for (size_t period = Period(signs), next = period; next < steps.size(); next += period)
       bounds.push_back(steps[next]);
   }
   bounds.push_back(end);
-  return bounds;
 }
 
 StepId Lines::EndOfRun(PathId line, StepId step) {
   std::vector<StepId>& bounds = runs_[line];
-  if (bounds.empty() || step < bounds.front() || step >= bounds.back()) bounds = FindRuns(line, step);
+  if (bounds.empty() || step < bounds.front() || step >= bounds.back()) FindRuns(line, step, bounds);
   return *std::ranges::upper_bound(bounds, step);
 }
 

@@ -46,7 +46,7 @@ class Lines {
  private:
   PathId Intern(const Stack& stack);
   bool IsUnder(StepId step, PathId line) const;
-  std::vector<StepId> FindRuns(PathId line, StepId step) const;
+  void FindRuns(PathId line, StepId step, std::vector<StepId>& bounds) const;
 
   const Schedule& schedule_;
   const Grouping& grouping_;

@@ -17,6 +17,7 @@ struct Turn {
 
 std::vector<Turn> TurnsOf(const Edits& edits) {
   std::vector<Turn> turns;
+  turns.reserve(2 * edits.size());
   for (uint32_t edit = 0; edit < edits.size(); ++edit) {
     const Life& life = edits[edit].becomes;
     if (life.bytes_per_bank == 0 || life.end <= life.begin) continue;
@@ -42,7 +43,7 @@ class Placer {
     Placement::OfPool* const pool = Active(life.pool);
     if (pool == nullptr) return 0;
     const std::optional<FirstFit::Placed> placed =
-        pool->allocator->Allocate(life.bytes_per_bank, life.top_down);
+        pool->allocator->Allocate(life.bytes_per_bank, schedule_.FactsOf(life).top_down);
     if (!placed) {
       pool->refused = step;
       return 0;

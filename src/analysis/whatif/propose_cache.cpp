@@ -73,8 +73,7 @@ void ProposeClearedCache(const Prospect& prospect) {
     total += schedule.UsedBytes(life);
     const Job& job = *schedule.pools[life.pool].job;
     if (schedule.RoleOf(life) == Role::kProgramCache)
-      tally.Add(job, Share{schedule.steps[life.begin].facts - schedule.PartOf(job).facts, 1,
-                           schedule.UsedBytes(life)});
+      tally.Add(job, Share{life.facts - schedule.PartOf(job).facts, 1, schedule.UsedBytes(life)});
   }
   const std::vector<Holder> holders = tally.LargestFirst();
   const PathId line =

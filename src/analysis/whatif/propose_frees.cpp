@@ -81,9 +81,15 @@ class Places {
 
   // Frees each as soon as the line has run.
   Edits FreeAfter(const Family& family) const {
+    constexpr ptrdiff_t kAhead = 8;
     Edits edits;
     for (const Visitors* visitors : family.members) {
-      for (const auto& [id, step] : visitors->done) {
+      for (const Visit& visit : visitors->done) {
+        // One place's visits lie far apart in a long run.
+        const Visit& later = (&visit)[std::min(kAhead, &visitors->done.back() - &visit)];
+        __builtin_prefetch(&prospect_.schedule.lives[later.life]);
+        __builtin_prefetch(&prospect_.schedule.steps[later.step]);
+        const auto [id, step] = visit;
         Life life = prospect_.schedule.lives[id];
         const StepId end = lines_.EndOfRun(lines_.Outer(lines_.OfStep(step), family.level), step);
         if (end >= life.end) continue;
@@ -188,7 +194,12 @@ void ProposeEarlierFrees(const Prospect& prospect, const LastUses& uses) {
           family->level > lines.SharedLevel(lines.OfStep(step), lines.OfStep(schedule.lives[life].begin)))
         break;
       Edits edits = places.FreeAfter(*family);
-      if (chosen != nullptr && prospect.peak_with(edits) > prospect.peak_with(proposal.edits)) break;
+      const auto ends_alike = [](const Edit& a, const Edit& b) {
+        return a.life == b.life && a.becomes.end == b.becomes.end;
+      };
+      if (chosen != nullptr && !std::ranges::equal(edits, proposal.edits, ends_alike) &&
+          prospect.peak_with(edits) > prospect.peak_with(proposal.edits))
+        break;
       chosen = family;
       proposal.edits = std::move(edits);
     }
@@ -198,7 +209,7 @@ void ProposeEarlierFrees(const Prospect& prospect, const LastUses& uses) {
     proposal.saving.free_after = Site{lines[line].stack};
     proposal.saving.input = chosen->position;
     Offer(prospect, uses, std::move(proposal),
-          [&](const Life& life) { return lines.Owner(lines.OfStep(life.begin)); });
+          [&](const Life& life) { return lines.Owner(lines.OfFacts(life.facts)); });
   });
 }
 
@@ -234,7 +245,7 @@ void ProposeForUnused(const Prospect& prospect, const LastUses& uses) {
     proposal.edits = removal ? std::move(*removal) : places.FreeAfter(family);
     if (!removal) proposal.saving.free_after = Site{lines[places.LineOf(family)].stack};
     Offer(prospect, uses, std::move(proposal),
-          [&](const Life& life) { return lines.Outer(lines.OfStep(life.begin), family.level); });
+          [&](const Life& life) { return lines.Outer(lines.OfFacts(life.facts), family.level); });
   });
 }
 

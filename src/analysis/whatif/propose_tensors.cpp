@@ -102,11 +102,11 @@ std::vector<Maker> FindMakers(const Prospect& prospect) {
     const Life& life = schedule.lives[id];
     const Bytes held = prospect.Matters(life) ? schedule.UsedBytes(life) : 0;
     total += held;
-    const PathId path = lines.OfStep(life.begin);
+    const PathId path = lines.OfFacts(life.facts);
     if (schedule.PoolOf(life).kind != prospect.kind || schedule.RoleOf(life) != Role::kTensor ||
         !schedule.FactsOf(life).tensor || path == 0)
       continue;
-    const uint32_t facts = schedule.steps[life.begin].facts;
+    const uint32_t facts = life.facts;
     Maker*& maker = of_facts[facts];
     if (maker == nullptr)
       maker = &by_tail

@@ -25,6 +25,7 @@ class Together {
     // The cache can be cleared after one line or another, but two such changes do not add up.
     if (proposal.saving.type == Saving::Type::kProgramCache && std::exchange(clears_cache_, true)) return;
     places_.resize(schedule_.lives.size(), kNone);
+    edits.reserve(places_.size());  // Growing would need twice the room.
     std::map<uint32_t, std::optional<Tensor>> reshaped;
     for (const Edit& edit : proposal.edits) {
       if (edit.life == kNone) {
@@ -39,7 +40,7 @@ class Together {
       Life& life = edits[places_[edit.life]].becomes;
       life.end = std::min(life.end, edit.becomes.end);
       if (proposal.reshape == nullptr) continue;
-      const uint32_t facts = schedule_.steps[original.begin].facts;
+      const uint32_t facts = original.facts;
       const Tensor& tensor = *schedule_.facts[facts]->tensor;
       const auto [then, fresh] = reshaped.try_emplace(facts);
       if (fresh)
@@ -105,6 +106,9 @@ class Adviser {
     Bytes capacity = 0;
     bool faithful = false, overfull = false;
     std::optional<int64_t> margin;  // Only if the replay gives the recorded one.
+
+    // Other holes can make a pool that is so full refuse what it took before.
+    bool is_tight() const { return faithful && !overfull && levels.peak() > capacity / 2; }
   };
 
   void Note(Kind kind, const char* text) { result_.notices.push_back(std::string(Title(kind)) + ' ' + text); }
@@ -138,10 +142,8 @@ class Adviser {
     saving.kind = memory.kind;
     saving.bytes =
         memory.levels.peak() - std::min(memory.levels.peak(), memory.levels.PeakWith(proposal.edits));
-    // Other holes can make a nearly full pool refuse what it took before.
-    const bool tight =
-        saving.bytes > 0 && memory.faithful && !memory.overfull && memory.levels.peak() > memory.capacity / 2;
-    if ((tight || memory.margin) && steps_placed_ + schedule_.size() <= kMostStepsPlaced) {
+    if ((memory.margin || (saving.bytes > 0 && memory.is_tight())) &&
+        steps_placed_ + schedule_.size() <= kMostStepsPlaced) {
       steps_placed_ += schedule_.size();
       const Placement placement = Place(schedule_, {{memory.kind}}, proposal.edits);
       if (placement.refused() || placement.least_margin.value_or(0) < 0) return;
@@ -154,7 +156,7 @@ class Adviser {
 
   void Sum(const Memory& memory) {
     result_.peaks[memory.kind] = {memory.levels.peak(), memory.levels.PeakWith(together_.edits)};
-    if (!memory.faithful) return;
+    if (!memory.margin && !memory.is_tight() && !(memory.faithful && memory.overfull)) return;
     const Placement placement = Place(schedule_, {{memory.kind}}, together_.edits);
     if (memory.margin && !placement.refused()) result_.margin = {*memory.margin, *placement.least_margin};
     if (memory.overfull && memory.kind == Kind::kDram && run_.exit_status == 0)

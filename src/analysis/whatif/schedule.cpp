@@ -17,13 +17,15 @@ class Scheduler final : public ReplayListener {
     if (job_.pools[buffer.pool].opaque || buffer.bytes_per_bank == 0) return;
     const LifeId life = live_[buffer.pool][buffer.address] = schedule_.lives.size();
     schedule_.lives.push_back({buffer.address, buffer.bytes_per_bank, part_.pools + buffer.pool,
-                               schedule_.size(), kNone, job_.facts[buffer.facts].top_down});
+                               schedule_.size(), kNone, part_.facts + buffer.facts});
     Add(EventType::kAllocate, buffer.facts, life);
   }
 
   void Described(const Buffer& buffer, Nanos /*time*/, Bytes /*pool_bytes*/) override {
-    if (const auto found = live_[buffer.pool].find(buffer.address); found != live_[buffer.pool].end())
-      schedule_.steps[schedule_.lives[found->second].begin].facts = part_.facts + buffer.facts;
+    const auto found = live_[buffer.pool].find(buffer.address);
+    if (found == live_[buffer.pool].end()) return;
+    Life& life = schedule_.lives[found->second];
+    schedule_.steps[life.begin].facts = life.facts = part_.facts + buffer.facts;
   }
 
   void Freed(const Buffer& buffer, const Event& /*cause*/, Bytes /*pool_bytes*/) override { Kept(buffer); }

@@ -16,7 +16,7 @@ struct Life {
   Bytes address = 0, bytes_per_bank = 0;
   uint32_t pool = 0;  // An index into Schedule::pools.
   StepId begin = 0, end = 0;
-  bool top_down = false;
+  uint32_t facts = 0;  // An index into Schedule::facts: its final ones.
 
   bool Spans(StepId step) const { return begin <= step && step < end; }
 };
@@ -58,7 +58,7 @@ struct Schedule {
   };
 
   const Pool& PoolOf(const Life& life) const { return *pools[life.pool].pool; }
-  const Facts& FactsOf(const Life& life) const { return *facts[steps[life.begin].facts]; }
+  const Facts& FactsOf(const Life& life) const { return *facts[life.facts]; }
   Role RoleOf(const Life& life) const { return FactsOf(life).site.role; }
   Bytes UsedBytes(const Life& life) const { return life.bytes_per_bank * PoolOf(life).banks; }
   const Part& PartOf(const Job& job) const { return parts[&job - parts.front().job]; }
@@ -73,7 +73,7 @@ struct Schedule {
   bool whole = true;  // No event was missed.
 };
 
-// A buffer as it would be after a change. One of no size is absent.
+// A buffer as it would be after a change: it keeps its beginning. One of no size is absent.
 struct Edit {
   LifeId life = kNone;  // kNone adds a buffer, which must begin at a launch.
   Life becomes;

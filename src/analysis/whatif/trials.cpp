@@ -24,9 +24,9 @@ class GrowingShapes {
     std::map<uint64_t, std::deque<LifeId>> waiting;
     const std::vector<uint64_t> other_keys = KeysOf(others_), keys = KeysOf(schedule_);
     for (LifeId id = 0; id < others_.lives.size(); ++id)
-      waiting[other_keys[others_.steps[others_.lives[id].begin].facts]].push_back(id);
+      waiting[other_keys[others_.lives[id].facts]].push_back(id);
     for (LifeId id = 0; id < schedule_.lives.size(); ++id) {
-      std::deque<LifeId>& alike = waiting[keys[schedule_.steps[schedule_.lives[id].begin].facts]];
+      std::deque<LifeId>& alike = waiting[keys[schedule_.lives[id].facts]];
       if (alike.empty()) continue;
       pairs_.emplace_back(id, alike.front());
       alike.pop_front();
