@@ -1,4 +1,5 @@
 import pytest
+from harness.browser import chromium
 from harness.host import Host
 from harness.wheel import installed, mock_python, wheel  # noqa: F401
 
@@ -7,3 +8,9 @@ from harness.wheel import installed, mock_python, wheel  # noqa: F401
 def host():
     with Host() as made:
         yield made
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

@@ -1,7 +1,9 @@
 #include "cli/explain_flags.h"
+#include "store/output_file.h"
 #include "store/report_file.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
+#include "views/page/run_page.h"
 
 namespace ttmem {
 namespace {
@@ -13,6 +15,7 @@ class Compare : public HostCommand {
     flags.Text("after", "PID|RUN", after_, "The run whose changes are shown", true);
     flags.Text("--fail-above", "PERCENT%|SIZE", limit_,
                "Exit with 3 if a peak rose by more, such as 2% or 64M");
+    flags.Text("-o,--output", "FILE.html", page_, "Also write a page with the two runs side by side");
     output_.Declare(flags);
     flags.Examples("ttmem diff main.ttmem branch.ttmem\nttmem diff main.json branch.ttmem --fail-above 2%");
   }
@@ -21,8 +24,15 @@ class Compare : public HostCommand {
     const ExplainOptions options = output_.options();
     const std::optional<Allowance> allowance =
         limit_.empty() ? std::nullopt : std::optional(ParseAllowance(limit_));
+    if (!page_.empty()) RequireOutput(page_);
     const Run before = Load(host, before_), after = Load(host, after_);
     const std::vector<PeakChange> changes = Diff(before, after, options.grouping.skip_frames);
+    if (!page_.empty()) {
+      OutputFile file(page_, Print);
+      WriteDiffHtml(before, after, changes, {.grouping = {options.grouping.skip_frames}},
+                    [&](std::string_view text) { file.Append(text); });
+      file.Finish();
+    }
     if (output_.json()) {
       Print(Dump(DiffJson(changes, options, allowance ? &*allowance : nullptr)));
     } else {
@@ -42,7 +52,7 @@ class Compare : public HostCommand {
     return IsReportFile(target) ? ReadReportFile(target) : LoadTarget(host, target);
   }
 
-  std::string before_, after_, limit_;
+  std::string before_, after_, limit_, page_;
   OutputFlags output_{20};
 };
 

@@ -18,7 +18,7 @@ struct Format {
   bool readable;  // Fit to be shown on a terminal.
   size_t passes;  // How often it reads the events.
 };
-constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false, 2},
+constexpr Format kFormats[] = {{"html", ".html", WriteHtml, false, 1},
                                {"perfetto", ".pftrace", WritePerfetto, false, 1},
                                {"folded", ".folded", WriteFolded, true, 0},
                                {"csv", ".csv", WriteCsv, true, 1}};

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/progress_line.h"
 #include "cli/target.h"
+#include "client/http.h"
 #include "monitor/monitor.h"
 #include "server/config/config.h"
 #include "server/http/http_server.h"
@@ -22,18 +24,6 @@ std::string NewToken() {
   std::array<uint64_t, 2> words{};
   if (getentropy(words.data(), sizeof words) != 0) throw SystemError("cannot make a token");
   return fmt::format("{:016x}{:016x}", words[0], words[1]);
-}
-
-Run OneJobOf(const Run& run, const std::string& id) {
-  for (size_t index = 0; index < run.jobs.size(); ++index) {
-    if (run.jobs[index].id != id) continue;
-    Run one = MakeRun({run.jobs[index]}, run.unseen);
-    if (run.read_events) {
-      one.read_events = [&run, index](size_t, const EventVisitor& visit) { run.read_events(index, visit); };
-    }
-    return one;
-  }
-  throw HttpError(404, "this run has no job " + Printable(id));
 }
 
 class Web : public Command {
@@ -59,13 +49,18 @@ class Web : public Command {
     }
     StartLogging(/*verbose=*/false);
     const std::string token = NewToken();
+    std::optional<Run> run;
+    if (!target_.empty()) run = LoadTarget(host, target_);
+    // A run of one job opens on that job.
+    if (run && run->jobs.size() == 1) place_ = "&job=" + UrlEncode(run->jobs[0].id);
     EventLoop loop;
     Router router(loop, {.token = token, .token_for_everything = true, .token_holder = Viewer::ThisUser()},
                   static_cast<double>(DaemonConfig().queries_per_second));
-    if (!target_.empty()) {
-      AddRunRoutes(router, std::make_shared<const Run>(LoadTarget(host, target_)));
+    if (run && (run->read_events || run->jobs.at(0).state != JobState::kRunning)) {
+      AddRunRoutes(router, *run);
       return Serve(loop, router, token);
     }
+    run.reset();
     AddHostRoutes(router, host);
     AddDashboardRoutes(router, host);
     const Repeater sampler(loop, [&] {  // For the forecast.
@@ -77,28 +72,28 @@ class Web : public Command {
   }
 
  private:
-  static void AddRunRoutes(Router& router, const std::shared_ptr<const Run>& run) {
-    router.Add("/api/v1/status", [run](const Call&) {
+  static void AddRunRoutes(Router& router, Run& run) {
+    router.Add("/api/v1/status", [&run](const Call&) {
       return JsonResponse({[&](JsonWriter& out) {
-        StatusJson(run->snapshot).write(out);
-        out.Key("run").Value(run->command);
+        StatusJson(run.snapshot).write(out);
+        out.Key("run").Value(run.command);
       }});
     });
-    AddDashboardRoutes(
-        router, [run](const Call& call) { return [run, id = call.argument] { return OneJobOf(*run, id); }; });
+    const ProgressLine progress(run, "reading", 1);
+    AddDashboardRoutes(router, run);
   }
 
   int Serve(EventLoop& loop, Router& router, const std::string& token) {
     HttpServer server(loop, [&](const Request& request) { return router.Handle(request); });
     server.Serve(ListenTcp(address_));
-    Print(fmt::format("http://{}/#token={}\n", address_.text(), token));
+    Print(fmt::format("http://{}/#token={}{}\n", address_.text(), token, place_));
     std::fflush(stdout);
     loop.Run();
     loop.Finish();
     return 0;
   }
 
-  std::string target_, listen_ = "127.0.0.1:8080";
+  std::string target_, place_, listen_ = "127.0.0.1:8080";
   TcpAddress address_;
 };
 

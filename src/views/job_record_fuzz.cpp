@@ -28,7 +28,7 @@ void Show(const Run& run) {
   Dump(ReportJson(run));
   Dump(FailuresJson(run));
   Dump(MapJson(AtEnd(run)));
-  for (const auto write : {WriteReportData, WriteFolded}) write(run, {}, [](std::string_view) {});
+  for (const auto write : {WriteHtml, WriteFolded}) write(run, {}, [](std::string_view) {});
 }
 
 }  // namespace

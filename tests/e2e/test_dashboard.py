@@ -4,13 +4,12 @@ import urllib.error
 import urllib.request
 
 import pytest
-from harness.browser import chromium, visit
+from harness.browser import TOKEN, serve, start_daemon, visit
 from harness.daemon import Daemon
-from harness.host import BUILD, GIB, TTMEM, line_of, until
+from harness.host import BUILD, GIB, line_of, until
 from harness.sysfs import Driver
 from playwright.sync_api import expect
 
-TOKEN = "a-token-for-the-dashboard-tests"
 MARKUP = "<img onerror=alert(1) src=x>"
 JOB = """
     import contextlib
@@ -26,24 +25,6 @@ JOB = """
     late = alloc(kit.MIB)  # the latecomer
     kit.pause()
 """
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-def serve(host, *target):
-    """Starts `ttmem web`, and returns its address and the link that it prints."""
-    link = host.start(TTMEM, "web", *target, "--listen", "127.0.0.1:0").stdout.readline().strip()
-    return link.partition("#")[0], link
-
-
-def start_daemon(host):
-    return Daemon(host, "--listen", "127.0.0.1:0", "--token-file", host.script(TOKEN, "token"))
 
 
 def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
@@ -73,18 +54,20 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
         processes.get_by_role("link").press("Enter")
 
         expect(page.locator(".failure")).to_contain_text(f"job.py:{line_of(script, 'the failure')}")
-        site = page.locator("tr").filter(has=page.locator("a.site")).first
+        site = page.locator(".moment tr").filter(has=page.locator("a.site")).first
         expect(site).to_contain_text(f"job.py:{line_of(script, 'the caches')} ")
         expect(site).to_contain_text("# the caches <b>too</b>")
         site.get_by_role("link").press("Enter")
-        expect(page.locator(".buffers tbody tr")).to_contain_text(4 * ["48 MiB"])
+        buffers = page.locator(".moment tr").filter(has=page.locator(".buffer"))
+        expect(buffers).to_contain_text(4 * ["48 MiB"])
+        expect(site.get_by_role("link")).to_be_focused()
         expect(page.locator(".command")).to_contain_text(MARKUP)
         assert page.locator("img, b").count() == 0
 
         shown = page.locator(".shown")
         expect(shown).to_contain_text("0x")
         whole = shown.inner_text()
-        page.get_by_role("button", name="In use").press("Enter")
+        page.get_by_role("link", name="In use").press("Enter")
         expect(shown).not_to_have_text(whole)
 
         zoomed = shown.inner_text()
@@ -98,7 +81,7 @@ def test_a_real_job_is_followed_from_its_chip_to_its_buffers(host, browser):
 
         assert TOKEN not in page.url
         page.reload()
-        expect(page.locator(".buffers tbody tr")).to_have_count(4)
+        expect(buffers).to_have_count(4)
 
 
 def test_a_paused_job_page_holds_still_while_the_job_goes_on(host, browser):
@@ -135,8 +118,13 @@ def test_a_shared_link_asks_for_the_token_and_a_lost_daemon_is_found_again(host,
     page = browser.new_page()
     page.goto(f"{daemon.url}/#job=1")
     alert = page.get_by_role("alert")
-    for complaint, token in (("need the daemon's token", "mistyped"), ("the token is wrong", TOKEN)):
+    for complaint, token in (
+        ("needs the token", "mistyped"),
+        ("token is wrong", "’quoted’"),
+        ("token is wrong", TOKEN),
+    ):
         expect(alert).to_contain_text(complaint)
+        expect(alert).to_contain_text("--token-file")
         page.get_by_label("Token").fill(token)
         page.get_by_label("Token").press("Enter")
     expect(alert).to_contain_text("no tracked job has had pid 1")
@@ -173,6 +161,8 @@ def test_web_shows_a_host_without_a_daemon(host, browser):
     expect(page.locator("html")).to_have_attribute("data-theme", "dark")
     page.get_by_role("button", name="Light / dark").click()
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
     page.close()
 
 
@@ -198,7 +188,6 @@ def test_web_shows_a_run_file(host, browser):
     page = browser.new_page()
     page.goto(serve(host, "train.ttmem")[1])
     expect(page.get_by_role("status")).to_have_text("recorded")
-    page.locator("td a").click()
     line = line_of(host.folder / "job.py", "the caches")
     expect(page.locator("section").filter(has_text="At the peak")).to_contain_text(f"job.py:{line}")
     expect(page.locator(".address-map canvas")).to_be_visible()
@@ -217,7 +206,7 @@ def test_a_forecast_and_a_lossy_figure_stand_out(host, browser):
     }
     page = browser.new_page()
     page.route("**/api/v1/status", lambda route: route.fulfill(json=status))
-    page.goto(daemon.url)
+    page.goto(f"{daemon.url}/#token={TOKEN}")
     expect(page.locator(".forecast")).to_have_text("runs out in about 3 min 20 s")
     expect(page.locator(".device .amount.lossy")).to_have_text("≥ 9 GiB")
     page.close()

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 import pty
 import select
@@ -12,9 +11,10 @@ from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
-from harness.browser import chromium, visit
+from harness.browser import point, visit
 from harness.host import GIB, MIB, TTMEM, Host, line_of, until
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import CounterDescriptor, Trace, TrackEvent
+from playwright.sync_api import expect
 
 AWKWARD = '=1+1;"</script><img src=x onerror=alert(1)>\x1b[2J'
 SHOWN = AWKWARD.replace("\x1b", "\\x1b")
@@ -157,18 +157,14 @@ def check_page(run, browser):
         failure = page.locator(".failure").inner_text()
         assert "fragmented" in failure and f"job.py:{run.line('fails')}" in failure
         assert f"job.py:{run.line('caches')}" in page.locator(".blockers").inner_text()
-        assert f"{run.peak / GIB:.2f} GiB peak" in page.locator(".pool[aria-pressed=true]").inner_text()
+        assert f"{run.peak / GIB:.2f} GiB peak" in page.locator(".pool[aria-current]").inner_text()
 
+        page.get_by_role("link", name="Events").click()
         # After the failure, the pointer finds the highest cache that is left, and a hole above it.
-        (job,) = json.loads(page.locator("#data").text_content())["jobs"]
-        start, end = job["pools"][0]["from"], job["pools"][0]["to"]
-        plot = page.locator(".address-map .u-over")
-        box = plot.bounding_box()
-        x = box["width"] * ((job["failures"][0]["seconds"] + end) / 2 - start) / (end - start)
         for depth, holder in ((1.5 / 23, f"job.py:{run.line('caches')}"), (0.5 / 23, "free")):
-            plot.hover(position={"x": x, "y": box["height"] * depth})
-            page.locator(".address-map + .readout", has_text=holder).wait_for()
+            expect(point(page, ".address-map", 0.5, 1 - depth)).to_contain_text(holder)
 
+        page.get_by_text("As a flame graph").click()
         frame = page.locator(".flame .frame", has_text=SHOWN)
         narrow = frame.bounding_box()["width"]
         frame.dispatch_event("click")
@@ -180,7 +176,7 @@ def check_page(run, browser):
         page.get_by_text("Light / dark").click()
         assert page.evaluate(background) != dark
         page.locator(".pool", has_text="L1").click()
-        assert page.locator(".flame .frame").first.inner_text().startswith("L1")
+        expect(page.locator(".flame .frame").first).to_contain_text("L1 ·")
         assert page.locator(".timeline canvas").count() == 1
 
     live = run.host.script(run.live["html"].stdout, "live.html")
@@ -235,13 +231,12 @@ def test_text_formats_and_the_trace_agree_with_the_allocator(run):
     check_perfetto(run)
 
 
-def test_the_page_works_in_a_browser(run, host):
+def test_the_page_works_in_a_browser(run, host, browser):
     host.ttmem("run", "-o", "idle.ttmem", "--", "true")
     host.ttmem("export", "idle.ttmem", "-o", "idle.html")
-    with chromium() as browser:
-        check_page(run, browser)
-        with visit(browser, (host.folder / "idle.html").as_uri()) as page:
-            assert "No device memory was allocated" in page.locator("main").inner_text()
+    check_page(run, browser)
+    with visit(browser, (host.folder / "idle.html").as_uri()) as page:
+        assert "No device memory was allocated" in page.locator("main").inner_text()
 
 
 def test_long_work_shows_progress_and_a_failed_export_loses_nothing(run):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import ROOT, TTMEM
+from harness.host import ROOT, TTMEM, WITH_PACKAGE
 from harness.sysfs import Driver
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,14 +44,14 @@ def test_every_command_runs(host):
         "tests/test_model.py",
     )
     path = os.pathsep.join([str(TTMEM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
+    # In place of the wheel, which would register the plug-in.
+    env = WITH_PACKAGE | {"PATH": path, "PYTEST_PLUGINS": "ttmem.pytest_plugin"}
 
     shown = [command for page in PAGES for command in commands(page)]
     assert len(shown) > 15
     for command in shown:
         (host.folder / "train.ttmem").write_bytes((host.folder / "recorded.ttmem").read_bytes())
-        result = host.execute(
-            "sh", "-c", re.sub(r"\b(4242|JOB)\b", pid, command), env={"PATH": path}, status=None
-        )
+        result = host.execute("sh", "-c", re.sub(r"\b(4242|JOB)\b", pid, command), env=env, status=None)
         assert result.returncode == 0, f"{command}\n{result.stderr}"
 
 

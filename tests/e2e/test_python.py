@@ -104,9 +104,9 @@ def test_measure(host, mock_python):
                     [("whole", whole.dram), ("block", block.dram), ("l1", block.l1)]}})
     """)
     (facts,) = told(mock_python(job))
-    assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE, 3 * SIZE, True]
-    assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE, 2 * SIZE, True]
-    assert facts["l1"] == [0, 128 * KIB, 0, 0, True]
+    assert facts["whole"] == [0, 9 * SIZE, 3 * SIZE, 3 * SIZE, True, 9 * SIZE]
+    assert facts["block"] == [SIZE, 7 * SIZE, 2 * SIZE, 2 * SIZE, True, 6 * SIZE]
+    assert facts["l1"] == [0, 128 * KIB, 0, 0, True, 128 * KIB]
 
 
 def test_scopes_failures_and_reports(host, mock_python):
@@ -363,7 +363,8 @@ def test_a_limit_does_not_pass_while_a_child_may_allocate(host, installed, flags
         assert "could not be checked: a child process used a device" in said.pop(name), name
     for name in "test_untracked_child", "test_untracked_child_of_a_fixture":
         assert "could not be checked: 1 process (standin_job) loaded tt-metal without" in said.pop(name), name
-    assert said.pop("test_over_with_a_child").endswith("over the limit of 1.00 MiB")
+    verdict, holder = said.pop("test_over_with_a_child").splitlines()
+    assert verdict.endswith("over the limit of 1.00 MiB") and "test_model.py:5 in alloc" in holder
     assert said == {"test_harmless_children": "", "test_after_them_all": ""}
 
 
@@ -387,11 +388,10 @@ def test_freeing_something_older_hides_no_leak(host, installed):
         alloc(2048, 4)
     """
     host.script(source, "test_model.py")
-    assert outcomes(host, installed / "python", "-m", "pytest", "--ttmem") == {
-        "test_leaks": "Failed: 2.00 KiB of DRAM was left behind",
-        "test_only_frees": "",
-        "test_known_leak": "",
-    }
+    said = outcomes(host, installed / "python", "-m", "pytest", "--ttmem")
+    verdict, holder = said.pop("test_leaks").splitlines()
+    assert verdict == "Failed: 2.00 KiB of DRAM was left behind" and "test_model.py:5 in alloc" in holder
+    assert said == {"test_only_frees": "", "test_known_leak": ""}
 
 
 @pytest.mark.parametrize("variant", ["no_free", "no_kernels"])

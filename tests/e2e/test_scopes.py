@@ -29,8 +29,6 @@ JOB = """
 """
 INNER = "decode/<kv>"
 
-expect.set_options(timeout=60_000)
-
 
 def check_top(host, place):
     terminal = Tmux(host, columns=120)
@@ -54,6 +52,7 @@ def check_flame_graph(host, browser, place):
     host.ttmem("export", "run.ttmem", "-o", "run.html")
     with visit(browser, (host.folder / "run.html").as_uri()) as page:
         expect(page.locator(".failure")).to_contain_text(f"[{INNER}]")
+        page.get_by_text("As a flame graph").click()
         frames = page.locator(".flame .frame")
         load, inner = (frames.filter(has_text=f"[{name}]").bounding_box() for name in ("load", INNER))
         assert load["y"] == inner["y"] and round(load["width"] / inner["width"], 1) == 2

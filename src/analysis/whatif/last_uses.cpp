@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "analysis/whatif/last_uses.h"
 
-#include "analysis/whatif/proposals.h"
+#include <algorithm>
 
 namespace ttmem {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "analysis/whatif/last_uses.h"
 #include "analysis/whatif/lines.h"
 #include "analysis/whatif/savings.h"
 
@@ -32,16 +33,6 @@ struct Prospect {
     return schedule.PoolOf(life).kind == kind &&
            std::ranges::any_of(moments, [&](StepId step) { return life.Spans(step); });
   }
-};
-
-// Each life's last use, as far as that can be relied on.
-struct LastUses {
-  explicit LastUses(const Schedule& schedule, const Run& run);
-
-  std::vector<StepId> step;  // kNone if it had none. The copy that first fills a buffer is none.
-  // It is no tensor of the job's, or it may have been used unseen, or later than the job got.
-  std::vector<bool> unknown;
-  std::vector<bool> garbage;
 };
 
 void ProposeEarlierFrees(const Prospect& prospect, const LastUses& uses);

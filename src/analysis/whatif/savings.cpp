@@ -66,13 +66,14 @@ class Together {
 
 class Adviser {
  public:
-  Adviser(const Run& run, const Grouping& grouping)
+  Adviser(const Run& run, const Schedule& schedule, const Grouping& grouping, bool keeps_edits)
       : run_(run),
         grouping_(grouping),
-        schedule_(run),
+        schedule_(schedule),
         lines_(schedule_, grouping),
         uses_(schedule_, run),
-        together_(schedule_) {
+        together_(schedule_),
+        keeps_edits_(keeps_edits) {
     if (!schedule_.whole)
       throw Error("some of this run's events were missed, so it cannot be replayed; record it again");
   }
@@ -96,6 +97,7 @@ class Adviser {
     std::ranges::stable_sort(result_.pieces, std::greater(),
                              [](const Saving& each) { return std::pair(each.bytes, each.margin_gain); });
     NoteWhatIsUnknown();
+    if (keeps_edits_) result_.edits = std::move(together_.edits);
     return std::move(result_);
   }
 
@@ -151,6 +153,7 @@ class Adviser {
     }
     if (saving.bytes == 0 && saving.margin_gain.value_or(0) <= 0) return;
     together_.Add(proposal);
+    if (keeps_edits_) saving.edits = std::move(proposal.edits);
     result_.pieces.push_back(std::move(saving));
   }
 
@@ -203,10 +206,11 @@ class Adviser {
 
   const Run& run_;
   const Grouping& grouping_;
-  const Schedule schedule_;
+  const Schedule& schedule_;
   Lines lines_;
   const LastUses uses_;
   Together together_;
+  const bool keeps_edits_;
   uint64_t steps_placed_ = 0;
   Savings result_;
 };
@@ -222,7 +226,11 @@ std::string_view Name(Saving::Type type) {
 Savings FindSavings(const Run& run, const Grouping& grouping) {
   if (!run.read_events)
     throw Error("advice needs a run's events and uses: record one with 'ttmem run -o RUN -- COMMAND'");
-  return Adviser(run, grouping).Advise();
+  return Adviser(run, Schedule(run), grouping, /*keeps_edits=*/false).Advise();
+}
+
+Savings FindSavings(const Run& run, const Schedule& schedule, const Grouping& grouping) {
+  return Adviser(run, schedule, grouping, /*keeps_edits=*/true).Advise();
 }
 
 }  // namespace ttmem

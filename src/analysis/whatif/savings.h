@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/holders.h"
-#include "model/run.h"
+#include "analysis/whatif/schedule.h"
 
 namespace ttmem {
 
@@ -21,6 +21,7 @@ struct Saving {
   uint32_t input = 0;                  // Of kLateFree: which of its last op's inputs it is, from 0.
   bool garbage = false;                // They waited for Python's collector of cycles.
   Bytes given_size = 0, size = 0;      // Of a region, as open_device takes it.
+  Edits edits;                         // Only for a caller that has the schedule.
 };
 std::string_view Name(Saving::Type type);  // "late_free"
 
@@ -34,6 +35,7 @@ struct Savings {
   // With all of them but the regions. None where the replay does not give the recorded figure.
   PerKind<std::optional<BeforeAndAfter<Bytes>>> peaks;
   std::optional<BeforeAndAfter<int64_t>> margin;
+  Edits edits;                       // As a piece's.
   std::optional<bool> would_fit;     // Of a run whose DRAM was overfull.
   bool faithful = true;              // The replay with no change gave every recorded address.
   std::vector<std::string> notices;  // What could not be judged, and why.
@@ -41,5 +43,6 @@ struct Savings {
 
 // Throws an Error if the run has no events, or lacks some.
 Savings FindSavings(const Run& run, const Grouping& grouping = {});
+Savings FindSavings(const Run& run, const Schedule& schedule, const Grouping& grouping);
 
 }  // namespace ttmem

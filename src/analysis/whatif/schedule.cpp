@@ -15,6 +15,7 @@ class Scheduler final : public ReplayListener {
 
   void Allocated(const Buffer& buffer, Bytes /*pool_bytes*/) override {
     if (job_.pools[buffer.pool].opaque || buffer.bytes_per_bank == 0) return;
+    now_ = std::max(now_, buffer.time);
     const LifeId life = live_[buffer.pool][buffer.address] = schedule_.lives.size();
     schedule_.lives.push_back({buffer.address, buffer.bytes_per_bank, part_.pools + buffer.pool,
                                schedule_.size(), kNone, part_.facts + buffer.facts});
@@ -28,16 +29,17 @@ class Scheduler final : public ReplayListener {
     schedule_.steps[life.begin].facts = life.facts = part_.facts + buffer.facts;
   }
 
-  void Freed(const Buffer& buffer, const Event& /*cause*/, Bytes /*pool_bytes*/) override { Kept(buffer); }
+  void Freed(const Buffer& buffer, const Event& cause, Bytes /*pool_bytes*/) override {
+    End(buffer, cause.time);
+  }
 
   void Kept(const Buffer& buffer) override {
-    const auto found = live_[buffer.pool].extract(buffer.address);
-    if (!found) return;
-    schedule_.lives[found.mapped()].end = schedule_.size();
-    Add(EventType::kFree, 0, found.mapped());
+    part_.kept = std::min(part_.kept, schedule_.size());
+    End(buffer, job_.as_of);
   }
 
   void Noted(const Event& event) override {
+    now_ = std::max(now_, event.time);
     if (event.type == EventType::kGap) {
       schedule_.whole = false;
     } else if (event.has_pool()) {
@@ -56,10 +58,19 @@ class Scheduler final : public ReplayListener {
   }
 
  private:
+  void End(const Buffer& buffer, Nanos time) {
+    const auto found = live_[buffer.pool].extract(buffer.address);
+    if (!found) return;
+    now_ = std::max(now_, time);
+    schedule_.lives[found.mapped()].end = schedule_.size();
+    Add(EventType::kFree, 0, found.mapped());
+  }
+
   void Add(EventType type, FactsId facts, uint32_t subject) {
     if (schedule_.size() == RunStep::kMostSubjects)
       throw Error("a run of over 134 million events is too long to replay");
     schedule_.steps.push_back({part_.facts + facts, subject, static_cast<uint32_t>(type)});
+    if (schedule_.times) schedule_.times->push_back(now_);
   }
 
   // A view may begin inside its buffer, and the tracker may not know the pool. Then all that can be meant
@@ -78,13 +89,15 @@ class Scheduler final : public ReplayListener {
   Schedule& schedule_;
   Schedule::Part& part_;
   const Job& job_;
+  Nanos now_ = job_.started;
   std::vector<std::map<Bytes, LifeId>> live_;
   std::map<Schedule::Program, uint32_t> programs_;
 };
 
 }  // namespace
 
-Schedule::Schedule(const Run& run) {
+Schedule::Schedule(const Run& run, bool with_times) {
+  if (with_times) times.emplace();
   for (const Job& job : run.jobs) {
     Part& part = parts.emplace_back(
         Part{&job, static_cast<uint32_t>(pools.size()), static_cast<uint32_t>(facts.size()), size()});
@@ -93,6 +106,7 @@ Schedule::Schedule(const Run& run) {
     Scheduler scheduler(*this, part);
     Replay(run, parts.size() - 1, scheduler);
     part.end = size();
+    part.kept = std::min(part.kept, part.end);
     whole = whole && job.losses.missed_events == 0 && job.losses.unrecorded_events == 0;
   }
 }

@@ -36,8 +36,8 @@ struct RunStep {
 
 // The jobs follow one another, and each ends by freeing what it kept. It points into the run.
 struct Schedule {
-  // Needs the run's events. Throws an Error if they are damaged, or too many.
-  explicit Schedule(const Run& run);
+  // Throws an Error if the run's events are damaged, or too many.
+  explicit Schedule(const Run& run, bool with_times = false);
 
   struct JobPool {
     const Job* job;
@@ -54,6 +54,7 @@ struct Schedule {
     const Job* job;
     uint32_t pools, facts;
     StepId begin, end;
+    StepId kept = kNone;  // The steps from here on free what it kept, and never happened.
     std::vector<std::pair<Nanos, StepId>> failures;
   };
 
@@ -70,7 +71,8 @@ struct Schedule {
   std::vector<Program> programs;
   std::deque<Life> lives;  // By their beginning.
   std::deque<RunStep> steps;
-  bool whole = true;  // No event was missed.
+  std::optional<std::deque<Nanos>> times;  // Of the steps.
+  bool whole = true;                       // No event was missed.
 };
 
 // A buffer as it would be after a change: it keeps its beginning. One of no size is absent.

@@ -48,7 +48,7 @@ class FitCommand : public Command {
 
   int Execute(Host& /*host*/) override {
     const std::vector<std::string> names = ReadArguments();
-    JobLog log(log_file_);
+    TrialLog log(log_file_);
     NoteInterruptions();
     std::deque<TrialRunner> runners;  // All at once, so that a wrong board is found before any work.
     for (const std::string& name : names) runners.emplace_back(name, plan_, log);

@@ -29,7 +29,7 @@ std::vector<std::string> WithValue(std::vector<std::string> command, const std::
 
 }  // namespace
 
-JobLog::JobLog(std::string path) : path_(std::move(path)) {
+TrialLog::TrialLog(std::string path) : path_(std::move(path)) {
   if (path_.empty()) {
     path_ = std::filesystem::temp_directory_path() / "ttmem-fit-XXXXXX.log";
     file_.Reset(mkostemps(path_.data(), std::strlen(".log"), O_APPEND | O_CLOEXEC));
@@ -40,14 +40,14 @@ JobLog::JobLog(std::string path) : path_(std::move(path)) {
   if (!file_) throw SystemError("cannot write " + path_);
 }
 
-void JobLog::BeginRun(const std::string& title) {
+void TrialLog::BeginRun(const std::string& title) {
   WriteAll(fd(), "==== " + Printable(title) + '\n');
   run_begin_ = lseek(fd(), 0, SEEK_END);
 }
 
 // Python names the exception in the first line after the traceback's last indented one. The runtime's log may
 // follow.
-std::string JobLog::LastWords() const {
+std::string TrialLog::LastWords() const {
   constexpr uint64_t kTailBytes = 64 << 10, kLongest = 200;
   const uint64_t end = lseek(fd(), 0, SEEK_END);
   const std::string tail = ReadAt(fd(), std::max(run_begin_, end - std::min(end, kTailBytes)), kTailBytes);
@@ -62,7 +62,7 @@ std::string JobLog::LastWords() const {
   return Shorten(MaskSecrets(Trim(exception.empty() ? last : exception)), kLongest);
 }
 
-TrialRunner::TrialRunner(const std::string& board, const TrialPlan& plan, JobLog& log)
+TrialRunner::TrialRunner(const std::string& board, const TrialPlan& plan, TrialLog& log)
     : board_(board), plan_(plan), log_(log), sandbox_(board, plan.command) {
   if (!sandbox_.notice().empty()) Warn(sandbox_.notice());
 }

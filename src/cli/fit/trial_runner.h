@@ -8,10 +8,10 @@
 namespace ttmem {
 
 // The job's output, run after run.
-class JobLog {
+class TrialLog {
  public:
   // With no path, it makes a new file in the temporary folder. Throws an Error.
-  explicit JobLog(std::string path);
+  explicit TrialLog(std::string path);
 
   const std::string& path() const { return path_; }
   int fd() const { return file_.get(); }
@@ -34,7 +34,7 @@ struct TrialPlan {
 class TrialRunner {
  public:
   // Throws as a mock::Sandbox does.
-  TrialRunner(const std::string& board, const TrialPlan& plan, JobLog& log);
+  TrialRunner(const std::string& board, const TrialPlan& plan, TrialLog& log);
 
   struct Result {
     Trial trial;
@@ -47,7 +47,7 @@ class TrialRunner {
  private:
   const std::string board_;
   const TrialPlan& plan_;
-  JobLog& log_;
+  TrialLog& log_;
   const mock::Sandbox sandbox_;  // One for all runs, which so share their kernels.
 };
 

@@ -24,6 +24,7 @@ constexpr size_t kEndedLedgersKeptInGrace = 256;
 constexpr Nanos kGrace = 30 * kSecond;       // For readers that have yet to notice a short job.
 constexpr uint64_t kHeadroom = 24 << 20;     // For the new ledger, its growth, and the job's own files.
 constexpr uint64_t kShareOfFullFolder = 16;  // Ended ledgers may keep one part in so many.
+constexpr uint64_t kNoteGrowth = 16 << 10;   // The note of what is removed is written afterwards.
 constexpr int kOpenFlags = O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 
 uint64_t SpaceTaken(const struct stat& file) { return static_cast<uint64_t>(file.st_blocks) * 512; }
@@ -112,7 +113,7 @@ bool IsCramped(int folder, uint64_t ended_bytes, uint64_t ledger_bytes) {
   struct statvfs space{};
   if (fstatvfs(folder, &space) != 0 || space.f_blocks == 0) return false;
   const uint64_t size = space.f_blocks * space.f_frsize, free = space.f_bavail * space.f_frsize;
-  const uint64_t wanted = size / 2 + ledger_bytes;
+  const uint64_t wanted = size / 2 + ledger_bytes + kNoteGrowth;
   const bool filled_by_others = free + ended_bytes < wanted;
   return free < kHeadroom || (filled_by_others ? ended_bytes > size / kShareOfFullFolder : free < wanted);
 }

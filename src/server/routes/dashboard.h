@@ -1,4 +1,4 @@
-// The web dashboard: its page, and the route that only it uses. docs/dashboard.md describes it.
+// The web dashboard: its page, and the routes that only it uses. docs/dashboard.md describes it.
 #pragma once
 
 #include "model/run.h"
@@ -6,12 +6,9 @@
 
 namespace ttmem {
 
-// Gives a run of the one job that the call's argument names, or throws.
-using RunFinder = std::function<Later<Run>(const Call&)>;
-
-// The page also asks for /api/v1/status and /api/v1/history.
-void AddDashboardRoutes(Router& router, RunFinder find);
-// `host` must outlive the router.
+// The page also asks for /api/v1/status and /api/v1/history. `host` must outlive the router.
 void AddDashboardRoutes(Router& router, Host& host);
+// Reads the run's events, which takes a while. `run` must outlive the router.
+void AddDashboardRoutes(Router& router, const Run& run);
 
 }  // namespace ttmem

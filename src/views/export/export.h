@@ -1,4 +1,4 @@
-// A run in the formats of other tools. Each streams: memory grows with live buffers, not with events.
+// A run in the formats of other tools. All but the page stream: memory grows with live buffers alone.
 #pragma once
 
 #include "analysis/holders.h"
@@ -16,8 +16,6 @@ struct ExportOptions {
 
 // One self-contained page, whose size has a bound however long the run.
 void WriteHtml(const Run& run, const ExportOptions& options, const Sink& sink);
-// The JSON inside that page, which the dashboard shows too.
-void WriteReportData(const Run& run, const ExportOptions& options, const Sink& sink);
 void WritePerfetto(const Run& run, const ExportOptions& options, const Sink& sink);
 // What each pool held at its peak: "pool;[scope];outer;inner bytes".
 void WriteFolded(const Run& run, const ExportOptions& options, const Sink& sink);

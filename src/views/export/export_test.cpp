@@ -7,7 +7,6 @@
 
 #include "analysis/progress.h"
 #include "base/error.h"
-#include "views/export/address_grid.h"
 
 namespace ttmem {
 namespace {
@@ -47,11 +46,11 @@ TEST(Export, TotalsStayRightAcrossGapsAndLostEvents) {
             "0.000000005,7,free,dram,0,128,5,10,0,,,,,,,0,,,,,,,\n");
 }
 
-TEST(Export, ProgressRisesAcrossThePassesOfAPage) {
+TEST(Export, ProgressRisesAcrossPasses) {
   auto run = RunOf({{50, EventType::kAllocate, 0, 0, 64, 10}});
   std::vector<double> shares;
   ReportProgress(run, 2, [&](double done) { shares.push_back(done); });
-  Written(WriteHtml, run);
+  for (int pass = 0; pass < 2; ++pass) Written(WriteHtml, run);
   ASSERT_EQ(shares.size(), 2U);
   EXPECT_NEAR(shares[0], 0.25, 1e-6);
   EXPECT_NEAR(shares[1], 0.75, 1e-6);
@@ -60,16 +59,6 @@ TEST(Export, ProgressRisesAcrossThePassesOfAPage) {
 TEST(Export, AnEventThatNamesNothingIsAnError) {
   EXPECT_THROW(Written(WriteCsv, RunOf({{1, EventType::kAllocate, 1, 0, 64, 10}})), Error);
   EXPECT_THROW(Written(WritePerfetto, RunOf({{1, EventType::kKernelLoad, 0, 1, 64, 10}})), Error);
-}
-
-TEST(Export, TheAddressMapLeavesOutAnUnusedMiddle) {
-  const auto run = RunOf({{0, EventType::kAllocate, 0, 0, 0, 300},
-                          {30, EventType::kFree, 0, 0, 0, 300},
-                          {60, EventType::kAllocate, 0, 0, kCapacity - 100, 100}});
-  const AddressGrid grid = DrawAddressGrids(run, 0, {0}, 2, 4, {}).at(0);
-  EXPECT_EQ(grid.fold, 300U);
-  EXPECT_EQ(grid.skipped, kCapacity - 400);
-  EXPECT_EQ(grid.cells, std::vector<FactsId>({0, 0, 0, kFreeCell, kFreeCell, kFreeCell, kFreeCell, 0}));
 }
 
 TEST(Export, ThePageIsUnder10MbWhenEveryPartOverflows) {

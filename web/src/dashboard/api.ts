@@ -16,8 +16,14 @@ export function keepToken(token: string): void {
   else sessionStorage.removeItem("token");
 }
 
+export function hasToken(): boolean {
+  return sessionStorage.getItem("token") !== null;
+}
+
 export async function get<T>(path: string, patienceMs = PATIENCE_MS): Promise<T> {
   const token = sessionStorage.getItem("token");
+  // A browser would refuse to send it, which looks like a lost server.
+  if (token && /[^ -~]/.test(token)) throw new Refusal(401, "the token is wrong");
   const response = await fetch(path, {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(patienceMs),

@@ -1,5 +1,4 @@
-// What the dashboard reads beside the public shapes. src/server/routes/dashboard.cpp writes JobPage.
-import type { Held, Report } from "../report/data";
+// What the dashboard reads beside the public shapes.
 import type * as api from "../shared/schema";
 
 export const KINDS = ["dram", "l1", "l1_small", "trace"] as const;
@@ -8,19 +7,3 @@ export const KINDS = ["dram", "l1", "l1_small", "trace"] as const;
 export type Status = api.Status & { run?: string };
 export type Sensors = Pick<api.Telemetry, "temperature_celsius" | "power_watts">;
 export type Level = Pick<api.Usage, "used_bytes" | "capacity_bytes" | "quality" | "exhausted_in_seconds">;
-
-export type Buffer = [site: number, address: number, perBank: number, used: number, age: number, label: string];
-
-export interface LivePool extends Held {
-  id: number;
-  range: [number, number] | null;
-  /** The largest, with indexes into `sites`. */
-  buffers: Buffer[];
-  sites: api.Site[];
-}
-
-export interface JobPage extends api.Leaks {
-  identity: api.Identity;
-  report: Report;
-  pools: LivePool[];
-}

@@ -1,8 +1,8 @@
-import { el, swatch } from "../shared/dom";
+import { el, keyed, swatch } from "../shared/dom";
+import { chosen, link, marked, revealing } from "../shared/route";
 import type { Chip, Gpu } from "../shared/schema";
 import { bytes, duration } from "../shared/units";
 import { KINDS, type Level, type Sensors, type Status } from "./data";
-import { chosen, link, marked } from "./route";
 import { amount, deviceColour, meter, reading } from "./widgets";
 
 function usageRow(title: string, usage: Level): HTMLElement {
@@ -29,7 +29,7 @@ function telemetry({ telemetry }: Chip): HTMLElement {
   return el("span.sensors.stale", `${sensors(telemetry)} · ${state.replaceAll("_", " ")}, ${age} old`);
 }
 
-function chipCard(chip: Chip, place: number): HTMLElement {
+function chipCard(chip: Chip, place: number, anyChosen: boolean): HTMLElement {
   const current = chosen("chip") === chip.key;
   const kinds = KINDS.filter((kind, i) => i < 2 || chip.memory[kind].used_bytes);
   const unreal = chip.simulated ? "simulated" : chip.mock && "mock";
@@ -41,7 +41,22 @@ function chipCard(chip: Chip, place: number): HTMLElement {
     ...kinds.map((kind) => usageRow(kind.toUpperCase(), chip.memory[kind])),
     el("div.ends", telemetry(chip), el("code.muted", chip.name)),
   );
-  return marked(card, current);
+  card.tabIndex = current || (place === 0 && !anyChosen) ? 0 : -1;
+  return keyed(chip.key, marked(current ? card : revealing(".processes", card), current));
+}
+
+/** The cards are one stop of Tab, however many there are. */
+export function walkByArrows(container: HTMLElement): void {
+  container.setAttribute("role", "toolbar");
+  container.setAttribute("aria-label", "Chips");
+  container.addEventListener("keydown", (event) => {
+    const cards = [...container.querySelectorAll<HTMLElement>("a.device")];
+    const here = cards.findIndex((card) => card === document.activeElement);
+    const places: Record<string, number> = { ArrowLeft: here - 1, ArrowUp: here - 1, ArrowRight: here + 1, ArrowDown: here + 1, Home: 0, End: cards.length - 1 };
+    const next = event.altKey ? undefined : cards[places[event.key] ?? -1];
+    if (next) event.preventDefault();
+    next?.focus();
+  });
 }
 
 function gpuCard(gpu: Gpu, place: number): HTMLElement {
@@ -55,7 +70,7 @@ function gpuCard(gpu: Gpu, place: number): HTMLElement {
 
 /** A card for each PCIe chip, with the chips that are reached through it below; then the GPUs, in pairs. */
 export function deviceCards({ chips, gpus }: Status): HTMLElement[] {
-  const card = (chip: Chip) => chipCard(chip, chips.indexOf(chip));
+  const card = (chip: Chip) => chipCard(chip, chips.indexOf(chip), chips.some(({ key }) => key === chosen("chip")));
   const gateways = chips.filter((chip) => !chips.some((other) => other !== chip && other.id === chip.gateway));
   const gpuCards = gpus.map((gpu, i) => gpuCard(gpu, chips.length + i));
   const groups = [

@@ -1,18 +1,21 @@
-import { el, table } from "../shared/dom";
+import { el, keyed, section, table } from "../shared/dom";
+import { keepingPlace } from "../shared/place";
+import { choose, chosen, link, marked, NO_JOB, revealResult } from "../shared/route";
 import type { History, Identity, Kind, Process } from "../shared/schema";
 import { siteLabel } from "../shared/site";
-import { bytes, counted } from "../shared/units";
+import { bytes, clock, counted, zone, zonedClock } from "../shared/units";
 import { get } from "./api";
 import { KINDS, type Status } from "./data";
-import { deviceCards } from "./devices";
-import { chosen, hashWith, link, marked } from "./route";
+import { deviceCards, walkByArrows } from "./devices";
 import { notes, summaryTiles } from "./summary";
 import { type Line, measures, Samples, Trend } from "./trends";
-import { amount, clock, deviceColour, owner, patch, section, type View } from "./widgets";
+import { amount, deviceColour, owner, patch, type Report, type View } from "./widgets";
 
 const DAY = 86400;
 const SPANS = { "5 min": 300, "1 h": 3600, "6 h": 6 * 3600, "1 day": DAY, "1 week": 7 * DAY, "30 days": 30 * DAY };
 const SHORTEST_SPAN = 10;
+/** The history is read again this often, or at each of its own intervals if those are longer. */
+const HISTORY_SECONDS = 5;
 const LONGEST_SPAN = 730 * DAY;
 
 /** What the charts cover. It follows the clock unless the address fixes its end. */
@@ -51,16 +54,23 @@ function controls(now: number): HTMLElement[] {
     move("Zoom out", from - span, to),
   ];
   const groups = [kinds, spans, moves].map((links) => el("span.group", ...links));
-  return live ? groups : [...groups, el("span.muted", `${clock(from)} to ${clock(to)}`)];
+  return [...groups, el("span.muted", live ? `Times are in ${zone(now)}.` : `${clock(from)} to ${zonedClock(to)}`)];
 }
 
 function command(who: Identity & { job?: string | null }): HTMLElement {
   const text = el("code", who.command ?? "N/A");
-  return who.job ? link("", { job: who.job, pool: null, site: null }, text) : text;
+  return who.job ? keyed(who.job, link("", { ...NO_JOB, job: who.job }, text)) : text;
 }
 
 function incidents(count: number, noun: string): HTMLElement | false {
   return count > 0 && el("span.verdict", counted(count, noun));
+}
+
+function untracked({ source, pid, age_seconds }: Process): HTMLElement | false {
+  if (source !== "allocator") return false;
+  const note = el("span.muted", age_seconds === null ? "no tracker" : `no tracker, ${age_seconds.toFixed(0)} s old`);
+  note.title = `ttmem attach ${pid ?? "PID"} adds lines, peaks and failures.`;
+  return note;
 }
 
 function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
@@ -82,7 +92,7 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
       process.chips.length > 8 ? counted(process.chips.length, "chip") : process.chips.map(({ index }) => index).join(", "),
       fullest(process, "dram"),
       fullest(process, "l1"),
-      el("span", incidents(process.failure_count, "failure"), incidents(process.hazard_count ?? 0, "hazard")),
+      el("span", incidents(process.failure_count ?? 0, "failure"), incidents(process.hazard_count ?? 0, "hazard"), untracked(process)),
     ]);
   for (const gpu of chip ? [] : gpus) {
     rows.push(...gpu.processes.map((each) => [...who(each), `GPU ${gpu.index}`, bytes(each.used_bytes), "", ""]));
@@ -102,9 +112,9 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
     command(each),
     siteLabel(each.site),
     el("span.verdict", `${each.kind.toUpperCase()}: ${each.cause.replaceAll("_", " ")}`),
-    clock(each.last_time),
+    zonedClock(each.last_time),
   ]);
-  const ended = jobs.map((each) => [command(each), owner(each), each.state, bytes(each.peak_bytes.dram), clock(each.ended)]);
+  const ended = jobs.map((each) => [command(each), owner(each), each.state, bytes(each.peak_bytes.dram), zonedClock(each.ended)]);
   return [
     failed.length > 0 && section("Failures", hint(more_failures), table(["Command", "Site", "Cause", ">Time"], failed)),
     ended.length > 0 &&
@@ -112,17 +122,20 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
   ].filter((part) => part !== false);
 }
 
-function linesOf({ chips, gpus }: Status): Line[] {
-  const all = [
-    ...chips.map(({ key, index }) => ({ id: key, title: `Chip ${index}` })),
-    ...gpus.map(({ index }) => ({ id: `gpu${index}`, title: `GPU ${index}` })),
-  ].map((line, place) => ({ ...line, colour: deviceColour(place) }));
+/** The devices that are there, in their colours, and then those that are gone but have readings in the period. */
+function linesOf({ chips, gpus }: Status, samples: Samples, from: number, to: number): Line[] {
+  const there = [...chips.map(({ key }) => key), ...gpus.map(({ index }) => `gpu${index}`)];
+  const all = [...new Set([...there, ...samples.idsBetween(from, to)])].map((id, place) => ({
+    id,
+    title: `${samples.titles.get(id) ?? id}${there.includes(id) ? "" : " (gone)"}`,
+    colour: deviceColour(place),
+  }));
   const one = all.filter(({ id }) => id === chosen("chip"));
   return one.length ? one : all;
 }
 
 /** The whole host: charts, devices, processes, and what failed or ended. */
-export class HostView implements View {
+export class HostPage implements View {
   private readonly summary = el("div.summary");
   private readonly controls = el("nav.controls");
   private readonly charts = el("div.trends");
@@ -132,28 +145,35 @@ export class HostView implements View {
   readonly root = el("div.stack", this.summary, this.overTime, this.devices, this.tables);
 
   private trends: Trend[] = [];
-  private samples = new Samples();
+  private samples: Samples;
   private history?: History;
   private status?: Status;
   /** What the charts were made for, and what the history was asked for. */
   private drawn = "";
   private asked = "";
+  private waiting = false;
 
-  constructor(private readonly onError: (error: unknown) => void) {}
+  constructor(
+    private readonly seen: Samples,
+    private readonly report: Report,
+  ) {
+    this.samples = Samples.joined(undefined, seen);
+    walkByArrows(this.devices);
+  }
 
   update(status: Status): void {
     this.status = status;
-    patch(this.devices, deviceCards(status));
-    patch(this.tables, [processTable(status), ...(this.history ? pastTables(this.history) : []), ...notes(status)]);
-    if (status.run !== undefined) {
-      this.summary.remove();
-      this.overTime.remove();
-      return;
-    }
-    patch(this.summary, summaryTiles(status));
-    patch(this.controls, controls(status.time));
+    this.summary.hidden = this.overTime.hidden = status.run !== undefined;
+    keepingPlace(this.root, () => {
+      patch(this.devices, deviceCards(status));
+      patch(this.tables, [processTable(status), ...(this.history ? pastTables(this.history) : []), ...notes(status)]);
+      patch(this.summary, summaryTiles(status, this.history));
+      patch(this.controls, controls(status.time));
+    });
+    revealResult();
+    if (status.run !== undefined) return;
     this.draw(status);
-    this.loadHistory(status).catch(this.onError);
+    this.askForHistory(status);
   }
 
   close(): void {
@@ -167,31 +187,35 @@ export class HostView implements View {
   }
 
   private draw(status: Status): void {
-    const lines = linesOf(status);
+    const { from, to, live } = period(status.time);
+    if (live) this.samples.record(status, from);
+    const lines = linesOf(status, this.samples, from, to);
     const wanted = JSON.stringify([lines, chosenKind()]);
     if (wanted !== this.drawn) {
-      const zoom = (from: number, to: number) => (location.hash = hashWith(periodChoice(from, to, this.status?.time ?? to)));
+      const zoom = (begin: number, end: number) => {
+        choose(periodChoice(begin, end, this.status?.time ?? end));
+      };
       this.drawn = wanted;
       this.clearCharts();
       this.trends = measures(chosenKind()).map((measure) => new Trend(this.charts, measure, lines, zoom));
     }
-    const { from, to, live } = period(status.time);
-    if (live) this.samples.record(status, from);
     for (const trend of this.trends) trend.show(this.samples, from, to);
   }
 
-  /** Asks again when the period changes, and when a job begins, fails or ends. */
-  private async loadHistory({ time, processes }: Status): Promise<void> {
-    const choice = () => JSON.stringify([chosen("span"), chosen("until")]);
-    const wanted = choice() + JSON.stringify(processes.map(({ job, failure_count }) => [job, Math.sign(failure_count)]));
-    if (wanted === this.asked) return;
-    this.asked = wanted;
-    const history = await get<History>(historyPath(time));
-    if (this.asked !== wanted || !this.status) return;
-    this.history = history;
-    // Without a daemon there is no history, and the charts keep what this page has seen.
-    if (history.chips.length) this.samples = new Samples(history);
-    this.update(this.status);
-    this.charts.dataset.interval = String(history.interval_seconds);
+  /** A job may begin, fail and end between two statuses, so their changes are not the only reason to ask. */
+  private askForHistory({ time, processes, counters, counter_types }: Status): void {
+    const failures = Object.entries(counters).filter(([name]) => counter_types[name]?.class === "failure");
+    const tick = period(time).live && Math.floor(time / Math.max(HISTORY_SECONDS, this.history?.interval_seconds ?? 0));
+    const wanted = JSON.stringify([chosen("span"), chosen("until"), failures, tick, processes.map((each) => [each.job, each.failure_count])]);
+    if (wanted === this.asked || this.waiting) return;
+    this.waiting = true;
+    const read = async () => {
+      const history = await get<History>(historyPath(time)).finally(() => (this.waiting = false));
+      if (!this.status) return;
+      [this.asked, this.history, this.samples] = [wanted, history, Samples.joined(history, this.seen)];
+      this.update(this.status);
+      this.charts.dataset.interval = String(history.interval_seconds);
+    };
+    void this.report(read());
   }
 }

@@ -1,9 +1,8 @@
 import { el } from "../shared/dom";
-import type { CounterType } from "../shared/schema";
+import type { CounterType, History } from "../shared/schema";
 import { bytes, counted } from "../shared/units";
 import type { Status } from "./data";
 import { amount, reading } from "./widgets";
-
 
 function tile(label: string, value: Node | string, detail: string, classes = ""): HTMLElement {
   return el(`div.tile${classes}`, el("span.muted", label), el("strong", value), el("span.detail.muted", detail));
@@ -45,23 +44,22 @@ function sensorTiles({ chips }: Status): HTMLElement[] {
   ];
 }
 
-/** A daemon counts all failures since it started. Without one, only those of the live processes are known. */
-function failureTile(status: Status): HTMLElement {
-  const { processes } = status;
+/** A daemon counts all failures since it started. Without one, those of the period are known from the ledgers. */
+function failureTile(status: Status, history: History | undefined): HTMLElement {
   const verdicts = countersOf(status, "failure");
-  const counts = verdicts.length ? verdicts.map(([, count]) => count) : processes.map((each) => each.failure_count);
-  const total = sum(counts) ?? 0;
+  const counts = verdicts.length ? verdicts.map(([, count]) => count) : history?.failures.map(({ count }) => count);
+  const total = counts ? (sum(counts) ?? 0) : null;
   const seen = verdicts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${words(name.slice(name.indexOf("_") + 1))}`);
-  const detail = seen.join(", ") || (verdicts.length ? "since the daemon started" : "of the live processes");
-  return tile("Failures", String(total), detail, total > 0 ? ".bad" : "");
+  const detail = seen.join(", ") || (verdicts.length ? "since the daemon started" : "in this period");
+  return tile("Failures", String(total ?? "N/A"), detail, total ? ".bad" : "");
 }
 
 /** The Tenstorrent chips of a host, in five figures. */
-export function summaryTiles(status: Status): HTMLElement[] {
+export function summaryTiles(status: Status, history: History | undefined): HTMLElement[] {
   const { chips, processes } = status;
   const held = new Set(processes.flatMap((process) => process.chips.map(({ index }) => index)));
   const holders = `${processes.length} ${processes.length === 1 ? "process" : "processes"}`;
-  return [tile("Chips held", `${held.size} of ${chips.length}`, holders), memoryTile(status), ...sensorTiles(status), failureTile(status)];
+  return [tile("Chips held", `${held.size} of ${chips.length}`, holders), memoryTile(status), ...sensorTiles(status), failureTile(status, history)];
 }
 
 /** What could not be seen, what was lost or refused, and the hazards. */

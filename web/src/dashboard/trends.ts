@@ -1,14 +1,14 @@
-import uPlot from "uplot";
-import { BYTES_AXIS } from "../shared/chart";
+import type uPlot from "uplot";
 import { el, swatch } from "../shared/dom";
+import { fittedPlot, POWERS_OF_TWO, themedAxis } from "../shared/plot";
 import type { BytesByKind, History, Kind } from "../shared/schema";
-import { themed } from "../shared/theme";
-import { bytes } from "../shared/units";
+import { bytes, clock } from "../shared/units";
 import { KINDS, type Sensors, type Status } from "./data";
-import { clock, reading } from "./widgets";
+import { reading } from "./widgets";
 
 /** Lines break where nobody looked for this many intervals. */
 const GAP_INTERVALS = 5;
+const KEPT_SECONDS = 3600;
 const READOUT_LINES = 3;
 
 interface Sample extends Sensors {
@@ -25,24 +25,45 @@ function higher(a: number | null | undefined, b: number | null | undefined): num
   return a == null || b == null ? (a ?? b ?? null) : Math.max(a, b);
 }
 
-/** The highest readings of each device in each interval: the history, continued by the statuses that arrive. */
+/** The highest readings of each device in each interval. */
 export class Samples {
   private readonly rows = new Map<number, Map<string, Sample>>();
-  private readonly interval: number;
+  /** By id, of all that have been seen, in that order. A mock chip is gone with its job, but its line stays. */
+  readonly titles = new Map<string, string>();
 
-  constructor(history?: History) {
-    this.interval = Math.max(1, history?.interval_seconds ?? 1);
-    for (const { key, samples } of history?.chips ?? []) for (const each of samples) this.add(key, each.time, each);
+  constructor(private readonly interval = 1) {}
+
+  /** The history, continued by what the page has seen. */
+  static joined(history: History | undefined, seen: Samples): Samples {
+    const all = new Samples(Math.max(1, history?.chips.length ? history.interval_seconds : 1));
+    for (const [id, title] of seen.titles) all.titles.set(id, title);
+    for (const { id, key, samples } of history?.chips ?? []) {
+      if (!all.titles.has(key)) all.titles.set(key, id);
+      for (const each of samples) all.add(key, each.time, each);
+    }
+    for (const [time, row] of seen.rows) for (const [id, sample] of row) all.add(id, time, sample);
+    return all;
   }
 
-  record({ time, chips, gpus }: Status, keepFrom: number): void {
-    for (const { key, memory, telemetry } of chips) {
+  record({ time, chips, gpus }: Status, keepFrom = time - KEPT_SECONDS): void {
+    for (const { key, index, memory, telemetry } of chips) {
       const sensors = telemetry.current ? telemetry : { temperature_celsius: null, power_watts: null };
       const used_bytes = Object.fromEntries(KINDS.map((kind) => [kind, memory[kind].used_bytes]));
-      this.add(key, time, { ...sensors, used_bytes });
+      this.titles.set(key, `Chip ${index}`);
+      this.add(key, time, { temperature_celsius: sensors.temperature_celsius, power_watts: sensors.power_watts, used_bytes });
     }
-    for (const gpu of gpus) this.add(`gpu${gpu.index}`, time, { ...gpu, used_bytes: { dram: gpu.used_bytes } });
+    for (const gpu of gpus) {
+      this.titles.set(`gpu${gpu.index}`, `GPU ${gpu.index}`);
+      this.add(`gpu${gpu.index}`, time, { ...gpu, used_bytes: { dram: gpu.used_bytes } });
+    }
     for (const start of this.rows.keys()) if (start < keepFrom - this.interval) this.rows.delete(start);
+  }
+
+  /** Those with a reading in the period. */
+  idsBetween(from: number, to: number): Set<string> {
+    const ids = new Set<string>();
+    for (const [time, row] of this.rows) if (from - this.interval <= time && time <= to) for (const id of row.keys()) ids.add(id);
+    return ids;
   }
 
   columns(lines: Line[], pick: (sample: Sample) => number | null): uPlot.AlignedData {
@@ -80,25 +101,10 @@ export function measures(kind: Kind): Measure[] {
   };
   const pick = (sample: Sample) => sample.used_bytes[kind] ?? null;
   return [
-    { title: `${kind.toUpperCase()} in use`, pick, format: bytes, axis: { ...BYTES_AXIS, size: 72 } },
+    { title: `${kind.toUpperCase()} in use`, pick, format: bytes, axis: { incrs: POWERS_OF_TWO, values: (_, ticks) => ticks.map(bytes), size: 72 } },
     sensor("Temperature", "°C", (sample) => sample.temperature_celsius),
     sensor("Power", "W", (sample) => sample.power_watts),
   ];
-}
-
-export function themedAxis(): uPlot.Axis {
-  return { stroke: themed("muted"), grid: { stroke: themed("line"), width: 1 }, ticks: { show: false } };
-}
-
-/** Makes a plot as wide as `parent`, now and later. */
-export function fittedPlot(parent: HTMLElement, options: Omit<uPlot.Options, "width">, data: uPlot.AlignedData): uPlot {
-  const plot = new uPlot({ ...options, width: parent.clientWidth || 400 }, data, parent);
-  const resizer = new ResizeObserver(() => {
-    if (parent.clientWidth !== plot.width) plot.setSize({ width: parent.clientWidth, height: plot.height });
-  });
-  resizer.observe(parent);
-  plot.hooks.destroy = [resizer.disconnect.bind(resizer)];
-  return plot;
 }
 
 /** One measure over time, with a line for each device. */
@@ -149,11 +155,12 @@ export class Trend {
     this.plot.destroy();
   }
 
-  /** Names the highest lines under the pointer, or else at the end. */
+  /** Names the highest lines under the pointer, or else by their last readings. */
   private describe({ cursor, data }: uPlot): void {
-    const index = cursor.idx ?? data[0].length - 1;
+    const valueOf = (values: ArrayLike<number | null | undefined> = []) =>
+      cursor.idx == null ? Array.from(values).filter((value) => value != null).at(-1) : values[cursor.idx];
     const highest = this.lines
-      .map((line, i) => ({ ...line, value: data[i + 1]?.[index] ?? -1 }))
+      .map((line, i) => ({ ...line, value: valueOf(data[i + 1]) ?? -1 }))
       .filter(({ value }) => value >= 0)
       .sort((a, b) => b.value - a.value)
       .slice(0, READOUT_LINES)

@@ -1,7 +1,10 @@
-import { el, percent } from "../shared/dom";
+import { bar, el } from "../shared/dom";
 import type { Identity, Quality } from "../shared/schema";
 import { bytes } from "../shared/units";
 import type { Level, Status } from "./data";
+
+/** Shows the error of some work, or takes the last one away. */
+export type Report = (work: Promise<unknown>) => Promise<void>;
 
 /** One of the dashboard's pages. */
 export interface View {
@@ -31,10 +34,6 @@ export function patch(target: Element, wanted: Node[]): void {
   while (target.childNodes.length > wanted.length) target.lastChild?.remove();
 }
 
-export function section(title: string, hint: string, ...content: (HTMLElement | false)[]): HTMLElement {
-  return el("section.card", el("div.row", el("h2", title), el("span.muted", hint)), ...content);
-}
-
 const QUALITY_MARKS: Record<string, string> = { approximate: "≈ ", lossy: "≥ " };
 
 /** A figure that is not exact has its own style and mark. */
@@ -46,10 +45,8 @@ export function amount(count: number | null, quality: Quality): HTMLElement {
 }
 
 export function meter({ used_bytes, capacity_bytes, quality }: Level): HTMLElement {
-  const share = used_bytes !== null && capacity_bytes ? Math.min(1, used_bytes / capacity_bytes) : 0;
-  const fill = el("span");
-  fill.style.width = percent(share);
-  return el(`span.meter.${quality}${share > 0.9 ? ".full" : ""}`, share > 0 && fill);
+  const share = used_bytes !== null && capacity_bytes ? used_bytes / capacity_bytes : 0;
+  return bar(share, `.${quality}${share > 0.9 ? ".full" : ""}`);
 }
 
 export function reading(value: number | null, unit: string): string {
@@ -58,10 +55,6 @@ export function reading(value: number | null, unit: string): string {
 
 export function owner({ user, pod, slurm_job }: Identity): string {
   return [user ?? "N/A", pod && `pod ${pod}`, slurm_job && `Slurm job ${slurm_job}`].filter(Boolean).join(" · ");
-}
-
-export function clock(unixSeconds: number): string {
-  return new Date(unixSeconds * 1000).toLocaleString("sv");
 }
 
 /** Steps by the golden angle, so that neighbours differ however many there are. */

@@ -1,4 +1,5 @@
-import { button, el, percent } from "./dom";
+import { button, el, keyed, percent } from "./dom";
+import { keepingPlace } from "./place";
 import { NEUTRAL } from "./theme";
 import { bytes } from "./units";
 
@@ -10,6 +11,7 @@ export interface Stack {
 }
 
 interface Branch {
+  key: string;
   name: string;
   bytes: number;
   colour: string;
@@ -20,12 +22,12 @@ interface Branch {
 const NARROWEST_SHARE = 0.001;
 
 function merge(title: string, stacks: Stack[]): Branch {
-  const root: Branch = { name: title, bytes: 0, colour: NEUTRAL, parent: null, children: new Map() };
+  const root: Branch = { key: "", name: title, bytes: 0, colour: NEUTRAL, parent: null, children: new Map() };
   for (const { frames, bytes, colour } of stacks) {
     let parent = root;
     root.bytes += bytes;
     for (const { key, name } of frames) {
-      const branch = parent.children.get(key) ?? { name, bytes: 0, colour, parent, children: new Map() };
+      const branch = parent.children.get(key) ?? { key, name, bytes: 0, colour, parent, children: new Map() };
       branch.bytes += bytes;
       if (branch.colour !== colour) branch.colour = NEUTRAL;
       parent.children.set(key, branch);
@@ -35,14 +37,14 @@ function merge(title: string, stacks: Stack[]): Branch {
   return root;
 }
 
-/** A flame graph that grows downwards. A click on a frame gives it the whole width. */
-export function flameGraph(title: string, stacks: Stack[]): HTMLElement {
+/** A flame graph that grows downwards. A click on a frame gives it the whole width, and `widened` keeps its path. */
+export function flameGraph(title: string, stacks: Stack[], widened: string[]): HTMLElement {
   const root = merge(title, stacks);
   const graph = el("div.flame");
 
   const bar = (branch: Branch) => {
     const text = `${branch.name} · ${bytes(branch.bytes)}`;
-    const element = button("frame", show.bind(null, branch), el("span", text));
+    const element = keyed(branch.key, button("frame", show.bind(null, branch), el("span", text)));
     element.title = `${text} (${((100 * branch.bytes) / root.bytes).toFixed(1)}%)`;
     element.style.background = branch.colour;
     return element;
@@ -61,10 +63,16 @@ export function flameGraph(title: string, stacks: Stack[]): HTMLElement {
   };
 
   function show(focus: Branch): void {
-    graph.replaceChildren(tree(focus, focus.bytes * NARROWEST_SHARE));
-    for (let above = focus.parent; above; above = above.parent) graph.prepend(bar(above));
+    keepingPlace(graph, () => {
+      graph.replaceChildren(tree(focus, focus.bytes * NARROWEST_SHARE));
+      widened.length = 0;
+      for (let at = focus; at.parent; at = at.parent) {
+        graph.prepend(bar(at.parent));
+        widened.unshift(at.key);
+      }
+    });
   }
 
-  show(root);
+  show(widened.reduce((branch, key) => branch.children.get(key) ?? branch, root));
   return graph;
 }

@@ -2,6 +2,7 @@ const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
 export function bytes(count: number | null): string {
   if (count === null) return "N/A";
+  if (count < 0) return `-${bytes(-count)}`;
   const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(count, 1)) / 10));
   return `${Number((count / 1024 ** power).toFixed(2))} ${UNITS[power] ?? ""}`;
 }
@@ -20,4 +21,22 @@ export function address(value: number): string {
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function signedBytes(count: number): string {
+  return (count > 0 ? "+" : "") + bytes(count);
+}
+
+/** In the browser's zone, as are all times of day. */
+export function clock(unixSeconds: number): string {
+  return new Date(unixSeconds * 1000).toLocaleString("sv");
+}
+
+export function zone(unixSeconds: number): string {
+  const parts = new Intl.DateTimeFormat("en", { timeZoneName: "short" }).formatToParts(unixSeconds * 1000);
+  return parts.find(({ type }) => type === "timeZoneName")?.value ?? "";
+}
+
+export function zonedClock(unixSeconds: number): string {
+  return `${clock(unixSeconds)} ${zone(unixSeconds)}`;
 }
