@@ -88,14 +88,15 @@ def test_without_a_daemon_a_job_is_live_and_its_death_and_its_lines_stay(host, b
 
 def test_a_leak_outlasts_its_job(host, browser):
     leaking = """
-        import time, kit
-        alloc, kept = kit.allocator(kit.open_mesh()), []
-        for request in range(300):
-            kept.append(alloc(kit.MIB))  # the leak
-            kit.ttnn.relu(kept[0])
-            time.sleep(0.02)
+        import time, kit, ttnn
+        mesh = kit.open_mesh()
+        weights, kept = ttnn.rand((1024, 1024), device=mesh, dtype=ttnn.bfloat16), []
+        for _ in range(200):
+            logits = ttnn.linear(ttnn.rand((256, 1024), device=mesh, dtype=ttnn.bfloat16), weights)
+            kept.append(ttnn.softmax(logits, dim=-1))  # the leak
+            time.sleep(0.01)
         kit.pause()
-        alloc(20 * kit.GIB)
+        kit.allocator(mesh)(20 * kit.GIB)
     """
     job = host.start(*host.mock_job(leaking))
     url, link = serve(host, job.hear()["pid"])

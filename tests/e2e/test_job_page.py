@@ -91,7 +91,7 @@ def check_tree_and_search(page):
 
 def check_advice(host, page):
     best = host.json("advise", "run.ttmem")
-    first = page.locator(".piece", has_text="1. ")
+    first = page.locator(".piece", has_text=re.compile(r"^1\. "))
     expect(first).to_contain_text(best["advice"][0]["text"])
     first.get_by_role("link", name="Draw").click()
     expect(page.locator(".timeline")).to_be_in_viewport()
