@@ -10,6 +10,7 @@ struct CgroupNames {
   std::string container;  // The first 12 digits of its id, as `docker ps` shows it.
   std::string pod_uid;
   std::string slurm_job;
+  std::string slurm_sluid;  // Slurm 26.05 gives this in place of the number.
 };
 
 // Takes the text of /proc/PID/cgroup, of version 1 or 2, as the systemd or the cgroupfs driver names groups.

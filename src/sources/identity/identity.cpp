@@ -82,6 +82,7 @@ Identity IdentifyFrom(const std::string& process_folder, const std::string& pod_
   identity.slurm_job = names.slurm_job;
   if (!names.pod_uid.empty()) NamePod(names.pod_uid, pod_logs_folder, identity);
   FillFromEnvironment(ReadAt(folder, "environ"), identity);
+  if (identity.slurm_job.empty()) identity.slurm_job = names.slurm_sluid;  // People know a job by its number.
   return identity;
 }
 

@@ -21,6 +21,8 @@ TEST(Cgroups, NameTheContainerOfEachRuntime) {
   for (const std::string& path :
        {"/docker/" + kId, "/system.slice/docker-" + kId + ".scope",
         "/user.slice/user-1000.slice/libpod-" + kId + ".scope/container",
+        "/system.slice/x.service/libpod-payload-" + kId, "/libpod_parent/libpod-" + kId,
+        "/kubepods/burstable/pod12ab-34cd/crio-" + kId, "/kubepods.slice/cri-containerd-" + kId + ".scope",
         "/system.slice/containerd.service/kubepods-pod1.slice:cri-containerd:" + kId}) {
     EXPECT_EQ(ParseCgroups("0::" + path + "\n").container, "0123456789ab") << path;
   }
@@ -31,6 +33,9 @@ TEST(Cgroups, NameThePodUnderEitherDriver) {
       "0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod12ab_34cd.slice/";
   EXPECT_EQ(ParseCgroups(systemd + "crio-" + kId + ".scope\n").pod_uid, "12ab-34cd");
   EXPECT_EQ(ParseCgroups("4:cpu:/\n3:memory:/kubepods/besteffort/pod12ab-34cd/" + kId).pod_uid, "12ab-34cd");
+  EXPECT_EQ(ParseCgroups("0::/kubepods/burstable/pod12ab-34cd/crio-" + kId).pod_uid, "12ab-34cd");
+  const std::string containerd = "0::/system.slice/containerd.service/kubepods-burstable-pod12ab_34cd.slice";
+  EXPECT_EQ(ParseCgroups(containerd + ":cri-containerd:" + kId).pod_uid, "12ab-34cd");
 }
 
 TEST(Cgroups, NameTheSlurmJob) {
@@ -39,9 +44,22 @@ TEST(Cgroups, NameTheSlurmJob) {
             "12");
 }
 
+TEST(Identify, NamesASlurmJobByItsSluidOnlyForWantOfItsNumber) {
+  std::string folder = testing::TempDir() + "identity-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  WriteFile(folder + "/cgroup", "0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0\n");
+  EXPECT_EQ(IdentifyFrom(folder, folder).slurm_job, "sEKNKTV3WPV500");
+  WriteFile(folder + "/environ", "SLURM_JOB_ID=4711\0"s);
+  EXPECT_EQ(IdentifyFrom(folder, folder).slurm_job, "4711");
+  std::filesystem::remove_all(folder);
+}
+
 TEST(Cgroups, OfAnOrdinaryProcessNameNothing) {
-  const CgroupNames names = ParseCgroups("0::/user.slice/podman.slice/job_3/session-2.scope\n");
-  EXPECT_EQ(names.container + names.pod_uid + names.slurm_job, "");
+  for (const char* path : {"0::/user.slice/podman.slice/job_3/session-2.scope\n",
+                           "0::/my-pod1/sEKNKTV3WPV500\n", "0::/system.slice/slurmstepd.scope/system\n"}) {
+    const CgroupNames names = ParseCgroups(path);
+    EXPECT_EQ(names.container + names.pod_uid + names.slurm_job + names.slurm_sluid, "") << path;
+  }
 }
 
 TEST(Identify, PrefersTheKernelAndTheKubeletToTheEnvironment) {
