@@ -33,6 +33,20 @@ def test_gpus_are_listed_beside_the_chips(host, holder):
     assert [second[name] for name in ("used_bytes", "temperature_celsius", "power_watts")] == 3 * [None]
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 32, 40])
+def test_the_wide_entries_of_early_r535_drivers_give_the_same_processes(host, holder, count):
+    expected = [(holder.pid, 2 * GIB)] + [((1 << 22) + place, None) for place in range(1, count)]
+    for layout in ({}, {"STANDIN_R535": "1"}, {"STANDIN_R535": "1", "STANDIN_PROTECTED": "2097152"}):
+        processes = host.json(env=layout | {"STANDIN_COUNT": str(count)})["gpus"][0]["processes"]
+        assert [(process["pid"], process["used_bytes"]) for process in processes] == expected, layout
+
+
+def test_an_mps_client_is_listed(host, holder):
+    client = host.start("sleep", 999)
+    processes = host.json(env={"STANDIN_MPS": str(client.pid)})["gpus"][0]["processes"]
+    assert [each["used_bytes"] for each in processes if each["command"] == "sleep 999"] == [GIB]
+
+
 @pytest.mark.parametrize("view", ["status", "-L", "-q"])
 def test_gpus_are_in_every_text_view(host, holder, view):
     assert "Stand-in GPU B" in host.ttmem(view).stdout

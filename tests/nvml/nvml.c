@@ -1,8 +1,11 @@
 // A stand-in for NVML with two GPUs. The first has 40 processes, of which STANDIN_PID is the first. The
-// second supports nothing but its name. STANDIN_INIT is what nvmlInit returns.
+// second supports nothing but its name. STANDIN_INIT is what nvmlInit returns. STANDIN_COUNT gives the first
+// fewer processes, STANDIN_MPS is the pid of an MPS client, and with STANDIN_R535 each entry has 32 bytes, of
+// which the last eight hold STANDIN_PROTECTED.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { kSuccess = 0, kNotSupported = 3, kInsufficientSize = 7, kVersionMismatch = 25, kProcesses = 40 };
 
@@ -67,20 +70,36 @@ int nvmlDeviceGetPowerUsage(const unsigned* gpu, unsigned* milliwatts) {
   return *gpu ? kNotSupported : kSuccess;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(const unsigned* gpu, unsigned* count, Process* processes) {
+static void Put(char* entries, size_t place, unsigned pid, unsigned long long used) {
+  const Process process = {
+      .pid = pid, .used = used, .gpu_instance = UINT32_MAX, .compute_instance = UINT32_MAX};
+  const unsigned long long protected_bytes = Setting("STANDIN_PROTECTED");
+  const size_t size = sizeof process + (Setting("STANDIN_R535") ? sizeof protected_bytes : 0);
+  memcpy(entries + place * size, &process, sizeof process);
+  memcpy(entries + place * size + sizeof process, &protected_bytes, size - sizeof process);
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const unsigned* gpu, unsigned* count, char* entries) {
   if (*gpu) return kNotSupported;
   const unsigned room = *count;
-  *count = kProcesses;
-  if (room < kProcesses) return kInsufficientSize;
-  processes[0] = (Process){.pid = Setting("STANDIN_PID"), .used = 2ULL << 30};
+  *count = Setting("STANDIN_COUNT") ? Setting("STANDIN_COUNT") : kProcesses;
+  if (room < *count) return kInsufficientSize;
+  Put(entries, 0, Setting("STANDIN_PID"), 2ULL << 30);
   // Above the highest pid that Linux gives, and with NVML's mark for an unknown size.
-  for (unsigned i = 1; i < kProcesses; ++i)
-    processes[i] = (Process){.pid = (1U << 22) + i, .used = UINT64_MAX};
+  for (unsigned i = 1; i < *count; ++i) Put(entries, i, (1U << 22) + i, UINT64_MAX);
   return kSuccess;
 }
 
-int nvmlDeviceGetGraphicsRunningProcesses_v3(const unsigned* gpu, unsigned* count, Process* processes) {
-  const int status = nvmlDeviceGetComputeRunningProcesses_v3(gpu, count, processes);
-  if (status == kSuccess) *count = 1;
-  return status;
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const unsigned* gpu, unsigned* count, char* entries) {
+  if (*gpu) return kNotSupported;
+  *count = 1;
+  Put(entries, 0, Setting("STANDIN_PID"), 2ULL << 30);
+  return kSuccess;
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const unsigned* gpu, unsigned* count, char* entries) {
+  if (*gpu) return kNotSupported;
+  *count = Setting("STANDIN_MPS") ? 1 : 0;
+  if (*count) Put(entries, 0, Setting("STANDIN_MPS"), 1ULL << 30);
+  return kSuccess;
 }

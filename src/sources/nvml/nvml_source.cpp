@@ -20,11 +20,25 @@ struct MemoryInfo2 {
   uint32_t version = sizeof(MemoryInfo2) | 2u << 24;
   uint64_t total = 0, reserved = 0, free = 0, used = 0;
 };
-struct ProcessInfo {
-  uint32_t pid;
-  uint64_t used_bytes;
-  uint32_t gpu_instance, compute_instance;
-};
+// A process is a word with its pid, one with its bytes, and one with its MIG instance. Early R535 drivers
+// add a fourth, under the same function's name.
+constexpr size_t kWords = 3, kWideWords = 4;
+
+using Usages = std::map<uint32_t, uint64_t>;  // Bytes, by pid.
+
+// The words were zero before the call. Wide entries leave no pid where a narrow second one would have it, or
+// else reach further than narrow ones could.
+Usages ParseProcesses(const std::vector<uint64_t>& words, size_t count) {
+  bool wide = count > 1 && static_cast<uint32_t>(words[kWords]) == 0;
+  for (size_t at = count * kWords; at < count * kWideWords; ++at) wide = wide || words[at] != 0;
+  Usages usages;
+  for (size_t entry = 0; entry < count; ++entry) {
+    const uint64_t* process = &words[entry * (wide ? kWideWords : kWords)];
+    uint64_t& sum = usages[static_cast<uint32_t>(process[0])];  // It is listed for each MIG instance.
+    sum = sum == kNotAvailable || process[1] == kNotAvailable ? kNotAvailable : sum + process[1];
+  }
+  return usages;
+}
 
 constexpr Nanos kHungAfter = 10 * kSecond;
 
@@ -87,12 +101,9 @@ class NvmlReader {
       gpu.temperature_celsius = value;
     if (Call("nvmlDeviceGetPowerUsage", handle, &value) == kSuccess) gpu.power_watts = value / 1e3;
 
-    std::map<uint32_t, uint64_t> used_by_pid;  // A process that both computes and draws is in both lists.
-    for (const char* list :
-         {"nvmlDeviceGetComputeRunningProcesses", "nvmlDeviceGetGraphicsRunningProcesses"}) {
-      for (const ProcessInfo& process : ListProcesses(list, handle))
-        used_by_pid.emplace(process.pid, process.used_bytes);
-    }
+    Usages used_by_pid;  // A process that both computes and draws is in two lists, with one figure.
+    for (const char* list : {"Compute", "Graphics", "MPSCompute"})
+      used_by_pid.merge(ListProcesses(fmt::format("nvmlDeviceGet{}RunningProcesses", list), handle));
     for (const auto& [pid, used] : used_by_pid) {
       gpu.processes.push_back(
           {Identify(static_cast<int32_t>(pid)), used == kNotAvailable ? std::nullopt : std::optional(used)});
@@ -100,18 +111,17 @@ class NvmlReader {
     return gpu;
   }
 
-  std::vector<ProcessInfo> ListProcesses(const std::string& name, Handle gpu) const {
+  Usages ListProcesses(const std::string& name, Handle gpu) const {
     constexpr unsigned kSpare = 32;  // For processes that start between two calls.
     const std::string function = name + (dlsym(library_, (name + "_v3").c_str()) ? "_v3" : "_v2");
-    std::vector<ProcessInfo> processes;
+    std::vector<uint64_t> words;
     unsigned count = 0;
     int status = kInsufficientSize;
     for (int attempt = 0; attempt < 3 && status == kInsufficientSize; ++attempt) {
-      processes.resize(count += kSpare);
-      status = Call(function, gpu, &count, processes.data());
+      words.assign((count += kSpare) * kWideWords, 0);
+      status = Call(function, gpu, &count, words.data());
     }
-    processes.resize(status == kSuccess ? count : 0);
-    return processes;
+    return status == kSuccess && count * kWideWords <= words.size() ? ParseProcesses(words, count) : Usages();
   }
 
   void* library_ = nullptr;
