@@ -1,115 +1,38 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <thread>
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/wait/claims.h"
+#include "sources/driver/parse.h"
 
 namespace ttmem {
 namespace {
 
-constexpr const char* kVisibleDevices = "TT_VISIBLE_DEVICES";
 constexpr Nanos kRetryInterval = 250 * kMillisecond;
 
-// What UMD can be told to open: a PCIe chip, and with it the remote chip behind it.
-struct Slot {
-  int32_t device = 0;
-  size_t place = 0;  // Among the PCIe chips, by address.
-  std::string pci_address;
-  int64_t chips = 1;
-  bool free = false;
-};
-
-// UMD reads a number as a place among the PCIe chips, and its older releases as a device number.
-std::string NameForUmd(const Slot& slot) {
-  return std::cmp_equal(slot.place, slot.device) ? std::to_string(slot.device) : slot.pci_address;
-}
-
-bool IsVisible(const Slot& slot, std::string_view visible) {
-  const auto names = Split(visible, ',');
-  return visible.empty() || std::any_of(names.begin(), names.end(), [&](std::string_view name) {
-           const bool address = name.find_first_of(":.") != std::string_view::npos;
-           return address ? slot.pci_address.find(Trim(name)) != std::string::npos
-                          : Trim(name) == std::to_string(slot.place);
-         });
-}
-
-std::vector<Slot> FindSlots(const Snapshot& snapshot, std::string_view visible) {
-  const std::vector<Chip>& chips = snapshot.chips;
-  std::vector<Slot> slots;
-  for (size_t local = 0; local < chips.size(); ++local) {
-    const Chip& chip = chips[local];
-    if (chip.mock || !chip.device || chip.pci_address.empty()) continue;
-    Slot slot{.device = *chip.device,
-              .place = slots.size(),
-              .pci_address = chip.pci_address,
-              .free = chip.free == true};
-    for (const Chip& remote : chips) {
-      if (!remote.mock && remote.gateway == chip.id) ++slot.chips;
-    }
-    slots.push_back(std::move(slot));
-  }
-  std::erase_if(slots, [&](const Slot& slot) { return !IsVisible(slot, visible); });
-  return slots;
-}
-
-// A claim is a lock on a file that all users share. It is left open across exec, so it lasts as long as the
-// command, and covers the time before the command opens the chip. Invalid if another has it.
-Fd TryClaim(const std::string& name) {
-  const std::string path = fmt::format("{}/ttmem-claim-{}", LedgerFolder(), name);
-  constexpr int kFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK;
-  Fd file(open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0444));
-  if (file) {
-    fchmod(file.get(), 0444);  // Whatever the umask.
-  } else if (errno == EEXIST) {
-    file.Reset(open(path.c_str(), kFlags));
-  }
-  if (!file)
-    throw SystemError(fmt::format("cannot claim a chip in {} (set TTMEM_DIR to a shared folder)", path));
-  return flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Fd();
-}
-
-// Waiters choose in turn, so that two do not each take half of what both need. Only the claims themselves
-// keep them apart, so one that was stopped during its turn is not waited for.
-Fd TakeTurn() {
-  for (const Nanos deadline = Now() + kSecond;; std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
-    if (Fd turn = TryClaim("turn"); turn || Now() > deadline) return turn;
-  }
-}
-
-struct Claims {
-  std::vector<Fd> locks;
-  std::vector<std::string> names;
+int64_t CountChips(const std::vector<Slot>& slots, const auto& counts) {
   int64_t chips = 0;
-};
-
-// Claims free chips until it has `wanted`, or there are no more. Those of another host can only be named.
-Claims Claim(const std::vector<Slot>& slots, int64_t wanted, bool ours) {
-  Claims claims;
-  for (const Slot& slot : slots) {
-    if (!slot.free || claims.chips >= wanted) continue;
-    if (ours && !claims.locks.emplace_back(TryClaim(slot.pci_address))) continue;
-    claims.names.push_back(NameForUmd(slot));
-    claims.chips += slot.chips;
-  }
-  return claims;
+  for (const Slot& slot : slots) chips += std::invoke(counts, slot) ? slot.chips : 0;
+  return chips;
 }
 
 class Wait : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    flags.Number("-n,--chips", wanted_, 1, 4096, "How many chips (default 1); an n300 is two");
+    flags.Number("-n,--chips", request_.chips, 1, 4096,
+                 "How many chips at least (default 1); boards are given whole");
     flags.Text("-t,--timeout", "DURATION", timeout_,
                "Give up after this long, with exit status 1 (default: never)");
+    flags.Text("--cluster", "FILE", cluster_,
+               "UMD's cluster descriptor, which tells the boards' links (default $TTMEM_CLUSTER)");
     flags.Rest(command_, "A command to start on the chips; without one, their TT_VISIBLE_DEVICES is printed");
     flags.Examples("  ttmem wait --chips 2 -- python serve.py\n  ttmem wait --timeout 10min");
   }
@@ -118,12 +41,16 @@ class Wait : public HostCommand {
 
   int Execute(Host& host) override {
     ours_ = host.other_name().empty();
-    if (ours_) visible_ = Env(kVisibleDevices);
     if (!ours_ && !command_.empty()) {
       throw UsageError("with --host, 'ttmem wait' only names the free chips; start a command on that host");
     }
-    const Claims claims = AwaitChips(host, timeout_.empty() ? INT64_MAX : ParseDuration(timeout_));
-    const std::string devices = Join(claims.names, ",");
+    if (ours_ && cluster_.empty()) cluster_ = Env("TTMEM_CLUSTER");
+    if (!cluster_.empty()) request_.cabling.emplace(cluster_);
+    request_.own_mesh_graph = ours_ && !Env("TT_MESH_GRAPH_DESC_PATH").empty();
+    const Claim claim = AwaitChips(host, timeout_.empty() ? INT64_MAX : ParseDuration(timeout_));
+    const std::string devices = Join(claim.names, ",");
+    if (claim.may_be_unlinked)
+      Warn("devices " + devices + " may not be linked to each other; with --cluster, linked ones are chosen");
     if (command_.empty()) {
       Print(devices + "\n");
       return 0;
@@ -140,20 +67,24 @@ class Wait : public HostCommand {
   }
 
  private:
-  Claims AwaitChips(Host& host, Nanos limit) const {
+  Claim AwaitChips(Host& host, Nanos limit) {
     const Nanos start = Now();
+    bool possible = false;  // Once it is, chips that go away are expected back.
     for (bool first = true;; first = false) {
       const Snapshot snapshot = host.TakeSnapshot();
-      const std::vector<Slot> slots = FindSlots(snapshot, visible_);
-      if (first) RefuseIfHopeless(snapshot, slots);
-      int64_t free = 0;
-      {
-        const Fd turn = ours_ ? TakeTurn() : Fd();
-        Claims claims = Claim(slots, wanted_, ours_);
-        if (claims.chips >= wanted_) return claims;
-        free = claims.chips;
-      }
-      const std::string need = fmt::format("{} ({} free)", Counted(wanted_, "chip"), free);
+      std::vector<Slot> slots = FindSlots(snapshot, ours_);
+      if (first) RefuseIfBlind(snapshot, slots);
+      MarkVisible(slots);
+      const Plan plan = PlanChoices(slots, request_);
+      possible = possible || !plan.choices.empty();
+      // A watch of another host has no chips while its daemon restarts.
+      if (!possible && (first || !slots.empty())) RefuseIfHopeless(slots, plan);
+      Claim claim = ClaimChips(slots, plan.choices, ours_);
+      if (!claim.names.empty()) return claim;
+
+      const std::string need = fmt::format(
+          "{} ({} free{})", Counted(request_.chips, "chip"), claim.free_chips,
+          claim.free_chips >= request_.chips ? ", but not as a set that tt-metal would take" : "");
       const Nanos left = limit - (Now() - start);
       if (left <= 0)
         throw Error(fmt::format("timed out after {} waiting for {}", FormatDuration(limit), need));
@@ -165,21 +96,48 @@ class Wait : public HostCommand {
     }
   }
 
-  void RefuseIfHopeless(const Snapshot& snapshot, const std::vector<Slot>& slots) const {
-    int64_t total = 0;
-    for (const Slot& slot : slots) total += slot.chips;
-    // A chip in reset may yet turn out to have a remote chip behind it.
-    const auto unidentified = [](const Chip& chip) { return chip.device && chip.board.empty(); };
-    if (total >= wanted_ || std::any_of(snapshot.chips.begin(), snapshot.chips.end(), unidentified)) return;
-    if (snapshot.chips.empty() && !snapshot.notices.empty()) throw Error(snapshot.notices.front());
-    throw Error(fmt::format(
-        "cannot wait for {}: {} only {}", Counted(wanted_, "chip"),
-        visible_.empty() ? (ours_ ? "this host has" : "that host has") : "TT_VISIBLE_DEVICES allows", total));
+  // The variable is read once, since its numbers mean other chips while one is off the bus.
+  void MarkVisible(std::vector<Slot>& slots) {
+    const char* value = ours_ ? getenv(kVisibleDevices) : nullptr;
+    if (value == nullptr) return;
+    if (!visible_) visible_ = ResolveVisible(value, slots);
+    for (Slot& slot : slots)
+      slot.visible = std::count(visible_->begin(), visible_->end(), slot.pci_address) > 0;
   }
 
-  int64_t wanted_ = 1;
+  static void RefuseIfBlind(const Snapshot& snapshot, const std::vector<Slot>& slots) {
+    if (slots.empty() && !snapshot.notices.empty()) throw Error(snapshot.notices.front());
+    const bool told = std::any_of(snapshot.chips.begin(), snapshot.chips.end(),
+                                  [](const Chip& chip) { return chip.free == true; });
+    if (!told && !snapshot.driver_version.empty() && !NamesHolders(snapshot.driver_version))
+      throw Error(std::string(kNoHoldersNotice));
+  }
+
+  void RefuseIfHopeless(const std::vector<Slot>& slots, const Plan& plan) const {
+    const int64_t most =
+        CountChips(slots, [](const Slot& slot) { return slot.reachable() || slot.pending(); });
+    if (most >= request_.chips && CountChips(slots, &Slot::pending) > 0) return;
+    const std::string why = most >= request_.chips ? Join(plan.obstacles, "; ") : Shortage(slots, most);
+    throw Error(fmt::format("cannot wait for {}: {}", Counted(request_.chips, "chip"), why));
+  }
+
+  std::string Shortage(const std::vector<Slot>& slots, int64_t most) const {
+    if (visible_ && visible_->empty())
+      return fmt::format("{} is set but empty, which means no chips; unset it", kVisibleDevices);
+    const std::string count =
+        most == 0 ? "none"
+                  : fmt::format("{} {}", CountChips(slots, &Slot::pending) ? "at most" : "only", most);
+    if (visible_) return fmt::format("{} allows {}", kVisibleDevices, count);
+    const int64_t all = CountChips(slots, [](const Slot&) { return true; });
+    if (most < all)
+      return fmt::format("of the host's {}, /dev/tenstorrent lets this process open {}", all, count);
+    return fmt::format("{} host has {}", ours_ ? "this" : "that", count);
+  }
+
+  ChipRequest request_;
   bool ours_ = true;  // Another host's chips can only be named.
-  std::string timeout_, visible_;
+  std::string timeout_, cluster_;
+  std::optional<std::vector<std::string>> visible_;  // Addresses.
   std::vector<std::string> command_;
 };
 

@@ -1,4 +1,4 @@
-"""Generates the files that tt-kmd shows in sysfs, hwmon, procfs and debugfs, under a TTMEM_SYSROOT."""
+"""Generates the files that tt-kmd shows in sysfs, hwmon, procfs, debugfs and /dev, under a TTMEM_SYSROOT."""
 
 import os
 import shutil
@@ -16,6 +16,11 @@ PCIE_COUNTERS = [
     for noc in (0, 1)
 ]
 BOARD_CODES = {"n150": 0x18, "n300": 0x14, "galaxy-wormhole": 0x35, "p150a": 0x40, "galaxy-blackhole": 0x47}
+BOARD_CODES |= {"p100a": 0x43, "p150b": 0x41, "p300a": 0x45, "galaxy-blackhole-cf": 0x202, "unknown": 0x999}
+
+
+def board_id(card, number):
+    return (0x010000061190302B | BOARD_CODES[card] << 36) + number
 
 
 def write(path, value):
@@ -36,6 +41,7 @@ class Device:
         self.folder = self.pci / f"tenstorrent/tenstorrent!{number}"
         self.link = root / f"sys/class/tenstorrent/tenstorrent!{number}"
         self.pids = root / f"proc/driver/tenstorrent/{number}/pids"
+        self.node = root / f"dev/tenstorrent/{number}"
         self.asic_id = 0xA51C000000000000 + int(address[5:7], 16)
         self.wormhole = card in ("n150", "n300", "galaxy-wormhole")
 
@@ -52,6 +58,7 @@ class Device:
         for name, value in pci.items():
             write(self.pci / name, f"{value}\n")
         self.hold()
+        write(self.node, self.address[5:7])  # For tests/kmd.
         if not bare:
             self.publish()
         self.link.symlink_to(os.path.relpath(self.folder, self.link.parent))
@@ -91,6 +98,7 @@ class Device:
 
     def unplug(self):
         self.link.unlink()
+        self.node.unlink(missing_ok=True)
         shutil.rmtree(self.pci)
         shutil.rmtree(self.pids.parent)
 
@@ -120,6 +128,5 @@ class Driver:
     def add(self, number, card, address=None, serial=None, bare=False):
         """The n300 numbered 0 has the chips 26190302b and 36190302b; the next one's ids end in c."""
         if serial is None:
-            serial = 0x010000061190302B | BOARD_CODES[card] << 36
-            serial += 0 if card.startswith("galaxy") else number
+            serial = board_id(card, 0 if card.startswith("galaxy") else number)
         return Device(self.root, number, address or f"0000:{number + 1:02x}:00.0", card, serial).plug(bare)

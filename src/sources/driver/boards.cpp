@@ -26,8 +26,20 @@ constexpr Board kBoards[] = {
     {0x45, "p300a", false, 120, 32},
     {0x46, "p300c", false, 120, 32},
     {0x47, "galaxy-blackhole", false, 130, 32},
+    {0x202, "galaxy-blackhole-cf", false, 130, 28},
 };
 constexpr Bytes kWormholeL1 = 1464 << 10, kBlackholeL1 = 1536 << 10;
+
+// The driver may have no name of its own for a variant of the Galaxy, which the board's id does tell.
+const Board* FindBoard(const BoardFacts& facts) {
+  const Board* named = nullptr;
+  for (const Board& board : kBoards) {
+    const bool galaxies = facts.card_type.starts_with("galaxy") && board.card_type.starts_with("galaxy");
+    if (galaxies && facts.board_id && BoardCode(*facts.board_id) == board.code) return &board;
+    if (board.card_type == facts.card_type) named = &board;
+  }
+  return named;
+}
 
 uint32_t TensixCores(const Board& board, std::string_view firmware) {
   if (!board.card_type.starts_with("p150") || firmware.empty()) return board.tensix_cores;
@@ -54,8 +66,10 @@ ChipSighting DescribeChip(const BoardFacts& facts) {
   ChipSighting chip;
   chip.arch = facts.arch;
   chip.board = facts.card_type;
-  for (const Board& board : kBoards) {
-    if (board.card_type != facts.card_type) continue;
+  chip.board_id = facts.board_id;
+  if (const Board* known = FindBoard(facts)) {
+    const Board& board = *known;
+    chip.board = board.card_type;
     chip.arch = board.wormhole ? "wormhole_b0" : "blackhole";
     chip.capacity_bytes[Kind::kDram] = Bytes{board.dram_gib} << 30;
     chip.capacity_bytes[Kind::kL1] =

@@ -11,6 +11,7 @@ struct BoardFacts {
   std::optional<uint64_t> board_id, asic_id;
 };
 
+constexpr uint64_t BoardCode(uint64_t board_id) { return board_id >> 36 & 0xfffff; }
 // The name that `tt_card_type` gives a board code; empty if the code is not known.
 std::string CardType(uint64_t board_code);
 

@@ -246,8 +246,8 @@ void DriverSource::Observe(Observation& seen) {
       notices.insert(
           fmt::format("device {} is not responding; unless it is being reset, reset it with `tt-smi -r`",
                       *device->number));
-    } else if (device->holders && device->holders->error != 0 && ParseVersion(version_) < Version{2, 5}) {
-      notices.insert("this driver does not say who holds a chip; upgrade to tt-kmd 2.7.0 or later");
+    } else if (device->holders && device->holders->error != 0 && !NamesHolders(version_)) {
+      notices.emplace(kNoHoldersNotice);
     }
 
     if (device->holders) AddHolders(*device, seen.chips.size(), holders, remote ? 2 : 1);

@@ -34,6 +34,16 @@ TEST(Boards, FirmwareDecidesTheCoresOfAP150) {
   EXPECT_EQ(cores("19.10.0.0"), 120u);
 }
 
+TEST(Boards, AGalaxyCfHasSevenDramChannelsWhateverTheDriverCallsIt) {
+  EXPECT_EQ(CardType(0x202), "galaxy-blackhole-cf");
+  for (const char* name : {"galaxy-blackhole-cf", "galaxy-blackhole", "galaxy-cf"}) {
+    const ChipSighting chip = DescribeChip({.card_type = name, .board_id = uint64_t{0x202} << 36 | 7});
+    EXPECT_EQ(chip.board, "galaxy-blackhole-cf");
+    EXPECT_EQ(chip.capacity_bytes[Kind::kDram], Bytes{28} << 30);
+    EXPECT_EQ(chip.capacity_bytes[Kind::kL1], 130 * (1536 << 10));
+  }
+}
+
 TEST(Boards, AnUnknownBoardHasNoCapacityAndNoRemoteChip) {
   const BoardFacts facts{.arch = "blackhole", .card_type = "p900", .board_id = 1, .asic_id = 2};
   EXPECT_EQ(DescribeChip(facts).unique_id, 2u);

@@ -16,6 +16,13 @@ std::optional<uint64_t> ParseUnsigned(std::string_view text, int base = 10);
 using Version = std::pair<uint64_t, uint64_t>;
 Version ParseVersion(std::string_view text);
 
+// Whether this release of the driver lists each chip's holders.
+inline bool NamesHolders(std::string_view driver_version) {
+  return ParseVersion(driver_version) >= Version{2, 5};
+}
+constexpr std::string_view kNoHoldersNotice =
+    "this driver does not say who holds a chip; upgrade to tt-kmd 2.7.0 or later";
+
 // The generation of "16.0 GT/s PCIe".
 std::optional<uint32_t> ParseLinkSpeed(std::string_view text);
 

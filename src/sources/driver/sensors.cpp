@@ -90,7 +90,7 @@ void SensorReader::ReadSlowFacts(Folder& chip) {
   facts.card_type = chip.Text("tt_card_type");
   if (facts.card_type.empty() || facts.card_type == "unknown") {
     facts.card_type =
-        CardType(facts.board_id ? *facts.board_id >> 36 & 0xfffff : pci.Hex("subsystem_device").value_or(0));
+        CardType(facts.board_id ? BoardCode(*facts.board_id) : pci.Hex("subsystem_device").value_or(0));
   }
   facts.asic_id = chip.Hex("tt_asic_id");
   if (facts.asic_id == kAllOnesId || facts.asic_id == 0u) facts.asic_id.reset();
