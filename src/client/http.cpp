@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
+#include <strings.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -79,8 +80,13 @@ class Transfer {
       Set(CURLOPT_POSTFIELDS, request.body.data());
     }
     SetHeaders();
+    if (!request.user.empty()) {
+      Set(CURLOPT_USERNAME, request.user.c_str());
+      Set(CURLOPT_PASSWORD, request.password.c_str());
+    }
     if (request.daemon_socket.empty()) {
       SetTrust();
+      SetProxy();
     } else if (request.daemon_socket.size() < sizeof(sockaddr_un::sun_path)) {
       Set(CURLOPT_UNIX_SOCKET_PATH, request.daemon_socket.c_str());
       Set(CURLOPT_PROXY, "");
@@ -101,9 +107,12 @@ class Transfer {
     const CURLcode code = done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK;
     curl_multi_remove_handle(multi.get(), easy_.get());
     if (code != CURLE_OK) throw Explain(code);
+    if (Get<long>(CURLINFO_RESPONSE_CODE) == 407)
+      throw Error(name_ + " is unreachable: the proxy answered 407");
     const char* type = Get<const char*>(CURLINFO_CONTENT_TYPE);
     return {static_cast<int>(Get<long>(CURLINFO_RESPONSE_CODE)), type != nullptr ? type : "",
-            std::move(body_.bytes), Get<curl_off_t>(CURLINFO_RETRY_AFTER)};
+            std::move(body_.bytes), Get<curl_off_t>(CURLINFO_RETRY_AFTER),
+            (Get<unsigned long>(CURLINFO_HTTPAUTH_AVAIL) & CURLAUTH_BASIC) != 0};
   }
 
  private:
@@ -136,6 +145,13 @@ class Transfer {
     Set(CURLOPT_CAINFO, OrNull(own ? request_.ca_file : file));
     Set(CURLOPT_CAPATH, own ? nullptr : folder.c_str());
     Set(CURLOPT_PROXY_CAINFO, OrNull(file));
+  }
+
+  // libcurl reads the other variables in either case. Exporters and Kubernetes' tools read this one too.
+  void SetProxy() {
+    const std::string proxy = Env("HTTP_PROXY");
+    if (!proxy.empty() && request_.url.starts_with("http:") && getenv("http_proxy") == nullptr)
+      Set(CURLOPT_PROXY, proxy.c_str());
   }
 
   Error Unreachable() const {
@@ -231,6 +247,11 @@ Url ParseUrl(const std::string& text) {
   }
   return {host.starts_with('[') ? host.substr(1, host.size() - 2) : host,
           part(CURLUPART_PORT, CURLU_DEFAULT_PORT), port.empty() ? host : host + ":" + port};
+}
+
+bool HasHeader(const std::vector<HttpHeader>& headers, const char* name) {
+  return std::any_of(headers.begin(), headers.end(),
+                     [&](const HttpHeader& header) { return strcasecmp(header.first.c_str(), name) == 0; });
 }
 
 std::string UrlEncode(std::string_view text) {

@@ -1,5 +1,5 @@
 // One blocking HTTP or HTTPS request, on a connection of its own. Any thread may make one. It follows no
-// redirect, and goes through a proxy only if the environment names one, as curl does.
+// redirect, and goes through a proxy only if the environment names one.
 #pragma once
 
 #include <atomic>
@@ -21,11 +21,16 @@ Url ParseUrl(const std::string& text);
 // Percent-encodes one part of a path or a query.
 std::string UrlEncode(std::string_view text);
 
+using HttpHeader = std::pair<std::string, std::string>;
+// In any case of letters.
+bool HasHeader(const std::vector<HttpHeader>& headers, const char* name);
+
 struct HttpRequest {
   std::string url;
   std::string daemon_socket;  // If given, the request goes to this Unix socket, and never through a proxy.
-  std::vector<std::pair<std::string, std::string>> headers;
-  std::string_view body;  // It is a GET without one, and a POST with one.
+  std::vector<HttpHeader> headers;
+  std::string user, password;  // For basic authentication.
+  std::string_view body;       // It is a GET without one, and a POST with one.
   Nanos timeout = 10 * kSecond;
   std::string ca_file;  // The certificates to trust; the system's if empty.
   size_t largest_answer = size_t{16} << 20;
@@ -37,6 +42,9 @@ struct HttpAnswer {
   int status = 0;
   std::string content_type, body;
   int64_t retry_after_seconds = 0;
+  bool wants_password = false;  // It offers basic authentication.
+
+  bool is_page() const { return content_type.starts_with("text/html"); }
 };
 
 // Returns an answer of any status. Throws an Error that names what kept it from coming: an unreachable host,

@@ -26,13 +26,16 @@ class Queries {
 
   json Ask(const std::string& query) const {
     const std::string moment = time_ > 0 ? fmt::format("&time={:.3f}", time_) : "";
-    const HttpAnswer answer = server_.Get("/api/v1/query?query=" + UrlEncode(query) + moment);
+    const HttpAnswer answer =
+        server_.Get("/api/v1/query?query=" + UrlEncode(query) + moment, "application/json");
     json body = json::parse(answer.body, nullptr, /*allow_exceptions=*/false);
     if (!body.contains("status")) {
-      throw Error(fmt::format("{} does not answer as Prometheus does (HTTP {}); check the URL",
-                              server_.name(), answer.status));
+      throw Error(fmt::format("{} does not answer as Prometheus does (HTTP {}{}); check the URL",
+                              server_.name(), answer.status,
+                              answer.status == 200 ? "" : server_.Quote(answer)));
     }
-    if (body["status"] != "success") throw Error("Prometheus refused a query: " + body.value("error", ""));
+    if (body["status"] != "success")
+      throw Error(server_.name() + " refused a query" + server_.Quote({.body = body.value("error", "")}));
     return std::move(body.at("data").at("result"));
   }
 

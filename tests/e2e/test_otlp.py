@@ -1,12 +1,16 @@
 """What the daemon pushes by OTLP, decoded with the official protobuf definitions."""
 
+import re
 import time
 
 import pytest
+from harness.collector import Collector
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, WITH_PACKAGE, line_of, until
+from harness.prometheus import parse
 from harness.receiver import DISCONNECT, HANG, Receiver
 from harness.standin import DRAM, LOCAL, Job, tracked
+from harness.sysfs import Driver
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as metrics_service
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as trace_service
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
@@ -143,3 +147,61 @@ def test_a_hanging_collector_fills_a_bounded_queue_and_delays_nothing(host, coll
     assert daemon.status()["counters"]["otlp_traces_dropped"] == 3
     assert "the queue is full" in daemon.log()
     assert daemon.stop() == 0
+
+
+def test_no_unit_would_lengthen_a_name_in_prometheus(host, collector):
+    Driver(host.sysroot, "p150")
+    start(host, collector, 'interval = "1s"')
+    call = until(lambda: [call for call in collector.calls if b"ttmem_pcie_to_chip" in call.body])[0]
+    (resource,) = decode(metrics_service.ExportMetricsServiceRequest, call).resource_metrics
+    words = {"": "ttmem", "By": "bytes", "s": "seconds", "Cel": "celsius", "Hz": "hertz"}
+    words |= {"W": "watts", "V": "volts", "A": "amperes"}
+    for metric in resource.scope_metrics[0].metrics:
+        assert words[metric.unit] in metric.name.split("_")
+
+
+def test_a_refusals_message_is_logged_without_the_secrets_that_it_repeats(host, collector):
+    message = b"key 0123456789 is over\nits quota"
+    status = bytes([0x08, 8, 0x12, len(message)]) + message  # A google.rpc.Status.
+    collector.script = [
+        (400, {"Content-Type": "application/x-protobuf"}, status),
+        (404, {"Content-Type": "text/plain"}, b"no route to /s3cret/v1/traces"),
+        (400, {"Content-Type": "application/x-protobuf"}, b"\x12\xff"),
+    ]
+    host.script("Authorization: Bearer 0123456789\n", "headers")
+    config = f'[otlp]\nendpoint = "{collector.url}/s3cret/"\nmetrics = false\nheaders_file = "headers"'
+    daemon = Daemon(host, config=config)
+    for _ in range(3):
+        run_job(host, daemon)
+    until(lambda: daemon.status()["counters"]["otlp_traces_dropped"] == 3)
+    assert collector.calls[0].headers["Authorization"] == "Bearer 0123456789"
+    first, second, third = re.findall(r'error="(.*)" next=drop', daemon.log())
+    assert re.fullmatch(r"it answered 400: key \*\*\* is over\\+x0aits quota", first)
+    assert (second, third) == ("it answered 404: no route to /***/v1/traces", "it answered 400")
+
+
+@pytest.mark.full
+@pytest.mark.timeout(1200)
+def test_the_collectors_real_receiver_takes_everything_and_prometheus_would_rename_nothing(host):
+    Driver(host.sysroot, "t3000")
+    collector = Collector(host)
+    daemon = start(host, collector, 'interval = "1s"')
+    job = Job(host, env=tracked() | {"TRACEPARENT": f"00-{TRACE}-{PARENT}-01"})
+    job("alloc", DRAM, 3 * MIB)
+    job("alloc", DRAM, 2 * GIB)
+    until(lambda: "ttmem_pcie_to_chip" in daemon.request("/metrics").text)
+    scraped = parse(daemon.request("/metrics").text)
+    while not scraped.keys() <= (request := collector.take("metrics"))["prometheus_names"].keys():
+        pass
+    assert all(sent == stored for sent, stored in request["prometheus_names"].items())
+    metrics = request["metrics"]["resourceMetrics"][0]["scopeMetrics"][0]["metrics"]
+    (used,) = [metric for metric in metrics if metric["name"] == "ttmem_memory_used_bytes"]
+    assert max(point["asDouble"] for point in used["gauge"]["dataPoints"]) == 36 * MIB
+
+    job.process.finish()
+    (span,) = collector.take("traces")["traces"]["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    assert (span["traceId"], span["parentSpanId"], span["name"]) == (TRACE, PARENT, "ttmem.job")
+    assert [event["name"] for event in span["events"]] == ["ttmem.failure"]
+
+    host.script("the tenant is over its quota", "draft").rename(collector.refusal)
+    until(lambda: re.search(r"it answered \d+: .*the tenant is over its quota", daemon.log()))

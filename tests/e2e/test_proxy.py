@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 import pytest
 from harness.certificate import make_certificate
 from harness.daemon import Daemon
+from harness.host import until
+from harness.receiver import Receiver
 
 
 class Relay(socketserver.StreamRequestHandler):
@@ -58,6 +60,44 @@ def test_tcp_goes_through_the_proxy_and_the_socket_does_not(host, proxy):
     (request,) = proxy.requests
     assert request[0].startswith(f"GET {daemon.url}/")
     assert f"Proxy-Authorization: {basic('gate:keeper')}" in request
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY", "ALL_PROXY"])
+def test_commands_and_pushes_take_the_proxy_in_either_case(host, proxy, variable):
+    proxy.refusal = 407
+    env = {variable: f"http://{proxy.address}"}
+    with Receiver() as collector:
+        for command in (("--host",), ("fleet", "--prometheus")):
+            assert "the proxy answered 407" in host.ttmem(*command, collector.url, env=env, status=1).stderr
+        daemon = Daemon(host, "--listen", "127.0.0.1:0", config=f'otlp.endpoint = "{collector.url}"', env=env)
+        until(lambda: "the proxy answered 407" in daemon.log())
+        assert proxy.requests[-1][0].startswith(f"POST {collector.url}/v1/metrics")
+        assert host.json("--host", daemon.url, env=env | {"NO_PROXY": "127.0.0.1"})["schema"] == 1
+
+
+def test_headers_and_a_password_from_files_reach_another_host(host, proxy):
+    proxy.refusal = 401
+    login = "--user", "ann", "--password-file", host.script("s3 @:cret\n", "password")
+    headers = (
+        "--header=X-One: 1",
+        "--header",
+        "X-Two: a, b",
+        "--header-file",
+        host.script("X-Key: k", "headers"),
+    )
+    host.ttmem(*login, *headers, "--host", f"http://{proxy.address}", "why", status=1)
+    sent = {f"Authorization: {basic('ann:s3 @:cret')}", "X-One: 1", "X-Two: a, b", "X-Key: k"}
+    assert sent <= set(proxy.requests[0])
+    token = "e." * 1000  # Other servers' tokens need not look like the daemon's.
+    host.ttmem(
+        "fleet",
+        "--prometheus",
+        f"http://{proxy.address}",
+        "--token-file",
+        host.script(token, "jwt"),
+        status=1,
+    )
+    assert f"Authorization: Bearer {token}" in proxy.requests[1]
 
 
 def test_tls_is_tunnelled_and_trusts_what_it_is_told_to(host, proxy):

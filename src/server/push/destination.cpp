@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/units.h"
-#include "client/http.h"
+#include "client/secrets.h"
 #include "server/push/otlp.h"
 
 namespace ttmem {
@@ -18,8 +18,19 @@ namespace {
 
 constexpr int64_t kLongestRetryAfterSeconds = 3600;
 
+// The path and the query, which are all the secret that many webhooks have.
+std::string_view SecretPath(std::string_view url) {
+  const std::string_view path = url.substr(std::min(url.find('/', url.find("//") + 2), url.size()));
+  return path.size() > 1 ? path.substr(1, path.find_last_not_of('/')) : "";
+}
+
+struct Judgement {
+  std::string problem, said;  // The second is the receiver's own text.
+  bool retryable = false;
+};
+
 Delivery Post(const PushTarget& endpoint, std::string url, const char* type, const Attempt& attempt,
-              Delivery (*judge)(const HttpAnswer&)) {
+              Judgement (*judge)(const HttpAnswer&)) {
   HttpRequest request{.url = std::move(url),
                       .headers = endpoint.headers,
                       .body = attempt.body,
@@ -29,7 +40,16 @@ Delivery Post(const PushTarget& endpoint, std::string url, const char* type, con
                       .cancel = &attempt.cancel};
   request.headers.emplace_back("Content-Type", type);
   try {
-    return judge(Fetch(request));
+    const HttpAnswer answer = Fetch(request);
+    const auto [problem, said, retryable] = judge(answer);
+    if (problem.empty()) return {};
+    const std::string_view path = SecretPath(endpoint.url);
+    // A server may repeat the path without its query, or the query alone.
+    const size_t query = std::min(path.find('?'), path.size());
+    return {problem + Excerpt(said, request,
+                              {path.substr(0, query), path.substr(std::min(query + 1, path.size()))}),
+            retryable,
+            std::clamp<int64_t>(answer.retry_after_seconds, 0, kLongestRetryAfterSeconds) * kSecond};
   } catch (const UsageError& error) {
     return {.problem = error.what()};
   } catch (const Error& error) {
@@ -37,19 +57,23 @@ Delivery Post(const PushTarget& endpoint, std::string url, const char* type, con
   }
 }
 
-Delivery Refusal(const HttpAnswer& answer, bool retryable) {
+Judgement Refusal(const HttpAnswer& answer, bool retryable) {
   const bool denied = answer.status == 401 || answer.status == 403;
+  const bool protobuf = answer.content_type.starts_with("application/x-protobuf");
   return {fmt::format("it answered {}{}", answer.status, denied ? ": the token is wrong or missing" : ""),
-          retryable, std::clamp<int64_t>(answer.retry_after_seconds, 0, kLongestRetryAfterSeconds) * kSecond};
+          protobuf           ? OtlpRefusal(answer.body)
+          : answer.is_page() ? ""
+                             : answer.body,
+          retryable};
 }
 
-Delivery JudgeWebhook(const HttpAnswer& answer) {
+Judgement JudgeWebhook(const HttpAnswer& answer) {
   if (answer.status / 100 == 2) return {};
   return Refusal(answer, answer.status == 408 || answer.status == 429 || answer.status >= 500);
 }
 
 // OTLP/HTTP allows a retry after four statuses only, and not after a partial success.
-Delivery JudgeCollector(const HttpAnswer& answer) {
+Judgement JudgeCollector(const HttpAnswer& answer) {
   const int status = answer.status;
   if (status / 100 != 2) return Refusal(answer, status == 429 || (status >= 502 && status <= 504));
   return {OtlpRejection(answer.body)};

@@ -71,6 +71,11 @@ std::string Request(const std::string& host, const auto& write_items) {
   return bytes;
 }
 
+// Prometheus adds a unit's words to a name unless it finds them there, and it never finds "per_second".
+std::string_view UnitToSend(const MetricFamily& family) {
+  return family.unit.ends_with("/s") ? "" : family.unit;
+}
+
 void WriteMetric(Message metric, const MetricFamily& family, Nanos unix_time, Nanos started_unix) {
   enum : uint8_t { kName = 1, kDescription = 2, kUnit = 3, kGauge = 5, kSum = 7 };
   enum : uint8_t { kPoints = 1, kTemporality = 2, kIsMonotonic = 3 };
@@ -79,7 +84,7 @@ void WriteMetric(Message metric, const MetricFamily& family, Nanos unix_time, Na
   const bool counter = family.type == MetricFamily::Type::kCounter;
   metric.add_string(kName, std::string(family.name));
   metric.add_string(kDescription, std::string(family.help));
-  metric.add_string(kUnit, std::string(family.unit));
+  metric.add_string(kUnit, std::string(UnitToSend(family)));
   Message data(metric, counter ? kSum : kGauge);
   for (const MetricPoint& point : family.points) {
     Message message(data, kPoints);
@@ -220,6 +225,14 @@ std::string OtlpRejection(std::string_view answer) try {
          (reason.next(kReason, pbf_wire_type::length_delimited) ? reason.get_string().substr(0, 200) : "");
 } catch (const protozero::exception&) {
   return "";  // Its status said that it took them.
+}
+
+std::string OtlpRefusal(std::string_view answer) try {
+  constexpr uint32_t kMessage = 2;
+  protozero::pbf_reader status(answer.data(), answer.size());
+  return status.next(kMessage, protozero::pbf_wire_type::length_delimited) ? status.get_string() : "";
+} catch (const protozero::exception&) {
+  return "";
 }
 
 }  // namespace ttmem

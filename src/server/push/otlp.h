@@ -20,5 +20,7 @@ std::string OtlpMetrics(const Snapshot& snapshot, Nanos started_unix);
 std::string OtlpSpan(const Job& job, const std::optional<TraceParent>& parent, const std::string& host);
 // What a collector's answer says that it rejected; empty if nothing.
 std::string OtlpRejection(std::string_view answer);
+// The message of the google.rpc.Status with which a collector refuses a request; empty if it has none.
+std::string OtlpRefusal(std::string_view answer);
 
 }  // namespace ttmem
