@@ -1,10 +1,24 @@
-# Tracks a job whose image knows nothing of ttmem. Add the chips as your device plugin names them.
+# Tracks a job whose image knows nothing of ttmem. It claims a board from the DRA driver of Tenstorrent's operator, on
+# Kubernetes 1.34 or later. With a device plug-in, leave the claim out and name its resource under `limits`.
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata:
+  name: tracked
+spec:
+  spec:
+    devices:
+      requests:
+        - name: board
+          exactly: {deviceClassName: tenstorrent.com, count: 1}
+---
 apiVersion: v1
 kind: Pod
 metadata:
   name: tracked
 spec:
   restartPolicy: Never
+  resourceClaims:
+    - {name: board, resourceClaimTemplateName: tracked}
   initContainers:
     - name: tracker
       image: ttmem
@@ -15,6 +29,8 @@ spec:
   containers:
     - name: job
       image: your-model
+      resources:
+        claims: [{name: board}]
       env:
         - {name: LD_PRELOAD, value: /opt/ttmem/libtt_alloc_tracker.so}
         - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

@@ -268,6 +268,32 @@ def test_a_foreign_host_header_is_refused(host):
         assert daemon.request("/api/v1/status", tcp=True, headers={"Host": name}).status == status, name
 
 
+def test_a_flag_allows_a_name_and_the_token_allows_any(host):
+    flags = (
+        "--token-file",
+        host.script(TOKEN, "token"),
+        "--allowed-host",
+        "a.example",
+        "--allowed-host=b.example",
+    )
+    daemon = Daemon(host, "--listen", "127.0.0.1:0", *flags)
+
+    def status(name, token=None):
+        return daemon.request("/metrics", tcp=True, token=token, headers={"Host": name}).status
+
+    assert (status("a.example"), status("b.example:80"), status("node7.example.com", TOKEN)) == (
+        200,
+        200,
+        200,
+    )
+    assert status("node7.example.com") == status("node7.example.com", "x" * len(TOKEN)) == 403
+    assert status(socket.gethostname() + ".evil.example") == 403
+    assert (
+        "no scheme, port"
+        in host.ttmem("daemon", "--legacy-socket", "none", "--allowed-host", "a:80", status=2).stderr
+    )
+
+
 def test_any_other_address_needs_a_token_for_everything_and_tls_unless_waived(host):
     listen = ("--listen", "0.0.0.0:0")
     token = ("--token-file", host.script(TOKEN, "token"))

@@ -22,18 +22,27 @@ bool SameSecret(std::string_view given, std::string_view secret) {
   return given.size() == secret.size() && CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
+std::optional<std::string_view> BearerToken(const Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  if (strncasecmp(request.authorization.c_str(), kScheme.data(), kScheme.size()) != 0) return std::nullopt;
+  return Trim(std::string_view(request.authorization).substr(kScheme.size()));
+}
+
 }  // namespace
 
 void CheckHost(const AccessRules& rules, const Request& request) {
   if (request.peer.uid || request.host.empty()) return;  // A browser always names the host.
+  // Such a page has no token, so it can read nothing where one is needed, and is not whoever sends it.
+  if (rules.token_for_everything) return;
+  if (!rules.token.empty() && SameSecret(BearerToken(request).value_or(""), rules.token)) return;
   const std::string name = HostName(request.host);
   const auto same = [&](const std::string& allowed) {
     return strcasecmp(name.c_str(), allowed.c_str()) == 0;
   };
   if (same("localhost") || same("127.0.0.1") || same("::1") || same(request.peer.local_address)) return;
   if (std::any_of(rules.allowed_hosts.begin(), rules.allowed_hosts.end(), same)) return;
-  throw HttpError(403,
-                  "this server is not known as '" + Printable(name) + "'; add that to http.allowed_hosts");
+  throw HttpError(403, "this server is not known as '" + Printable(name) +
+                           "'; allow that name with --allowed-host or http.allowed_hosts");
 }
 
 Viewer Admit(const AccessRules& rules, const Request& request, std::string_view query_token) {
@@ -43,10 +52,7 @@ Viewer Admit(const AccessRules& rules, const Request& request, std::string_view 
         rules.admin_group && std::count(peer.groups.begin(), peer.groups.end(), *rules.admin_group);
     return {.uid = peer.uid, .sees_all = *peer.uid == 0 || admin};
   }
-  constexpr std::string_view kScheme = "Bearer ";
-  const bool bearer = strncasecmp(request.authorization.c_str(), kScheme.data(), kScheme.size()) == 0;
-  const std::string_view token =
-      bearer ? Trim(std::string_view(request.authorization).substr(kScheme.size())) : query_token;
+  const std::string_view token = BearerToken(request).value_or(query_token);
   if (token.empty()) {
     if (rules.token_for_everything)
       throw HttpError(401, "a token is needed: send 'Authorization: Bearer TOKEN'");
