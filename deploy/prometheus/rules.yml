@@ -40,6 +40,19 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "A job on {{ $labels.instance }} may be corrupting its own data: {{ $labels.type }}"}
 
+      # The one above tells of each new hazard. This one lasts as long as the job, and needs no scrape from before it.
+      - alert: TtmemJobWithHazard
+        expr: ttmem_processes_with_hazards > 0
+        labels: {severity: warning}
+        annotations: {summary: "A job that has had a hazard is still running on {{ $labels.instance }}"}
+
+      # Less than two tiles of bfloat16, so the next small change to the model will not fit.
+      - alert: TtmemL1MarginSmall
+        expr: ttmem_l1_margin_per_core_bytes < 4096
+        for: 1m
+        labels: {severity: info}
+        annotations: {summary: "A launch on {{ $labels.chip }} left {{ $value }} bytes of L1 on each core"}
+
       - alert: TtmemChipHot
         expr: ttmem_temperature_celsius >= ttmem_temperature_limit_celsius
         for: 2m
@@ -57,3 +70,17 @@ groups:
         for: 10m
         labels: {severity: info}
         annotations: {summary: "The figures of {{ $labels.instance }} are incomplete: {{ $labels.reason }}"}
+
+      # A job that is read from outside keeps its last good figures while it cannot be read.
+      - alert: TtmemFiguresStale
+        expr: ttmem_memory_age_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A job on {{ $labels.chip }} was last read {{ $value | humanizeDuration }} ago"}
+
+      # Neither the tracker nor a read from outside gives its buffers, so the rules for memory may miss it.
+      - alert: TtmemJobUnread
+        expr: sum without (source) (ttmem_processes{source=~"counters|driver"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations: {summary: "A job on {{ $labels.instance }} can be neither tracked nor read; see ttmem doctor"}

@@ -121,3 +121,53 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, instance: bad, reason: ledgers_damaged}
             exp_annotations: {summary: "The figures of bad are incomplete: ledgers_damaged"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'ttmem_processes_with_hazards{instance="bad"}', values: 1x20 0}
+      - {series: 'ttmem_processes_with_hazards{instance="good"}', values: 0x21}
+    alert_rule_test:
+      - alertname: TtmemJobWithHazard
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: A job that has had a hazard is still running on bad}
+      - {alertname: TtmemJobWithHazard, eval_time: 21m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'ttmem_l1_margin_per_core_bytes{chip="bad"}', values: 4064x5}
+      - {series: 'ttmem_l1_margin_per_core_bytes{chip="good"}', values: 4096x5}
+    alert_rule_test:
+      - {alertname: TtmemL1MarginSmall, eval_time: 0m}
+      - alertname: TtmemL1MarginSmall
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: info, chip: bad}
+            exp_annotations: {summary: A launch on bad left 4064 bytes of L1 on each core}
+
+  - interval: 1m
+    input_series:
+      - {series: 'ttmem_memory_age_seconds{chip="bad"}', values: 120+60x10}
+      - {series: 'ttmem_memory_age_seconds{chip="good"}', values: 5x10}
+    alert_rule_test:
+      - {alertname: TtmemFiguresStale, eval_time: 4m}
+      - alertname: TtmemFiguresStale
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, chip: bad}
+            exp_annotations: {summary: A job on bad was last read 7m 0s ago}
+
+  - interval: 1m
+    input_series:
+      - {series: 'ttmem_processes{instance="bad",source="driver"}', values: 1x10 0x20}
+      - {series: 'ttmem_processes{instance="bad",source="counters"}', values: 0x10 1x20}
+      - {series: 'ttmem_processes{instance="good",source="driver"}', values: 0x30}
+      - {series: 'ttmem_processes{instance="good",source="allocator"}', values: 2x30}
+    alert_rule_test:
+      - {alertname: TtmemJobUnread, eval_time: 29m}
+      - alertname: TtmemJobUnread
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, instance: bad}
+            exp_annotations: {summary: A job on bad can be neither tracked nor read; see ttmem doctor}

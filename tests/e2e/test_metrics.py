@@ -12,6 +12,7 @@ from harness.certificate import make_certificate
 from harness.daemon import Daemon
 from harness.host import GIB, MIB, ROOT, TRACKER, Host, until
 from harness.prometheus import Prometheus, parse, program
+from harness.receiver import Receiver
 from harness.schema import conform
 from harness.standin import DRAM, L1, LOCAL, REMOTE, Job, tracked
 from harness.sysfs import Driver
@@ -19,6 +20,14 @@ from harness.sysfs import Driver
 DEPLOY = ROOT / "deploy"
 USER = pwd.getpwuid(os.getuid()).pw_name
 BANKS = 12
+# The panels for which three idle stand-in jobs give no series.
+SOMETIMES_EMPTY = (
+    "Time until exhausted",
+    "DRAM by pod",
+    "Least L1 margin per core",
+    "Failed reads from outside",
+    "Age of stale figures",
+)
 ADDED_BY_SCRAPES = {"job", "instance", "pod", "namespace", "container", "node", "service", "endpoint"}
 IN_POD = {"POD_NAME": "serve-0", "POD_NAMESPACE": "models", "KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 
@@ -33,6 +42,12 @@ def scrape(daemon, query=""):
 
 def values(families, name, **wanted):
     return [value for labels, value in families.get(name, []) if wanted.items() <= labels.items()]
+
+
+def panel_queries():
+    for panel in json.loads((DEPLOY / "grafana/ttmem.json").read_text())["panels"]:
+        query = panel["targets"][0]["expr"]
+        yield panel["title"], query.replace("$instance", ".*").replace("$__rate_interval", "5m")
 
 
 def test_metrics_give_the_status_and_forget_what_is_gone(host):
@@ -94,12 +109,65 @@ def test_metrics_of_a_ttnn_job_are_the_runtimes_own_figures(host):
     assert values(metrics, "ttmem_chip_info", mock="true") == [1, 1]
 
 
+def test_a_hazard_and_a_small_margin_reach_the_rules_the_panels_and_a_webhook(host):
+    source = """
+        from kit import *
+        mesh = open_mesh(trace_region_size=MIB)
+        alloc = allocator(mesh)
+        x = alloc(24 * KIB)
+        def step():
+            return ttnn.add(ttnn.relu(x), x)
+        step()
+        trace, output = capture(mesh, step)
+        late = alloc(24 * KIB)
+        replay(mesh, trace)
+        pause()
+        ttnn.release_trace(mesh, trace)
+        shape = 64, (int(open("margin").read()) - 2 * KIB) // 2
+        ballast = ttnn.empty(shape, ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT, mesh, ttnn.L1_MEMORY_CONFIG)
+        step()
+        pause()
+    """
+    with Receiver() as hook:
+        config = f'[[alert]]\nwhen = "margin"\nhold = "0s"\nwebhook = "{hook.url}"'
+        daemon = Daemon(host, "--listen", "127.0.0.1:0", config=config)
+        targets = [{"targets": [daemon.url.removeprefix("http://")]}]
+        scrapes = [{"job_name": "ttmem", "scrape_interval": "1s", "static_configs": targets}]
+        prometheus = Prometheus(host, {"scrape_configs": scrapes})
+        rules = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())["groups"][0]["rules"]
+        queries = {rule["alert"]: rule["expr"] for rule in rules}
+        queries |= dict(panel_queries())
+
+        def value(name):
+            return max(
+                (float(series["value"][1]) for series in prometheus.query(queries[name])), default=None
+            )
+
+        until(lambda: value("Running jobs that have had a hazard") == 0)
+        job = host.start(*host.mock_job(source))
+        job.hear()
+        for name in ("TtmemHazard", "TtmemJobWithHazard", "Hazards", "Running jobs that have had a hazard"):
+            until(lambda name=name: value(name))
+        host.script(str(int(until(lambda: value("Least L1 margin per core")))), "margin")
+        assert value("TtmemL1MarginSmall") is None and not hook.calls
+
+        job.resume()
+        job.hear()
+        assert until(lambda: value("TtmemL1MarginSmall")) == hook.await_alert("margin")["value"] == 2048
+        assert "left only 2.00 KiB of L1" in hook.await_alert("margin")["text"]
+        job.finish()
+        hook.await_alert("margin", "resolved")
+        until(lambda: value("TtmemJobWithHazard") is None)
+
+
 def test_an_untracked_holder_has_no_figure(host):
     Driver(host.sysroot, "n150")[0].hold(os.getpid())
     metrics = scrape(Daemon(host))
     assert values(metrics, "ttmem_memory_used_bytes", kind="dram") == []
     assert values(metrics, "ttmem_memory_quality", kind="dram", quality="untracked") == [1]
     assert values(metrics, "ttmem_chip_free") == [0]
+    by_source = {labels["source"]: count for labels, count in metrics["ttmem_processes"]}
+    assert by_source == {"ledger": 0, "allocator": 0, "legacy": 0, "counters": 0, "driver": 1}
 
 
 def test_a_jobs_text_stays_inside_its_label(host):
@@ -167,10 +235,8 @@ def test_prometheus_scrapes_three_daemons_and_fleet_gives_their_figures(host):
         (failure,) = seen["failures"]
         assert (failure["instance"], failure["verdict"], failure["count"]) == (instances[1], "too_large", 3)
 
-        dashboard = json.loads((DEPLOY / "grafana/ttmem.json").read_text())
-        for panel in dashboard["panels"]:
-            query = panel["targets"][0]["expr"].replace("$instance", ".*").replace("$__rate_interval", "5m")
-            may_be_empty = panel["title"] in ("Time until exhausted", "DRAM by pod")
+        for title, query in panel_queries():
+            may_be_empty = title in SOMETIMES_EMPTY
             until(lambda query=query, may_be_empty=may_be_empty: prometheus.query(query) or may_be_empty)
 
         daemons[2].kill()

@@ -168,7 +168,7 @@ void Alerts::JudgeAbsent(Watch& watch, Nanos now) {
     Alert& alert = entry->second;
     const bool absent = alert.last_seen < seen_by;
     if (absent) {
-      alert.last.value = condition == Condition::kForecast ? HUGE_VAL : -HUGE_VAL;  // Within any limit.
+      alert.last.value = FiresBelow(condition) ? HUGE_VAL : -HUGE_VAL;  // Within any limit.
       Update(watch, alert, now);
     }
     entry = absent && !alert.trigger.firing() ? watch.alerts.erase(entry) : std::next(entry);

@@ -80,6 +80,13 @@ std::vector<Reading> ReadChips(Condition condition, const Snapshot& snapshot) {
       readings.push_back({key, HealthValue(condition, chip.telemetry), subject});
       continue;
     }
+    if (condition == Condition::kMargin) {
+      const auto& least = chip.footprint.program_buffers.least_margin_bytes_per_core;
+      subject.kind = Kind::kL1;
+      // A chip has none once the jobs that launched on it have gone.
+      readings.push_back({key, least ? static_cast<double>(*least) : HUGE_VAL, subject});
+      continue;
+    }
     for (const Kind kind : kKinds) {
       subject.kind = kind;
       readings.push_back(
@@ -149,6 +156,9 @@ std::string Summary(Condition condition, const Reading& reading) {
                          FormatBytes(static_cast<Bytes>(value)), kind);
     case Condition::kTemperature:
       return fmt::format("{} is at {:.0f}°C", chip, value);
+    case Condition::kMargin:
+      return fmt::format("a launch on {} {} {} of L1 on each core", chip, value < 0 ? "overran" : "left only",
+                         FormatBytes(static_cast<Bytes>(std::abs(value))));
     case Condition::kOffline:
       break;
   }

@@ -4,8 +4,7 @@ namespace ttmem {
 
 bool Trigger::Update(const AlertRule& rule, std::optional<double> value, Nanos now) {
   const double limit = firing_ ? rule.clear : rule.threshold;
-  const bool contrary =
-      value && (rule.condition == Condition::kForecast ? *value < limit : *value > limit) != firing_;
+  const bool contrary = value && (FiresBelow(rule.condition) ? *value < limit : *value > limit) != firing_;
   if (!contrary) {
     contrary_since_.reset();
     return false;

@@ -14,10 +14,11 @@ enum class Condition : uint8_t {
   kLeak,
   kTemperature,
   kOffline,
-  kHazard
+  kHazard,
+  kMargin
 };
-constexpr std::array<std::string_view, 8> kConditionNames = {"usage", "fragmentation", "forecast", "failure",
-                                                             "leak",  "temperature",   "offline",  "hazard"};
+constexpr std::array<std::string_view, 9> kConditionNames = {
+    "usage", "fragmentation", "forecast", "failure", "leak", "temperature", "offline", "hazard", "margin"};
 inline std::string_view Name(Condition condition) { return kConditionNames[static_cast<size_t>(condition)]; }
 
 // It is about something that happens, not about a reading that lasts.
@@ -25,12 +26,17 @@ inline bool IsIncident(Condition condition) {
   return condition == Condition::kFailure || condition == Condition::kHazard;
 }
 
+// It is low values that are bad.
+inline bool FiresBelow(Condition condition) {
+  return condition == Condition::kForecast || condition == Condition::kMargin;
+}
+
 struct AlertRule {
   std::string name;
   Condition condition = Condition::kUsage;
   std::optional<Kind> kind;  // All, if there is none.
   // It fires once a value has been beyond `threshold` for `hold`, and resolves once it has been back within
-  // `clear` for as long. Beyond is above, but for a forecast.
+  // `clear` for as long. Beyond is above, unless FiresBelow().
   double threshold = 0, clear = 0;
   Nanos hold = 0;
 

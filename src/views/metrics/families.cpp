@@ -89,8 +89,12 @@ void AddTelemetry(Families& out, const Labels& of, const Telemetry& now) {
 
 void AddChips(Families& out, const Snapshot& snapshot) {
   std::vector<size_t> holders(snapshot.chips.size());
+  std::vector<std::optional<double>> ages(snapshot.chips.size());
   for (const Process& process : snapshot.processes) {
-    for (const Holding& holding : process.chips) ++holders[holding.chip];
+    for (const Holding& holding : process.chips) {
+      ++holders[holding.chip];
+      ages[holding.chip] = std::max(ages[holding.chip], process.age_seconds);
+    }
   }
   for (size_t place = 0; place < snapshot.chips.size(); ++place) {
     const Chip& chip = snapshot.chips[place];
@@ -105,9 +109,24 @@ void AddChips(Families& out, const Snapshot& snapshot) {
     out.Add("ttmem_chip_info", "", "1, labelled with what the chip is.", facts, 1);
     out.Add("ttmem_chip_processes", "", "Processes that hold the chip.", of, holders[place]);
     out.Add("ttmem_chip_free", "", "1 if a new job could have the chip to itself.", of, Scaled(chip.free));
+    out.Add("ttmem_memory_age_seconds", "s", "How old the figures are, while a holder cannot be read.", of,
+            ages[place]);
     AddMemory(out, of, chip);
     AddTelemetry(out, of, chip.telemetry);
   }
+}
+
+void AddProcesses(Families& out, const Snapshot& snapshot) {
+  const std::vector<Process>& processes = snapshot.processes;
+  for (const SourceDescription& source : kSourceTypes) {
+    out.Add("ttmem_processes", "", "Processes, by where their figures come from.",
+            With({}, "source", source.name),
+            std::count_if(processes.begin(), processes.end(),
+                          [&](const Process& process) { return Name(process.source) == source.name; }));
+  }
+  out.Add("ttmem_processes_with_hazards", "", "Running processes that are known to have had a hazard.", {},
+          std::count_if(processes.begin(), processes.end(),
+                        [](const Process& process) { return process.hazard_count > 0u; }));
 }
 
 // What a group of processes holds, over all chips.
@@ -195,6 +214,7 @@ std::vector<MetricFamily> MetricFamilies(const Snapshot& snapshot, bool by_proce
   out.Add("ttmem_notices", "", "Things that the daemon cannot see; its status names them.", {},
           snapshot.notices.size());
   AddChips(out, snapshot);
+  AddProcesses(out, snapshot);
   AddShares(out, snapshot, by_process);
   for (const Gpu& gpu : snapshot.gpus) AddGpu(out, gpu);
   for (const auto& [counter, count] : snapshot.counters) AddCounter(out, counter, count);
