@@ -26,7 +26,7 @@ size_t LeadingHostFlags(const std::vector<std::string>& words) {
   size_t count = 0;
   while (count < words.size()) {
     const std::string flag = words[count].substr(0, words[count].find('='));
-    if (flag != "--host" && flag != "--token-file" && flag != "--ca-file") break;
+    if (flag != "--host" && !EndpointFlags::IsCompanion(flag)) break;
     count += flag == words[count] ? 2 : 1;
   }
   return std::min(count, words.size());

@@ -83,6 +83,12 @@ Only \-\-refresh reads a bare number as milliseconds.
 1 tracks a Python that has the package ttmem, and its subprocesses.
 0 in the first switches all tracking off.
 .TP
+.B TTMEM_CLUSTER
+The default of --cluster, for ttmem wait.
+.TP
+.B TTMEM_CONFIG
+The default of --config, for ttmem daemon.
+.TP
 .B TTMEM_DIR
 Where jobs keep their ledgers; by default /dev/shm.
 .TP

@@ -68,8 +68,8 @@ TTMEM_FIELDS(Telemetry, state, age_seconds, temperature_celsius, temperature_lim
 TTMEM_FIELDS(HostMappings, pinned_bytes, dma_buffer_bytes, tlb_windows, complete);
 TTMEM_FIELDS(GpuProcess, identity, used_bytes);
 TTMEM_FIELDS(Gpu, index, id, name, used_bytes, capacity_bytes, temperature_celsius, power_watts, processes);
-TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, pci_address, remote, mock, simulated, free,
-             footprint, telemetry, exhausted_in_seconds);
+TTMEM_FIELDS(Chip, id, key, index, device, gateway, arch, board, board_id, pci_address, remote, mock,
+             simulated, free, footprint, telemetry, exhausted_in_seconds);
 TTMEM_FIELDS(Holding, chip, footprint, mappings);
 TTMEM_FIELDS(Process, identity, source, job_id, started_unix, failure_count, chips, hazard_count,
              age_seconds);

@@ -13,7 +13,7 @@ namespace ttmem {
 namespace {
 
 constexpr Nanos kProbeTimeout = 3 * kSecond, kAnswerTimeout = 60 * kSecond;
-constexpr size_t kLargestAnswer = size_t{2} << 30, kLongestRefusal = 300;
+constexpr size_t kLargestAnswer = size_t{2} << 30;
 constexpr int kAttempts = 50;
 constexpr useconds_t kRestMicroseconds = 100'000;
 
@@ -30,8 +30,7 @@ HttpAnswer AskSocket(const std::string& socket_path, const std::string& path, Na
 HttpAnswer AskOther(const Endpoint& daemon, const std::string& path) {
   HttpAnswer answer = daemon.Get(path);
   if (answer.status != 200) {
-    answer.body = fmt::format("{} answered {}: {}", daemon.name(), answer.status,
-                              Shorten(Printable(Trim(answer.body)), kLongestRefusal));
+    answer.body = fmt::format("{} answered {}{}", daemon.name(), answer.status, daemon.Quote(answer));
   } else if (answer.content_type != "application/json") {
     throw Error(daemon.name() + " does not answer as a ttmem daemon does; check the URL");
   }

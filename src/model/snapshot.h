@@ -17,6 +17,7 @@ struct Chip {
   std::optional<int32_t> device;
   std::string gateway;  // Of a remote chip, the id of the PCIe chip that it is reached through.
   std::string arch, board, pci_address;
+  std::string board_id;  // In hex; empty if unknown. The chips of a board share it.
   bool remote = false, mock = false;
   bool simulated = false;    // It is `mock` too.
   std::optional<bool> free;  // Whether a new job could have it to itself.
@@ -25,6 +26,8 @@ struct Chip {
   // The forecast: null unless use of that kind keeps growing. Only a monitor that has watched a while knows.
   PerKind<std::optional<double>> exhausted_in_seconds;
 
+  // It has told what it is, even if that is a board that ttmem does not know.
+  bool identified() const { return !board.empty() || !board_id.empty(); }
   std::string name() const { return remote ? id + "R" : id; }
   // As a user may write it.
   bool IsNamed(const std::string& word) const {

@@ -32,6 +32,7 @@ void Absorb(ChipSighting& chip, const ChipSighting& more) {
   fill(chip.pci_address, more.pci_address);
   fill(chip.arch, more.arch);
   fill(chip.board, more.board);
+  fill(chip.board_id, more.board_id);
   fill(chip.remote, more.remote);
   fill(chip.listed_by_driver, more.listed_by_driver);
   if (more.listed_by_driver && more.device)

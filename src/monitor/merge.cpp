@@ -1,5 +1,6 @@
 #include "monitor/merge.h"
 
+#include <fmt/core.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -85,6 +86,7 @@ Chip MakeChip(const ChipSighting& seen) {
             .simulated = seen.simulated,
             .telemetry = seen.telemetry.value_or(Telemetry())};
   chip.id = ChipId(seen.unique_id, seen.pci_address, seen.device.value_or(chip.index));
+  if (seen.board_id) chip.board_id = fmt::format("{:016x}", *seen.board_id);
   chip.key = seen.mock ? seen.key : chip.id;
   if (seen.gateway_unique_id) chip.gateway = ChipId(seen.gateway_unique_id, "", 0);
   return chip;
@@ -123,7 +125,7 @@ std::optional<bool> IsIdle(const Chip& chip, bool held) {
       !chip.remote && !read.current() && (read.age_seconds || read.state != TelemetryState::kUnavailable);
   if (held || chip.mock || silent) return false;
   const std::optional<Bytes>& used = chip.footprint.memory[Kind::kDram].used_bytes;
-  if (!used || chip.board.empty()) return std::nullopt;  // Until its first reading it has not even a board.
+  if (!used || !chip.identified()) return std::nullopt;
   return *used == 0;
 }
 

@@ -23,6 +23,7 @@ struct ChipSighting {
   // Of all processes that know the chip by that key, where the source has followed them.
   std::optional<PerKind<Bounds>> peaks;
   std::optional<Telemetry> telemetry;
+  std::optional<uint64_t> board_id;
 };
 
 struct Observation {

@@ -19,8 +19,8 @@ def tracked(variant="whole"):
 class Job:
     """A running job with an open mesh. Calling it runs one command and returns the answer."""
 
-    def __init__(self, host, chips=(LOCAL,), env=None, program=JOB):
-        self.process = host.start(program, env=tracked() if env is None else env)
+    def __init__(self, host, chips=(LOCAL,), env=None, program=JOB, prefix=()):
+        self.process = host.start(*prefix, program, env=tracked() if env is None else env)
         self.pid = self("open", *chips)["pid"]
 
     def __call__(self, *words):

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "client/secrets.h"
 #include "host/daemon_host.h"
 #include "server/config/config_table.h"
 #include "server/config/push_config.h"
@@ -127,11 +128,7 @@ DaemonConfig LoadConfig(const std::string& path) {
 }
 
 std::string ReadToken(const std::string& path) {
-  const std::optional<std::string> text = ReadFile(path, kLargestFile);
-  if (!text) throw SystemError("cannot read " + path);
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string_view token =
-      Trim(std::string_view(*text).substr(text->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0));
+  std::string token = ReadSecretFile(path);
   const bool visible =
       std::all_of(token.begin(), token.end(), [](char each) { return each > ' ' && each <= '~'; });
   if (!visible || token.size() < kShortestToken || token.size() > kLongestToken) {
@@ -139,7 +136,7 @@ std::string ReadToken(const std::string& path) {
         fmt::format("{} must hold one word of {} to {} ASCII characters; 'openssl rand -hex 32' makes one",
                     path, kShortestToken, kLongestToken));
   }
-  return std::string(token);
+  return token;
 }
 
 void Settle(DaemonConfig& config) {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "client/http.h"
+#include "client/secrets.h"
 
 namespace ttmem {
 namespace {
@@ -32,13 +32,14 @@ void ReadEndpoint(ConfigTable& table, const std::string& url_key, PushTarget& en
   });
   std::vector<std::string> headers;
   table.List("headers", headers);
-  for (const std::string& header : headers) {
-    const size_t colon = header.find(':');
-    if (colon == 0 || colon == std::string::npos || header.find(' ') < colon || Printable(header) != header) {
-      table.Fail("headers", "each must be one line of the form \"Name: value\"");
-    }
-    endpoint.headers.emplace_back(header.substr(0, colon), Trim(std::string_view(header).substr(colon + 1)));
+  for (const std::string& line : headers) {
+    const std::optional<HttpHeader> header = ParseHeader(line);
+    if (!header) table.Fail("headers", "each must be one line of the form \"Name: value\"");
+    endpoint.headers.push_back(*header);
   }
+  table.Text("headers_file", [&](const std::string& path) {
+    for (HttpHeader& header : ReadHeaders(path)) endpoint.headers.push_back(std::move(header));
+  });
 }
 
 Condition ParseCondition(const std::string& name) {
@@ -75,6 +76,11 @@ void ReadLevels(ConfigTable& table, AlertRule& rule) {
       text("clear", rule.clear, rule.threshold / 2, ParseBytes);
       if (rule.clear > rule.threshold) table.Fail("clear", "must be no larger than above");
       return;
+    case Condition::kMargin:
+      text("below", rule.threshold, 4 << 10, ParseBytes);
+      text("clear", rule.clear, rule.threshold, ParseBytes);
+      if (rule.clear < rule.threshold) table.Fail("clear", "must be at least as large as below");
+      return;
     case Condition::kFailure:
     case Condition::kHazard:
     case Condition::kOffline:
@@ -107,7 +113,8 @@ void ReadAlert(ConfigTable& table, std::vector<AlertRule>& rules) {
   if (std::any_of(rules.begin(), rules.end(), [&](auto& other) { return other.name == rule.name; })) {
     table.Fail("name", "an earlier alert is also called '" + Printable(rule.name) + "'");
   }
-  if (rule.condition != Condition::kTemperature && rule.condition != Condition::kOffline) {
+  if (rule.condition != Condition::kTemperature && rule.condition != Condition::kOffline &&
+      rule.condition != Condition::kMargin) {
     table.Text("kind", [&](const std::string& name) { rule.kind = ParseKind(name); });
   }
   ReadLevels(table, rule);
