@@ -975,6 +975,7 @@ components:
       properties:
         id: {type: string}
         key: {type: string, description: "The id, or `ID@JOB` for a mock chip. Join by this."}
+        name: {type: string, description: "The id, with R for a remote chip."}
         samples:
           type: array
           items: {$ref: "#/components/schemas/Sample"}
@@ -996,6 +997,9 @@ components:
       properties:
         job: {type: string}
         time: {type: number, description: The same as `last_time`.}
+        verdict:
+          description: Null if version 0.1.0 recorded it.
+          oneOf: [{$ref: "#/components/schemas/Verdict"}, {type: "null"}]
         cause:
           description: What the runtime refused.
           enum: [out_of_memory, l1_clash, program_too_large, trace_region, trace_overlap, kernel_config, l1_refused, other]

@@ -312,6 +312,7 @@ class Sample(TypedDict):
 class PastChip(TypedDict):
     id: str
     key: str
+    name: str
     samples: list[Sample]
 
 
@@ -327,6 +328,7 @@ class PastJob(JobEnded):
 class PastFailure(Identity, Refused):
     job: str
     time: float
+    verdict: Verdict | None
     cause: Literal[
         "out_of_memory",
         "l1_clash",

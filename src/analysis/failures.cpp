@@ -13,6 +13,13 @@ std::optional<Bytes> Excess(Bytes amount, Bytes limit) {
   return amount > limit ? std::optional(amount - limit) : std::nullopt;
 }
 
+Explanation Unexplained(const Job& job, const Failure& failure) {
+  Explanation e{.job = &job, .failure = &failure};
+  if (failure.pool && !job.pools[*failure.pool].opaque) e.pool = &job.pools[*failure.pool];
+  if (failure.requested_bytes_per_bank != 0) e.requested = failure.requested_bytes_per_bank;
+  return e;
+}
+
 void MeasurePool(Explanation& e) {
   const Range range = UsableRange(e);
   e.capacity = range.size();
@@ -22,7 +29,7 @@ void MeasurePool(Explanation& e) {
   e.largest_free = space.largest;
 }
 
-void ExplainOutOfMemory(Explanation& e) {
+void JudgeOutOfMemory(Explanation& e) {
   if (e.pool == nullptr || !e.requested) return;
   MeasurePool(e);
   const std::pair<Verdict, std::optional<Bytes>> limits[] = {
@@ -31,7 +38,6 @@ void ExplainOutOfMemory(Explanation& e) {
     if (!limit || *e.requested <= *limit) continue;
     e.verdict = verdict;
     e.short_by = *e.requested - *limit;
-    if (verdict != Verdict::kTooLarge) FindBlockersOfRequest(e);
     return;
   }
   // By what we know it fits, so the runtime had a reason that we cannot see: the verdict stays "other".
@@ -168,16 +174,22 @@ Range UsableRange(const Explanation& e) {
   return {std::max(range.begin, e.failure->address_limit), range.end};
 }
 
+Verdict VerdictOf(const Job& job, const Failure& failure) {
+  if (failure.cause != FailureCause::kOutOfMemory) return Explain(job, failure).verdict;
+  Explanation e = Unexplained(job, failure);
+  JudgeOutOfMemory(e);
+  return e.verdict;
+}
+
 Explanation Explain(const Job& job, const Failure& failure, const Grouping& grouping) {
-  Explanation e{.job = &job, .failure = &failure};
-  if (failure.pool && !job.pools[*failure.pool].opaque) e.pool = &job.pools[*failure.pool];
-  if (failure.requested_bytes_per_bank != 0) e.requested = failure.requested_bytes_per_bank;
+  Explanation e = Unexplained(job, failure);
   e.holders = GroupBySite(job, failure.buffers, grouping);
   std::ranges::copy_if(failure.buffers, std::back_inserter(e.own),
                        [&](const Buffer& buffer) { return IsTheCalls(e, buffer); });
   switch (failure.cause) {
     case FailureCause::kOutOfMemory:
-      ExplainOutOfMemory(e);
+      JudgeOutOfMemory(e);
+      if (e.verdict == Verdict::kFull || e.verdict == Verdict::kFragmented) FindBlockersOfRequest(e);
       break;
     case FailureCause::kL1Clash:
       ExplainClash(e);

@@ -69,6 +69,7 @@ Range PoolRange(const Explanation& e);
 Range UsableRange(const Explanation& e);
 
 Explanation Explain(const Job& job, const Failure& failure, const Grouping& grouping = {});
+Verdict VerdictOf(const Job& job, const Failure& failure);  // Far quicker, where a pool has many buffers.
 // Of all its jobs, oldest first.
 std::vector<Explanation> ExplainFailures(const Run& run, const Grouping& grouping = {});
 

@@ -40,6 +40,7 @@ class History : public HostCommand {
     for (const Chip& chip : host.TakeSnapshot().chips) {
       if (chip.IsNamed(chip_)) return std::exchange(chip_, chip.key) != chip.key;
     }
+    if (chip_.ends_with('R')) return !(chip_ = chip_.substr(0, chip_.size() - 1)).empty();
     Warn("there is no chip '" + chip_ + "', now or in that period; 'ttmem -L' lists the chips");
     return false;
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/failures.h"
+#include "analysis/past.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -144,7 +145,7 @@ Later<Past> SearchPast(const Monitor* unrecorded, const Viewer& viewer, HistoryQ
     } else {
       past = HistoryReader().Query(query);
     }
-    ForEachReadable(readings, [&](const Job& job) { past.Add(job, query.limit); });
+    ForEachReadable(readings, [&](const Job& job) { AddToPast(past, job, query.limit); });
     std::erase_if(past.failures,
                   [&](const PastFailure& failure) { return !viewer.MaySee(failure.identity); });
     past.more_failures = past.more_failures && (viewer.sees_all || viewer.uid);

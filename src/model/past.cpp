@@ -1,19 +1,6 @@
 #include "model/past.h"
 
 namespace ttmem {
-namespace {
-
-// Newest first. Returns whether one had to go.
-template <typename Entry>
-bool Insert(std::vector<Entry>& list, Entry entry, Nanos Entry::* time, size_t limit) {
-  const auto place = std::ranges::upper_bound(list, entry.*time, std::greater(), time);
-  list.insert(place, std::move(entry));
-  if (list.size() <= limit) return false;
-  list.pop_back();
-  return true;
-}
-
-}  // namespace
 
 void Raise(Sample& highest, const Sample& other) {  // Unknown is below every value.
   for (const Kind kind : kKinds)
@@ -21,54 +8,6 @@ void Raise(Sample& highest, const Sample& other) {  // Unknown is below every va
   highest.temperature_celsius = std::max(highest.temperature_celsius, other.temperature_celsius);
   highest.power_watts = std::max(highest.power_watts, other.power_watts);
   highest.aiclk_mhz = std::max(highest.aiclk_mhz, other.aiclk_mhz);
-}
-
-PastJob ToPast(const Job& job) {
-  PastJob past{.id = job.id,
-               .identity = job.identity,
-               .state = job.state,
-               .started_unix = job.started_unix,
-               .ended_unix = job.Unix(job.as_of),
-               .chip_count = static_cast<uint32_t>(job.chips.size()),
-               .failure_count = FailureCount(job),
-               .unlisted_failures = job.losses.dropped_failures};
-  for (const Footprint& footprint : job.footprints) {
-    for (const Kind kind : kKinds)
-      past.peak_bytes[kind] = std::max(past.peak_bytes[kind], footprint.memory[kind].peak_bytes);
-  }
-  return past;
-}
-
-PastFailure ToPast(const Job& job, const Failure& failure) {
-  const Site& site = job.SiteOf(failure.facts);
-  const Frame* const frame = UserFrame(site);
-  return {.job_id = job.id,
-          .identity = job.identity,
-          .unix_time = job.Unix(std::max(failure.time, failure.last_time)),
-          .cause = failure.cause,
-          .kind = failure.kind,
-          .requested_bytes_per_bank = failure.requested_bytes_per_bank,
-          .count = failure.count,
-          .survived = failure.survived,
-          .site = frame != nullptr ? std::optional(Frame{frame->file, frame->line, frame->function})
-                                   : std::nullopt,
-          .scope = site.scope};
-}
-
-void Past::Add(const Job& job, size_t limit) {
-  const auto in_period = [&](Nanos time) { return since_unix <= time && time <= until_unix; };
-  if (job.state != JobState::kRunning && in_period(job.Unix(job.as_of)) &&
-      std::ranges::count(jobs, job.id, &PastJob::id) == 0) {
-    more_jobs = Insert(jobs, ToPast(job), &PastJob::ended_unix, limit) || more_jobs;
-  }
-  for (const Failure& failure : job.failures) {
-    PastFailure past = ToPast(job, failure);
-    const auto same = [&](const PastFailure& known) {
-      return known.job_id == job.id && known.unix_time == past.unix_time;
-    };
-    if (in_period(past.unix_time) && std::ranges::none_of(failures, same))
-      more_failures = Insert(failures, std::move(past), &PastFailure::unix_time, limit) || more_failures;
-  }
 }
 
 }  // namespace ttmem

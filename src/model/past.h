@@ -19,6 +19,7 @@ void Raise(Sample& highest, const Sample& other);
 struct ChipPast {
   std::string id, key;          // As of a Chip.
   std::vector<Sample> samples;  // Oldest first. An interval in which nobody looked has none.
+  bool remote = false;
 };
 
 struct PastJob {
@@ -37,6 +38,7 @@ struct PastFailure {
   Identity identity;
   Nanos unix_time = 0;  // Of its last repeat.
   FailureCause cause = FailureCause::kOther;
+  std::string verdict;  // Its name. Empty if the history that recorded it kept none.
   Kind kind = Kind::kDram;
   Bytes requested_bytes_per_bank = 0;
   uint64_t count = 1;
@@ -44,10 +46,6 @@ struct PastFailure {
   std::optional<Frame> site;
   std::string scope;  // Of the site; empty if it has none.
 };
-
-// How the history lists them.
-PastJob ToPast(const Job& job);
-PastFailure ToPast(const Job& job, const Failure& failure);
 
 struct Past {
   Nanos since_unix = 0, until_unix = 0;
@@ -57,9 +55,6 @@ struct Past {
   std::vector<PastFailure> failures;
   bool more_jobs = false, more_failures = false;  // The query's limit left older ones out.
   std::vector<std::string> notices;               // Which jobs are missing, and why.
-
-  // Lists a job and its failures, if they are of the period and not there yet, up to `limit` of each.
-  void Add(const Job& job, size_t limit);
 };
 
 }  // namespace ttmem

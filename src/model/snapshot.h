@@ -8,6 +8,8 @@
 
 namespace ttmem {
 
+inline std::string ChipName(const std::string& id, bool remote) { return remote ? id + "R" : id; }
+
 struct Chip {
   std::string id;  // UMD's unique id in lower-case hex; the PCI address or "device-N" if that is unknown.
   // What to join by, over time too: the id, or "id@job" for a mock chip, since two jobs may have the same
@@ -28,7 +30,7 @@ struct Chip {
 
   // It has told what it is, even if that is a board that ttmem does not know.
   bool identified() const { return !board.empty() || !board_id.empty(); }
-  std::string name() const { return remote ? id + "R" : id; }
+  std::string name() const { return ChipName(id, remote); }
   // As a user may write it.
   bool IsNamed(const std::string& word) const {
     return word == std::to_string(index) || word == id || word == name() ||

@@ -1,1 +1,1 @@
-ttmem_library(store USES ttmem_codec ttmem_model SQLite::SQLite3 spdlog::spdlog)
+ttmem_library(store USES ttmem_analysis ttmem_codec ttmem_model SQLite::SQLite3 spdlog::spdlog)

@@ -41,6 +41,8 @@ CREATE TABLE losses(loss INTEGER NOT NULL, uid INTEGER NOT NULL, user TEXT NOT N
                     time INTEGER NOT NULL, PRIMARY KEY(loss, uid));
 CREATE TABLE counted(id TEXT PRIMARY KEY, loss INTEGER NOT NULL);
 ALTER TABLE failures ADD COLUMN first_time INTEGER;
+ALTER TABLE failures ADD COLUMN verdict TEXT;
+CREATE TABLE remote_chips(id TEXT PRIMARY KEY);
 INSERT INTO shares SELECT id, coalesce(uid, -1), length(CAST(record AS BLOB)), '' FROM jobs ORDER BY ended;
 UPDATE jobs SET failure_count = failure_count + json_extract(record, '$.losses.dropped_failures')
   WHERE failure_count > 0 AND iif(json_valid(record), json_extract(record, '$.losses.dropped_failures'), 0) > 0;

@@ -90,6 +90,9 @@ void ReadSamples(const Database& database, const HistoryQuery& query, Past& past
   }
   for (auto& [key, samples] : chips)
     past.chips.push_back({key.substr(0, key.find('@')), key, std::move(samples)});
+  if (database.version() == 1) return;
+  Statement remote(database, "SELECT 1 FROM remote_chips WHERE id = ?");
+  for (ChipPast& chip : past.chips) chip.remote = remote.Bind(chip.id).Next();
 }
 
 void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
@@ -119,9 +122,9 @@ void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
 void ReadFailures(const Database& database, const HistoryQuery& query, Past& past) {
   Statement rows(database,
                  fmt::format("SELECT {}, time, cause, kind, requested_bytes_per_bank, count, survived, "
-                             "file, line, function, scope FROM failures JOIN jobs ON id = job "
+                             "file, line, function, scope, {} FROM failures JOIN jobs ON id = job "
                              "WHERE time BETWEEN ?1 AND ?2 AND (?3 IS NULL OR uid = ?3) ORDER BY time DESC",
-                             IdentityColumns(database)));
+                             IdentityColumns(database), database.version() > 1 ? "verdict" : "NULL"));
   rows.Bind(past.since_unix, past.until_unix, query.failures_of);
   while (rows.Next()) {
     past.more_failures = past.failures.size() == query.limit;
@@ -130,6 +133,7 @@ void ReadFailures(const Database& database, const HistoryQuery& query, Past& pas
                            .identity = ReadIdentity(rows),
                            .unix_time = rows.Integer(kAfterIdentity),
                            .cause = ReadEnum(database, rows.Integer(kAfterIdentity + 1), kLastFailureCause),
+                           .verdict = std::string(rows.Text(kAfterIdentity + 10)),
                            .kind = ReadEnum(database, rows.Integer(kAfterIdentity + 2), Kind::kTrace),
                            .requested_bytes_per_bank = static_cast<Bytes>(rows.Integer(kAfterIdentity + 3)),
                            .count = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 4)),

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <mutex>
 
+#include "analysis/past.h"
 #include "store/brief_record.h"
 #include "store/draft.h"
 #include "store/history.h"
@@ -88,7 +89,7 @@ void WriteFailures(const Database& database, const Job& job) {
   Statement remove(database, "DELETE FROM failures WHERE job = ? AND (first_time = ? OR first_time IS NULL)");
   for (const Failure& failure : job.failures) remove.Run(job.id, failure.time);
 
-  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  Statement insert(database, "INSERT INTO failures VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   for (const Failure& failure : job.failures) {
     const PastFailure past = ToPast(job, failure);
     const auto text = [&](std::string Frame::* field) {
@@ -97,7 +98,7 @@ void WriteFailures(const Database& database, const Job& job) {
     insert.Run(job.id, past.unix_time, static_cast<int>(past.cause), static_cast<int>(past.kind),
                past.requested_bytes_per_bank, past.count, past.survived, text(&Frame::file),
                past.site ? std::optional(past.site->line) : std::nullopt, text(&Frame::function),
-               Listed(past.scope), failure.time);
+               Listed(past.scope), failure.time, past.verdict);
   }
   Statement(database,
             "DELETE FROM failures WHERE rowid IN "
@@ -141,6 +142,9 @@ class HistoryWriter::Impl {
 
   void Record(const Snapshot& snapshot, const std::vector<PerKind<Bytes>>& highs) {
     sampler_.AddReadings(snapshot, highs);
+    for (const Chip& chip : snapshot.chips) {
+      if (chip.remote) remote_chips_.try_emplace(chip.id, false);
+    }
     now_unix_ = snapshot.unix_time;
     if (std::abs(now_unix_ - flushed_unix_) >= kFlushEvery) Flush();  // The wall clock can be set back.
   }
@@ -162,7 +166,11 @@ class HistoryWriter::Impl {
       }
       if (!upsert_) upsert_.emplace(*database_, UpsertSampleSql());
       WriteSamples(*upsert_, samples);
+      for (const auto& [id, saved] : remote_chips_) {
+        if (!saved) Statement(*database_, "INSERT OR IGNORE INTO remote_chips VALUES(?)").Run(id);
+      }
     });
+    for (auto& [id, saved] : remote_chips_) saved = written;
     if (written) return Resume();
     lost_samples_ += samples.size();
   }
@@ -240,6 +248,7 @@ class HistoryWriter::Impl {
   std::unique_ptr<Database> database_;
   std::optional<Statement> upsert_;
   HistorySampler sampler_;
+  std::map<std::string, bool> remote_chips_;  // By id: whether the file has it.
   Nanos now_unix_ = 0, flushed_unix_ = 0, tidied_unix_ = 0, expired_unix_ = 0;
   std::atomic<uint64_t> lost_samples_ = 0, lost_jobs_ = 0, evicted_jobs_ = 0, unrecorded_jobs_ = 0;
   mutable std::mutex mutex_;  // Guards the next.

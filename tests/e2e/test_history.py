@@ -36,6 +36,12 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     (ended,), (failure,) = served["jobs"], served["failures"]
     assert (ended["pid"], ended["state"], ended["peak_bytes"]["dram"]) == (job.pid, "killed", peak)
     assert (failure["job"], failure["cause"], failure["kind"]) == (ended["job"], "out_of_memory", "dram")
+    assert failure["verdict"] == host.json("why", ended["job"])["failures"][0]["verdict"]
+    assert f" {failure['verdict']} " in host.ttmem("history").stdout
+    assert [chip["name"] for chip in served["chips"]] == [
+        chip["id"] + "R" * (chip["id"] != standin.LOCAL) for chip in served["chips"]
+    ]
+    assert len(served["chips"]) == 2
 
     daemon.stop()
     for ledger in host.ledgers.iterdir():

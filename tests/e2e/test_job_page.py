@@ -101,8 +101,11 @@ def check_advice(host, page):
 
 
 def check_l1_and_traces(host, page):
-    shown = [point(page, ".address-map", 0.993, y / 50).inner_text() for y in range(1, 50)]
-    assert any("Trace 0" in text and "writes here for" in text for text in shown)
+    (hazard,) = host.json("report", "run.ttmem")["hazards"]
+    page.goto(
+        f"{page.url}&from=167.5&low={hazard['address']}&high={hazard['address'] + 4 * hazard['bytes_per_bank']}&to=1000"
+    )
+    expect(point(page, ".address-map", 0.3, 0.9)).to_contain_text("Trace 0writes here for")
     expect(page.locator(".map-hint")).to_contain_text("Hazards have a red frame")
 
     least = host.json("ops", "run.ttmem")["l1_margin"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 
 import pytest
 from harness.host import TTMEM
@@ -75,3 +76,22 @@ def test_tab_completes(host, name):
         terminal.press("C-u", typed, "Tab", mark)
         (line,) = [line for line in terminal.wait(mark).splitlines() if mark in line]
         assert line.split(mark)[0].rstrip() == f"ready:{typed.rpartition(' ')[0]} {completed}"
+
+
+def test_a_flag_has_one_meaning(host):
+    """The exceptions are those of 0.1.0, whose help shows them."""
+    names = re.findall(r"^  (\w+) ", host.ttmem("--help").stdout, re.MULTILINE)
+    meanings = defaultdict(set)
+    for name in names:
+        for short, long in re.findall(
+            r"^ +(?:(-\w), )?(--[\w-]+)", host.ttmem("help", name).stdout, re.MULTILINE
+        ):
+            meanings[short].add(long)
+            meanings[long].add(short)
+    del meanings[""]
+    assert {flag: others for flag, others in meanings.items() if len(others) > 1} == {
+        "-f": {"--filter", "--format"},
+        "-n": {"--chips", "--rows"},
+        "-q": {"--details", "--quiet"},
+        "--format": {"", "-f"},
+    }

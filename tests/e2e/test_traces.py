@@ -123,6 +123,10 @@ def test_each_view_shows_the_life_of_a_trace(host):
     terminal.wait("Traces 1 live", "12 replays", "(program cache)", "(trace)")
     terminal.press("t")
     terminal.wait("ready", "released", "in capture")
+    terminal.press("o")
+    terminal.wait("MARGIN", f"job.py:{host.line('net')}")
+    terminal.press("u")
+    terminal.wait("MODULE")
     (dram,) = conform(host.json("map", pid, "--kind", "dram"), "Map")["pools"]
     assert {(each["trace"], each["site"]["line"]) for each in dram["traced"]} == {(0, host.line("net"))}
     assert "Each replay writes to these addresses" in host.ttmem("map", pid).stdout

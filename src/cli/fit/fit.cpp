@@ -34,7 +34,7 @@ class FitCommand : public Command {
                "Cluster descriptors, or any of: " + Join(mock::BoardNames(), ", "), true);
     flags.Text("--vary", "NAME=LOW..HIGH[:STEP]", vary_,
                "Find the largest value that fits. It replaces {NAME} in the command, and NAME is set");
-    flags.Text("--timeout", "AGE", timeout_, "Kill a run that takes longer than this, such as 10min");
+    flags.Text("-t,--timeout", "DURATION", timeout_, "Kill a run that takes longer than this, such as 10min");
     flags.Text("--log", "FILE", log_file_, "Keep the job's output here, not in a new temporary file");
     flags.Text("-o,--output", "RUN", run_file_,
                "Keep the run for 'ttmem advise'; with --vary, the largest that fits");

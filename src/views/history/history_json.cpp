@@ -37,6 +37,7 @@ void WritePastFailure(JsonWriter& out, const PastFailure& failure) {
   out.Key("time").Value(Seconds(failure.unix_time));
   out.Key("last_time").Value(Seconds(failure.unix_time));
   out.Key("cause").Value(Name(failure.cause));
+  out.Key("verdict").TextOrNull(failure.verdict);
   out.Key("kind").Value(Name(failure.kind));
   out.Key("requested_bytes_per_bank").Value(failure.requested_bytes_per_bank);
   out.Key("count").Value(failure.count);
@@ -55,6 +56,7 @@ JsonObject HistoryJson(const Past& past) {
     out.Key("chips").Objects(past.chips, [&](const ChipPast& chip) {
       out.Key("id").Value(chip.id);
       out.Key("key").Value(chip.key);
+      out.Key("name").Value(ChipName(chip.id, chip.remote));
       out.Key("samples").Objects(chip.samples, [&](const Sample& sample) { WriteSample(out, sample); });
     });
     out.Key("jobs").Objects(past.jobs, [&](const PastJob& job) { WriteJob(out, job); });

@@ -45,7 +45,8 @@ std::string ChipsText(const Past& past, size_t width) {
     Sample highest;
     for (const Sample& sample : chip.samples) Raise(highest, sample);
     const std::optional<Bytes> dram = highest.used_bytes[Kind::kDram];
-    table.Add({std::ranges::count(past.chips, chip.id, &ChipPast::id) > 1 ? chip.key : chip.id,
+    const bool namesakes = std::ranges::count(past.chips, chip.id, &ChipPast::id) > 1;
+    table.Add({ChipName(chip.id, chip.remote) + (namesakes ? chip.key.substr(chip.id.size()) : ""),
                FormatBytes(dram), FormatBytes(highest.used_bytes[Kind::kL1]),
                Quantity(highest.temperature_celsius, "°C"), Quantity(highest.power_watts, " W"),
                DramChart(chip, past, dram.value_or(0))});
@@ -76,13 +77,14 @@ std::string FailuresText(const Past& past, size_t width) {
     named.push_back(&sites.emplace_back(Site{failure.site ? Stack{*failure.site} : Stack(), failure.scope}));
   TellFilesApart(named);
 
-  Table table({"TIME", "JOB", "?CAUSE", ">?PID", "?USER", "?KIND", ">?COUNT", "?SURVIVED", "~SITE"});
+  Table table({"TIME", "JOB", "?VERDICT", ">?PID", "?USER", "?KIND", ">?COUNT", "?SURVIVED", "~SITE"});
   for (size_t i = 0; i < sites.size(); ++i) {
     const PastFailure& failure = past.failures[i];
     std::string site = failure.site ? std::string(sites[i].frames.front().ShortFile()) : "(unknown)";
     if (failure.site && failure.site->line > 0) site += fmt::format(":{}", failure.site->line);
     if (!failure.scope.empty()) site += " [" + failure.scope + "]";
-    table.Add({FormatTime(failure.unix_time), failure.job_id, std::string(Name(failure.cause)),
+    table.Add({FormatTime(failure.unix_time), failure.job_id,
+               failure.verdict.empty() ? std::string(Name(failure.cause)) : failure.verdict,
                PidText(failure.identity), OrUnknown(failure.identity.user), std::string(Title(failure.kind)),
                std::to_string(failure.count), failure.survived ? "yes" : "no", site});
   }

@@ -55,6 +55,14 @@ std::vector<const Buffer*> BuffersOf(const Job& job, const std::vector<PoolId>& 
   return buffers;
 }
 
+std::string Description(const Job& job, const Buffer& buffer) {
+  const Facts& facts = job.facts[buffer.facts];
+  std::vector<std::string> parts{TensorText(job, buffer, true), facts.label, ShortOp(*facts.op),
+                                 *facts.module};
+  std::erase(parts, "");
+  return Join(parts, "  ");
+}
+
 Cell BytesCell(std::optional<Bytes> bytes) { return {FormatBytes(bytes), bytes}; }
 
 }  // namespace
@@ -132,7 +140,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
           BytesCell(buffer->bytes_per_bank),
           BytesCell(buffer->requested_bytes > 0 ? std::optional(buffer->requested_bytes) : std::nullopt),
           {FormatDuration(age), age},
-          {TensorText(job, *buffer, true) + job.facts[buffer->facts].label}}});
+          {Description(job, *buffer)}}});
   }
   return list;
 }
@@ -216,6 +224,21 @@ std::string TracesSheet(const Job& job, int width) {
   if (job.traces.empty())
     return job.knows_traces ? "It has captured no trace." : "Its tracker cannot see traces.";
   return TracesText(job, {.rows = kMostRows, .width = static_cast<size_t>(width)});
+}
+
+std::string OpsSheet(const Job& job, int width) {
+  if (job.ops.empty()) return job.knows_launches ? "It has launched no op." : "Its launches cannot be seen.";
+  const Run run{.jobs = {job}};
+  return OpsText(SelectOps(run, {.fold_layers = true}),
+                 {.rows = kMostRows, .width = static_cast<size_t>(width)});
+}
+
+std::string ModulesSheet(const Job& job, int width) {
+  const Run run{.jobs = {job}};
+  const Groups groups = GroupBuffers(run, SelectBuffers(AtEnd(run)), {}, GroupKey::kModule);
+  const std::string text =
+      GroupsText(groups, "module", {.rows = kMostRows, .width = static_cast<size_t>(width)});
+  return text.empty() ? "It holds no buffer." : text;
 }
 
 }  // namespace ttmem::top

@@ -20,5 +20,7 @@ Lines AddressMaps(const Job& job, const std::vector<PoolId>& pools, const std::s
 Lines TracesLine(const Job& job);
 Lines MarginLine(const Job& job);
 std::string TracesSheet(const Job& job, int width);
+std::string OpsSheet(const Job& job, int width);
+std::string ModulesSheet(const Job& job, int width);
 
 }  // namespace ttmem::top

@@ -22,7 +22,7 @@ constexpr std::string_view kHelpText = R"(
   /                 filter the rows; Enter keeps the filter, Esc clears it
   Tab               the kind of memory in the chips' bars and charts
   m                 the address map of the process
-  t                 the traces of the process
+  o, u, t           its ops with their L1, its modules, its traces
   f                 failures and hazards, explained
   ?                 this help
   q                 quit
@@ -88,6 +88,12 @@ bool Top::Press(Key key) {
       break;
     case 't':
       Open(Sheet::kTraces);
+      break;
+    case 'o':
+      Open(Sheet::kOps);
+      break;
+    case 'u':
+      Open(Sheet::kModules);
       break;
     case kEnter:
     case kRight:
@@ -276,6 +282,8 @@ Lines Top::SheetBody(Size size) {
   }
   std::string text = sheet_ == Sheet::kHelp ? std::string(kHelpText) : failures_.Text();
   if (sheet_ == Sheet::kTraces) text = TracesSheet(*job_, size.width);
+  if (sheet_ == Sheet::kOps) text = OpsSheet(*job_, size.width);
+  if (sheet_ == Sheet::kModules) text = ModulesSheet(*job_, size.width);
   Lines lines = Wrap(text, size.width);
   sheet_top_ = std::clamp(sheet_top_, 0, std::max(Height(lines) - size.height, 0));
   lines.erase(lines.begin(), lines.begin() + sheet_top_);
@@ -317,6 +325,8 @@ Line Top::Hints() const {
   if (level_ > kChips) hint("m", "map");
   hint("f", "failures");
   if (job_ && !job_->traces.empty()) hint("t", "traces");
+  if (job_ && !job_->ops.empty()) hint("o", "ops");
+  if (job_) hint("u", "modules");
   return line;
 }
 

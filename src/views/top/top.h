@@ -21,8 +21,8 @@ class Top {
   // Each lists what lies within the row that is selected in the one before.
   enum Level : uint8_t { kChips, kProcesses, kSites, kBuffers };
   // Covers the list until it is closed.
-  enum class Sheet : uint8_t { kNone, kHelp, kFailures, kMap, kTraces };
-  static bool OfJob(Sheet sheet) { return sheet == Sheet::kMap || sheet == Sheet::kTraces; }
+  enum class Sheet : uint8_t { kNone, kHelp, kFailures, kMap, kTraces, kOps, kModules };
+  static bool OfJob(Sheet sheet) { return sheet >= Sheet::kMap; }
 
   ListState& state() { return states_[level_]; }
   void Descend();

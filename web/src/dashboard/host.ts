@@ -111,7 +111,7 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
   const failed = failures.map((each) => [
     command(each),
     siteLabel(each.site),
-    el("span.verdict", `${each.kind.toUpperCase()}: ${each.cause.replaceAll("_", " ")}`),
+    el("span.verdict", `${each.kind.toUpperCase()}: ${(each.verdict ?? each.cause).replaceAll("_", " ")}`),
     zonedClock(each.last_time),
   ]);
   const ended = jobs.map((each) => [command(each), owner(each), each.state, bytes(each.peak_bytes.dram), zonedClock(each.ended)]);

@@ -37,8 +37,8 @@ export class Samples {
   static joined(history: History | undefined, seen: Samples): Samples {
     const all = new Samples(Math.max(1, history?.chips.length ? history.interval_seconds : 1));
     for (const [id, title] of seen.titles) all.titles.set(id, title);
-    for (const { id, key, samples } of history?.chips ?? []) {
-      if (!all.titles.has(key)) all.titles.set(key, id);
+    for (const { name, key, samples } of history?.chips ?? []) {
+      if (!all.titles.has(key)) all.titles.set(key, name);
       for (const each of samples) all.add(key, each.time, each);
     }
     for (const [time, row] of seen.rows) for (const [id, sample] of row) all.add(id, time, sample);
