@@ -2,10 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable
-from pathlib import Path
 
-from daemons import UNLIMITED, peak_megabytes
+from daemons import SETTLING_SECONDS, UNLIMITED, cpu_percent, peak_megabytes
 from figures import Figure
 from harness.daemon import Daemon
 from harness.host import BUILD, Child, Host
@@ -14,22 +12,6 @@ from harness.sysfs import Driver
 RATE = 100_000
 BURST = 600_000  # The most events in a second that it promises to follow.
 SCRATCH = 16  # The short-lived buffers that a job holds once it has been busy.
-SETTLING_SECONDS = 5  # The daemon samples less often once nothing has moved for four.
-
-
-def cpu_seconds(pid: int) -> float:
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-
-def cpu_percent(pid: int, seconds: float, begin: Callable[[], object] = lambda: None) -> list[float]:
-    samples = []
-    for _ in range(3):
-        before, start = cpu_seconds(pid), time.monotonic()
-        begin()
-        time.sleep(seconds)
-        samples.append(100 * (cpu_seconds(pid) - before) / (time.monotonic() - start))
-    return samples
 
 
 def start_jobs(host: Host, count: int, chips: int, buffers: int) -> list[Child]:

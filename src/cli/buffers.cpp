@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
+#include "host/untracked.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 
@@ -34,6 +35,8 @@ class Buffers : public HostCommand {
     const bool grouped = group_ != "none";
 
     Run run = source_.Load(host);
+    if (grouped || query.min_age > 0 || !query.match.empty() || query.order == BufferQuery::Order::kAge)
+      std::ranges::for_each(run.jobs, RequireTracker);
     const Moment moment = source_.MomentOf(run);
     const BufferSelection selection = SelectBuffers(moment, query, options.grouping);
     if (const std::optional<GroupKey> key = Key()) {

@@ -19,6 +19,7 @@ class Doctor : public Command {
     const Snapshot snapshot = host.TakeSnapshot();
     doctor::Findings findings;
     doctor::CheckHardware(snapshot, findings);
+    doctor::CheckAllocators(findings);
     doctor::CheckUmd(snapshot, findings);
     doctor::CheckLedgerFolder(findings);
     doctor::CheckTracker(findings);

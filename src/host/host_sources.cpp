@@ -10,7 +10,7 @@
 
 namespace ttmem {
 
-void AddHostSources(Monitor& monitor, const HostOptions& options) {
+void AddHostSources(Monitor& monitor, const HostOptions& options, std::shared_ptr<Source> allocators) {
   // Slower readings would show holders late, and faster ones tell nothing new.
   const Nanos interval = std::clamp(options.interval, 100 * kMillisecond, kSecond);
   const Nanos start = Now();
@@ -18,6 +18,7 @@ void AddHostSources(Monitor& monitor, const HostOptions& options) {
   const auto driver = std::make_shared<DriverSource>(DriverOptions{Sysroot(), interval, options.watches});
   driver->AwaitReadings(start + 2 * kSecond);
   monitor.Add(driver);
+  if (allocators) monitor.Add(std::move(allocators));
   monitor.Add(std::make_shared<CounterSource>(LedgerFolder(), driver));
   if (options.remote_chips) {
     const auto umd = std::make_shared<UmdSource>(driver, UmdPython(options.umd_python));

@@ -1,5 +1,6 @@
 #include "host/job_search.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <set>
@@ -8,6 +9,7 @@
 #include "analysis/past.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "sources/identity/identity.h"
 
 namespace ttmem {
 namespace {
@@ -43,17 +45,42 @@ std::vector<Job> Only(Job job) {
   return jobs;
 }
 
-Later<std::vector<Job>> Named(const Monitor& monitor, const Viewer& viewer, const std::string& name) {
+// `live` is what is known of a process that has that name now.
+std::string NotFound(const std::string& name, const AllocatorSource::Answer& live) {
+  const std::optional<int32_t> pid = ParseNumber<int32_t>(name);
+  const std::string missing = (pid ? "no tracked job has had pid " : "there is no job ") + Printable(name);
+  if (!pid || (live.problem.empty() && !StartTicks(*pid)))
+    return missing + ", as far as you may see; 'ttmem' lists those that run, and 'ttmem run' tracks one";
+  return fmt::format("{}{}; 'ttmem attach {}' loads the tracker into a running job", missing,
+                     live.problem.empty() ? "" : ", and its allocator cannot be read: " + live.problem, *pid);
+}
+
+Later<std::vector<Job>> Named(const Monitor& monitor, std::shared_ptr<const AllocatorSource> allocators,
+                              const Viewer& viewer, const std::string& name) {
   const std::optional<int32_t> pid = ParseNumber<int32_t>(name);
   std::optional<JobEntry> best;
   for (const JobEntry& entry : monitor.ListJobs()) {
     const bool matches = entry.id == name || (pid && entry.identity.pid == pid);
     if (matches && (!best || entry.running >= best->running)) best = entry;
   }
-  if (best) viewer.Require(best->identity);
+  if (best && best->running) {
+    viewer.Require(best->identity);
+    allocators.reset();
+  }
   return [=, read = best ? monitor.ReadJob(best->id) : nullptr] {
-    std::string problem = (pid ? "no tracked job has had pid " : "there is no job ") + Printable(name) +
-                          ", as far as you may see; 'ttmem' lists those that run, and 'ttmem run' tracks one";
+    // A process that runs tt-metal now comes before an ended job that had its pid.
+    AllocatorSource::Answer live;
+    std::optional<Refusal> denied;
+    try {
+      if (allocators) live = allocators->Read(name, [&](const Identity& owner) { viewer.Require(owner); });
+    } catch (const Refusal& refusal) {
+      denied = refusal;
+    }
+    if (live.job) return Only(std::move(*live.job));
+    std::string problem = NotFound(name, live);
+    if (live.has_runtime) throw Refusal(Refusal::Why::kNotFound, problem);
+
+    if (best) viewer.Require(best->identity);
     try {
       if (read) return Only(read());
     } catch (const Error& error) {
@@ -62,7 +89,7 @@ Later<std::vector<Job>> Named(const Monitor& monitor, const Viewer& viewer, cons
     std::optional<Job> past = AskHistory([&](HistoryReader& history) {
       return pid && !best ? history.JobByPid(*pid) : history.JobById(best ? best->id : name);
     });
-    if (!past) throw Refusal(Refusal::Why::kNotFound, problem);
+    if (!past) throw denied.value_or(Refusal(Refusal::Why::kNotFound, problem));
     viewer.Require(past->identity);
     return Only(std::move(*past));
   };
@@ -125,8 +152,9 @@ Later<std::vector<Job>> Several(const Monitor& monitor, const Viewer& viewer, bo
 
 }  // namespace
 
-Later<std::vector<Job>> SearchJobs(const Monitor& monitor, const Viewer& viewer, const JobQuery& query) {
-  if (query.which == Which::kNamed) return Named(monitor, viewer, query.name);
+Later<std::vector<Job>> SearchJobs(const Monitor& monitor, std::shared_ptr<const AllocatorSource> allocators,
+                                   const Viewer& viewer, const JobQuery& query) {
+  if (query.which == Which::kNamed) return Named(monitor, std::move(allocators), viewer, query.name);
   if (query.which <= Which::kLatestFailed)
     return Latest(monitor, viewer, query.which == Which::kLatestFailed);
   return Several(monitor, viewer, query.which == Which::kRecentlyFailed);

@@ -7,6 +7,9 @@
 #include "host/job_search.h"
 #include "host/ledger_feed.h"
 #include "host/private_folders.h"
+#include "host/untracked.h"
+#include "sources/allocator/allocator_source.h"
+#include "sources/allocator/rights.h"
 
 namespace ttmem {
 
@@ -15,14 +18,16 @@ struct LocalHost::Folders {
   std::vector<std::string> paths;
 };
 
-LocalHost::LocalHost(HostOptions options, Worker* daemons_worker)
+LocalHost::LocalHost(HostOptions options, Worker* daemons_worker, bool reads_allocators)
     : options_(std::move(options)),
       is_daemons_(daemons_worker != nullptr),
       monitor_({.follow = options_.watches, .worker = daemons_worker}),
+      allocators_(reads_allocators && allocator::IsSwitchedOn() ? std::make_shared<AllocatorSource>()
+                                                                : nullptr),
       private_folders_(std::make_shared<Folders>()) {}
 
 Monitor& LocalHost::monitor() {
-  if (!std::exchange(has_all_sources_, true)) AddHostSources(monitor_, options_);
+  if (!std::exchange(has_all_sources_, true)) AddHostSources(monitor_, options_, allocators_);
   return monitor_;
 }
 
@@ -44,7 +49,7 @@ Snapshot LocalHost::Sample(bool free_blocks) {
 Later<std::vector<Job>> LocalHost::FindJobs(const Viewer& viewer, const JobQuery& query) {
   viewer.RequireKnown();
   monitor_.Poll();
-  return SearchJobs(monitor_, viewer, query);
+  return SearchJobs(monitor_, allocators_, viewer, query);
 }
 
 Later<Past> LocalHost::ReadHistory(const Viewer& viewer, const HistoryQuery& query) {
@@ -56,7 +61,11 @@ Later<std::unique_ptr<EventFeed>> LocalHost::FollowEvents(const Viewer& viewer, 
   viewer.RequireKnown();
   const Later<std::vector<Job>> named = query.job.empty() ? nullptr : FindJobs(viewer, {.name = query.job});
   return [viewer, query = query, named, folders = private_folders_]() mutable {
-    if (named) query.job = named().at(0).id;
+    if (named) {
+      const Job job = std::move(named().at(0));
+      RequireTracker(job);
+      query.job = job.id;
+    }
     return FollowLedgers(viewer, query, [folders] {
       const std::lock_guard lock(folders->mutex);
       return folders->paths;

@@ -5,11 +5,13 @@
 
 namespace ttmem {
 
+class AllocatorSource;
+
 // This machine, as this process reads it.
 class LocalHost : public Host {
  public:
   // A daemon has a worker. It records every job in the history, and looks into containers too.
-  explicit LocalHost(HostOptions options, Worker* daemons_worker = nullptr);
+  explicit LocalHost(HostOptions options, Worker* daemons_worker = nullptr, bool reads_allocators = true);
 
   Nanos Poll() override { return monitor_.Poll(); }
   Snapshot TakeSnapshot(const Viewer& viewer) override { return viewer.Shown(Sample(/*free_blocks=*/true)); }
@@ -28,6 +30,7 @@ class LocalHost : public Host {
   const HostOptions options_;
   const bool is_daemons_;
   Monitor monitor_;
+  std::shared_ptr<AllocatorSource> allocators_;  // Null if they are not read.
   bool has_all_sources_ = false;
   Nanos folders_searched_ = 0;
   // For the feeds, on any thread.

@@ -4,6 +4,17 @@
 namespace ttmem {
 namespace {
 
+// A daemon that watches another folder than ours takes our tracked jobs for untracked ones.
+std::vector<Job> WithOwnLedger(std::vector<Job> jobs, const Viewer& viewer, const JobQuery& query) {
+  if (jobs.size() != 1 || jobs[0].source == SourceType::kLedger || jobs[0].id == query.name) return jobs;
+  try {
+    std::vector<Job> tracked = LocalHost({}, nullptr, /*reads_allocators=*/false).FindJobs(viewer, query)();
+    return tracked.at(0).state == JobState::kRunning ? std::move(tracked) : std::move(jobs);
+  } catch (const Refusal&) {
+    return jobs;
+  }
+}
+
 // This machine: through its daemon while one answers, and alone while none does.
 class NearestHost : public Host {
  public:
@@ -32,7 +43,7 @@ class NearestHost : public Host {
     if (daemon == nullptr) return Alone().FindJobs(viewer, query);
     return [ask = daemon->FindJobs(viewer, query), viewer, query] {
       try {
-        return ask();
+        return WithOwnLedger(ask(), viewer, query);
       } catch (const Error& refusal) {
         try {  // It may watch another folder than ours.
           return LocalHost({}).FindJobs(viewer, query)();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "model/process_kind.h"
 
 namespace ttmem {
 namespace {
@@ -56,7 +57,7 @@ bool Forecaster::Trend::Due(Nanos now) const {
 
 GrowthCause Forecaster::Judge(const Process& process, Kind kind, Nanos span) {
   if (Describe(process.source).source_class == SourceClass::kHolder) return GrowthCause::kNone;
-  if (process.job_id.empty())
+  if (!IsTracked(process))
     return span < kLongestLoad ? GrowthCause::kUnclear : GrowthCause::kLeak;  // No sites.
   Judgement& judgement = judgements_[{process.job_id, kind, std::ilogb(Seconds(span))}];
   if (!judgement.next.valid() && Now() >= judgement.good_until) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "model/process_kind.h"
 #include "monitor/join_chips.h"
 
 namespace ttmem {
@@ -13,15 +14,19 @@ namespace {
 // What a worse source knows of the same process: the other chips that it has open, and its host memory.
 void Supplement(Process& best, const Process& other) {
   if (Describe(other.source).source_class != SourceClass::kHolder) return;
-  const Quality quality =
-      best.chips.empty() ? Quality::kUntracked : best.chips[0].footprint.memory[Kind::kDram].quality;
+  // A process that is read has only its open chips, and its earlier use of the others is unknown.
+  const bool read = IsRead(best);
+  const Quality if_none = read && !best.age_seconds ? Quality::kExact : Quality::kUntracked;
+  const Quality quality = best.chips.empty() ? if_none : best.chips[0].footprint.memory[Kind::kDram].quality;
+  Usage nothing{.used_bytes = 0, .quality = quality, .peak_is_lower_bound = read};
+  if (!read) nothing.peak_bytes = 0;
   for (const Holding& held : other.chips) {
     auto known = std::find_if(best.chips.begin(), best.chips.end(),
                               [&](auto& each) { return each.chip == held.chip; });
     if (known != best.chips.end()) {
       if (held.mappings) known->mappings = held.mappings;
     } else if (Holding& added = best.chips.emplace_back(held); quality != Quality::kUntracked) {
-      added.footprint.memory.fill({.used_bytes = 0, .peak_bytes = 0, .quality = quality});
+      added.footprint.memory.fill(nothing);
     }
   }
 }
@@ -109,6 +114,7 @@ void Complete(Footprint& footprint, const ChipSighting& seen, bool held) {
 // What the source has followed, as far as the holders' own peaks and lives bear it out.
 void SettlePeak(Usage& usage, const std::optional<Bounds>& followed, const std::vector<Stay>& stays,
                 bool stays_known) {
+  usage.peak_is_lower_bound = !stays_known;
   if (!usage.peak_bytes) return;
   const Bytes ceiling = stays_known ? HighestSum(stays) : UINT64_MAX;
   const Bounds sum = followed.value_or(Bounds{0, UINT64_MAX});

@@ -69,7 +69,7 @@ class Daemon {
         socket_(config_.socket, config_.socket_group),
         legacy_socket_(OpenLegacySocket(config_, notices_)),
         host_({.watches = true, .remote_chips = config_.remote_telemetry, .umd_python = config_.umd_python},
-              &loop_.worker()),
+              &loop_.worker(), config_.read_allocators),
         router_(loop_, config_.access, static_cast<double>(config_.queries_per_second)),
         alerts_(config_.alerts, monitor_, loop_),
         recorder_(monitor_, loop_, {.max_bytes = config_.history_max_bytes}, config_.keep_ended_ledgers),

@@ -105,7 +105,9 @@
 
 #define TTMEM_QUEUE "_ZN2tt8tt_metal11distributed20MeshCommandQueueBase"
 #define TTMEM_SYM_ReadShards TTMEM_QUEUE "26enqueue_read_shards_nolockERKSt6vectorINS1_17ShardDataTransferESaIS4_EERKSt10shared_ptrINS1_10MeshBufferEEbS3_INS0_9MemoryPinESaISE_EE"
+#define TTMEM_SYM_ReadShards66 TTMEM_QUEUE "26enqueue_read_shards_nolockERKSt6vectorINS1_17ShardDataTransferESaIS4_EERKSt10shared_ptrINS1_10MeshBufferEEb"
 #define TTMEM_SYM_WriteShards TTMEM_QUEUE "27enqueue_write_shards_nolockERNS1_10MeshBufferERKSt6vectorINS1_17ShardDataTransferESaIS6_EEbPKNS0_12CoreRangeSetE"
+#define TTMEM_SYM_WriteShards66 TTMEM_QUEUE "27enqueue_write_shards_nolockERKSt10shared_ptrINS1_10MeshBufferEERKSt6vectorINS1_17ShardDataTransferESaIS9_EEb"
 #define TTMEM_SYM_ReferenceBuffer "_ZNK2tt8tt_metal11distributed10MeshBuffer20get_reference_bufferEv"
 #define TTMEM_SYM_MeshOfBuffer "_ZNK2tt8tt_metal11distributed10MeshBuffer6deviceEv"
 #define TTMEM_SYM_DeviceOfTensor "_ZNK4ttnn6Tensor6deviceEv"
@@ -223,7 +225,9 @@
   X(MakeView, kInputs, kHooked, "")                                                       \
   X(MakeView75, kInputs, kHooked, "")                                                     \
   X(ReadShards, kUses, kHooked, "enqueue_read_shards_nolock")                             \
+  X(ReadShards66, kUses, kHooked, "enqueue_read_shards_nolock")                           \
   X(WriteShards, kUses, kHooked, "enqueue_write_shards_nolock")                           \
+  X(WriteShards66, kUses, kHooked, "enqueue_write_shards_nolock")                         \
   X(ReferenceBuffer, kUses, kCalled, "MeshBuffer::get_reference_buffer")                  \
   X(MeshOfBuffer, kUses, kCalled, "MeshBuffer::device")                                   \
   X(DeviceOfTensor, kUses, kCalled, "Tensor::device")                                     \

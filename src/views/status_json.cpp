@@ -1,5 +1,7 @@
 #include "views/status_json.h"
 
+#include "model/process_kind.h"
+
 namespace ttmem {
 namespace {
 
@@ -127,7 +129,8 @@ void WriteProcess(JsonWriter& out, const Process& process, const Snapshot& snaps
   out.Key("job").TextOrNull(process.job_id);
   out.Key("started").Value(process.started_unix ? std::optional(Seconds(*process.started_unix))
                                                 : std::nullopt);
-  out.Key("failure_count").Value(process.failure_count);
+  out.Key("age_seconds").Value(process.age_seconds);
+  out.Key("failure_count").Value(IsRead(process) ? std::nullopt : std::optional(process.failure_count));
   out.Key("hazard_count").Value(process.hazard_count);
   out.Key("chips").Array(process.chips, [&](const Holding& holding) {
     out.Object([&] { WriteHolding(out, holding, snapshot.chips[holding.chip]); });

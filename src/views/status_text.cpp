@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/process_kind.h"
 #include "views/table.h"
 #include "views/words.h"
 
@@ -106,6 +107,22 @@ std::string Forecasts(const Snapshot& snapshot) {
   return text;
 }
 
+std::string ReadFromOutside(const Snapshot& snapshot) {
+  std::vector<int32_t> pids;
+  std::string ages;
+  for (const Process& process : snapshot.processes) {
+    if (!IsRead(process)) continue;
+    pids.push_back(process.identity.pid.value_or(0));
+    if (process.age_seconds)
+      ages += fmt::format("The figures of pid {} are {:.1f} s old.\n", pids.back(), *process.age_seconds);
+  }
+  if (pids.empty()) return "";
+  const bool one = pids.size() == 1;
+  return ages + fmt::format("{} {} {} no tracker; 'ttmem attach {}' adds lines, peaks and failures.\n",
+                            one ? "Pid" : "Pids", NumberRanges(pids), one ? "has" : "have",
+                            one ? std::to_string(pids[0]) : "PID");
+}
+
 std::string Legend(const Snapshot& snapshot) {
   std::set<Quality> qualities;
   for (const Chip& chip : snapshot.chips) {
@@ -175,7 +192,7 @@ std::string StatusText(const Snapshot& snapshot, size_t width) {
                             FormatTime(snapshot.unix_time)));
   text += "\n\n" + ChipTable(snapshot, width) + "\n" + ProcessTable(snapshot, width) +
           GpuTables(snapshot.gpus, width);
-  std::string notes = Forecasts(snapshot) + Legend(snapshot);
+  std::string notes = Forecasts(snapshot) + ReadFromOutside(snapshot) + Legend(snapshot);
   for (const std::string& notice : snapshot.notices) notes += Printable(notice) + "\n";
   return notes.empty() ? text : text + "\n" + notes;
 }

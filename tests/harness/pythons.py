@@ -40,6 +40,10 @@ def python_with_umd(release):
     return _python_with(f"tt-umd=={release}", "3.12", CACHE / f"tt-umd-{release}-3.12")
 
 
+def python_with_jax():
+    return _python_with("jax-tt-plugin==0.1.3", "3.12", CACHE / "jax-tt-plugin-0.1.3-3.12")
+
+
 def python_with_resnet(release):
     """With tt-symbiote, which runs Hugging Face's models on ttnn. None without micromamba, for torch."""
     folder = CACHE / f"resnet-{release}"

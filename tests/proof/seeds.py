@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import sqlite3
 import struct
 from pathlib import Path
@@ -114,11 +115,16 @@ def url(_):
     return ["https://collector.example:4318/v1/metrics?x=1", "http://[::1]:9090"]
 
 
+def allocator(_):
+    """Long lists of edits, which the fuzzer would take minutes to grow."""
+    return [random.Random(count).randbytes(6 * count) for count in range(1, 200, 4)]
+
+
 MAKERS = {
     f"{make.__name__}_fuzz": make
     for make in (
         *(job_record, event_block, runtime_text, driver_files, protocol, counter_file),
-        *(reader, ledger_source, cgroup, helper_reply, otlp, target, url),
+        *(allocator, reader, ledger_source, cgroup, helper_reply, otlp, target, url),
     )
 }
 

@@ -18,6 +18,8 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 void CheckHardware(const Snapshot& snapshot, Findings& findings);
+// Whether jobs that have no tracker can be read from outside.
+void CheckAllocators(Findings& findings);
 void CheckUmd(const Snapshot& snapshot, Findings& findings);
 void CheckDaemon(Findings& findings);
 void CheckLedgerFolder(Findings& findings);

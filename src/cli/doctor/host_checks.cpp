@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "cli/doctor/checks.h"
 #include "host/daemon_host.h"
+#include "sources/allocator/rights.h"
 #include "sources/driver/driver_source.h"
 #include "sources/driver/parse.h"
 #include "sources/umd/umd_source.h"
@@ -34,12 +35,12 @@ void CheckHolders(const Snapshot& snapshot, Findings& findings) {
   }
   size_t inexact = 0, unseen = 0;
   for (const Process& process : snapshot.processes) {
-    inexact += process.identity.pid && Describe(process.source).source_class != SourceClass::kReported;
+    inexact += process.identity.pid && Describe(process.source).source_class > SourceClass::kRead;
     unseen += !process.identity.pid;
   }
   if (inexact > 0) {
     findings.push_back({kWarning, "Holders", "no exact figures for " + Counted(inexact, "holder"),
-                        "start jobs with `ttmem run -- COMMAND`"});
+                        "start jobs with `ttmem run -- COMMAND`, or use `ttmem attach PID`"});
   }
   if (unseen > 0) {
     findings.push_back({kWarning, "Holders", "a holder is in another pid namespace",
@@ -81,6 +82,25 @@ void CheckHardware(const Snapshot& snapshot, Findings& findings) {
   if (!snapshot.driver_version.empty()) CheckHolders(snapshot, findings);
   if (!snapshot.gpus.empty())
     findings.push_back({kOk, "NVIDIA", Counted(snapshot.gpus.size(), "GPU") + " through NVML"});
+}
+
+void CheckAllocators(Findings& findings) {
+  const std::string subject = "Allocators";
+  if (!allocator::IsSwitchedOn()) {
+    findings.push_back(
+        {kNote, subject, "jobs that have no tracker are not read", "unset TTMEM_READ_ALLOCATORS"});
+    return;
+  }
+  const auto [reach, obstacle] = allocator::OwnRights();
+  if (reach == allocator::Reach::kEverybody) {
+    findings.push_back({kOk, subject, "jobs that have no tracker can be read from outside"});
+    return;
+  }
+  const bool own = reach == allocator::Reach::kOwnUser;
+  Finding& finding = findings.emplace_back(FromNotice(subject, obstacle));
+  finding.text = fmt::format("this user cannot read {}jobs that have no tracker: {}", own ? "others' " : "",
+                             finding.text);
+  if (own) finding.level = kNote;
 }
 
 void CheckUmd(const Snapshot& snapshot, Findings& findings) {

@@ -112,6 +112,7 @@ DaemonConfig ParseConfig(std::string_view text, const std::string& file_name) {
     root.Table("history", [&](ConfigTable& table) { ReadHistory(table, config); });
     root.Table("otlp", [&](ConfigTable& table) { ReadOtlp(table, config.otlp); });
     root.Tables("alert", [&](ConfigTable& table) { ReadAlert(table, config.alerts); });
+    root.Table("sources", [&](ConfigTable& table) { table.Switch("allocator", config.read_allocators); });
     root.Table("telemetry", [&](ConfigTable& table) {
       table.Switch("remote", config.remote_telemetry);
       table.Text("umd_python", config.umd_python);

@@ -24,6 +24,7 @@ struct DaemonConfig {
 
   Bytes history_max_bytes = Bytes{256} << 20;
   Nanos keep_ended_ledgers = 60 * kSecond;
+  bool read_allocators = true;
   bool remote_telemetry = false;
   std::string umd_python;
   bool verbose = false;

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "codec/codec.h"
 #include "host/daemon_host.h"
+#include "host/untracked.h"
 #include "monitor/monitor.h"
 #include "views/explain/json.h"
 #include "views/history/history.h"
@@ -58,12 +59,18 @@ BufferQuery BufferQueryOf(const Call& call) {
 
 using Which = JobQuery::Which;
 
+enum class Needs : uint8_t { kBuffers, kTracker };
+
 // `show` gets the job that is named, or else those of `otherwise`.
-Later<Response> OfJobs(Host& host, const Call& call, const std::string& name, Which otherwise,
+Later<Response> OfJobs(Host& host, const Call& call, const std::string& name, Which otherwise, Needs needs,
                        std::function<Response(const Run&, const ExplainOptions&)> show) {
   return [options = OptionsOf(call),
-          find = host.FindJobs(call.viewer, {name.empty() ? otherwise : Which::kNamed, name}),
-          show = std::move(show)] { return show(MakeRun(find()), options); };
+          find = host.FindJobs(call.viewer, {name.empty() ? otherwise : Which::kNamed, name}), needs,
+          show = std::move(show)] {
+    const Run run = MakeRun(find());
+    if (needs == Needs::kTracker) std::ranges::for_each(run.jobs, RequireTracker);
+    return show(run, options);
+  };
 }
 
 Later<Past> HistoryOf(Host& host, const Call& call) {
@@ -94,32 +101,33 @@ void AddStatusRoutes(Router& router, Host& host) {
 void AddJobRoutes(Router& router, Host& host) {
   router.AddSlow("/api/v1/processes/*", [&](const Call& call) {
     return OfJobs(
-        host, call, call.argument, Which::kNamed,
+        host, call, call.argument, Which::kNamed, Needs::kTracker,
         [](const Run& run, const ExplainOptions& options) { return JsonResponse(ReportJson(run, options)); });
   });
   router.AddSlow("/api/v1/buffers", [&](const Call& call) {
     const BufferQuery query = BufferQueryOf(call);
     const uint64_t limit = call.Number("limit", kDefaultBuffers, kMostBuffers);
-    return OfJobs(
-        host, call, call.JobName(), Which::kRunning, [=](const Run& run, const ExplainOptions& options) {
-          return JsonResponse(
-              BuffersJson(SelectBuffers(BuffersAtEnd(run), query, options.grouping), options, limit));
-        });
+    return OfJobs(host, call, call.JobName(), Which::kRunning,
+                  query.min_age > 0 ? Needs::kTracker : Needs::kBuffers,
+                  [=](const Run& run, const ExplainOptions& options) {
+                    return JsonResponse(BuffersJson(SelectBuffers(BuffersAtEnd(run), query, options.grouping),
+                                                    options, limit));
+                  });
   });
   router.AddSlow("/api/v1/map", [&](const Call& call) {
-    return OfJobs(host, call, call.JobName(), Which::kRunning,
+    return OfJobs(host, call, call.JobName(), Which::kRunning, Needs::kBuffers,
                   [kind = call.MemoryKind()](const Run& run, const ExplainOptions& options) {
                     return JsonResponse(MapJson(BuffersAtEnd(run), kind, options));
                   });
   });
   router.AddSlow("/api/v1/leaks", [&](const Call& call) {
-    return OfJobs(host, call, call.JobName(), Which::kRunning,
+    return OfJobs(host, call, call.JobName(), Which::kRunning, Needs::kTracker,
                   [age = call.Duration("older_than")](const Run& run, const ExplainOptions& options) {
                     return JsonResponse(LeaksJson(FindLeaks(run, options.grouping, age), options));
                   });
   });
   router.AddSlow("/api/v1/failures", [&](const Call& call) {
-    return OfJobs(host, call, call.JobName(), Which::kRecentlyFailed,
+    return OfJobs(host, call, call.JobName(), Which::kRecentlyFailed, Needs::kTracker,
                   [](const Run& run, const ExplainOptions& options) {
                     return JsonResponse(FailuresJson(run, options));
                   });

@@ -159,10 +159,20 @@ TTMEM_HOOK(ReadShards, void,
   TTMEM_REAL(ReadShards)(queue, shards, buffer, blocking, pins);
 }
 
+TTMEM_HOOK(ReadShards66, void, (void* queue, const void* shards, const void* const& buffer, bool blocking)) {
+  NoteCopy(Access::kToHost, buffer);
+  TTMEM_REAL(ReadShards66)(queue, shards, buffer, blocking);
+}
+
 TTMEM_HOOK(WriteShards, void,
            (void* queue, void* buffer, const void* shards, bool blocking, const void* cores)) {
   NoteCopy(Access::kFromHost, buffer);
   TTMEM_REAL(WriteShards)(queue, buffer, shards, blocking, cores);
+}
+
+TTMEM_HOOK(WriteShards66, void, (void* queue, const void* const& buffer, const void* shards, bool blocking)) {
+  NoteCopy(Access::kFromHost, buffer);
+  TTMEM_REAL(WriteShards66)(queue, buffer, shards, blocking);
 }
 
 }  // namespace ttmem::tracker

@@ -6,6 +6,7 @@
 
 #include "analysis/failures.h"
 #include "base/error.h"
+#include "model/process_kind.h"
 #include "views/explain/text.h"
 
 namespace ttmem::top {
@@ -15,7 +16,7 @@ constexpr size_t kKeptJobs = 16;
 void FailureLog::Update(const Snapshot& snapshot, const JobReader& read, int width) {
   std::map<std::string, uint64_t> live;
   for (const Process& process : snapshot.processes) {
-    if (process.job_id.empty()) continue;
+    if (!IsTracked(process)) continue;
     const uint64_t count = live[process.job_id] = process.failure_count + process.hazard_count.value_or(0);
     if (count != counts_[process.job_id]) Read(process.job_id, read, width);
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "model/process_kind.h"
 #include "views/status_text.h"
 #include "views/words.h"
 
@@ -164,7 +165,7 @@ List ProcessList(const Snapshot& snapshot, const Chip& chip) {
     for (const Holding& holding : process.chips) {
       if (&snapshot.chips[holding.chip] != &chip) continue;
       const Identity& who = process.identity;
-      const bool tracked = !process.job_id.empty();
+      const bool tracked = IsTracked(process);
       list.rows.push_back({ProcessKey(process),
                            {{PidText(who), who.pid},
                             {who.user},

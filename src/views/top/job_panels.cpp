@@ -139,7 +139,7 @@ List BufferList(const Job& job, const std::vector<PoolId>& pools, const std::str
           BytesCell(job.UsedBytes(*buffer)),
           BytesCell(buffer->bytes_per_bank),
           BytesCell(buffer->requested_bytes > 0 ? std::optional(buffer->requested_bytes) : std::nullopt),
-          {FormatDuration(age), age},
+          job.source == SourceType::kLedger ? Cell{FormatDuration(age), age} : Cell{"N/A"},
           {Description(job, *buffer)}}});
   }
   return list;

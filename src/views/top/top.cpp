@@ -63,7 +63,8 @@ void Top::ReadJob() {
   job_.reset();
   if (level_ < kSites) return;
   const Process& process = *FindProcess(snapshot_, states_[kProcesses].selected());
-  job_problem_ = "This process does not tell its buffers. Start it with 'ttmem run' to see them.";
+  job_problem_ =
+      "This process does not tell its buffers. 'ttmem attach PID' or 'ttmem run' adds the tracker.";
   try {
     if (!process.job_id.empty()) job_ = read_job_(process.job_id);
   } catch (const Error& error) {
@@ -257,6 +258,7 @@ Lines Top::JobBody(const Chip& chip, Size size) {
   List sites = SiteList(*job_, pools);
   state().Arrange(sites);  // The maps highlight the selection, so it has to be known first.
   Lines lines = AddressMaps(*job_, pools, state().selected(), {size.width, third});
+  if (job_->source != SourceType::kLedger) Append(lines, Wrap(job_->losses.notice, size.width));
   Append(lines, MarginLine(*job_));
   Append(lines, TracesLine(*job_));
   if (!lines.empty()) lines.emplace_back();

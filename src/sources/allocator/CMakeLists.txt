@@ -1,0 +1,1 @@
+ttmem_library(allocator USES ttmem_ledger_source ttmem_driver ttmem_identity ttmem_family)

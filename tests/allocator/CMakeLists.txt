@@ -1,0 +1,2 @@
+add_executable(allocator_looks looks.cpp)
+target_link_libraries(allocator_looks PRIVATE ttmem_allocator)
