@@ -291,9 +291,9 @@ def test_the_dashboard_has_its_row_and_its_map(host):
         expect(row).to_contain_text("no tracker", timeout=60_000)
         expect(row).to_contain_text("36 MiB")
         row.locator("a").click()
-        expect(page.locator(".live-map")).to_be_visible(timeout=60_000)
+        expect(page.locator(".pool-map").first).to_be_visible(timeout=60_000)
         expect(page.locator(".note")).to_contain_text(f"ttmem attach {said['pid']}")
-        expect(page.get_by_text("At the peak")).to_have_count(0)
+        expect(page.locator("section").filter(has_text="DRAM")).to_contain_text("in 2 buffers")
 
 
 def test_a_ledger_comes_first_and_the_counters_last_and_a_setting_turns_it_off(host):
@@ -375,7 +375,7 @@ def test_a_job_in_a_container_is_read_and_its_detail_is_its_owners(host):
             assert len(daemon.get(f"/api/v1/buffers?job={name}")["buffers"]) == 3
         with acting_as(BEN):
             assert daemon.request(f"/api/v1/buffers?job={name}").status == 403
-            assert daemon.request(f"/model/v1/dashboard/{name}").status == 403
+            assert daemon.request(f"/api/v1/map?job={name}").status == 403
     daemon.stop()
 
     as_ben = [*run_as(BEN), TTMEM]
