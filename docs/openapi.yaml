@@ -265,7 +265,7 @@ components:
           x-optional: true
           description: The forecast, of a chip only. Null unless use keeps growing.
         quality: {$ref: "#/components/schemas/Quality"}
-        peak_quality: {$ref: "#/components/schemas/Quality", description: "Worse than `quality` if a sum over processes or meshes may have been missed."}
+        peak_quality: {$ref: "#/components/schemas/Quality", description: "Worse than `quality` if a sum over processes or meshes may have been missed, or the job has no tracker."}
     Memory:
       type: object
       properties:
@@ -368,9 +368,10 @@ components:
       type: object
       properties:
         source: {enum: [ledger, allocator, legacy, counters, driver], description: The best source that sees it.}
-        job: {type: [string, "null"], description: "The job's id, if it is tracked. Unlike a pid, it is never reused."}
+        job: {type: [string, "null"], description: "The job's id, if its buffers are known. Unlike a pid, it is never reused."}
         started: {type: [number, "null"]}
-        failure_count: {type: integer}
+        age_seconds: {type: [number, "null"], description: "Set if its allocator could not be read just now, so these are its last good figures."}
+        failure_count: {type: [integer, "null"], description: Null if its source is its allocator.}
         hazard_count: {type: [integer, "null"], description: Of buffers whose addresses had a second owner.}
         chips: {type: array, items: {$ref: "#/components/schemas/Holding"}}
     GpuProcess:
@@ -509,7 +510,7 @@ components:
         kind: {$ref: "#/components/schemas/Kind"}
         pid: {type: [integer, "null"]}
         pool: {type: integer, description: The pool's number in that process.}
-        age_seconds: {type: number, description: At the moment that was asked for.}
+        age_seconds: {type: [number, "null"], description: At the moment that was asked for; null without a tracker.}
     KindHolder:
       allOf: [{$ref: "#/components/schemas/Holder"}]
       type: object

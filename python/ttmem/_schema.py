@@ -137,7 +137,8 @@ class Process(Identity):
     source: Literal["ledger", "allocator", "legacy", "counters", "driver"]
     job: str | None
     started: float | None
-    failure_count: int
+    age_seconds: float | None
+    failure_count: int | None
     hazard_count: int | None
     chips: list[Holding]
 

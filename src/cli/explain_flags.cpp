@@ -72,7 +72,8 @@ void BufferFlags::Declare(Flags& flags) {
 
 Run BufferFlags::Load(Host& host) const {
   return LoadTarget(host, target_,
-                    at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest);
+                    at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest,
+                    /*needs_tracker=*/at_ != "end");
 }
 
 Moment BufferFlags::MomentOf(Run& run) const {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "host/untracked.h"
 #include "monitor/monitor.h"
 #include "store/run_file.h"
 
@@ -14,7 +15,7 @@ bool IsRunFile(const std::string& target) {
          !(ParseNumber<int32_t>(target) > 0 || target.starts_with("ttmem."));
 }
 
-Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise) {
+Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise, bool needs_tracker) {
   if (IsRunFile(target)) {
     Run run = ReadRunFile(target);
     Run made = MakeRun(std::move(run.jobs), run.unseen);
@@ -24,6 +25,7 @@ Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise)
     return run;
   }
   Run run = MakeRun(host.FindJob({target.empty() ? otherwise : JobQuery::Which::kNamed, target}));
+  if (needs_tracker) RequireTracker(run.jobs.at(0));
   if (!host.other_name().empty()) run.snapshot.host = host.other_name();
   return run;
 }

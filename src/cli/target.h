@@ -8,7 +8,8 @@ namespace ttmem {
 
 // `target` is a pid, a job's id or a run file; if it is empty, the host is asked for `otherwise`. Throws an
 // Error that says what was not found.
-Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise = JobQuery::Which::kLatest);
+Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise = JobQuery::Which::kLatest,
+               bool needs_tracker = true);
 
 // Whether a target is meant as a file, rather than as a pid or a job's id.
 bool IsRunFile(const std::string& target);

@@ -33,13 +33,14 @@ std::string BufferList(std::span<const LiveBuffer> all, const ExplainOptions& op
   SiteTable table(std::move(headings), options);
   for (const LiveBuffer& live : shown) {
     const Buffer& buffer = *live.buffer;
-    std::vector<std::string> cells{PidText(live.job->identity),
-                                   std::string(Title(live.pool().kind)),
-                                   Address(buffer.address),
-                                   FormatBytes(live.used_bytes()),
-                                   buffer.requested_bytes != 0 ? FormatBytes(buffer.requested_bytes) : "N/A",
-                                   FormatBytes(buffer.bytes_per_bank),
-                                   FormatDuration(std::max<Nanos>(0, live.age))};
+    std::vector<std::string> cells{
+        PidText(live.job->identity),
+        std::string(Title(live.pool().kind)),
+        Address(buffer.address),
+        FormatBytes(live.used_bytes()),
+        buffer.requested_bytes != 0 ? FormatBytes(buffer.requested_bytes) : "N/A",
+        FormatBytes(buffer.bytes_per_bank),
+        live.job->source == SourceType::kLedger ? FormatDuration(std::max<Nanos>(0, live.age)) : "N/A"};
     if (labels) cells.push_back(live.job->facts[buffer.facts].label);
     if (tensors)
       cells.insert(cells.end(),

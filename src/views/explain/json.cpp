@@ -62,7 +62,8 @@ void WriteBuffer(JsonWriter& out, const LiveBuffer& live, Options options) {
   out.Key("kind").Value(Name(live.pool().kind));
   out.Key("pid").Value(live.job->identity.pid);
   out.Key("pool").Value(live.buffer->pool);
-  out.Key("age_seconds").Value(Seconds(live.age));
+  const bool knows_age = live.job->source == SourceType::kLedger;
+  out.Key("age_seconds").Value(knows_age ? std::optional(Seconds(live.age)) : std::nullopt);
 }
 
 void WriteMarginAt(JsonWriter& out, const char* key, const Job* job, const Margin* margin, Options options) {
