@@ -20,22 +20,23 @@ def is_enabled() -> bool:
 
 
 def enable() -> None:
-    """Tracks this process and those that it starts. Call it before `import ttnn`.
+    """Tracks this process and those that it starts. Call it at any time.
 
+    Buffers that are live already are counted, but have no lines.
     Does nothing if the process is tracked already, or if TT_ALLOC_TRACKING_ENABLED=0.
     """
     if is_enabled() or _switched_off():
         return
-    if _runtime_is_loaded():
-        raise Error(
-            "ttnn was imported before ttmem.enable(), so its allocator can no longer be hooked: restart "
-            "Python or the notebook's kernel, and call ttmem.enable() first"
-        )
     path = installed(TRACKER)
+    late = _runtime_is_loaded()
     try:
-        ctypes.CDLL(path, ctypes.RTLD_GLOBAL)  # Libraries that load later find its hooks first.
+        # Libraries that load after a global one find its hooks first. A late one makes itself global.
+        tracker = ctypes.CDLL(path, ctypes.RTLD_LOCAL if late else ctypes.RTLD_GLOBAL)
     except OSError as error:
         raise Error(f"cannot load the tracker: {error}") from error
+    tracker.ttmem_attach_self.restype = ctypes.c_char_p
+    if late and (problem := tracker.ttmem_attach_self()):
+        raise Error(f"this process cannot take the tracker: {problem.decode(errors='replace')}")
     os.environ[SWITCH] = "1"
     if not {" ", ":"} & set(path):  # Otherwise only children that run this Python are tracked.
         os.environ["LD_PRELOAD"] = ":".join(filter(None, [os.environ.get("LD_PRELOAD"), path]))
@@ -64,9 +65,7 @@ def library() -> ctypes.CDLL:
 
 def job_id() -> str:
     if not is_enabled():
-        raise Error(
-            f"this process is not tracked: call ttmem.enable() before importing ttnn, or set {SWITCH}=1"
-        )
+        raise Error(f"this process is not tracked: call ttmem.enable(), or set {SWITCH}=1")
     name: bytes | None = library().ttmem_job_id()
     if name is None:
         raise Error("this process has no ledger; the tracker gave the cause on stderr")

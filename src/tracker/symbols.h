@@ -146,6 +146,32 @@
 #define TTMEM_SYM_LoadBinary "_ZN2tt4llrt15get_risc_binaryERK" TTMEM_STD_STRING "N6ll_api6memory7LoadingERKSt8functionIFvRSA_EE"
 #define TTMEM_SYM_BinarySpans "_ZNK6ll_api6memory13process_spansERKSt8functionIFvN9__gnu_cxx17__normal_iteratorIPKjSt6vectorIjSaIjEEEEmjEE"
 
+#define TTMEM_SYM_Context "_ZN2tt8tt_metal12MetalContext8instanceEN4ttsl10StrongTypeIiNS0_12ContextIdTagEEE"
+#define TTMEM_SYM_Context66 "_ZN2tt8tt_metal12MetalContext8instanceEv"
+#define TTMEM_SYM_Contexts "_ZN2tt8tt_metal11g_instancesE"
+#define TTMEM_SYM_ContextEnvironment "_ZN2tt8tt_metal12MetalContext7get_envEv"
+#define TTMEM_SYM_GuardStatic "__cxa_guard_acquire"
+#define TTMEM_SYM_DefaultOpenDevice "_ZN2tt8tt_metal6detail15GetActiveDeviceEi"
+#define TTMEM_SYM_IsDeviceOpen "_ZNK2tt8tt_metal13DeviceManager16is_device_activeEi"
+#define TTMEM_SYM_DeviceById "_ZNK2tt8tt_metal13DeviceManager10get_deviceEi"
+#define TTMEM_SYM_Board "_ZNK2tt7Cluster14get_board_typeEi"
+#define TTMEM_SYM_DescribedBoard "_ZNK2tt3umd17ClusterDescriptor14get_board_typeEi"
+#define TTMEM_SYM_MeshOfDevice "_ZN2tt8tt_metal6Device15get_mesh_deviceEv"
+#define TTMEM_SYM_ParentMesh "_ZNK2tt8tt_metal11distributed10MeshDevice15get_parent_meshEv"
+#define TTMEM_SYM_Submeshes "_ZNK2tt8tt_metal11distributed10MeshDevice13get_submeshesEv"
+#define TTMEM_SYM_IsMeshOpen "_ZNK2tt8tt_metal11distributed10MeshDevice14is_initializedEv"
+#define TTMEM_SYM_MeshTable "_ZTVN2tt8tt_metal11distributed14MeshDeviceImplE"
+#define TTMEM_SYM_CachedPrograms "_ZN2tt8tt_metal11distributed10MeshDevice25num_program_cache_entriesEv"
+#define TTMEM_SYM_AllocatorOfDevice "_ZNK2tt8tt_metal6Device14allocator_implEv"
+#define TTMEM_SYM_AllocatorOfMesh "_ZNK2tt8tt_metal11distributed10MeshDevice14allocator_implEv"
+#define TTMEM_SYM_DefaultSubDevices "_ZNK2tt8tt_metal23SubDeviceManagerTracker30get_default_sub_device_managerEv"
+#define TTMEM_SYM_ManagersDestroy "_ZN2tt8tt_metal23SubDeviceManagerTrackerD1Ev"
+#define TTMEM_SYM_AllocatorDestroy "_ZN2tt8tt_metal13AllocatorImplD1Ev"
+#define TTMEM_SYM_AllocatorBaseDestroy "_ZN2tt8tt_metal13AllocatorImplD2Ev"
+#define TTMEM_SYM_BanksOfKind "_ZNK2tt8tt_metal13AllocatorImpl13get_num_banksERKNS0_10BufferTypeE"
+#define TTMEM_SYM_StatisticsOfKind "_ZNK2tt8tt_metal13AllocatorImpl14get_statisticsERKNS0_10BufferTypeE"
+#define TTMEM_SYM_ListBlocks "_ZNK2tt8tt_metal9allocator11FreeListOpt19allocated_addressesEv"
+
 // X(name, feature, use, role). A feature works if each of its roles has at least one spelling present; a
 // symbol with no role only adds detail. A number in a name is the last release that spells it so.
 #define TTMEM_SYMBOLS(X)                                                                  \
@@ -258,6 +284,31 @@
   X(LayOutDataflow, kProgramBuffers, kHooked, "")                                         \
   X(PlaceDataflow, kProgramBuffers, kHooked, "")                                          \
   X(Prepare, kProgramBuffers, kHooked, "")                                                \
+  X(Context, kLateStart, kCalled, "")                                                     \
+  X(Context66, kLateStart, kCalled, "MetalContext::instance")                             \
+  X(Contexts, kLateStart, kCalled, "MetalContext::instance")                              \
+  X(ContextEnvironment, kLateStart, kCalled, "")                                          \
+  X(GuardStatic, kLateStart, kCalled, "")                                                 \
+  X(DefaultOpenDevice, kLateStart, kCalled, "GetActiveDevice")                            \
+  X(IsDeviceOpen, kLateStart, kCalled, "DeviceManager::is_device_active")                 \
+  X(DeviceById, kLateStart, kCalled, "DeviceManager::get_device")                         \
+  X(Board, kLateStart, kCalled, "")                                                       \
+  X(DescribedBoard, kLateStart, kCalled, "")                                              \
+  X(MeshOfDevice, kLateStart, kCalled, "Device::get_mesh_device")                         \
+  X(ParentMesh, kLateStart, kCalled, "MeshDevice::get_parent_mesh")                       \
+  X(Submeshes, kLateStart, kCalled, "MeshDevice::get_submeshes")                          \
+  X(IsMeshOpen, kLateStart, kCalled, "MeshDevice::is_initialized")                        \
+  X(MeshTable, kLateStart, kCalled, "MeshDeviceImpl")                                     \
+  X(CachedPrograms, kLateStart, kCalled, "")                                              \
+  X(AllocatorOfDevice, kLateStart, kCalled, "Device::allocator_impl")                     \
+  X(AllocatorOfMesh, kLateStart, kCalled, "MeshDevice::allocator_impl")                   \
+  X(DefaultSubDevices, kLateStart, kCalled, "get_default_sub_device_manager")             \
+  X(ManagersDestroy, kLateStart, kHooked, "SubDeviceManagerTracker destructor")           \
+  X(AllocatorDestroy, kLateStart, kHooked, "")                                            \
+  X(AllocatorBaseDestroy, kLateStart, kHooked, "AllocatorImpl destructor")                \
+  X(BanksOfKind, kLateStart, kCalled, "AllocatorImpl::get_num_banks")                     \
+  X(StatisticsOfKind, kLateStart, kCalled, "AllocatorImpl::get_statistics")               \
+  X(ListBlocks, kLateStart, kCalled, "FreeListOpt::allocated_addresses")                  \
   X(Compile, kKernels, kHooked, "ProgramImpl::compile")                                   \
   X(ReadMover, kKernels, kHooked, "DataMovementKernel::read_binaries")                    \
   X(ReadMover68, kKernels, kHooked, "DataMovementKernel::read_binaries")                  \
@@ -291,6 +342,7 @@ enum class Feature {
   kPlacements,
   kInputs,
   kUses,
+  kLateStart,
 };
 
 struct FeatureInfo {
@@ -299,7 +351,7 @@ struct FeatureInfo {
   bool expected;  // Every supported release has it, so its absence deserves a warning.
 };
 
-inline constexpr std::array<FeatureInfo, 16> kFeatures = {{
+inline constexpr std::array<FeatureInfo, 17> kFeatures = {{
     {Feature::kBuffers, "buffers", true},
     {Feature::kDevices, "buffers outside a mesh", true},
     {Feature::kChips, "chip identities", true},
@@ -316,6 +368,7 @@ inline constexpr std::array<FeatureInfo, 16> kFeatures = {{
     {Feature::kPlacements, "placements on a mesh", false},
     {Feature::kInputs, "inputs of failing calls", false},
     {Feature::kUses, "uses of tensors", false},
+    {Feature::kLateStart, "jobs that are running already", false},
 }};
 
 enum class Use {

@@ -16,23 +16,23 @@ namespace {
 constexpr uint64_t kStepsAllChecked = 64;
 constexpr uint64_t kLeastLaterGap = 1024;
 
-std::optional<uint64_t> AllocatedBytes(const void* list) {
-  auto* const ask = Real<Statistics(const void*)>(Symbol::kListStatistics);
+}  // namespace
+
+std::optional<Totals> AskTotals(Symbol function, const void* object, const int* buffer_type) {
+  auto* const ask = Real<Statistics(const void*, const int*)>(function);
   if (!ask) return std::nullopt;
   alignas(Statistics) std::array<std::byte, sizeof(Statistics)> room{};
   asm volatile(""
                :
                : "r"(room.data())
                : "memory");  // The zeros must be there: they show what is not returned.
-  const Statistics& said = *new (room.data()) Statistics(ask(list));
+  const Statistics& said = *new (room.data()) Statistics(ask(object, buffer_type));
   const bool has_vector = said.begin != 0 && said.begin % alignof(void*) == 0 && said.begin <= said.end &&
                           said.end <= said.limit && said.limit - said.begin <= UINT32_MAX;
   if (Delete* const release = RuntimeDelete(); has_vector && release)
     release(reinterpret_cast<void*>(said.begin));
-  return said.allocated;
+  return Totals{said.capacity, said.allocated};
 }
-
-}  // namespace
 
 [[gnu::noinline]] void Doubt(uint32_t missing, std::string_view why) noexcept {
   if (Tracking()) Warn(missing, why);
@@ -58,7 +58,9 @@ Audit Audit::OfInheritedList() {
 [[gnu::noinline]] void Audit::Check(const FreeList& list) noexcept {
   if (stopped_) return;
   std::optional<uint64_t> theirs;
-  Quietly([&] { theirs = AllocatedBytes(list.object); });
+  Quietly([&] {
+    if (const auto totals = AskTotals(Symbol::kListStatistics, list.object)) theirs = totals->allocated;
+  });
   const uint64_t ours = list.writer->Used(list.pool);
   if (!theirs || list.group->closed) return;  // Another thread may just have emptied the pool.
   const bool fewer = std::exchange(fewer_strangers_, false);

@@ -3,7 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+
+#include "tracker/symbols.h"
 
 namespace ttmem::tracker {
 
@@ -16,6 +19,13 @@ struct Statistics {
   uintptr_t begin, end, limit;
   std::array<uint64_t, 9> spare;
 };
+
+struct Totals {
+  uint64_t capacity, allocated;  // Per bank.
+};
+// From the get_statistics() of a list, or from that of an allocator, which takes a BufferType. None if the
+// release lacks it.
+std::optional<Totals> AskTotals(Symbol function, const void* object, const int* buffer_type = nullptr);
 
 // Says that the figures of these flags of ledger::Missing cannot be relied on, if the process is tracked.
 [[gnu::cold, gnu::noinline]] void Doubt(uint32_t missing, std::string_view why) noexcept;

@@ -7,6 +7,7 @@
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/failures.h"
 #include "tracker/hooks/hazards.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/overfill.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
@@ -79,6 +80,7 @@ bool IsOpen(const FreeList* list) {
 // For a block that no pool can take.
 [[gnu::cold, gnu::noinline]] void DoubtUncounted(FreeList* list) noexcept {
   using Use = FreeList::Use;
+  if (!list && Adopting()) return;  // The block will be adopted with its list.
   if (!list || list->use == Use::kUnknown)
     return Doubt(ledger::kAllUncounted,
                  "an allocator was made past our hooks, so its buffers are not counted");
@@ -160,6 +162,9 @@ void RecordAllocation(FreeList* list, Request* asked, uint64_t address, uint64_t
 }
 
 [[gnu::cold, gnu::noinline]] void DoubtFailures(const FreeList* list) noexcept {
+  // A thread may have asked just before the hooks went in.
+  static constinit thread_local bool excused = false;
+  if (CameLate() && !std::exchange(excused, true)) return;
   if (IsTracked(list) && Lacks(Feature::kFailures).empty())
     Doubt(ledger::kMissingFailures, "buffers are asked for past our hooks; not tracked: failures");
 }

@@ -7,6 +7,8 @@
 #include <unordered_map>
 
 #include "tracker/guest/process.h"
+#include "tracker/hooks/late.h"
+#include "tracker/hooks/open_devices.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/runtime_text.h"
 
@@ -103,6 +105,7 @@ void NoteDevice(const void* device, const void* environment, void* context, int 
   auto* descriptor_of = Real<void*(void*)>(Symbol::kDescriptor);
   if (context && cluster_of && descriptor_of)
     Quietly([&] { LearnChips(descriptor_of(cluster_of(context))); });
+  if (!descriptor_of && CameLate()) Quietly([&] { LearnChips(FindDescriptor(id)); });
   Quietly([&] {
     const bool simulated = IsSet("TT_METAL_SIMULATOR") && !NamesAMock(environment);
     const bool mock = simulated || IsMock(environment);  // Either belongs to this process alone.

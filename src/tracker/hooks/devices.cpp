@@ -1,4 +1,6 @@
 // Hooks for the life of devices and meshes: they say which chips the pools made within them belong to.
+#include "tracker/hooks/devices.h"
+
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "tracker/hooks/corruptible.h"
 #include "tracker/hooks/failures.h"
 #include "tracker/hooks/hazards.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/uses.h"
@@ -49,6 +52,7 @@ class Opening {
   template <typename Make>
   Opening(const void* object, const void* alias, Make make) noexcept : outer_(current) {
     current = this;
+    AwaitAdoption();
     if (!Tracking()) return;
     Quietly([&] {
       ledger::Writer* const writer = Ledger();
@@ -86,6 +90,7 @@ class Opening {
 class Closing {
  public:
   explicit Closing(const void* object) noexcept {
+    AwaitAdoption();
     if (!Tracking()) return;
     const auto lock = LockRegistry();
     group_ = FindGroup(object);
@@ -115,7 +120,7 @@ void DoubtMeshesOn(ledger::ChipNumber chip) {
   }
 }
 
-std::shared_ptr<Group> MakeDeviceGroup(const void* device, Group::Regions regions) {
+std::shared_ptr<Group> MakeDeviceGroup(const void* device, std::optional<Group::Regions> regions) {
   const std::optional<ledger::Chip> chip = ChipOfDevice(device);
   if (!chip) return nullptr;
   DoubtMeshesOn(chip->number);
@@ -124,7 +129,30 @@ std::shared_ptr<Group> MakeDeviceGroup(const void* device, Group::Regions region
   return group;
 }
 
-std::shared_ptr<Group> MakeMeshGroup(const std::vector<int>& ids, const std::vector<const void*>& devices) {
+struct Members {
+  std::vector<int> ids;
+  std::vector<const void*> devices;
+};
+
+// Asks for a mesh's chips, and puts in the hooks that only the users of a mesh need.
+Members PrepareForMesh(void* impl) noexcept {
+  Members members;
+  if (!Tracking()) return members;
+  Quietly([&] {
+    members.ids =
+        CopyResult(RuntimeDelete(), [&] { return Real<std::vector<int>(void*)>(Symbol::kMeshChips)(impl); });
+    if (auto* list = Real<std::vector<const void*>(void*)>(Symbol::kMeshDevices))
+      members.devices = CopyResult(RuntimeDelete(), [&] { return list(impl); });
+  });
+  ReadErrorsAsTheyAreMade();
+  HearOfCorruptibleBuffers();
+  HearOfCalls();
+  HearOfUses();
+  return members;
+}
+
+std::shared_ptr<Group> MakeMeshGroup(const Members& members) {
+  const auto& [ids, devices] = members;
   if (ids.empty()) return nullptr;  // Its chips are all on other hosts.
   std::vector<ledger::Chip> chips;
   for (size_t i = 0; i < ids.size(); ++i) {
@@ -142,6 +170,7 @@ std::shared_ptr<Group> MakeMeshGroup(const std::vector<int>& ids, const std::vec
 }
 
 void NoteNewDevice(const void* device, const void* environment, void* context, int id) {
+  AwaitAdoption();
   if (!Tracking()) return;
   {
     const auto lock = LockRegistry();
@@ -151,7 +180,35 @@ void NoteNewDevice(const void* device, const void* environment, void* context, i
   NoteDevice(device, environment, context, id);
 }
 
+// The group is known by each of these objects.
+template <typename Make>
+std::shared_ptr<Group> Adopt(std::initializer_list<const void*> objects, Make make) {
+  const auto lock = LockRegistry();
+  std::shared_ptr<Group> group = FindGroup(*objects.begin()) ? nullptr : make();
+  for (const void* object : objects) {
+    if (group && object != nullptr) State().groups[object] = group;
+  }
+  return group;
+}
+
+// A close that began before the hooks went in is seen only by what it destroys.
+void Destroy(void (*destroy)(void*), void* object) {
+  if (!CameLate()) return destroy(object);
+  Closing closing(object);
+  destroy(object);
+  closing.Succeed();
+}
+
 }  // namespace
+
+std::shared_ptr<Group> AdoptDevice(const FoundDevice& found) {
+  return Adopt({found.device, found.allocator}, [&] { return MakeDeviceGroup(found.device, std::nullopt); });
+}
+
+std::shared_ptr<Group> AdoptMesh(const OpenMesh& found) {
+  const Members members = PrepareForMesh(found.impl);
+  return Adopt({found.impl, found.mesh.get(), found.managers}, [&] { return MakeMeshGroup(members); });
+}
 
 std::shared_ptr<Group> FindGroup(const void* object) {
   const auto found = State().groups.find(object);
@@ -175,7 +232,7 @@ TTMEM_HOOK(DeviceCreate, void,
             size_t trace, Span remap, bool minimal, uint32_t worker_core, uint32_t reader_core,
             size_t worker_l1)) {
   NoteNewDevice(device, environment, context, id);
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device, {l1_small, trace}); });
+  Opening opening(device, device, [&] { return MakeDeviceGroup(device, Group::Regions{l1_small, trace}); });
   TTMEM_REAL(DeviceCreate)(device, environment, context, id, queues, l1_small, trace, remap, minimal,
                            worker_core, reader_core, worker_l1);
   opening.Succeed();
@@ -185,7 +242,7 @@ TTMEM_HOOK(DeviceCreate66, void,
            (void* device, int id, uint8_t queues, size_t l1_small, size_t trace, Span remap, bool minimal,
             uint32_t worker_core, uint32_t reader_core, size_t worker_l1)) {
   NoteNewDevice(device, nullptr, nullptr, id);
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device, {l1_small, trace}); });
+  Opening opening(device, device, [&] { return MakeDeviceGroup(device, Group::Regions{l1_small, trace}); });
   TTMEM_REAL(DeviceCreate66)(device, id, queues, l1_small, trace, remap, minimal, worker_core, reader_core,
                              worker_l1);
   opening.Succeed();
@@ -194,7 +251,7 @@ TTMEM_HOOK(DeviceCreate66, void,
 TTMEM_HOOK(DeviceOpen, bool,
            (void* device, uint8_t queues, size_t l1_small, size_t trace, size_t worker_l1, Span remap,
             bool minimal)) {
-  Opening opening(device, device, [&] { return MakeDeviceGroup(device, {l1_small, trace}); });
+  Opening opening(device, device, [&] { return MakeDeviceGroup(device, Group::Regions{l1_small, trace}); });
   const bool result = TTMEM_REAL(DeviceOpen)(device, queues, l1_small, trace, worker_l1, remap, minimal);
   opening.Succeed();
   return result;
@@ -210,21 +267,8 @@ TTMEM_HOOK(DeviceClose, bool, (void* device)) {
 TTMEM_HOOK(MeshOpen, bool,
            (void* impl, void* mesh, uint8_t queues, size_t l1_small, size_t trace, size_t worker_l1,
             Span remap, bool minimal)) {
-  std::vector<int> ids;
-  std::vector<const void*> devices;
-  if (Tracking()) {
-    Quietly([&] {
-      ids = CopyResult(RuntimeDelete(),
-                       [&] { return Real<std::vector<int>(void*)>(Symbol::kMeshChips)(impl); });
-      if (auto* list = Real<std::vector<const void*>(void*)>(Symbol::kMeshDevices))
-        devices = CopyResult(RuntimeDelete(), [&] { return list(impl); });
-    });
-    ReadErrorsAsTheyAreMade();
-    HearOfCorruptibleBuffers();
-    HearOfCalls();
-    HearOfUses();
-  }
-  Opening opening(impl, mesh, [&] { return MakeMeshGroup(ids, devices); });
+  const Members members = PrepareForMesh(impl);
+  Opening opening(impl, mesh, [&] { return MakeMeshGroup(members); });
   const bool result = TTMEM_REAL(MeshOpen)(impl, mesh, queues, l1_small, trace, worker_l1, remap, minimal);
   opening.Succeed();
   return result;
@@ -250,6 +294,12 @@ TTMEM_HOOK(SubDevicesDestroy, void, (void* manager)) {
   Closing closing(manager);
   TTMEM_REAL(SubDevicesDestroy)(manager);
   closing.Succeed();
+}
+
+TTMEM_HOOK(ManagersDestroy, void, (void* managers)) { Destroy(TTMEM_REAL(ManagersDestroy), managers); }
+TTMEM_HOOK(AllocatorDestroy, void, (void* allocator)) { Destroy(TTMEM_REAL(AllocatorDestroy), allocator); }
+TTMEM_HOOK(AllocatorBaseDestroy, void, (void* allocator)) {
+  Destroy(TTMEM_REAL(AllocatorBaseDestroy), allocator);
 }
 
 }  // namespace ttmem::tracker

@@ -4,8 +4,10 @@
 #include "tracker/guest/ops.h"
 #include "tracker/guest/process.h"
 #include "tracker/guest/sites.h"
+#include "tracker/hooks/adoption.h"
 #include "tracker/hooks/calls.h"
 #include "tracker/hooks/doing.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/libraries.h"
 #include "tracker/hooks/overfill.h"
 #include "tracker/hooks/registry.h"
@@ -67,6 +69,7 @@ void ReadErrorsAsTheyAreMade() noexcept {
 // An op that checks L1 asks for these first.
 TTMEM_HOOK(ListStatistics, Statistics, (const void* list)) {
   doing.device = list;
+  if (Adopting()) AdoptIfAsked(list);
   if (GetSettings().past_capacity) WarnOfSelfSizing(FindFreeList(list));
   return TTMEM_REAL(ListStatistics)(list);
 }

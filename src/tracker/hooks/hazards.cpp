@@ -9,6 +9,7 @@
 
 #include "tracker/guest/process.h"
 #include "tracker/hooks/doing.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/traced_launches.h"
 #include "tracker/range_map.h"
 
@@ -230,6 +231,7 @@ void BeginCapture(const TraceCall& call) {
 ledger::TraceId EndCapture(const TraceCall& call, ledger::TraceState state, uint64_t counted_bytes) {
   Watch& watch = State();
   const auto found = watch.traces.find({&call.mesh, call.number});
+  if (found == watch.traces.end() && CameLate()) NoteFromBefore(ledger::kMissingTraces);
   if (found == watch.traces.end() || found->second.ended) return 0;
   Trace& trace = found->second;
   trace.ended = watch.serial;
@@ -249,6 +251,7 @@ ledger::TraceId EndCapture(const TraceCall& call, ledger::TraceState state, uint
 void ReplayTrace(const TraceCall& call) {
   Watch& watch = State();
   const auto found = watch.traces.find({&call.mesh, call.number});
+  if (found == watch.traces.end() && CameLate()) NoteFromBefore(ledger::kMissingTraces);
   if (found == watch.traces.end() || !found->second.ended) return;
   Trace& trace = found->second;
   for (const Young& young : LiveSince(watch, std::exchange(trace.checked, watch.serial))) {

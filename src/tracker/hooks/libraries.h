@@ -1,6 +1,8 @@
 // What the tracker reads and changes in the dynamic sections of tt-metal's libraries.
 #pragma once
 
+#include <span>
+
 namespace ttmem::tracker {
 
 // Whether tt-metal is loaded, and its names lack that of the allocator's first hook. This makes no call that
@@ -12,5 +14,19 @@ bool LoadedRuntimeIsForeign() noexcept;
 bool RedirectImport(const char* symbol, void* replacement) noexcept;
 // The same for ttnn's Python bindings alone.
 bool RedirectImportOfBindings(const char* symbol, void* replacement) noexcept;
+
+// Unlike those above, these also reach the calls that a library makes to its own exports, and its tables of
+// virtual functions.
+struct Binding {
+  const char* symbol;
+  void* function;
+};
+// False if tt-metal's library has no such relocation, or the system refuses.
+bool RebindRuntime(const Binding& binding) noexcept;
+// In every library. False if the system refuses.
+bool RebindEverywhere(std::span<const Binding> bindings);
+
+// Whether tt-metal's free lists call our hooks, or will once it is loaded.
+bool RuntimeCallsUs() noexcept;
 
 }  // namespace ttmem::tracker

@@ -36,6 +36,7 @@ uint32_t MissingFlag(Feature feature) {
     case Feature::kTensorTypes:
     case Feature::kPlacements:
     case Feature::kInputs:
+    case Feature::kLateStart:
       return 0;
     case Feature::kLaunches:
     case Feature::kProgramBuffers:

@@ -8,6 +8,7 @@
 
 #include "tracker/guest/native_stack.h"
 #include "tracker/hooks/doing.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
 
@@ -37,6 +38,8 @@ Role RoleNow(Doing& now) noexcept {
     return Role::kProgramCache;
   }
   if (now.role == Role::kTensor) return now.role;
+  // Until a thread has been seen to begin an op, it may be in one that began before the hooks went in.
+  if (now.device == nullptr && CameLate()) return Role::kUnknown;
   return Has<Feature::kRoles>() ? Role::kOther : Role::kUnknown;
 }
 

@@ -34,12 +34,6 @@ bool FindLoaded(std::string_view prefix, int skip, Path& path) {
   return dl_iterate_phdr(visit, &search) != 0;
 }
 
-bool IsOurs(void* address) {
-  Dl_info ours{}, theirs{};
-  return dladdr(reinterpret_cast<void*>(&IsOurs), &ours) && dladdr(address, &theirs) &&
-         ours.dli_fbase == theirs.dli_fbase;
-}
-
 // Looks in each loaded object with this prefix, and in the libraries that it needs. RTLD_NEXT would not do:
 // Python loads tt-metal privately.
 void* Lookup(const char* name, std::string_view prefix) {
@@ -80,6 +74,12 @@ std::array<std::atomic<void*>, kSymbols.size()> real_functions;
 }
 
 }  // namespace internal
+
+bool IsOurs(void* address) noexcept {
+  Dl_info ours{}, theirs{};
+  return dladdr(reinterpret_cast<void*>(&IsOurs), &ours) && dladdr(address, &theirs) &&
+         ours.dli_fbase == theirs.dli_fbase;
+}
 
 Delete* RuntimeDelete() noexcept {
   static void* const found = [] {

@@ -21,6 +21,9 @@ Function* Real(Symbol symbol) noexcept {
   return reinterpret_cast<Function*>(found ? found : internal::Resolve(symbol));
 }
 
+// Whether it lies in this copy of the tracker.
+bool IsOurs(void* address) noexcept;
+
 // The operator delete that tt-metal calls; null if it cannot be found. A job may replace it, but not ours.
 using Delete = void(void*);
 Delete* RuntimeDelete() noexcept;
