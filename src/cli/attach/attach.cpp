@@ -39,7 +39,7 @@ std::string LoadTracker(const RunningJob& job, Nanos timeout) {
   if (access(library.c_str(), R_OK) != 0) throw SystemError("cannot read the tracker, " + library);
   const std::string id = RandomId();
   const attach::Starter starter = attach::MakeStarter(job, id);
-  const Nanos deadline = Now() + timeout;
+  Nanos deadline = Now() + timeout;
   const auto gave_up = [&](const std::string& reason) {
     return Error(fmt::format("gave up on process {} after {}, and left it as it was: {}", job.pid(),
                              FormatDuration(timeout), reason));
@@ -58,6 +58,7 @@ std::string LoadTracker(const RunningJob& job, Nanos timeout) {
     return false;
   });
   if (!sent) throw gave_up(obstacle);
+  deadline = std::max(deadline, Now() + 2 * kSecond);  // gdb may have used it all, through no fault of the job.
 
   const auto delivery =
       Retry(job, deadline, kBetweenLooks, [&] { return Delivery::Begin(job, id, library); });

@@ -64,6 +64,7 @@ set auto-solib-add off
 set exec-file-mismatch off
 set print thread-events off
 set language c
+handle SIGINT SIGTRAP pass
 set $sent = 0
 define send_if_safe
   if !$sent && ({safe})
