@@ -168,6 +168,10 @@
 #define TTMEM_SYM_ManagersDestroy "_ZN2tt8tt_metal23SubDeviceManagerTrackerD1Ev"
 #define TTMEM_SYM_AllocatorDestroy "_ZN2tt8tt_metal13AllocatorImplD1Ev"
 #define TTMEM_SYM_AllocatorBaseDestroy "_ZN2tt8tt_metal13AllocatorImplD2Ev"
+#define TTMEM_SYM_AllocatorCreate "_ZN2tt8tt_metal13AllocatorImplC1ERKNS0_15AllocatorConfigE"
+#define TTMEM_SYM_AllocatorConfig "_ZNK2tt8tt_metal13AllocatorImpl10get_configEv"
+#define TTMEM_SYM_ArenaCreate "_ZN2tt8tt_metal17PersistentL1ArenaC1EmmRKNS0_12CoreRangeSetE"
+#define TTMEM_SYM_ArenaBlocks "_ZNK2tt8tt_metal17PersistentL1Arena15occupied_rangesEv"
 #define TTMEM_SYM_BanksOfKind "_ZNK2tt8tt_metal13AllocatorImpl13get_num_banksERKNS0_10BufferTypeE"
 #define TTMEM_SYM_StatisticsOfKind "_ZNK2tt8tt_metal13AllocatorImpl14get_statisticsERKNS0_10BufferTypeE"
 #define TTMEM_SYM_ListBlocks "_ZNK2tt8tt_metal9allocator11FreeListOpt19allocated_addressesEv"
@@ -306,6 +310,10 @@
   X(ManagersDestroy, kLateStart, kHooked, "SubDeviceManagerTracker destructor")           \
   X(AllocatorDestroy, kLateStart, kHooked, "")                                            \
   X(AllocatorBaseDestroy, kLateStart, kHooked, "AllocatorImpl destructor")                \
+  X(AllocatorCreate, kLateStart, kCalled, "")                                             \
+  X(AllocatorConfig, kLateStart, kCalled, "")                                             \
+  X(ArenaCreate, kLateStart, kCalled, "")                                                 \
+  X(ArenaBlocks, kLateStart, kCalled, "")                                                 \
   X(BanksOfKind, kLateStart, kCalled, "AllocatorImpl::get_num_banks")                     \
   X(StatisticsOfKind, kLateStart, kCalled, "AllocatorImpl::get_statistics")               \
   X(ListBlocks, kLateStart, kCalled, "FreeListOpt::allocated_addresses")                  \

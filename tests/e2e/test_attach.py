@@ -406,6 +406,33 @@ def test_submeshes_are_adopted_with_their_parent(host):
     assert used() == [12] * 7 + [60]
 
 
+@pytest.mark.parametrize(
+    ("holding", "cause"),
+    [
+        ("ttnn.experimental.create_prefetcher_pipe_space(mesh, core(2), core(3), 65536, 1)", "persistent L1"),
+        pytest.param("kit.sub_devices(mesh, 32768)", "sub-devices", marks=pytest.mark.full),
+        pytest.param("None", "hybrid", marks=pytest.mark.full),
+    ],
+    ids=["persistent", "sub-devices", "hybrid"],
+)
+def test_l1_from_outside_the_pools_is_not_called_exact(host, holding, cause):
+    source = f"""
+        import kit, ttnn
+        mesh = kit.open_mesh()
+        def core(x):
+            return ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(x, 1), ttnn.CoreCoord(x, 1))])
+        held = {holding}, kit.allocator(mesh)(kit.MIB, "l1")
+        kit.pause(truth=kit.truth(mesh))
+    """
+    job, said = start(host, source, env={"TT_METAL_ALLOCATOR_MODE_HYBRID": str(int(cause == "hybrid"))})
+    host.ttmem("attach", said["pid"])
+    status = assert_counts(host, said["pid"], {"dram": said["truth"]["dram"]})
+    l1 = status["chips"][0]["memory"]["l1"]
+    assert (l1["used_bytes"], l1["quality"]) == (said["truth"]["l1"]["used_bytes"], "lossy")
+    (complaint,) = complaints(job)
+    assert cause in complaint
+
+
 def test_second_runtime_is_adopted_too(host):
     copy = 'cp "$TT_METAL_MOCK_CLUSTER_DESC_PATH" p100.yaml'
     host.execute(*host.mock_job("", "p100")[:-1], "-c", f"import os; os.system({copy!r})")

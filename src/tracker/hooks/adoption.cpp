@@ -21,7 +21,6 @@ namespace ttmem::tracker {
 namespace {
 
 using ledger::PoolKind;
-using Blocks = std::vector<std::pair<uint64_t, uint64_t>>;  // Where each begins and ends.
 
 // How a list begins. No function returns these, so they are held against those that do.
 struct ListHead {
@@ -135,21 +134,26 @@ void AdoptOpenDevices() {
     Doubt(ledger::Uncounted(PoolKind::kL1),
           "buffers placed on single cores by the hybrid allocator are not counted");
 
+  std::vector<void*> allocators;
   auto* const environment_of = Real<void*(void*)>(Symbol::kContextEnvironment);
   for (const FoundDevice& each : devices) {
     // A release that has one runtime names none when it makes a device.
     NoteDevice(each.device, environment_of ? environment_of(each.context) : nullptr,
                environment_of ? each.context : nullptr, each.id);
-    if (each.allocator != nullptr) AdoptPools(each.allocator, AdoptDevice(each));
+    if (each.allocator == nullptr) continue;
+    AdoptPools(allocators.emplace_back(each.allocator), AdoptDevice(each));
   }
-  for (const OpenMesh& each : FindOpenMeshes(devices)) {
+  const std::vector<OpenMesh> meshes = FindOpenMeshes(devices);
+  for (const OpenMesh& each : meshes) {
     if (each.impl == nullptr) {
       Doubt(ledger::kAllUncounted, "a mesh from before the attach could not be read, so it is not counted");
     } else if (const std::shared_ptr<Group> group = AdoptMesh(each)) {
       NoteFromBefore(MissedOn(each));
-      AdoptPools(each.allocator, group);
+      AdoptPools(allocators.emplace_back(each.allocator), group);
     }
   }
+  if (MayHoldPersistentL1(allocators))
+    Doubt(ledger::Uncounted(PoolKind::kL1), "persistent L1, such as a prefetcher's pipes, is not counted");
 }
 
 [[gnu::noinline]] void AdoptIfAsked(const void* list) noexcept {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -64,6 +65,11 @@ void* HearManagers(void* managers) {
   if (question != nullptr && managers == nullptr) throw std::runtime_error("the mesh is closing");
   if (question != nullptr) question->heard = managers;
   return Real<decltype(HearManagers)>(Symbol::kDefaultSubDevices)(managers);
+}
+
+void HearArena(void* arena, uint64_t base, uint64_t limit, const void* cores) {
+  if (question != nullptr) question->heard = arena;
+  Real<decltype(HearArena)>(Symbol::kArenaCreate)(arena, base, limit, cores);
 }
 
 void* NameContext(int number) {
@@ -139,6 +145,21 @@ void AddFamily(const Mesh& mesh, std::vector<Mesh>& seen, std::vector<OpenMesh>&
   if (Delete* const release = RuntimeDelete()) release(kept.submeshes.data());
 }
 
+// No function returns an allocator's arena, so a spare allocator is made, which has no banks and no device.
+size_t OffsetOfArena(const void* like) {
+  constexpr size_t kAmpleBytes = 64 << 10;
+  std::vector<std::max_align_t> spare(kAmpleBytes / sizeof(std::max_align_t));
+  const Eavesdropping arena(Symbol::kArenaCreate, HearArena);
+  Question asked;
+  const Scoped asking(question, &asked);
+  const void* const config = Real<const void*(const void*)>(Symbol::kAllocatorConfig)(like);
+  Real<void(void*, const void*)>(Symbol::kAllocatorCreate)(spare.data(), config);
+  Real<void(void*)>(Symbol::kAllocatorBaseDestroy)(spare.data());
+  const size_t offset = reinterpret_cast<uintptr_t>(asked.heard) - reinterpret_cast<uintptr_t>(spare.data());
+  if (offset >= kAmpleBytes) throw std::runtime_error("the arena lies elsewhere");
+  return offset;
+}
+
 }  // namespace
 
 std::vector<FoundDevice> FindDevices() {
@@ -186,6 +207,21 @@ std::vector<OpenMesh> FindOpenMeshes(const std::vector<FoundDevice>& devices) {
     AddFamily(root, seen, open);
   }
   return open;
+}
+
+bool MayHoldPersistentL1(const std::vector<void*>& allocators) try {
+  if (allocators.empty() || !Real<void()>(Symbol::kArenaAllocate)) return false;
+  auto* const blocks_of = Real<Blocks(const void*)>(Symbol::kArenaBlocks);
+  if (!blocks_of || !Real<void()>(Symbol::kAllocatorConfig) || !Real<void()>(Symbol::kAllocatorCreate))
+    return true;
+  const size_t offset = OffsetOfArena(allocators.front());
+  return std::ranges::any_of(allocators, [&](void* allocator) {
+    return !CopyResult(RuntimeDelete(), [&] {
+              return blocks_of(static_cast<char*>(allocator) + offset);
+            }).empty();
+  });
+} catch (const std::runtime_error&) {
+  return true;
 }
 
 }  // namespace ttmem::tracker

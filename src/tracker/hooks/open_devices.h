@@ -2,6 +2,7 @@
 // of sub-device managers must wait. The runtime clears its pointer to each before it runs that.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -30,5 +31,10 @@ struct OpenMesh {
 
 // The meshes and submeshes on these devices, parents first.
 std::vector<OpenMesh> FindOpenMeshes(const std::vector<FoundDevice>& devices);
+
+// Whether any of these allocators may hold persistent L1, which lies outside its lists.
+bool MayHoldPersistentL1(const std::vector<void*>& allocators);
+
+using Blocks = std::vector<std::pair<uint64_t, uint64_t>>;  // Where each begins and ends.
 
 }  // namespace ttmem::tracker
