@@ -369,6 +369,7 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
     report = host.json("report", pid)
     assert (report["traces"], report["hazards"], report["l1_margin_exact"]) == (None, None, False)
     assert all(setting["needed"] is None for setting in report["settings"].values())
+    assert host.json("ops", pid)["ops"] is None
     text = host.ttmem("report", pid).stdout
     assert "ran without the tracker" in text and "shared a chip" not in text
     (failure,) = host.json("why", pid)["failures"]
@@ -376,6 +377,29 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
     assert failure["holders"][0]["site"]["file"] == BEFORE
     assert [leak["site"]["line"] for leak in host.json("leaks", pid)["leaks"]] == [host.line("leaks")]
     assert job.finish() == 0 and complaints(job) == []
+
+
+def test_later_trace_is_known_unless_it_holds_an_older_program(host):
+    job, said = start(
+        host,
+        """
+        import kit, ttnn
+        mesh = kit.open_mesh(trace_region_size=8 * kit.MIB)
+        x = kit.allocator(mesh)(2048)
+        ttnn.add(x, x)
+        kit.pause()
+        ttnn.relu(x)
+        kit.capture(mesh, lambda: ttnn.relu(x))
+        kit.pause()
+        kit.capture(mesh, lambda: ttnn.add(x, x))
+        kit.pause()
+        """,
+    )
+    host.ttmem("attach", said["pid"])
+    step(job)
+    assert len(host.json("report", said["pid"])["traces"]) == 1
+    step(job)
+    assert host.json("report", said["pid"])["traces"] is None
 
 
 def test_submeshes_are_adopted_with_their_parent(host):

@@ -9,6 +9,7 @@
 #include "ledger/write/guest.h"
 #include "tracker/guest/process.h"
 #include "tracker/hooks/adoption.h"
+#include "tracker/hooks/hazards.h"
 #include "tracker/hooks/libraries.h"
 #include "tracker/hooks/registry.h"
 #include "tracker/hooks/runtime.h"
@@ -134,6 +135,12 @@ void AwaitAdoption() noexcept {
 
 [[gnu::noinline]] void NoteFromBefore(uint32_t missing) noexcept {
   if (ledger::Writer* const writer = Ledger()) writer->AddNotice(missing, "");
+}
+
+// A trace that takes it in will write where we cannot tell.
+[[gnu::noinline]] void NoteOlderProgram() noexcept {
+  NoteFromBefore(ledger::kMissingLaunches | ledger::kMissingProgramBuffers |
+                 (Capturing() ? ledger::kMissingTraces : 0U));
 }
 
 LateStart StartLate(const std::function<bool()>& still_wanted) {

@@ -23,6 +23,8 @@ void AwaitAdoption() noexcept;
 
 // For what only a tracker that was there from the start could know. It is expected, so nothing is printed.
 [[gnu::cold, gnu::noinline]] void NoteFromBefore(uint32_t missing) noexcept;
+// The job has launched a program that was laid out before the hooks went in.
+[[gnu::cold, gnu::noinline]] void NoteOlderProgram() noexcept;
 
 struct LateStart {
   std::string ledger;   // Its path, if the process is tracked now.
