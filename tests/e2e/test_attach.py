@@ -18,6 +18,8 @@ from harness.users import ANA, needs_root, run_as
 from test_releases import RELEASES
 from test_runtimes import SECOND_RUNTIME
 
+LONG = [pytest.mark.full, pytest.mark.timeout(1800)]
+
 IDLE = """
     import kit, ttnn
     mesh = kit.open_mesh(*SHAPE, l1_small_size=32 * kit.KIB, trace_region_size=8 * kit.MIB)
@@ -137,7 +139,7 @@ class Busy:
         assert complaints(self.server) == []
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(200, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [3, pytest.param(200, marks=LONG)])
 def test_busy_job_at_random_moments(host, count):
     server, rng = host.start(*untracked(BUSY)), random.Random(count)
     for seed in range(count):
@@ -157,7 +159,7 @@ def has_thread_files(pid):
         return any("ttmem-mailbox" in os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(10, marks=pytest.mark.full)])
+@pytest.mark.parametrize("rounds", [1, pytest.param(10, marks=LONG)])
 def test_killing_the_command_or_gdb_leaves_the_job_running(host, rounds):
     moments = {
         "gdb is starting": lambda attach, pid: descendants(attach.pid),
@@ -260,7 +262,7 @@ def test_runtime_that_cannot_be_asked_is_left_alone(host):
     assert "error" not in job("alloc", DRAM, 64) and not any(host.ledgers.iterdir())
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [2, pytest.param(40, marks=LONG)])
 def test_job_that_keeps_opening_closing_and_forking(host, count):
     source = """
         import os, select, sys, kit, ttnn
@@ -287,7 +289,7 @@ def test_job_that_keeps_opening_closing_and_forking(host, count):
         assert job.finish() == 0 and complaints(job) == []
 
 
-@pytest.mark.parametrize("count", [10, pytest.param(300, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [10, pytest.param(300, marks=LONG)])
 @pytest.mark.parametrize("release", [RELEASES[0], RELEASES[-1]], ids=lambda each: each.version)
 def test_close_that_is_under_way(host, release, count):
     """ttnn closes without the GIL. Each child loads the tracker as another thread closes its meshes."""
@@ -397,9 +399,10 @@ def test_later_trace_is_known_unless_it_holds_an_older_program(host):
     )
     host.ttmem("attach", said["pid"])
     step(job)
-    assert len(host.json("report", said["pid"])["traces"]) == 1
+    report = host.json("report", said["pid"])
+    assert (len(report["traces"]), report["hazards"]) == (1, [])
     step(job)
-    assert host.json("report", said["pid"])["traces"] is None
+    assert host.json("report", said["pid"])["hazards"] is None
 
 
 def test_submeshes_are_adopted_with_their_parent(host):
@@ -411,7 +414,8 @@ def test_submeshes_are_adopted_with_their_parent(host):
         rows = mesh.create_submeshes(ttnn.MeshShape(1, 4))
         corner = rows[0].create_submesh(ttnn.MeshShape(1, 1))
         ttnn.close_mesh_device(rows[1].create_submesh(ttnn.MeshShape(1, 2)))
-        held = [kit.allocator(each)(size * kit.MIB) for each, size in [(mesh, 12), (rows[1], 24), (corner, 48)]]
+        sizes = [(mesh, 12), (rows[1], 24), (corner, 48)]
+        held = [kit.allocator(each)(size * kit.MIB) for each, size in sizes]
         kit.pause()
         del held[1]
         kit.pause()

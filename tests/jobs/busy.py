@@ -1,7 +1,7 @@
 """A job whose threads never rest: they allocate, run ops, open submeshes, and compute what they can check.
 
-It imports ttnn once, and forks a fresh job for each "start SEED" on its input. That job answers "hold" with the
-allocator's figures once its threads stand still, takes any line to go on, and ends at "end".
+It imports ttnn once, and forks a fresh job for each "start SEED" on its input. That job answers "hold" with
+the allocator's figures once its threads stand still, takes any line to go on, and ends at "end".
 
 Usage: busy.py [ROWS COLUMNS]
 """

@@ -58,7 +58,7 @@ std::string LoadTracker(const RunningJob& job, Nanos timeout) {
     return false;
   });
   if (!sent) throw gave_up(obstacle);
-  deadline = std::max(deadline, Now() + 2 * kSecond);  // gdb may have used it all, through no fault of the job.
+  deadline = std::max(deadline, Now() + 2 * kSecond);  // gdb may have used it all.
 
   const auto delivery =
       Retry(job, deadline, kBetweenLooks, [&] { return Delivery::Begin(job, id, library); });

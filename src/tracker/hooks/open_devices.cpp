@@ -67,8 +67,12 @@ void* HearManagers(void* managers) {
   return Real<decltype(HearManagers)>(Symbol::kDefaultSubDevices)(managers);
 }
 
+struct HeardArena {
+  const void* arena;
+};
+
 void HearArena(void* arena, uint64_t base, uint64_t limit, const void* cores) {
-  if (question != nullptr) question->heard = arena;
+  if (question != nullptr) throw HeardArena{arena};
   Real<decltype(HearArena)>(Symbol::kArenaCreate)(arena, base, limit, cores);
 }
 
@@ -145,7 +149,8 @@ void AddFamily(const Mesh& mesh, std::vector<Mesh>& seen, std::vector<OpenMesh>&
   if (Delete* const release = RuntimeDelete()) release(kept.submeshes.data());
 }
 
-// No function returns an allocator's arena, so a spare allocator is made, which has no banks and no device.
+// No function returns an allocator's arena, so a spare allocator is begun, and abandoned when it comes to its
+// arena. A whole one could not be destroyed, since it would have no banks.
 size_t OffsetOfArena(const void* like) {
   constexpr size_t kAmpleBytes = 64 << 10;
   std::vector<std::max_align_t> spare(kAmpleBytes / sizeof(std::max_align_t));
@@ -153,11 +158,14 @@ size_t OffsetOfArena(const void* like) {
   Question asked;
   const Scoped asking(question, &asked);
   const void* const config = Real<const void*(const void*)>(Symbol::kAllocatorConfig)(like);
-  Real<void(void*, const void*)>(Symbol::kAllocatorCreate)(spare.data(), config);
-  Real<void(void*)>(Symbol::kAllocatorBaseDestroy)(spare.data());
-  const size_t offset = reinterpret_cast<uintptr_t>(asked.heard) - reinterpret_cast<uintptr_t>(spare.data());
-  if (offset >= kAmpleBytes) throw std::runtime_error("the arena lies elsewhere");
-  return offset;
+  try {
+    Real<void(void*, const void*)>(Symbol::kAllocatorCreate)(spare.data(), config);
+  } catch (const HeardArena& heard) {
+    const size_t offset =
+        reinterpret_cast<uintptr_t>(heard.arena) - reinterpret_cast<uintptr_t>(spare.data());
+    if (offset < kAmpleBytes) return offset;
+  }
+  throw std::runtime_error("the arena lies elsewhere");
 }
 
 }  // namespace
