@@ -23,9 +23,8 @@ constexpr const char* kWatchOverGdb = R"(
   [ "$status" -le 128 ] || kill -CONT "$0"
   exit "$status"
 )";
-constexpr int kNotInstalled = 127, kKilled = 128;
-
-constexpr std::string_view kSent = "ttmem: sent", kNotSent = "ttmem: not sent";
+// Its exit statuses. The first two are the script's own.
+constexpr int kSent = 40, kNotSent = 41, kNotInstalled = 127, kKilled = 137;
 
 std::string RunsIn(const Addresses& code) {
   return fmt::format("($pc >= {:#x} && $pc < {:#x})", code.begin, code.end);
@@ -51,7 +50,8 @@ std::string IsAtSafePoint(const RunningJob& job) {
 std::string Word(uint64_t address) { return fmt::format("*(unsigned long long*){:#x}", address); }
 
 // gdb reads none of the job's files: that would take seconds, and they are not to be trusted. It goes through
-// the threads from the youngest, so it most often takes a worker that has nothing to do.
+// the threads from the youngest, so it most often takes a worker that has nothing to do. It detaches as it
+// quits.
 std::string Script(const RunningJob& job, const Starter& starter) {
   const uint64_t room = job.FindRoom(starter.words.size() * sizeof(uint64_t));
   std::string writes;
@@ -65,25 +65,19 @@ set exec-file-mismatch off
 set print thread-events off
 set language c
 handle SIGINT SIGTRAP pass
-set $sent = 0
 define send_if_safe
-  if !$sent && ({safe})
+  if {safe}
     {writes}
     set {came_from} = (unsigned long long)$pc
     set $pc = {entry:#x}
-    set $sent = 1
+    quit {sent}
   end
 end
 attach {pid}
 if {mark} == {mark_value:#x} && {room} == 0
   thread apply all -q send_if_safe
 end
-if $sent
-  echo \n{sent}\n
-else
-  echo \n{not_sent}\n
-end
-detach
+quit {not_sent}
 )",
                      fmt::arg("safe", IsAtSafePoint(job)), fmt::arg("writes", writes),
                      fmt::arg("came_from", Word(room + starter.came_from)),
@@ -105,12 +99,14 @@ bool SendThread(const RunningJob& job, const Starter& starter) {
   while (waitpid(shell, &status, 0) < 0 && errno == EINTR) {
   }
   const std::string said = ReadAt(output.get(), 0, 1 << 20);
-  const auto has = [&](std::string_view text) { return said.find(text) != std::string::npos; };
-  if (has(kSent)) return true;
-  if (has(kNotSent) || has("already traced") || job.Tracer() != 0 || job.HasEnded()) return false;
-  if (WIFEXITED(status) && WEXITSTATUS(status) == kNotInstalled)
+  const int code = WIFEXITED(status) ? WEXITSTATUS(status) : kKilled;
+  if (code == kSent) return true;
+  if (code == kNotSent || said.find("already traced") != std::string::npos || job.Tracer() != 0 ||
+      job.HasEnded())
+    return false;
+  if (code == kNotInstalled)
     throw Error("attaching needs gdb, which is not on PATH: install it, as with 'apt install gdb'");
-  if (!WIFEXITED(status) || WEXITSTATUS(status) > kKilled)
+  if (code > kNotInstalled)
     throw Error("gdb was killed, or could not stop every thread of the job within 10 s; the job runs on");
   const std::string_view text = Trim(said);
   throw Error(
