@@ -67,12 +67,13 @@ void* HearManagers(void* managers) {
   return Real<decltype(HearManagers)>(Symbol::kDefaultSubDevices)(managers);
 }
 
-struct HeardArena {
+struct HeardArena : std::exception {
+  explicit HeardArena(const void* heard) : arena(heard) {}
   const void* arena;
 };
 
 void HearArena(void* arena, uint64_t base, uint64_t limit, const void* cores) {
-  if (question != nullptr) throw HeardArena{arena};
+  if (question != nullptr) throw HeardArena(arena);
   Real<decltype(HearArena)>(Symbol::kArenaCreate)(arena, base, limit, cores);
 }
 
