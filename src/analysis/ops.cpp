@@ -119,7 +119,7 @@ LeastMargin FindLeastMargin(const Run& run) {
     const auto in_doubt = [](const Footprint& of_chip) {
       return of_chip.memory[Kind::kL1].quality != Quality::kExact;
     };
-    if (!job.knows_traces || job.quality != Quality::kExact ||
+    if (job.attached || !job.knows_traces || job.quality != Quality::kExact ||
         std::ranges::any_of(job.footprints, in_doubt) || std::ranges::any_of(job.pools, &Pool::opaque))
       least.exact = false;
     if (const Margin* own = LeastMarginOf(job); own != nullptr && own->TighterThan(least.margin))

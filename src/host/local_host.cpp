@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/numbers.h"
 #include "host/host_sources.h"
 #include "host/job_search.h"
 #include "host/ledger_feed.h"
@@ -48,6 +49,11 @@ Snapshot LocalHost::Sample(bool free_blocks) {
 
 Later<std::vector<Job>> LocalHost::FindJobs(const Viewer& viewer, const JobQuery& query) {
   viewer.RequireKnown();
+  if (const auto pid = ParseNumber<int32_t>(query.name); pid && !is_daemons_) {  // It may be in a container.
+    std::vector<Process> named(1);
+    named[0].identity.pid = pid;
+    monitor_.ledgers().SetExtraFolders(PrivateLedgerFolders(named));
+  }
   monitor_.Poll();
   return SearchJobs(monitor_, allocators_, viewer, query);
 }

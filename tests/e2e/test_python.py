@@ -70,8 +70,6 @@ def test_one_variable_tracks_a_job_and_its_child(host, mock_python, variable):
 def test_untracked_process_says_what_to_do(host, mock_python):
     job = host.script("""
         import pytest, ttmem, ttnn
-        with pytest.raises(ttmem.Error, match="ttnn was imported before"):
-            ttmem.enable()
         with pytest.raises(ttmem.Error, match="not tracked"), ttmem.scope("harmless"), ttmem.measure():
             pass
         with pytest.raises(ttmem.Error, match="no-such.ttmem"):

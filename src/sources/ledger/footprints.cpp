@@ -127,7 +127,8 @@ std::vector<Footprint> SumFootprints(const Job& job, const PoolContents& content
       AddPools(open[chip][kind], usage);
       if ((missing & ledger::Uncounted(static_cast<ledger::PoolKind>(kind))) != 0)
         usage.quality = Quality::kLossy;
-      usage.peak_is_lower_bound = several && usage.peak_bytes < HighestPossible(job, chip, kind);
+      usage.peak_is_lower_bound =
+          job.attached || (several && usage.peak_bytes < HighestPossible(job, chip, kind));
     }
   }
   if (job.quality == Quality::kUntracked) {

@@ -60,11 +60,12 @@ void AddFollowed(JobFollower& follower, bool with_others, Job& job) {
     const ledger::ChipNumber chip = NumberOf(job.chips[place]);
     if (with_others) job.chip_peaks.push_back(follower.chip_peaks[chip]);
     for (const Kind kind : kKinds) {
-      if (with_others && !whole) job.chip_peaks.back()[kind].most = UINT64_MAX;
+      if (with_others && (!whole || job.attached)) job.chip_peaks.back()[kind].most = UINT64_MAX;
       Usage& usage = job.footprints[place].memory[kind];
       if (!usage.peak_bytes) continue;
       usage.peak_bytes = std::max(*usage.peak_bytes, follower.own_peaks[chip][kind].least);
-      usage.peak_is_lower_bound = !whole && usage.peak_bytes < HighestPossible(job, place, kind);
+      usage.peak_is_lower_bound =
+          job.attached || (!whole && usage.peak_bytes < HighestPossible(job, place, kind));
     }
   }
 }

@@ -9,6 +9,7 @@
 #include "tracker/hooks/calls.h"
 #include "tracker/hooks/doing.h"
 #include "tracker/hooks/hazards.h"
+#include "tracker/hooks/late.h"
 #include "tracker/hooks/runtime.h"
 #include "tracker/hooks/scoped.h"
 #include "tracker/hooks/uses.h"
@@ -163,6 +164,7 @@ void RecordLaunch(const void* workload, const void* mesh, uintptr_t op_mark) {
     return;
   }
   if (!MakePlan(*writer, workload, mesh) || !RecordAsPlanned(*writer, workload, mesh, facts)) {
+    if (CameLate()) return NoteOlderProgram();
     Doubt(ledger::kMissingLaunches | ledger::kMissingProgramBuffers,
           "programs are laid out past our hooks; not tracked: launches, program buffers");
   }

@@ -246,7 +246,8 @@ std::vector<std::string> Caveats(const Run& run) {
   const auto is_lower_bound = [](const Chip& chip) {
     return std::ranges::any_of(chip.footprint.memory, &Usage::peak_is_lower_bound);
   };
-  if (std::ranges::any_of(run.snapshot.chips, is_lower_bound)) {
+  if (std::ranges::any_of(run.snapshot.chips, is_lower_bound) &&
+      std::ranges::none_of(run.jobs, &Job::attached)) {
     lines.emplace_back(
         "processes or meshes shared a chip while nobody followed them, so their peak together may have been "
         "higher");
@@ -256,6 +257,15 @@ std::vector<std::string> Caveats(const Run& run) {
       if (count > 0)
         lines.push_back(fmt::format("{}: {} {}", ProcessName(job), Counted(count, noun), consequence));
     };
+    if (job.attached) {
+      lines.push_back(fmt::format(
+          "{} ran without the tracker until {}. Peaks, failures and ages count from then, and the buffers "
+          "that it "
+          "had are shown as <before attach>{}",
+          ProcessName(job), FormatTime(job.Unix(job.started)),
+          job.knows_launches && job.knows_traces ? ""
+                                                 : ". What its older programs and traces do is unknown"));
+    }
     note(job.losses.unrecorded_events, "event", "found no room in the ledger, so totals are too low");
     note(job.losses.missed_events, "event", "went unread; totals are exact, but the timeline has a gap");
     note(job.losses.dropped_failures, "failure", "could not be kept");
