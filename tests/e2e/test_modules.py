@@ -5,7 +5,7 @@ from harness import standin
 from harness.host import KIB, MIB, TRACKER, WITH_PACKAGE
 from harness.pythons import find_python
 
-VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 PRELUDE = f"""
 import asyncio, contextlib, contextvars, ctypes, json, os, sys, threading
 runtime = ctypes.CDLL({str(standin.library())!r})

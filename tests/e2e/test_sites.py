@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from harness import standin
-from harness.host import ROOT, line_of
+from harness.host import ROOT, WITH_PACKAGE, line_of
 from harness.pythons import find_python
 
-VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 
 # ctypes releases the GIL around each call, as ttnn does.
 PRELUDE = f"""
@@ -101,7 +101,8 @@ def test_python_stacks(host, version):
         ("3.10", "not a standard build"),
         ("3.11", "not a standard build"),
         ("3.13", "not a standard build"),
-        ("3.99", "3.10 to 3.13"),
+        ("3.14", "not a standard build"),
+        ("3.99", "3.10 to 3.14"),
     ],
 )
 def test_unknown_layout_falls_back_to_native_stacks(host, claimed, cause):
@@ -116,6 +117,25 @@ ctypes.memmove(ctypes.pythonapi.Py_GetVersion(), b"{claimed}", 4)
     assert job.finish() == 0
     (warning,) = job.errors().splitlines()
     assert f"Python {claimed}" in warning and cause in warning
+
+
+def test_a_free_threaded_python_gets_native_stacks(host):
+    source = """
+import ttmem
+assert not sys._is_gil_enabled()
+def work():
+    with ttmem.scope("step"):
+        alloc(0, 32)
+threads = [threading.Thread(target=work) for _ in range(4)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+pause()
+"""
+    job, _, found = run_python(host, find_python("3.14t"), source, WITH_PACKAGE)
+    assert found[32] and all(map(in_runtime, found[32]))
+    assert [each["site"]["scope"] for each in host.json("buffers", job.pid)["buffers"]] == ["step"] * 4
+    assert job.finish() == 0
+    (warning,) = job.errors().splitlines()
+    assert "(a free-threaded build), so sites are native stacks" in warning
 
 
 def test_native_frames_join_python_ones_on_request(host):

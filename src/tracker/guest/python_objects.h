@@ -29,6 +29,12 @@ struct Layout {
   size_t local_count, cell_arguments;  // Only 3.10 moves a captured argument from its place.
   // Where the characters of a compact str begin.
   size_t ascii_data, wide_data;
+  size_t tuple_items = 24;
+  uintptr_t tag_bits;  // From 3.14, a frame keeps flags in these bits of its references.
+
+  Address Untagged(Address reference) const {
+    return reference - (reinterpret_cast<uintptr_t>(reference) & tag_bits);
+  }
 };
 
 inline constexpr Layout k310{.version = "3.10.",
@@ -109,13 +115,36 @@ inline constexpr Layout k313{.version = "3.13.",
                              .local_names = 96,
                              .ascii_data = 40,
                              .wide_data = 56};
+inline constexpr Layout k314{.version = "3.14.",
+                             .thread_id = 152,
+                             .frame = 72,
+                             .previous = 8,
+                             .code = 0,
+                             .instruction = 56,
+                             .owner = 74,
+                             .locals = 80,
+                             .frame_object = 48,
+                             .file = 112,
+                             .name = 120,
+                             .line_table = 136,
+                             .first_line = 68,
+                             .code_version = 92,
+                             .first_traceable = 192,
+                             .bytecode = 208,
+                             .argument_count = 52,
+                             .local_names = 96,
+                             .ascii_data = 40,
+                             .wide_data = 56,
+                             .tuple_items = 32,
+                             .tag_bits = 3};
 
 inline constexpr size_t kObjectType = 8, kObjectSize = 16, kStringHash = 24, kStringState = 32,
                         kBytesData = 32;
-inline constexpr size_t kTypeName = 24, kTypeItemSize = 40, kTypeFlags = 168, kTupleItems = 24;
+inline constexpr size_t kTypeName = 24, kTypeItemSize = 40, kTypeFlags = 168;
 inline constexpr uint64_t kIsTuple = 1 << 26, kIsBytes = 1 << 27, kIsString = 1 << 28;  // Bits of tp_flags.
 inline constexpr uint8_t kCompact = 1 << 5, kAscii = 1 << 6;  // Bits of a str's state.
-inline constexpr uint8_t kOwnedByC = 3;                       // A shim where C code entered the interpreter.
+inline constexpr uint8_t kOwnedByC =
+    3;  // This owner and those after it mark shims, which run no code of the job.
 inline constexpr int kCodeUnit = 2;
 inline constexpr int64_t kMaxText = 4096;
 
@@ -124,6 +153,10 @@ T Load(Address object, size_t offset) {
   T value;
   std::memcpy(static_cast<void*>(&value), object + offset, sizeof value);
   return value;
+}
+
+inline Address Item(const Layout& layout, Address tuple, size_t index) {
+  return Load<Address>(tuple, layout.tuple_items + index * sizeof tuple);
 }
 
 inline Address TopFrame(const Layout& layout, Address thread) {
@@ -137,8 +170,8 @@ template <typename Visit>
   size_t depth = 0;
   for (Address frame = TopFrame(layout, thread); frame && depth < kMaxPythonFrames;
        frame = Load<Address>(frame, layout.previous)) {
-    if (layout.owner && Load<uint8_t>(frame, layout.owner) == kOwnedByC) continue;
-    const auto code = Load<Address>(frame, layout.code);
+    if (layout.owner && Load<uint8_t>(frame, layout.owner) >= kOwnedByC) continue;
+    const auto code = layout.Untagged(Load<Address>(frame, layout.code));
     visit(frame, code,
           layout.bytecode ? Load<Address>(frame, layout.instruction) - (code + layout.bytecode)
                           : int64_t{Load<int32_t>(frame, layout.instruction)} * kCodeUnit);

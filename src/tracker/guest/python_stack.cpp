@@ -54,8 +54,8 @@ enum class Verdict { kUnchecked, kGood, kBad };
   size_t checked = 0;
   for (size_t i = 0; frame && i < kMaxPythonFrames;
        ++i, frame = probe.Read<Address>(frame, layout.previous)) {
-    if (layout.owner && probe.Read<uint8_t>(frame, layout.owner) == kOwnedByC) continue;
-    const auto code = probe.Read<Address>(frame, layout.code);
+    if (layout.owner && probe.Read<uint8_t>(frame, layout.owner) >= kOwnedByC) continue;
+    const auto code = layout.Untagged(probe.Read<Address>(frame, layout.code));
     if (probe.Read<Address>(code, kObjectType) != code_type ||
         !probe.HasTypeFlag(probe.Read<Address>(code, layout.file), kIsString) ||
         !probe.HasTypeFlag(probe.Read<Address>(code, layout.name), kIsString) ||
@@ -101,19 +101,25 @@ void Match(Interpreter& python) {
   python.hash = HashFrames<kLayout>;
 }
 
+// Its objects have longer headers, and each thread runs a copy of the bytecode.
+bool IsFreeThreaded(std::string_view version) {
+  return version.find("free-threading") != std::string_view::npos;
+}
+
 // Static and shared builds both export these, since extension modules need them.
 [[gnu::cold, gnu::noinline]] Interpreter FindInterpreter() {
   Interpreter python;
   const char* (*get_version)() = nullptr;
   if (!Find("Py_GetVersion", get_version)) return python;
   python.version = get_version();
-  if (Find("Py_IsInitialized", python.is_initialized) &&
+  if (!IsFreeThreaded(python.version) && Find("Py_IsInitialized", python.is_initialized) &&
       Find("PyGILState_GetThisThreadState", python.this_thread) && Find("PyCode_Addr2Line", python.line_of) &&
       Find("PyCode_Type", python.code_type)) {
     Match<k310>(python);
     Match<k311>(python);
     Match<k312>(python);
     Match<k313>(python);
+    Match<k314>(python);
     Find("PyCode_Addr2Location", python.place_of);
   }
   return python;
@@ -182,7 +188,9 @@ std::string PythonProblem() {
     return "";
   const std::string_view version = python.version;
   return "cannot read the frames of Python " + std::string(version.substr(0, version.find(' '))) +
-         (python.layout ? " (not a standard build)" : " (3.10 to 3.13 are supported)") +
+         (python.layout             ? " (not a standard build)"
+          : IsFreeThreaded(version) ? " (a free-threaded build)"
+                                    : " (3.10 to 3.14 are supported)") +
          ", so sites are native stacks";
 }
 
