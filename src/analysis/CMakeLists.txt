@@ -1,1 +1,1 @@
-ttmem_library(analysis USES ttmem_model)
+ttmem_library(analysis USES ttmem_model ttmem_family)

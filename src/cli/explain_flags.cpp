@@ -32,6 +32,11 @@ void DeclareTarget(Flags& flags, std::string& target) {
   flags.Text("target", "PID|RUN", target, "A pid, a job's id or a run file; by default your latest job");
 }
 
+void DeclareTarget(Flags& flags, std::vector<std::string>& targets) {
+  flags.List("target", "PID|RUN", targets,
+             "A pid, a job's id, a run file or those of all ranks; by default your latest job");
+}
+
 void DeclareSkipFrames(Flags& flags, Grouping& grouping) {
   flags.List("--skip-frames", "GLOB", grouping.skip_frames,
              "Look past frames whose file or function matches; may be repeated");
@@ -63,7 +68,7 @@ Verdicts LimitFlags::Check(const Run& run, const Grouping& grouping) const {
 }
 
 void BufferFlags::Declare(Flags& flags) {
-  DeclareTarget(flags, target_);
+  DeclareTarget(flags, targets_);
   kind_.Declare(flags);
   flags.Choice("--at", at_, {"end", "peak", "failure"},
                "Now or at the job's end (the default), at each pool's peak (of a run file), or at the latest "
@@ -71,7 +76,7 @@ void BufferFlags::Declare(Flags& flags) {
 }
 
 Run BufferFlags::Load(Host& host) const {
-  return LoadTarget(host, target_,
+  return LoadTarget(host, targets_,
                     at_ == "failure" ? JobQuery::Which::kLatestFailed : JobQuery::Which::kLatest,
                     /*needs_tracker=*/at_ != "end");
 }

@@ -24,6 +24,7 @@ class OutputFlags {
 };
 
 void DeclareTarget(Flags& flags, std::string& target);
+void DeclareTarget(Flags& flags, std::vector<std::string>& targets);
 void DeclareSkipFrames(Flags& flags, Grouping& grouping);
 
 class KindFlag {
@@ -61,7 +62,8 @@ class BufferFlags {
   std::string NoneText(const Moment& moment) const;
 
  private:
-  std::string target_, at_ = "end";
+  std::vector<std::string> targets_;
+  std::string at_ = "end";
   KindFlag kind_;
 };
 

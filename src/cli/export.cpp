@@ -28,7 +28,7 @@ class Export final : public HostCommand {
   void Declare(Flags& flags) override {
     std::vector<std::string> names;
     for (const Format& format : kFormats) names.emplace_back(format.name);
-    DeclareTarget(flags, target_);
+    DeclareTarget(flags, targets_);
     flags.Choice("-f,--format", format_, names,
                  "By default, what the output's name ends in: .html, .pftrace, .folded or .csv");
     flags.Text("-o,--output", "FILE", path_, "Write here, not to standard output");
@@ -49,7 +49,7 @@ class Export final : public HostCommand {
     RequireOutput(path_);
     options_.kind = kind_.Read();
 
-    Run run = LoadTarget(host, target_);
+    Run run = LoadTarget(host, targets_);
     // The page shows its caveats itself, and peaks do not depend on events.
     if (format.write == WriteCsv || format.write == WritePerfetto) {
       for (const std::string& caveat : ExportCaveats(run)) Warn(caveat);
@@ -70,7 +70,8 @@ class Export final : public HostCommand {
     throw UsageError("which format? Add --format html, perfetto, folded or csv");
   }
 
-  std::string target_, format_, path_ = "-";
+  std::vector<std::string> targets_;
+  std::string format_, path_ = "-";
   KindFlag kind_;
   ExportOptions options_;
 };

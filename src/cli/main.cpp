@@ -89,7 +89,7 @@ void Flags::Choice(const std::string& names, std::string& value, const std::vect
 
 void Flags::List(const std::string& names, const std::string& placeholder, std::vector<std::string>& values,
                  const std::string& help) {
-  app_.add_option(names, values, help)->type_name(placeholder)->allow_extra_args(false);
+  app_.add_option(names, values, help)->type_name(placeholder)->allow_extra_args(!names.starts_with('-'));
 }
 
 void Flags::Rest(std::vector<std::string>& words, const std::string& help) {

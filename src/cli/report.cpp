@@ -8,17 +8,18 @@ namespace {
 class Report : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    DeclareTarget(flags, target_);
+    DeclareTarget(flags, targets_);
     limits_.Declare(flags);
     output_.Declare(flags);
-    flags.Examples("ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB");
+    flags.Examples(
+        "ttmem report 4242\nttmem report train.ttmem --budget dram=8GiB\nttmem report train-*.ttmem");
   }
 
   int Execute(Host& host) override {
     limits_.Parse();
     const ExplainOptions options = output_.options();
 
-    const Run run = LoadTarget(host, target_);
+    const Run run = LoadTarget(host, targets_);
     const Verdicts verdicts = limits_.Check(run, options.grouping);
     if (output_.json()) {
       Stream(ReportJson(run, options, &verdicts), Print);
@@ -30,7 +31,7 @@ class Report : public HostCommand {
   }
 
  private:
-  std::string target_;
+  std::vector<std::string> targets_;
   LimitFlags limits_;
   OutputFlags output_;
 };

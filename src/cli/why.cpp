@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/explain_flags.h"
+#include "family/rank.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
 #include "views/words.h"
@@ -11,7 +12,7 @@ namespace {
 
 std::string NoteIfEarlier(Host& host, const Job& failed) {
   const Job latest = host.FindJob({JobQuery::Which::kLatest});
-  const bool same_run = latest.id == failed.id || (!latest.run_id.empty() && latest.run_id == failed.run_id);
+  const bool same_run = latest.id == failed.id || family::OfOneRun(latest.run_id, failed.run_id);
   if (same_run || !latest.failures.empty()) return "";
   return fmt::format(
       "your latest job, pid {} ({}), had no memory failure. This is of an earlier one, pid {} ({}).",
@@ -28,21 +29,21 @@ bool LatestJobHadHazards(Host& host) try {
 class Why : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    flags.Text("target", "PID|RUN", target_,
-               "A pid, a job's id or a run file; by default your latest job that had a failure, or your last "
-               "one if it had a hazard");
+    flags.List("target", "PID|RUN", targets_,
+               "A pid, a job's id, a run file or those of all ranks; by default your latest job that had a "
+               "failure, or your last one if it had a hazard");
     flags.Switch("--last", last_, "Only the latest failure");
     output_.Declare(flags);
     flags.Examples("ttmem why\nttmem why 4242 --stacks\nttmem why train.ttmem --skip-frames '*/utils.py'");
   }
 
   int Execute(Host& host) override {
-    const bool endangered = target_.empty() && !last_ && LatestJobHadHazards(host);
+    const bool endangered = targets_.empty() && !last_ && LatestJobHadHazards(host);
     const Run run =
-        LoadTarget(host, target_, endangered ? JobQuery::Which::kLatest : JobQuery::Which::kLatestFailed);
+        LoadTarget(host, targets_, endangered ? JobQuery::Which::kLatest : JobQuery::Which::kLatestFailed);
     ExplainOptions options = output_.options();
     options.latest_failure_only = last_;
-    const std::string earlier = target_.empty() ? NoteIfEarlier(host, run.jobs.at(0)) : "";
+    const std::string earlier = targets_.empty() ? NoteIfEarlier(host, run.jobs.at(0)) : "";
     if (output_.json()) {
       Stream(FailuresJson(run, options, earlier), Print);
     } else {
@@ -54,7 +55,7 @@ class Why : public HostCommand {
   }
 
  private:
-  std::string target_;
+  std::vector<std::string> targets_;
   bool last_ = false;
   OutputFlags output_;
 };

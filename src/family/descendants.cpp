@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "base/numbers.h"
+#include "family/rank.h"
 #include "ledger/records.h"
 
 namespace ttmem::family {
 namespace {
 
-constexpr Nanos kLongestRefusal = kSecond;  // Short programs such as mount and ping are setuid too.
+constexpr Nanos kLongestRefusal = kSecond;   // Short programs such as mount and ping are setuid too.
+constexpr Nanos kLongestQuestion = kSecond;  // A launcher that is asked for its version starts nothing.
 constexpr size_t kMostMapsBytes = 64 << 20;
 constexpr size_t kMostEndedInDoubt = 4096;
 
@@ -138,6 +140,11 @@ void Descendants::Look() {
       member = {};
     }
     member.stat = std::move(*stat);
+    if (IsLauncher(member.stat.name)) {
+      if (member.launcher_since == 0) member.launcher_since = Now();
+      if (member.doubt == Doubt::kNone && Now() - member.launcher_since > kLongestQuestion)
+        member.doubt = Doubt::kLauncher;
+    }
     if (!member.tracked) Examine(member);
     ++place;
   }

@@ -16,6 +16,7 @@ enum class Doubt : uint8_t {
   kNoTracker,   // It has loaded tt-metal without the tracker.
   kNoLedger,    // It maps a device by other means, and reports nothing.
   kUnreadable,  // It has been closed to us for over a second, as sudo is.
+  kLauncher,    // It has run for over a second, and may have started ranks on other hosts.
 };
 
 struct Descendant {
@@ -54,7 +55,7 @@ class Descendants {
     bool tracked = false;
     Doubt doubt = Doubt::kNone;
     uint64_t last_bytes = 0, examined_bytes = 0;
-    Nanos refused_since = 0;
+    Nanos refused_since = 0, launcher_since = 0;
 
     Descendant Describe() const { return {stat.pid, stat.name, doubt, stat.busy}; }
   };

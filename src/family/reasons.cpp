@@ -73,7 +73,14 @@ std::vector<std::string> DoubtReasons(const std::vector<Descendant>& doubtful) {
   add(Doubt::kUnreadable,
       " had rights that ttmem lacks, and so may have used a device unseen: run ttmem with those rights, or "
       "start that program apart from the job");
+  add(Doubt::kLauncher, (std::string(" started ranks, and none was tracked here: ") + kRanksRemedy).c_str());
   return reasons;
+}
+
+std::string UntrackedRanksReason(const std::string& numbers) {
+  const bool one = numbers.find_first_of(",-") == std::string::npos;
+  return (one ? "rank " : "ranks ") + numbers +
+         " ran on another host, or had no tracked process: " + kRanksRemedy;
 }
 
 std::string SurvivorsReason(const std::vector<Descendant>& survivors) {

@@ -7,12 +7,17 @@
 
 namespace ttmem::family {
 
+inline constexpr const char* kRanksRemedy =
+    "have the launcher start ttmem, as in 'mpirun ... ttmem run -o run-{rank}.ttmem -- COMMAND'";
+
 // Roll::Create() has failed with this errno.
 std::string NoRollReason(int error);
 // For a keeper that has found the ledgers of `found` of the processes that entered.
 std::vector<std::string> AbsenceReasons(const Attendance& attendance, uint64_t found);
 std::string UnreadableLedgerReason(uint64_t count);
 std::vector<std::string> DoubtReasons(const std::vector<Descendant>& doubtful);
+// `numbers` is such as "1-3,6".
+std::string UntrackedRanksReason(const std::string& numbers);
 std::string SurvivorsReason(const std::vector<Descendant>& survivors);
 // For a keeper that measures only itself.
 std::string MeasuredApartReason();

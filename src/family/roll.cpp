@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "family/proc.h"
+#include "family/rank.h"
 #include "family/run_list.h"
 
 namespace ttmem::family {
@@ -175,6 +176,7 @@ std::string Membership::Enter() {
     AddRun(list, roll.id, tally != nullptr ? Tie::kEntered : Tie::kNamed);
   }
   if (!named_.empty() && TieTo(named_, list) == Tie::kNone) AddRun(list, named_, Tie::kNamed);
+  if (const std::optional<Rank> rank = OwnRank()) AddRank(list, *rank);
   return list;
 }
 

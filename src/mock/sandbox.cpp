@@ -123,7 +123,7 @@ void Sandbox::Prepare(const std::string& descriptor, const std::string& runtime_
   if (release >= kFirstSlow && release < kFirstRepaired) set_default("TT_METAL_SLOW_DISPATCH_MODE", "1");
   set_default("TT_METAL_LOGS_PATH", folder_);  // Else ./generated appears.
   set_default("TT_METAL_INSPECTOR_RPC", "0");  // Else the job listens on a port,
-  set_default("OMPI_MCA_btl", "self");         // and its MPI on every interface.
+  set_default("OMPI_MCA_btl", "self,vader");   // and its MPI on every interface. Ranks share memory.
   // Else each mock chip leaves a file in /dev/shm for ever.
   set_default("TT_METAL_SHM_TRACKING_DISABLED", "1");
 }

@@ -3,15 +3,19 @@
 #include <cstring>
 #include <utility>
 
+#include "analysis/ranks.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/explain_flags.h"
+#include "cli/file_pattern.h"
 #include "cli/run/child.h"
 #include "cli/run/job_environment.h"
 #include "cli/run/run_follower.h"
 #include "cli/run/run_recorder.h"
+#include "family/reasons.h"
 #include "mock/sandbox.h"
+#include "monitor/join_runs.h"
 #include "store/output_file.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
@@ -24,7 +28,8 @@ class RunCommand : public Command {
   void Declare(Flags& flags) override {
     flags.Text("--mock", "BOARD|FILE", board_,
                "Run with no hardware, on a cluster descriptor or one of: " + Join(mock::BoardNames(), ", "));
-    flags.Text("-o,--output", "RUN", run_file_, "Record the run in this file");
+    flags.Text("-o,--output", "RUN", run_file_,
+               "Record the run in this file; {rank} and {host} in its name are filled in");
     flags.Text("--json", "FILE", json_file_, "Write the report as JSON; - is standard output");
     limits_.Declare(flags);
     DeclareSkipFrames(flags, options_.grouping);
@@ -38,11 +43,14 @@ class RunCommand : public Command {
     flags.Examples(
         "ttmem run -- python model.py\n"
         "ttmem run --mock t3000 -o model.ttmem -- python model.py\n"
-        "ttmem run --budget dram=8GiB -- pytest tests");
+        "ttmem run --budget dram=8GiB -- pytest tests\n"
+        "mpirun -np 4 ttmem run -o model-{rank}.ttmem -- python model.py");
   }
 
   int Execute(Host& /*host*/) override {
     RefuseContradictions();
+    run_file_ = NameForRank(run_file_, rank_, "-o");
+    json_file_ = NameForRank(json_file_, rank_, "--json");
     limits_.Parse();
     if (!json_file_.empty()) RequireOutput(json_file_);  // Now, and not after hours of work.
     std::optional<mock::Sandbox> sandbox;
@@ -56,8 +64,9 @@ class RunCommand : public Command {
     if (recorder_) recorder_->Start();
     Run run = follower.Follow(child, recorder_ ? &*recorder_ : nullptr);
     run.command = MaskedCommand(command_);
-    const Verdicts verdicts = limits_.Check(run, options_.grouping);
     if (recorder_) Attempt([&] { recorder_->Finish(run); });
+    NoteUntrackedRanks(run);  // It is not recorded, since another file may have those ranks.
+    const Verdicts verdicts = limits_.Check(run, options_.grouping);
 
     options_.width = TerminalWidth(STDERR_FILENO);
     Summarise(run, child.fatal_signal());
@@ -78,6 +87,15 @@ class RunCommand : public Command {
     if (!run_file_.empty() && ResolvedPath(run_file_) == ResolvedPath(json_file_))
       throw UsageError("-o and --json name the same file");
     if (tracking_.native && tracking_.no_sites) throw UsageError("give only one of --native and --no-sites");
+    const std::string program = command_[0].substr(command_[0].rfind('/') + 1);
+    if (!rank_ && family::IsLauncher(program) && (HasRankField(run_file_) || HasRankField(json_file_)))
+      throw UsageError(std::string("for each rank to write a file, ") + family::kRanksRemedy);
+  }
+
+  // A rank answers for itself alone, but for all of any launch that it makes.
+  void NoteUntrackedRanks(Run& run) const {
+    const std::vector<int32_t> missing = MissingRanks(run.jobs, rank_);
+    if (!missing.empty()) AddUnseen(run, family::UntrackedRanksReason(NumberRanges(missing)));
   }
 
   void Summarise(const Run& run, int fatal_signal) {
@@ -120,6 +138,7 @@ class RunCommand : public Command {
   }
 
   std::string board_, run_file_, json_file_;
+  const std::optional<family::Rank> rank_ = family::OwnRank();
   LimitFlags limits_;
   std::vector<std::string> command_;
   bool quiet_ = false;

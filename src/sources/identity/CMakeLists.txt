@@ -1,1 +1,1 @@
-ttmem_library(identity USES ttmem_base ttmem_model)
+ttmem_library(identity USES ttmem_base ttmem_model ttmem_family)

@@ -1,0 +1,32 @@
+import { el, table } from "../shared/dom";
+import type { PeakSpread, Ranks } from "../shared/schema";
+import { siteLabel } from "../shared/site";
+import { bytes } from "../shared/units";
+
+const MOST_SITES = 10;
+
+function unevenSites(peak: PeakSpread): HTMLElement {
+  const rows = peak.sites.slice(0, MOST_SITES).map((each) => [
+    siteLabel(each.site),
+    bytes(each.most_bytes - each.least_bytes),
+    `${bytes(each.most_bytes)} in rank ${each.most_rank}`,
+    `${bytes(each.least_bytes)} in rank ${each.least_rank}`,
+  ]);
+  return table([`Where ranks differ in ${peak.kind.toUpperCase()}`, ">Difference", ">Most", ">Least"], rows);
+}
+
+export function rankParts(ranks: Ranks, findings: string[]): HTMLElement[] {
+  const kinds = ranks.peaks.map((peak) => peak.kind);
+  const rows = ranks.tracked.map((each) => [
+    String(each.rank),
+    each.host ?? "N/A",
+    ...kinds.map((kind) => bytes(each.peak_bytes[kind])),
+    String(each.failure_count),
+    each.state,
+  ]);
+  return [
+    ...findings.map((line) => el("p", line)),
+    table(["Rank", "Host", ...kinds.map((kind) => `>${kind.toUpperCase()}`), ">Failures", "State"], rows),
+    ...ranks.peaks.filter((peak) => peak.sites.length).map(unevenSites),
+  ];
+}
