@@ -1,10 +1,16 @@
 cmake_minimum_required(VERSION 3.22)
-project(ttmem VERSION 0.1.0 LANGUAGES C CXX)
+file(READ python/ttmem/_version.py version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/ttmem/_version.py)
+string(REGEX MATCH "[0-9][0-9.]+" version "${version}")
+project(ttmem VERSION ${version} LANGUAGES C CXX)
 
 option(TTMEM_TESTS "Build the tests and the examples" OFF)
 option(TTMEM_BENCHMARKS "Build the benchmarks" OFF)
 option(TTMEM_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 option(TTMEM_WERROR "Treat compiler warnings as errors" OFF)
+# A build for checks compiles file by file, which clang-tidy needs, and which is quicker after a small change.
+include(CMakeDependentOption)
+cmake_dependent_option(TTMEM_BATCHES "Compile files in batches, which halves a first build" ON "NOT TTMEM_TESTS" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,6 +30,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${TTM
 # g++ 12 reports overlaps that do not exist in std::string's own code (its bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
+include(cmake/batches.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 if(TTMEM_TESTS)

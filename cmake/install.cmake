@@ -35,7 +35,7 @@ set_target_properties(tt_alloc_tracker ttmem_query PROPERTIES INTERFACE_INCLUDE_
 install(TARGETS ttmem_query EXPORT ttmem DESTINATION lib COMPONENT Development)
 install(DIRECTORY include/ttmem DESTINATION include COMPONENT Development)
 install(EXPORT ttmem NAMESPACE ttmem:: FILE ttmem-config.cmake DESTINATION lib/cmake/ttmem COMPONENT Development)
-write_basic_package_version_file(${generated}/ttmem-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${generated}/ttmem-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${generated}/ttmem-config-version.cmake DESTINATION lib/cmake/ttmem COMPONENT Development)
 
 function(ttmem_pkg_config name library description)

@@ -25,6 +25,7 @@ function(ttmem_library name)
   add_library(ttmem_${name} STATIC ${sources})
   target_include_directories(ttmem_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(ttmem_${name} PUBLIC ${arg_USES})
+  ttmem_compile_in_batches(ttmem_${name})
 
   if(TTMEM_TESTS AND tests)
     add_executable(${name}_test ${tests})

@@ -8,6 +8,7 @@ target_include_directories(tt_alloc_tracker PUBLIC ${PROJECT_SOURCE_DIR}/include
 target_link_libraries(tt_alloc_tracker PRIVATE ttmem_tracker ttmem_ledger_writer ${CMAKE_DL_LIBS})
 target_compile_options(tt_alloc_tracker PRIVATE -ffunction-sections -fdata-sections -fno-plt)
 ttmem_inline_across_files(tt_alloc_tracker)
+ttmem_compile_in_batches(tt_alloc_tracker)
 # This puts the small variables that each op reads side by side.
 target_link_options(tt_alloc_tracker PRIVATE LINKER:--sort-section=alignment)
 # Hooks call tt-metal with void* in place of its own types, which UBSan's check of function types would report.

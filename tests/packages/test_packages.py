@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -37,6 +39,22 @@ def test_wheel(host, installed):
     assert host.execute(installed / "ttmem", "--version").stdout == host.ttmem("--version").stdout
 
 
+def test_wheel_has_the_tag_that_auditwheel_finds(wheel):
+    shown = subprocess.check_output(["uv", "tool", "run", "auditwheel==6.8.2", "show", "--json", wheel])
+    tag = json.loads(shown)["overall_tag"]
+    assert tag.startswith("manylinux_2_") and wheel.name.endswith(f"-py3-none-{tag}.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        (metadata,) = [archive.read(name).decode() for name in archive.namelist() if name.endswith("/WHEEL")]
+    assert re.findall("Tag: (.*)", metadata) == [f"py3-none-{tag}"]
+
+
+def test_every_part_has_the_latest_version_of_the_changelog(host, installed):
+    version = re.search(r"^## ([\d.]+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    program = "import importlib.metadata as m, ttmem; print(ttmem.__version__, m.version('ttmem'))"
+    assert host.execute(installed / "python", "-c", program).stdout.split() == [version, version]
+    assert host.ttmem("--version").stdout == f"ttmem {version}\n"
+
+
 def test_wheel_brings_its_libraries(host, installed):
     prefix = installed.parent
     for program in (
@@ -51,7 +69,7 @@ def test_wheel_brings_its_libraries(host, installed):
 
 
 @pytest.mark.parametrize(
-    "version", ["3.10", *(pytest.param(v, marks=pytest.mark.full) for v in ("3.11", "3.13"))]
+    "version", ["3.10", *(pytest.param(v, marks=pytest.mark.full) for v in ("3.11", "3.13", "3.14", "3.14t"))]
 )
 def test_wheel_on_other_pythons(host, wheel, version):
     programs = make_environment(host.folder / "an environment", wheel, python=find_python(version))
@@ -100,13 +118,49 @@ def test_remote_extra_resolves_beside_tt_smi(wheel):
     assert "tt-umd==0.9.12" in resolved
 
 
+def path_with_old_node(host):
+    (host.folder / "old").mkdir()
+    host.script('#!/bin/sh\n[ "$1" = --version ] && echo v12.22.9', "old/node").chmod(0o755)
+    return f"{host.folder / 'old'}:{host.env['PATH']}"
+
+
+def test_a_build_says_that_node_is_too_old(host):
+    env = {"PATH": path_with_old_node(host)}
+    result = host.execute("cmake", "-S", ROOT, "-B", "out", "-G", "Ninja", env=env, status=1)
+    assert "Node 18.18 or later" in " ".join(result.stderr.split())
+
+
+def test_dev_gets_a_node_that_is_new_enough(host):
+    (host.folder / "own-cache/uv/bin").mkdir(parents=True)
+    host.execute("uv", "venv", "--quiet", "--allow-existing", "--python", sys.executable, "own-cache/uv")
+    (host.folder / "own-cache/uv/bin/uv").symlink_to(shutil.which("uv"))
+    env = {"PATH": path_with_old_node(host), "TTMEM_CACHE": str(host.folder / "own-cache")} | uv_cache()
+    script = 'source tools/setup.sh; need_node; cd web; npm --version; node build.js "$0"'
+    host.execute("bash", "-ec", script, host.folder / "assets.cpp", env=env, cwd=ROOT)
+    assert (host.folder / "assets.cpp").read_bytes() == (BUILD / "web/assets.cpp").read_bytes()
+
+
+def uv_cache():
+    return {"UV_CACHE_DIR": subprocess.check_output(["uv", "cache", "dir"], text=True).strip()}
+
+
+def test_sdist_has_the_sources_and_nothing_that_was_built(host):
+    host.execute("uv", "build", "--sdist", "--out-dir", "dist", ROOT, env=uv_cache())
+    (sdist,) = host.folder.glob("dist/*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    listing = "git", "-C", ROOT, "ls-files", "--cached", "--others", "--exclude-standard"
+    assert packed == {"PKG-INFO", *host.execute(*listing).stdout.splitlines()}
+
+
 def clone(host):
-    """A clone of the last commit, and the variables with which its builds find what ./dev has compiled."""
+    """A clone of the last commit, and the variables for building it where Node is as old as Ubuntu 22.04's."""
     host.execute("git", "clone", "--quiet", ROOT, "clone")
     del host.env["LC_ALL"]  # The cache tells locales apart.
     werror = re.search(r"TTMEM_WERROR:BOOL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
     return host.folder / "clone", {
-        "TTMEM_CACHE": str(CACHE),
+        "PATH": path_with_old_node(host),
+        "TTMEM_CACHE": str(host.folder / "own-cache"),
         "CCACHE_DIR": str(CACHE / "ccache"),
         "CCACHE_BASEDIR": str(host.folder),
         "CC": "cc",  # Left to itself, a wheel's build calls the compilers by other names.
@@ -118,11 +172,13 @@ def clone(host):
 
 @pytest.mark.full
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("source", ["folder", "git"])
+@pytest.mark.parametrize("source", ["folder", "git", "sdist"])
 def test_pip_builds_from_source(host, source):
     folder, env = clone(host)
     host.execute("uv", "venv", "--seed", "--python", sys.executable, "environment")
     wanted = folder if source == "folder" else f"git+{folder.as_uri()}"
+    if source == "sdist":
+        wanted = folder / host.execute(folder / "dev", "sdist", env=env).stdout.splitlines()[-1]
     # The cache knows a source by its path from the build's folder.
     host.execute("environment/bin/pip", "install", wanted, env=env | {"SKBUILD_BUILD_DIR": "build"})
     shutil.rmtree(folder)
@@ -145,7 +201,7 @@ def test_dev_makes_both_packages(host):
 
 
 def test_a_build_names_the_package_that_it_lacks(host):
-    env = {"CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON"}
+    env = {"CMAKE_ARGS": "-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON"} | uv_cache()
     result = host.execute("uv", "build", "--wheel", "--out-dir", "dist", ROOT, env=env, status=None)
     assert result.returncode != 0
     assert "sudo apt-get install libcli11-dev" in " ".join(result.stderr.split())
