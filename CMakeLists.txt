@@ -8,9 +8,7 @@ option(TTMEM_TESTS "Build the tests and the examples" OFF)
 option(TTMEM_BENCHMARKS "Build the benchmarks" OFF)
 option(TTMEM_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 option(TTMEM_WERROR "Treat compiler warnings as errors" OFF)
-# A build for checks compiles file by file, which clang-tidy needs, and which is quicker after a small change.
-include(CMakeDependentOption)
-cmake_dependent_option(TTMEM_BATCHES "Compile files in batches, which halves a first build" ON "NOT TTMEM_TESTS" OFF)
+option(TTMEM_BATCHES "Compile files in batches, which is quicker at first and slower after a small change" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -199,7 +199,7 @@ def test_hosts_with_the_same_pids_and_different_clocks(host):
     host.ttmem("export", "run-*.ttmem", "-o", "run.html")
     with chromium() as browser, visit(browser, (host.folder / "run.html").as_uri()) as page:
         shown = page.locator("section", has=page.get_by_role("heading", name="Ranks")).inner_text()
-    assert first in shown and "Fullest in DRAM: rank 2 on node2" in shown and "24.0 MiB in rank 2" in shown
+    assert first in shown and "Fullest in DRAM: rank 2 on node2" in shown and "24 MiB in rank 2" in shown
 
 
 def test_ranks_that_share_a_chip_are_not_within_a_budget(host):
@@ -215,8 +215,11 @@ def test_ranks_that_share_a_chip_are_not_within_a_budget(host):
     assert f"different run files shared chip {standin.LOCAL}" in result.stdout
 
 
-@pytest.mark.parametrize("inside", [True, pytest.param(False, marks=pytest.mark.full)])
-def test_tt_run_on_mocks(host, inside):
+def test_a_mock_around_the_launcher_is_warned_of(host):
+    assert "share one mock board" in host.ttmem("run", "--mock", "n150", "--", "mpirun", "--version").stderr
+
+
+def test_tt_run_on_mocks(host):
     (host.folder / "examples").symlink_to(ROOT / "examples")
     tt_run = (
         Path(sys.executable).with_name("tt-run"),
@@ -224,10 +227,12 @@ def test_tt_run_on_mocks(host, inside):
         "--rank-binding",
         "examples/ranks/bindings.yaml",
     )
-    ttmem = recorded("run-{rank}.ttmem" if inside else "run-0.ttmem", "--mock", "n150")
+    ttmem = recorded("run-{rank}.ttmem", "--mock", "n150")
     stages = ROOT / "examples/ranks/stages.py"
-    host.execute(*(tt_run + ttmem if inside else ttmem + tt_run), sys.executable, stages)
+    host.execute(*tt_run, *ttmem, sys.executable, stages)
     report = host.json("report", "run-{rank}.ttmem", "--budget", "dram=2GiB")
     (uneven,) = report["ranks"]["peaks"][0]["sites"]
     assert (uneven["most_rank"], uneven["site"]["line"]) == (1, line_of(stages, "options.vocabulary"))
     assert uneven["most_bytes"] == pytest.approx(4096 * 128_000 * 2, abs=BANKS * 2048)
+    advice = host.ttmem("advise", *host.folder.glob("run-*.ttmem")).stdout
+    assert advice.startswith("Fullest in DRAM: rank 1") and f"stages.py:{uneven['site']['line']}" in advice

@@ -56,6 +56,8 @@ class RunCommand : public Command {
     std::optional<mock::Sandbox> sandbox;
     if (!board_.empty()) sandbox.emplace(board_, command_);
     if (sandbox && !sandbox->notice().empty()) Warn(sandbox->notice());
+    if (sandbox && StartsRanks())
+      Warn(std::string("tt-metal refuses ranks that share one mock board: ") + family::kRanksRemedy);
     if (!run_file_.empty()) recorder_.emplace(run_file_, MaskedCommand(command_));
 
     RunFollower follower;
@@ -87,9 +89,12 @@ class RunCommand : public Command {
     if (!run_file_.empty() && ResolvedPath(run_file_) == ResolvedPath(json_file_))
       throw UsageError("-o and --json name the same file");
     if (tracking_.native && tracking_.no_sites) throw UsageError("give only one of --native and --no-sites");
-    const std::string program = command_[0].substr(command_[0].rfind('/') + 1);
-    if (!rank_ && family::IsLauncher(program) && (HasRankField(run_file_) || HasRankField(json_file_)))
+    if (StartsRanks() && (HasRankField(run_file_) || HasRankField(json_file_)))
       throw UsageError(std::string("for each rank to write a file, ") + family::kRanksRemedy);
+  }
+
+  bool StartsRanks() const {
+    return !rank_ && family::IsLauncher(std::string_view(command_[0]).substr(command_[0].rfind('/') + 1));
   }
 
   // A rank answers for itself alone, but for all of any launch that it makes.

@@ -86,8 +86,9 @@ std::string UnevenSitesText(RankUses ranks, Kind kind, const ExplainOptions& opt
   const size_t shown = std::min(sites.size(), options.rows);
   for (const auto& [site, spread] : std::span(sites).first(shown))
     table.Add({FormatBytes(spread.bytes()), share(spread.most), share(spread.least)}, site);
-  return fmt::format("\nWhere ranks differ at their {} peaks:\n", Title(kind)) + table.Render(2) +
-         (shown < sites.size() ? fmt::format("  and {}\n", Counted(sites.size() - shown, "more site")) : "");
+  return fmt::format("Where ranks differ at their {} peaks:\n", Title(kind)) + table.Render(2) +
+         (shown < sites.size() ? fmt::format("  and {}\n", Counted(sites.size() - shown, "more site")) : "") +
+         '\n';
 }
 
 void WriteSpread(JsonWriter& out, const Spread& spread) {
@@ -126,10 +127,15 @@ std::vector<std::string> RankFindings(const Run& run, const Grouping& grouping) 
 std::string RanksText(const Run& run, const ExplainOptions& options) {
   const std::vector<RankUse> ranks = UseByRank(run);
   if (ranks.size() < 2) return "";
-  std::string text = RankTable(ranks, options);
-  for (const std::string& line : RankFindings(run, options.grouping)) text += Printable(line) + '\n';
+  std::string text = RankTable(ranks, options) + '\n' + FindingsText(run, options);
   for (const Kind kind : kKinds) text += UnevenSitesText(ranks, kind, options);
-  return text + '\n';
+  return text;
+}
+
+std::string FindingsText(const Run& run, const ExplainOptions& options) {
+  std::string text;
+  for (const std::string& line : RankFindings(run, options.grouping)) text += Printable(line) + '\n';
+  return text.empty() ? text : text + '\n';
 }
 
 std::string FirstToFailText(const Run& run, const ExplainOptions& options) {

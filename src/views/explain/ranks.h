@@ -12,6 +12,7 @@ std::vector<std::string> RankFindings(const Run& run, const Grouping& grouping =
 
 // Each rank's peaks, the findings, and the sites at which ranks differ.
 std::string RanksText(const Run& run, const ExplainOptions& options = {});
+std::string FindingsText(const Run& run, const ExplainOptions& options = {});
 // Empty too if no rank had a failure.
 std::string FirstToFailText(const Run& run, const ExplainOptions& options = {});
 // The peaks of each rank that both runs have.
