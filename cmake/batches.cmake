@@ -61,6 +61,8 @@ function(ttmem_compile_in_batches target)
   cmake_parse_arguments(arg "" "OWN_NAME" "" ${ARGN})
   set(most_files 20)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_UNIQUE_ID "${arg_OWN_NAME}")
+  # g++ takes a file that is included for a header, whose classes must not hold the file's private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     file(READ ${source} text)

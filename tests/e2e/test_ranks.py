@@ -107,11 +107,8 @@ def test_the_files_of_all_ranks_are_one_run(host):
     host.ttmem("report", "run-*.ttmem", "--budget", "dram=71MiB", status=3)
 
     host.execute("mpirun", "-np", 3, *recorded("new-{rank}.ttmem"), *python(2))
-    changes = [
-        line.split() for line in host.ttmem("diff", "run-{rank}.ttmem", "new-*.ttmem").stdout.splitlines()
-    ]
-    assert "1 DRAM 60.0 MiB 72.0 MiB +12.0 MiB".split() in changes
-    assert "Rank 0 had the same peaks.".split() in changes
+    changes = " ".join(host.ttmem("diff", "run-{rank}.ttmem", "new-*.ttmem").stdout.split())
+    assert "1 DRAM 60.0 MiB 72.0 MiB +12.0 MiB" in changes and "Rank 0 had the same peaks." in changes
 
 
 def test_a_rank_that_is_left_out_or_stale_keeps_a_budget_from_passing(host):

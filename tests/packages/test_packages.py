@@ -154,8 +154,10 @@ def test_sdist_has_the_sources_and_nothing_that_was_built(host):
 
 
 def clone(host):
-    """A clone of the last commit, and the variables for building it where Node is as old as Ubuntu 22.04's."""
+    """A clone of the last commit, and variables that give its builds our ccache and Ubuntu 22.04's Node."""
     host.execute("git", "clone", "--quiet", ROOT, "clone")
+    (host.folder / "own-cache").mkdir()
+    (host.folder / "own-cache/ccache").symlink_to(CACHE / "ccache")
     del host.env["LC_ALL"]  # The cache tells locales apart.
     werror = re.search(r"TTMEM_WERROR:BOOL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
     return host.folder / "clone", {
