@@ -1,5 +1,6 @@
-import { el, table } from "../shared/dom";
-import type { PeakSpread, Ranks } from "../shared/schema";
+import type { Run } from "../job/data";
+import { type Child, el, section, table } from "../shared/dom";
+import type { PeakSpread } from "../shared/schema";
 import { siteLabel } from "../shared/site";
 import { bytes } from "../shared/units";
 
@@ -15,7 +16,8 @@ function unevenSites(peak: PeakSpread): HTMLElement {
   return table([`Where ranks differ in ${peak.kind.toUpperCase()}`, ">Difference", ">Most", ">Least"], rows);
 }
 
-export function rankParts(ranks: Ranks, findings: string[]): HTMLElement[] {
+export function rankComparison({ ranks, findings }: Run): Child {
+  if (!ranks || ranks.tracked.length < 2) return null;
   const kinds = ranks.peaks.map((peak) => peak.kind);
   const rows = ranks.tracked.map((each) => [
     String(each.rank),
@@ -24,9 +26,11 @@ export function rankParts(ranks: Ranks, findings: string[]): HTMLElement[] {
     String(each.failure_count),
     each.state,
   ]);
-  return [
+  return section(
+    "Ranks",
+    "Peaks are on each chip.",
     ...findings.map((line) => el("p", line)),
     table(["Rank", "Host", ...kinds.map((kind) => `>${kind.toUpperCase()}`), ">Failures", "State"], rows),
     ...ranks.peaks.filter((peak) => peak.sites.length).map(unevenSites),
-  ];
+  );
 }
