@@ -363,6 +363,8 @@ components:
         pod: {type: [string, "null"]}
         pod_namespace: {type: [string, "null"]}
         slurm_job: {type: [string, "null"]}
+        rank: {type: [integer, "null"], description: "As mpirun, tt-run or srun numbers it."}
+        ranks: {type: [integer, "null"], description: How many were started together.}
     Process:
       allOf: [{$ref: "#/components/schemas/Identity"}]
       type: object
@@ -701,6 +703,7 @@ components:
       properties:
         verdict: {$ref: "#/components/schemas/Verdict"}
         pid: {type: [integer, "null"]}
+        rank: {type: [integer, "null"]}
         pool: {type: [integer, "null"], description: The pool's number in that process.}
         role: {$ref: "#/components/schemas/Role", description: Of the buffer that was refused.}
         op: {type: [string, "null"]}
@@ -739,6 +742,7 @@ components:
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Oldest first.}
         hazards: {type: [array, "null"], items: {$ref: "#/components/schemas/Hazard"}, description: Oldest first.}
         dropped_failures: {type: integer, description: Those that could not be kept.}
+        ranks: {oneOf: [{$ref: "#/components/schemas/Ranks"}, {type: "null"}], description: Null unless a launcher started several.}
         notices: {type: array, items: {type: string}, description: What is missing from the job's figures.}
     Programs:
       description: "The program buffers in an L1 pool: those of the latest program, and with `peak_` of the largest."
@@ -800,6 +804,7 @@ components:
         capacity_bytes: {type: [integer, "null"]}
         quality: {$ref: "#/components/schemas/Quality"}
         pid: {type: [integer, "null"], description: Of the process whose pool held the most.}
+        rank: {type: [integer, "null"], description: Of the same process.}
         time: {type: [number, "null"]}
         simultaneous:
           type: boolean
@@ -811,6 +816,43 @@ components:
       properties:
         limit_bytes: {type: integer}
         over: {type: [boolean, "null"], description: Null if it could not be checked.}
+    Rank:
+      type: object
+      properties:
+        rank: {type: integer}
+        host: {type: [string, "null"]}
+        jobs: {type: array, items: {type: string}, description: The ids of its processes.}
+        state: {enum: [running, exited, killed]}
+        quality: {$ref: "#/components/schemas/Quality"}
+        peak_bytes: {$ref: "#/components/schemas/BytesByKind", description: The highest of any of its processes on any chip.}
+        l1_margin_bytes_per_core: {type: [integer, "null"]}
+        failure_count: {type: integer}
+    Spread:
+      description: The ranks that held the most and the least. Of equal ones, the lowest is named.
+      type: object
+      properties:
+        most_rank: {type: integer}
+        most_bytes: {type: integer}
+        least_rank: {type: integer}
+        least_bytes: {type: integer}
+    SiteSpread:
+      allOf: [{$ref: "#/components/schemas/Spread"}]
+      type: object
+      properties:
+        site: {$ref: "#/components/schemas/Site"}
+    PeakSpread:
+      allOf: [{$ref: "#/components/schemas/Spread"}]
+      type: object
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteSpread"}, description: Those that differ between the ranks' peaks.}
+    Ranks:
+      type: object
+      properties:
+        tracked: {type: array, items: {$ref: "#/components/schemas/Rank"}}
+        missing: {type: array, items: {type: integer}, description: The ranks of which this run has no process.}
+        first_to_fail: {type: [integer, "null"], description: A failure that was survived counts only if all were.}
+        peaks: {type: array, items: {$ref: "#/components/schemas/PeakSpread"}, description: One for each kind that was used.}
     PoolUse:
       allOf: [{$ref: "#/components/schemas/Pool"}]
       type: object
@@ -842,6 +884,7 @@ components:
         exit_status: {type: [integer, "null"]}
         complete: {type: boolean, description: False if anything may have been missed. `notices` says what.}
         peaks: {type: array, items: {$ref: "#/components/schemas/Peak"}, description: One for each kind.}
+        ranks: {oneOf: [{$ref: "#/components/schemas/Ranks"}, {type: "null"}], description: Null unless a launcher started several.}
         pools: {type: array, items: {$ref: "#/components/schemas/PoolUse"}, description: Those that were used.}
         kernels: {type: array, items: {$ref: "#/components/schemas/Kernel"}}
         traces: {type: [array, "null"], items: {$ref: "#/components/schemas/Trace"}, description: Null if the tracker could not see any.}
@@ -869,6 +912,8 @@ components:
         kind: {$ref: "#/components/schemas/Kind"}
         before_bytes: {type: [integer, "null"]}
         after_bytes: {type: [integer, "null"]}
+        before_rank: {type: [integer, "null"], description: That of the fullest process.}
+        after_rank: {type: [integer, "null"]}
         change_bytes: {type: [integer, "null"]}
         sites: {type: array, items: {$ref: "#/components/schemas/SiteChange"}, description: "The largest change first, and with `--all` the unchanged too."}
         unchanged_sites: {type: integer}

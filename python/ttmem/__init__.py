@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE: ttmem.pth may import this before pytest does, which pytest 
 
 from ttmem._installation import Error
 from ttmem._tracker import enable, is_enabled
+from ttmem._version import __version__ as __version__
 
 TYPE_CHECKING = False  # Importing typing's own would take longer than all the rest.
 if TYPE_CHECKING:

@@ -131,6 +131,8 @@ class Identity(TypedDict):
     pod: str | None
     pod_namespace: str | None
     slurm_job: str | None
+    rank: int | None
+    ranks: int | None
 
 
 class Process(Identity):
@@ -270,6 +272,7 @@ class Trace(TypedDict):
 class Failure(Refused):
     verdict: Verdict
     pid: int | None
+    rank: int | None
     pool: int | None
     role: Role
     op: str | None

@@ -1,5 +1,6 @@
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
+#include "views/explain/ranks.h"
 #include "views/explain/whatif.h"
 
 namespace ttmem {
@@ -8,17 +9,17 @@ namespace {
 class Advise : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    DeclareTarget(flags, target_);
+    DeclareTarget(flags, targets_);
     output_.Declare(flags);
     flags.Examples("ttmem run -o train.ttmem -- python train.py\nttmem advise train.ttmem");
   }
 
   int Execute(Host& host) override {
     const ExplainOptions options = output_.options();
-    Run run = LoadTarget(host, target_);
+    Run run = LoadTarget(host, targets_);
     const Savings savings = Find(run, options.grouping);
     Print(output_.json() ? Dump(SavingsJson(savings, options))
-                         : SavingsText(savings, options) + CaveatsText(run));
+                         : FindingsText(run, options) + SavingsText(savings, options) + CaveatsText(run));
     return 0;
   }
 
@@ -28,7 +29,7 @@ class Advise : public HostCommand {
     return FindSavings(run, grouping);
   }
 
-  std::string target_;
+  std::vector<std::string> targets_;
   OutputFlags output_;
 };
 

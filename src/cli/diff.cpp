@@ -2,6 +2,7 @@
 #include "store/output_file.h"
 #include "store/report_file.h"
 #include "views/explain/json.h"
+#include "views/explain/ranks.h"
 #include "views/explain/text.h"
 #include "views/page/run_page.h"
 
@@ -36,8 +37,8 @@ class Compare : public HostCommand {
     if (output_.json()) {
       Print(Dump(DiffJson(changes, options, allowance ? &*allowance : nullptr)));
     } else {
-      Print(DiffText(changes, options) + CaveatsText(before) + CaveatsText(after) +
-            (allowance ? AllowanceText(changes, *allowance, limit_) : ""));
+      Print(DiffText(changes, options) + RankChangesText(before, after, options) + CaveatsText(before) +
+            CaveatsText(after) + (allowance ? AllowanceText(changes, *allowance, limit_) : ""));
     }
     const auto any_gives = [&](std::optional<bool> answer) {
       return allowance && std::ranges::any_of(changes, [&](const PeakChange& change) {

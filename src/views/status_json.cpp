@@ -103,6 +103,8 @@ void WriteIdentity(JsonWriter& out, const Identity& identity) {
   out.Key("pod").TextOrNull(identity.pod);
   out.Key("pod_namespace").TextOrNull(identity.pod_namespace);
   out.Key("slurm_job").TextOrNull(identity.slurm_job);
+  out.Key("rank").Value(identity.rank);
+  out.Key("ranks").Value(identity.ranks);
 }
 
 void WriteChip(JsonWriter& out, const Chip& chip) {

@@ -133,7 +133,10 @@ std::vector<std::string> RunFollower::Reasons(const family::Attendance& attendan
 
   // A process may have made its ledger after the last look at it, or where we could not look.
   std::vector<family::Descendant> doubtful = descendants_.TakeDoubtful();
+  const bool has_ranks =
+      std::ranges::any_of(jobs_, [](const Job& job) { return job.identity.rank.has_value(); });
   std::erase_if(doubtful, [&](const family::Descendant& each) {
+    if (each.doubt == family::Doubt::kLauncher) return has_ranks;  // They tell which others there are.
     return each.doubt != family::Doubt::kNoTracker && tracked.contains(each.pid);
   });
   for (std::string& reason : family::DoubtReasons(doubtful)) reasons.push_back(std::move(reason));

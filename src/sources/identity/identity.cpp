@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "family/rank.h"
 #include "sources/identity/cgroup.h"
 
 namespace ttmem {
@@ -56,6 +57,11 @@ void FillFromEnvironment(std::string_view environment, Identity& identity) {
     if (field.empty()) field = Lookup(environment, '\0', key).substr(0, kLongestVariable);
   };
   fill(identity.slurm_job, "SLURM_JOB_ID=");
+  const auto variable = [&](const char* name) { return Lookup(environment, '\0', name + std::string("=")); };
+  if (const std::optional<family::Rank> rank = family::RankFromVariables(variable)) {
+    identity.rank = rank->number;
+    identity.ranks = rank->count;
+  }
   if (Lookup(environment, '\0', "KUBERNETES_SERVICE_HOST=").empty()) return;
   fill(identity.pod, "POD_NAME=");
   fill(identity.pod, "HOSTNAME=");

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "family/rank.h"
 #include "sources/identity/identity.h"
 
 namespace ttmem {
@@ -36,6 +37,10 @@ JobEntry Describe(std::string id, ledger::Reader& reader) {
   if (who.pid != claimed.pid) who.namespace_pid = claimed.pid;
   who.uid = reader.owner();
   who.user = UserName(reader.owner());
+  if (const std::optional<family::Rank> rank = family::RankInList(claimed.run_id)) {
+    who.rank = rank->number;
+    who.ranks = rank->count;
+  }
   if (who.command.empty()) who.SetCommand(JoinWithNuls(claimed.command));
   return entry;
 }

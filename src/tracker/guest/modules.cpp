@@ -43,7 +43,7 @@ Known& KnownTo(const ledger::Writer& writer) {
 
 bool IsOwnMethod(const Layout& layout, Address code) {
   return Load<int32_t>(code, layout.argument_count) > 0 &&
-         Text(layout, Load<Address>(Load<Address>(code, layout.local_names), kTupleItems)) == "self" &&
+         Text(layout, Item(layout, Load<Address>(code, layout.local_names), 0)) == "self" &&
          !InHarness(Text(layout, Load<Address>(code, layout.file)));
 }
 
@@ -90,7 +90,7 @@ void ForEachOwner(const Thread& thread, const Methods& methods, Visit visit) {
   Address inner = nullptr;
   Walk(layout, thread.state, [&](Address frame, Address code, int64_t) {
     if (!methods[depth++]) return;
-    auto self = Load<Address>(frame, layout.locals);
+    Address self = layout.Untagged(Load<Address>(frame, layout.locals));
     if (!self && layout.cell_arguments) self = MovedSelf(layout, frame, code);
     if (self && Load<Address>(self, kObjectType) == cell_type) self = Load<Address>(self, kCellContent);
     if (self && self != std::exchange(inner, self)) visit(self);

@@ -20,8 +20,6 @@ constinit thread_local Scope scope{};
 constinit std::atomic<Address> scope_variable{nullptr};
 constinit std::atomic<size_t> context_offset{0};  // In a thread's state.
 
-Address Item(Address tuple, size_t index) { return Load<Address>(tuple, kTupleItems + index * sizeof tuple); }
-
 // A context's variables are a trie that never changes, and it has few, so we search them all. A node is
 // either 32 children, or pairs: a variable and its value, or null and a child.
 Address Search(Address node, Address variable) {
@@ -59,7 +57,8 @@ bool IsRunning(const Thread& thread, Address frame_object) {
   std::array<char, ledger::Writer::kMaxTextBytes> path;
   size_t size = 0;
   for (size_t i = 0; scopes && i < Load<size_t>(scopes, kObjectSize); ++i) {
-    const Address name = Item(Item(scopes, i), 0), frame = Item(Item(scopes, i), 1);
+    const Address entry = Item(*thread.layout, scopes, i);
+    const Address name = Item(*thread.layout, entry, 0), frame = Item(*thread.layout, entry, 1);
     if (frame != none && !IsRunning(thread, frame)) continue;
     if (size != 0 && size < path.size()) path[size++] = '/';
     const std::string_view text(name + kBytesData, Load<size_t>(name, kObjectSize));

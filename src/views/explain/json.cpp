@@ -4,6 +4,7 @@
 
 #include "analysis/settings.h"
 #include "base/text.h"
+#include "views/explain/ranks.h"
 #include "views/explain/text.h"
 
 namespace ttmem {
@@ -242,6 +243,7 @@ void WritePeak(JsonWriter& out, const Peak& peak, Options options) {
   out.Key("capacity_bytes").Value(peak.capacity_bytes);
   out.Key("quality").Value(Name(peak.bytes ? peak.quality : Quality::kUntracked));
   out.Key("pid").Value(held ? peak.job->identity.pid : std::nullopt);
+  out.Key("rank").Value(held ? peak.job->identity.rank : std::nullopt);
   out.Key("time").Value(held ? std::optional(Seconds(peak.job->Unix(peak.pool->peak_time))) : std::nullopt);
   out.Key("simultaneous").Value(peak.simultaneous);
   WriteHolders(out, "holders", peak.holders, options);
@@ -333,6 +335,7 @@ void WriteFailure(JsonWriter& out, const Explanation& e, Options options, size_t
   out.Key("verdict").Value(Name(e.verdict));
   out.Key("kind").Value(Name(failure.kind));
   out.Key("pid").Value(job.identity.pid);
+  out.Key("rank").Value(job.identity.rank);
   out.Key("pool").Value(failure.pool);
   WriteSiteAt(out, "site", job.SiteOf(failure.facts), options);
   out.Key("role").TextOrNull(Name(job.SiteOf(failure.facts).role));
@@ -388,6 +391,7 @@ JsonObject ReportJson(const Run& run, Options options, const Verdicts* verdicts)
     out.Key("complete").Value(run.unseen.empty());
     out.Key("peaks").Objects(
         kKinds, [&](Kind kind) { WritePeak(out, FindPeak(run, kind, options.grouping), options); });
+    WriteRanks(out, "ranks", run, options);
     WriteUsedPools(out, run, options);
     out.Key("kernels").Array(run.jobs, [&](const Job& job) {
       for (const bool loaded : {true, false}) WriteKernels(out, job, loaded, options);
@@ -417,6 +421,7 @@ JsonObject FailuresJson(const Run& run, Options options, const std::string& noti
     uint64_t dropped = 0;
     for (const Job& job : run.jobs) dropped += job.losses.dropped_failures;
     out.Key("dropped_failures").Value(dropped);
+    WriteRanks(out, "ranks", run, options);
     out.Key("notices").Values(notices);
   });
 }
@@ -508,6 +513,11 @@ JsonObject DiffJson(const std::vector<PeakChange>& changes, Options options, con
       out.Key("kind").Value(Name(change.after.kind));
       out.Key("before_bytes").Value(before);
       out.Key("after_bytes").Value(after);
+      const auto rank = [](const Peak& peak) {
+        return peak.job != nullptr ? peak.job->identity.rank : std::nullopt;
+      };
+      out.Key("before_rank").Value(rank(change.before));
+      out.Key("after_rank").Value(rank(change.after));
       out.Key("change_bytes")
           .Value(before && after ? std::optional<int64_t>(*after - *before) : std::nullopt);
       if (allowance != nullptr) out.Key("over").Value(RoseBeyond(change, *allowance));

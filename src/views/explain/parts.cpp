@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analysis/ranks.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/text.h"
@@ -255,7 +256,9 @@ std::string ChipsName(const Job& job, const std::vector<uint32_t>& chips) {
 }
 
 std::string ProcessName(const Job& job) {
-  return job.identity.pid ? fmt::format("pid {}", *job.identity.pid) : "job " + Printable(job.id);
+  const std::optional<uint32_t> rank = RankOf(job.identity);
+  return (job.identity.pid ? fmt::format("pid {}", *job.identity.pid) : "job " + Printable(job.id)) +
+         (rank ? fmt::format(" in rank {}", *rank) : "");
 }
 
 std::string PoolName(const Job& job, const Pool& pool) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "analysis/failures.h"
+#include "analysis/ranks.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/parts.h"
+#include "views/explain/ranks.h"
 #include "views/explain/whatif.h"
 #include "views/words.h"
 
@@ -16,6 +18,11 @@ constexpr size_t kSummaryRows = 3;
 constexpr size_t kCommandWidth = 80, kPidsWidth = 40;
 
 std::string Section(const std::string& text) { return text.empty() ? text : '\n' + text; }
+
+std::string PidAndRank(const Job& job) {
+  const std::optional<uint32_t> rank = RankOf(job.identity);
+  return PidText(job.identity) + (rank ? fmt::format(" (rank {})", *rank) : "");
+}
 
 struct ChipUse {
   int32_t number = 0;
@@ -36,7 +43,7 @@ std::vector<ChipUse> ChipUses(const Run& run) {
           return ChipKey(job.id, chip) == run.snapshot.chips[holding.chip].key;
         });
         if (use.pids.empty() && own != job.chips.end()) use.number = own->logical_id;
-        use.pids.push_back(PidText(job.identity));
+        use.pids.push_back(PidAndRank(job));
       }
     }
   }
@@ -140,7 +147,7 @@ std::string FailureCounts(const Run& run) {
 std::string Processes(const Run& run, const ExplainOptions& options) {
   Table table({">PID", "USER", "STATE", "?STARTED", ">FOR", "~COMMAND"});
   for (const Job& job : run.jobs) {
-    table.Add({PidText(job.identity), job.identity.user, StateName(job.state), FormatTime(job.started_unix),
+    table.Add({PidAndRank(job), job.identity.user, StateName(job.state), FormatTime(job.started_unix),
                FormatDuration(job.as_of - job.started),
                Shorten(Printable(CommandWithoutFolder(job.identity.command)), kCommandWidth)});
   }
@@ -297,14 +304,14 @@ std::string CaveatsText(const Run& run) {
 std::string SummaryText(const Run& run, const ExplainOptions& options) {
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kSummaryRows);
-  return ChipPeaks(run, options) + Peaks(run, brief) + Section(MarginLine(run, options)) +
-         Section(HazardsText(run, brief)) + Section(BestSavingText(run, options)) + FailureCounts(run) +
-         CaveatsText(run);
+  return RanksText(run, brief) + ChipPeaks(run, options) + Peaks(run, brief) +
+         Section(MarginLine(run, options)) + Section(HazardsText(run, brief)) +
+         Section(BestSavingText(run, options)) + FailureCounts(run) + CaveatsText(run);
 }
 
 std::string ReportText(const Run& run, const ExplainOptions& options) {
-  std::string text = Processes(run, options) + ChipPeaks(run, options) + Peaks(run, options) +
-                     OtherPools(run, options) + Section(ModulesHint(run)) +
+  std::string text = RanksText(run, options) + Processes(run, options) + ChipPeaks(run, options) +
+                     Peaks(run, options) + OtherPools(run, options) + Section(ModulesHint(run)) +
                      Section(LeastMarginText(FindLeastMargin(run), options));
   for (const Job& job : run.jobs)
     text += L1InFull(job, options) + Kernels(job, false, options) + Kernels(job, true, options) +

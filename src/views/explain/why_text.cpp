@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/explain/parts.h"
+#include "views/explain/ranks.h"
 #include "views/explain/text.h"
 #include "views/words.h"
 
@@ -217,7 +218,8 @@ std::string FailuresText(const Run& run, const ExplainOptions& options) {
 std::string WhyText(const Run& run, const ExplainOptions& options) {
   const std::string failures = FailuresText(run, options);
   const std::string hazards = options.latest_failure_only ? "" : HazardsText(run, options);
-  return hazards + (hazards.empty() || failures.empty() ? "" : "\n") + failures;
+  return FirstToFailText(run, options) + hazards + (hazards.empty() || failures.empty() ? "" : "\n") +
+         failures;
 }
 
 }  // namespace ttmem

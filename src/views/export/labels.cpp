@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/ranks.h"
 #include "base/text.h"
 #include "views/explain/parts.h"
 #include "views/explain/text.h"
@@ -13,6 +14,8 @@ namespace ttmem {
 
 std::string JobLabel(const Job& job) {
   const std::string command = Shorten(Printable(CommandWithoutFolder(job.identity.command)), 80);
+  if (const auto rank = RankOf(job.identity))
+    return fmt::format("rank {}: {} {}", *rank, PidText(job.identity), command);
   return job.identity.pid ? fmt::format("{} {}", *job.identity.pid, command) : command;
 }
 

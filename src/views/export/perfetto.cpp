@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "analysis/failures.h"
+#include "analysis/ranks.h"
 #include "analysis/replay.h"
 #include "base/text.h"
 #include "views/explain/text.h"
@@ -132,7 +133,12 @@ class JobTracks final : public ReplayListener {
         trace_(trace),
         recorded_(run.read_events),
         pools_(job_.pools.size()) {
-    process_ = trace_.AddProcess(job_.identity.pid.value_or(job + 1), Printable(job_.identity.command));
+    // Perfetto would take the processes that have one pid on several hosts for one.
+    constexpr uint64_t kBeyondPids = 1 << 22;
+    const auto same_pid = [&](const Job& other) { return other.identity.pid == job_.identity.pid; };
+    const bool taken = std::any_of(run.jobs.data(), &job_, same_pid);
+    process_ = trace_.AddProcess(taken ? kBeyondPids + job : job_.identity.pid.value_or(job + 1),
+                                 RankOf(job_.identity) ? JobLabel(job_) : Printable(job_.identity.command));
     notes_ = trace_.AddChild(process_, "Failures and kernels");
     for (const Facts& facts : job_.facts)
       site_names_.push_back(Printable(SiteName(facts.site, options.grouping)));

@@ -14,11 +14,12 @@ namespace {
 
 class CsvRows final : public ReplayListener {
  public:
-  CsvRows(const Job& job, Nanos origin, const ExportOptions& options, const Sink& sink)
+  CsvRows(const Job& job, Nanos origin, const ExportOptions& options, const Sink& sink, std::string rank)
       : job_(job),
         origin_(origin),
         sink_(sink),
-        pid_(job.identity.pid ? std::to_string(*job.identity.pid) : "") {
+        pid_(job.identity.pid ? std::to_string(*job.identity.pid) : ""),
+        rank_(std::move(rank)) {
     for (const Facts& facts : job.facts) {
       const Frame& frame = ShownFrame(facts.site, options.grouping);
       sites_.push_back(fmt::format("{},{},{},{}", CsvField(frame.file),
@@ -59,10 +60,11 @@ class CsvRows final : public ReplayListener {
     if (event.of_kernel() && job_.knows_kernel_sizes) bytes = event.bytes_per_bank;
     const bool launch = event.type == EventType::kLaunch;
     Begin(event.time, event.type);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE(",,,{},{},,{},,,,,{},{},{}\n"),
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE(",,,{},{},,{},,,,,{},{},{}{}\n"),
                    launch ? std::to_string(event.bytes_per_bank) : "", bytes ? std::to_string(*bytes) : "",
                    sites_[event.facts], trace != nullptr ? std::to_string(trace->id) : "",
-                   tensors_[event.facts], launch && event.margin() ? std::to_string(*event.margin()) : "");
+                   tensors_[event.facts], launch && event.margin() ? std::to_string(*event.margin()) : "",
+                   rank_);
     sink_({row_.data(), row_.size()});
   }
 
@@ -78,12 +80,12 @@ class CsvRows final : public ReplayListener {
     const Facts& facts = job_.facts[buffer.facts];
     pool_bytes_[buffer.pool] = pool_bytes;
     Begin(time, type);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},,{},\n"),
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},,{},{}\n"),
                    Name(job_.pools[buffer.pool].kind), buffer.pool, buffer.address, buffer.bytes_per_bank,
                    job_.UsedBytes(buffer), pool_bytes, sites_[buffer.facts],
                    buffer.requested_bytes > 0 ? fmt::to_string(buffer.requested_bytes) : "",
                    facts.label.empty() ? "" : CsvField(facts.label), facts.top_down, Name(facts.site.role),
-                   tensors_[buffer.facts]);
+                   tensors_[buffer.facts], rank_);
     sink_({row_.data(), row_.size()});
   }
 
@@ -91,6 +93,7 @@ class CsvRows final : public ReplayListener {
   const Nanos origin_;
   const Sink& sink_;
   const std::string pid_;
+  const std::string rank_;                    // With its comma; empty if the run has no such column.
   std::vector<std::string> sites_, tensors_;  // Four fields each, by facts.
   std::vector<Bytes> pool_bytes_ = std::vector<Bytes>(job_.pools.size());
   fmt::memory_buffer row_;
@@ -118,11 +121,17 @@ std::string FoldedStack(const Site& site) {
 }  // namespace
 
 void WriteCsv(const Run& run, const ExportOptions& options, const Sink& sink) {
+  const bool ranks = std::ranges::any_of(run.jobs, [](const Job& job) { return job.identity.ranks > 1U; });
   sink(
       "seconds,pid,event,kind,pool,address,bytes_per_bank,used_bytes,pool_used_bytes,file,line,function,"
-      "scope,requested_bytes,label,top_down,role,trace,op,module,shape,dtype,margin_bytes_per_core\n");
+      "scope,requested_bytes,label,top_down,role,trace,op,module,shape,dtype,margin_bytes_per_core");
+  sink(ranks ? ",rank\n" : "\n");
   for (size_t job = 0; job < run.jobs.size(); ++job) {
-    CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink);
+    const std::optional<uint32_t> rank = run.jobs[job].identity.rank;
+    CsvRows rows(run.jobs[job], run.jobs.front().started, options, sink,
+                 !ranks ? ""
+                 : rank ? fmt::format(",{}", *rank)
+                        : ",");
     Replay(run, job, rows, options.kind);
   }
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "views/explain/ranks.h"
 #include "views/explain/whatif.h"
 #include "views/export/labels.h"
 #include "views/page/job_part.h"
@@ -144,6 +145,8 @@ std::string RunPage::Write(const Job* only, size_t room_bytes) const {
     story_.savings() != nullptr ? out.Key("advice").Value(SavingsJson(*story_.savings(), options))
                                 : out.Key("advice").Null();
     out.Key("no_advice").TextOrNull(story_.no_advice());
+    out.Key("findings").Values(RankFindings(run_, options.grouping));
+    WriteRanks(out, "ranks", run_, options);
     shared.tables.Write(out);
     if (shared.tables.overflowed())
       notes.emplace_back("The run has more sites than fit a page; the rest are summed.");

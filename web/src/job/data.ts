@@ -129,6 +129,9 @@ export interface Run {
   leaks: api.Leaks & { count: number };
   advice: api.Savings | null;
   no_advice: string | null;
+  /** The fullest rank and the first to fail, in words. */
+  findings: string[];
+  ranks: api.Ranks | null;
   tables: Tables;
   jobs: Job[];
 }

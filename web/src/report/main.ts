@@ -6,6 +6,7 @@ import { chosen, followAddress, link, marked, NO_JOB } from "../shared/route";
 import { themeSwitch } from "../shared/theme";
 import { duration, zonedClock } from "../shared/units";
 import { type Changes, diffView } from "./diff";
+import { rankComparison } from "./ranks";
 
 const { run: after, before, diff } = JSON.parse(document.getElementById("data")?.textContent ?? "") as { run: Run; before?: Run; diff?: Changes };
 const title = el("h1");
@@ -43,7 +44,7 @@ function show(): void {
   title.textContent = side === null && before && before.command !== run.command ? `${before.command} → ${run.command}` : run.command;
   document.title = `ttmem: ${title.textContent}`;
   const notes = side === null && before ? [...new Set([...before.notes, ...after.notes])] : run.notes;
-  summary.draw([side, job], () => [runTabs(side), side !== null && figures(run, job), ...notes.map(note), side !== null && jobTabs(run, job)]);
+  summary.draw([side, job], () => [runTabs(side), side !== null && figures(run, job), ...notes.map(note), side !== null && rankComparison(run), side !== null && jobTabs(run, job)]);
 
   if (!view || view.job !== job) {
     view?.of.destroy();
