@@ -291,9 +291,11 @@ def test_the_dashboard_has_its_row_and_its_map(host):
         expect(row).to_contain_text("no tracker", timeout=60_000)
         expect(row).to_contain_text("36 MiB")
         row.locator("a").click()
-        expect(page.locator(".pool-map").first).to_be_visible(timeout=60_000)
-        expect(page.locator(".note")).to_contain_text(f"ttmem attach {said['pid']}")
-        expect(page.locator("section").filter(has_text="DRAM")).to_contain_text("in 2 buffers")
+        expect(page.locator(".live-map canvas")).to_be_visible()
+        expect(page.locator(".note").first).to_contain_text(f"ttmem attach {said['pid']}")
+        expect(page.locator(".moment")).to_contain_text("36 MiB in 2 buffers")
+        expect(page.locator(".timeline")).to_be_hidden()
+        assert "peak" not in page.locator(".pools").inner_text()
 
 
 def test_a_ledger_comes_first_and_the_counters_last_and_a_setting_turns_it_off(host):

@@ -85,7 +85,7 @@ class Attach : public Command {
  public:
   void Declare(Flags& flags) override {
     flags.Text("pid", "PID", pid_, "The process", /*required=*/true);
-    flags.Text("--timeout", "TIME", timeout_,
+    flags.Text("-t,--timeout", "DURATION", timeout_,
                "Give up after this long, and leave the job as it was (default: 30s)");
     flags.Examples("ttmem attach 4242\nttmem attach 4242 --timeout 5min");
   }

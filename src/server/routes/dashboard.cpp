@@ -1,6 +1,5 @@
 #include "server/routes/dashboard.h"
 
-#include "host/untracked.h"
 #include "monitor/monitor.h"
 #include "views/page/run_page.h"
 #include "web/assets.h"
@@ -25,7 +24,6 @@ void AddDashboardRoutes(Router& router, Host& host) {
   router.AddSlow(kJobPath, [&host](const Call& call) {
     return [find = host.FindJobs(call.viewer, {.name = call.argument})] {
       const Run run = MakeRun(find());
-      RequireTracker(run.jobs.at(0));
       return Response{.body = RunPage(run, {}).Served(run.jobs.at(0).id)};
     };
   });

@@ -168,7 +168,8 @@ std::string RankChangesText(const Run& before, const Run& after, const ExplainOp
          fmt::format("  Rank{} {} had the same peaks.\n", same.size() > 1 ? "s" : "", NumberRanges(same));
 }
 
-void WriteRanks(JsonWriter& out, const char* key, const Run& run, const ExplainOptions& options) {
+void WriteRanks(JsonWriter& out, const char* key, const Run& run, const ExplainOptions& options,
+                size_t rows) {
   const std::vector<RankUse> ranks = UseByRank(run);
   if (ranks.empty()) return out.Key(key).Null();
   out.Key(key).Object([&] {
@@ -182,7 +183,9 @@ void WriteRanks(JsonWriter& out, const char* key, const Run& run, const ExplainO
       out.Object([&] {
         out.Key("kind").Value(Name(kind));
         WriteSpread(out, *spread);
-        out.Key("sites").Objects(UnevenSites(ranks, kind, options.grouping), [&](const SiteSpread& each) {
+        std::vector<SiteSpread> sites = UnevenSites(ranks, kind, options.grouping);
+        sites.erase(sites.begin() + std::min(sites.size(), rows), sites.end());
+        out.Key("sites").Objects(sites, [&](const SiteSpread& each) {
           out.Key("site").Object([&] { WriteSite(out, *each.site, options); });
           WriteSpread(out, each.spread);
         });

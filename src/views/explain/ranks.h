@@ -19,6 +19,7 @@ std::string FirstToFailText(const Run& run, const ExplainOptions& options = {});
 std::string RankChangesText(const Run& before, const Run& after, const ExplainOptions& options = {});
 
 // Writes the member `key`, which is null if the run has no ranks.
-void WriteRanks(JsonWriter& out, const char* key, const Run& run, const ExplainOptions& options);
+void WriteRanks(JsonWriter& out, const char* key, const Run& run, const ExplainOptions& options,
+                size_t rows = kAllRows);
 
 }  // namespace ttmem

@@ -18,6 +18,7 @@ namespace {
 
 // With the script, the timelines and the few rows that always stay, a page is then under 10 MB.
 constexpr size_t kPageBytes = 8'500'000;
+constexpr size_t kMostUnevenSites = 10;
 constexpr size_t kMostPools = 24, kMostFailures = 40, kMostLeaks = 200, kMostChanges = 200,
                  kMostCloser = 20'000;
 
@@ -146,7 +147,7 @@ std::string RunPage::Write(const Job* only, size_t room_bytes) const {
                                 : out.Key("advice").Null();
     out.Key("no_advice").TextOrNull(story_.no_advice());
     out.Key("findings").Values(RankFindings(run_, options.grouping));
-    WriteRanks(out, "ranks", run_, options);
+    WriteRanks(out, "ranks", run_, options, kMostUnevenSites);
     shared.tables.Write(out);
     if (shared.tables.overflowed())
       notes.emplace_back("The run has more sites than fit a page; the rest are summed.");

@@ -1,5 +1,6 @@
 import type { Job, PackedScene, Pool, Run, Tables } from "../job/data";
 import { unpackFacts } from "../job/facts";
+import { rankComparison } from "../job/ranks";
 import { Scene } from "../job/scene";
 import { JobView } from "../job/view";
 import { button, el, figure, keyed, note } from "../shared/dom";
@@ -94,13 +95,13 @@ export class JobPage implements View {
   private draw(): void {
     const [run, job] = [this.run, this.run?.jobs[0]];
     if (!run || !job) return;
-    this.header.draw([job], (redraw) => [this.headerOf(run, job, redraw)]);
+    this.header.draw([job], (redraw) => [this.headerOf(run, job, redraw), rankComparison(run)]);
     if (!this.view.root.isConnected) this.root.append(this.view.root);
     this.view.show(run, job);
     this.drawn = location.hash;
   }
 
-  private headerOf({ notes }: Run, { identity, state, started, end }: Job, redraw: () => void): HTMLElement {
+  private headerOf({ notes }: Run, { identity, tracked, state, started, end }: Job, redraw: () => void): HTMLElement {
     const toggle = () => {
       this.paused = !this.paused;
       redraw();
@@ -117,9 +118,10 @@ export class JobPage implements View {
         figure("PID", String(identity.pid ?? "N/A")),
         figure("Owner", owner(identity)),
         figure("State", state === "running" && recorded ? "running when it was recorded" : state),
-        figure("Started", zonedClock(started)),
-        figure(live ? "Running for" : "Ran for", duration(Math.max(1, Math.round(end.time)))),
+        tracked && figure("Started", zonedClock(started)),
+        tracked && figure(live ? "Running for" : "Ran for", duration(Math.max(1, Math.round(end.time)))),
       ),
+      !tracked && note(`this job has no tracker; 'ttmem attach ${identity.pid ?? "PID"}' adds lines, peaks and failures`),
       ...notes.map(note),
     );
   }

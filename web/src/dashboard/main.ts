@@ -8,7 +8,6 @@ import { HostPage } from "./host";
 import { JobPage } from "./job";
 import { Problem } from "./problem";
 import { Samples } from "./trends";
-import { isUntracked, UntrackedPage } from "./untracked";
 import { patch, type View } from "./widgets";
 
 const POLL_MS = 1000;
@@ -31,7 +30,7 @@ function closeView(): void {
 }
 
 function openView(job: string | null): View {
-  const opened: View = job ? new (isUntracked(job) ? UntrackedPage : JobPage)(job, report) : new HostPage(seen, report);
+  const opened: View = job ? new JobPage(job, report) : new HostPage(seen, report);
   function report(work: Promise<unknown>): Promise<void> {
     // What a closed view had asked for is of no interest.
     const own = work.catch((error: unknown) => {

@@ -1,4 +1,5 @@
 import type { Job, Run } from "../job/data";
+import { rankComparison } from "../job/ranks";
 import { JobView } from "../job/view";
 import { type Child, el, figure, note } from "../shared/dom";
 import { Part } from "../shared/place";
@@ -6,7 +7,6 @@ import { chosen, followAddress, link, marked, NO_JOB } from "../shared/route";
 import { themeSwitch } from "../shared/theme";
 import { duration, zonedClock } from "../shared/units";
 import { type Changes, diffView } from "./diff";
-import { rankComparison } from "./ranks";
 
 const { run: after, before, diff } = JSON.parse(document.getElementById("data")?.textContent ?? "") as { run: Run; before?: Run; diff?: Changes };
 const title = el("h1");

@@ -1,13 +1,11 @@
-import type { Run } from "../job/data";
 import { type Child, el, section, table } from "../shared/dom";
 import type { PeakSpread } from "../shared/schema";
 import { siteLabel } from "../shared/site";
 import { bytes } from "../shared/units";
-
-const MOST_SITES = 10;
+import type { Run } from "./data";
 
 function unevenSites(peak: PeakSpread): HTMLElement {
-  const rows = peak.sites.slice(0, MOST_SITES).map((each) => [
+  const rows = peak.sites.map((each) => [
     siteLabel(each.site),
     bytes(each.most_bytes - each.least_bytes),
     `${bytes(each.most_bytes)} in rank ${each.most_rank}`,
