@@ -1,11 +1,28 @@
-/* The ledger's locks, table, ring and reader. docs/proof.md maps each step to the code.
+/* The ledger's locks, table, ring and reader.
  *
  * There are two shards. Addresses 0 and 2 belong to shard 0, and address 1 to shard 1. Each statement is one access to
  * shared memory, so other threads, the reader and death can come between any two.
  *
  * -DREADER       checks the reader against a writer that may die; otherwise three threads contend for the locks
  * -DWITNESS      asserts that two threads are never in different shards at once, which must be refuted
- * Broken on purpose: -DREVERSED_ORDER -DNO_SECOND_CHECK -DTABLE_BEFORE_EVENT -DNO_REPLAY -DONE_LOCK
+ *
+ * In src/ledger:
+ *   allocate, fill   Writer::Allocate, Shard::Allocate
+ *   release, remove  Writer::Free, Shard::Free
+ *   SHARD            WriterState::ShardOf, for an opaque pool. Any other pool has one shard, as addresses 0 and 2 do.
+ *   push             Ring::Push
+ *   grow             SharedArray::Append, File::Allocate
+ *   describe         Writer::Describe: find, let go, intern, lock again, compare the generation
+ *   clear_pool       WriterState::Empty. RecordFailure takes the same locks, and OpenWindow and ReadWindow the shards' alone.
+ *   load_kernel      Writer::LoadKernel, and the other callers of WriterState::Note
+ *   Reader           Follower::Scan, Follower::Replay
+ *
+ * Broken on purpose, to show that each check can fail:
+ *   -DREVERSED_ORDER      a shard's lock is taken before the catalog's, which gives a deadlock
+ *   -DNO_SECOND_CHECK     describe ignores the generation, which gives a stale label
+ *   -DTABLE_BEFORE_EVENT  the slot is written before the head moves, which gives a wrong copy
+ *   -DNO_REPLAY           the reader takes the last event as finished, which gives a wrong copy
+ *   -DONE_LOCK            the shards share a lock, which gives no state with two threads inside
  */
 
 #define SHARD(address) ((address) % 2)

@@ -1,5 +1,4 @@
 /* A ring that wraps around, and a reader that drains it, on a machine that reorders as AArch64 may.
- * docs/proof.md maps each step to the code.
  *
  * Two shards share three blocks of two events, so blocks change hands and a slow reader is overrun. The reader must
  * either report the overrun, or have exactly the events that were written.
@@ -10,7 +9,19 @@
  *
  * -DTABLE        checks the order of a shard's head and its slots instead
  * -DWITNESS      asserts that a reader is never overrun, which must be refuted
- * Broken on purpose: -DNO_RELEASE -DNO_FENCE -DNO_ACQUIRE -DNO_TAG_CHECK
+ *
+ * In src/ledger:
+ *   announce         Announce: a release store, then a fence
+ *   Writer           Ring::Push, Ring::NextBlock, BlockStock::Trade
+ *   Reader           Follower::Collect, Follower::ReadRun
+ *   check_tag        Follower::BlockHolds
+ *   Scanner          Follower::Scan
+ *
+ * Broken on purpose, to show that each check can fail:
+ *   -DNO_TAG_CHECK        the reader trusts a block that it has read, which gives another shard's event
+ *   -DNO_RELEASE          a head may pass the stores before it, which gives an event that is not written yet; a scan that lacks a finished event
+ *   -DNO_FENCE            later stores may pass a tag or a head, which gives an overwritten event; a scan that is ahead of the ring
+ *   -DNO_ACQUIRE          the reader's last load may pass the others, which gives an overwritten event
  */
 
 #define EVENTS 2 /* In a block. */

@@ -1,6 +1,15 @@
 // Tells a leak from a load, a cache that fills, and memory that comes and goes. Growth is measured against
-// the job's work, not the clock. `leaks`, the forecast and the alerts all go by this; docs/explaining.md has
-// the rules.
+// the job's work, not the clock. `leaks`, the forecast and the alerts all go by this.
+//
+// A site grows if what it never gives back rose in every quarter of the work done in its life (or in the last
+// half or quarter, if that took it to a new high), and was still rising when the job last worked. A job that
+// has only loaded so far does that too, so the first of these that fits decides:
+//   - The job did far more work than converting each kept buffer would take: a leak.
+//   - It grew under a loader's name, for under 30 minutes: a load.
+//   - The kept buffers came from launches, and not from the host: a leak.
+//   - There was no work, and it was one burst or has since rested for three quarters as long: a load.
+//   - There was a little work, and it has since rested as long: undecided.
+//   - Otherwise it may be either.
 #pragma once
 
 #include "analysis/course.h"

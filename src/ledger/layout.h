@@ -1,4 +1,5 @@
-// The bytes of a ledger, version 2. docs/ledger.md explains them, and says which changes raise kVersion.
+// The bytes of a ledger, version 2. docs/internals/ledger.md explains them, and says which changes raise
+// kVersion.
 //
 // One process writes through a shared mapping, and may stop for good between any two stores. Readers copy
 // with pread, take no lock and never write. Both rest on three rules:

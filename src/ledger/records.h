@@ -1,4 +1,5 @@
-// The words that the ledger's writer and reader share. Their numbers are stored: see docs/ledger.md.
+// The words that the ledger's writer and reader share. Their numbers are stored: see
+// docs/internals/ledger.md.
 #pragma once
 
 #include <array>

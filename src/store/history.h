@@ -1,5 +1,5 @@
 // The daemon's memory: usage over time, ended jobs and failures, in one SQLite file of bounded size.
-// docs/history.md gives the format. Each object is used by one thread at a time, but see Report().
+// docs/internals/formats.md gives the format. Each object is used by one thread at a time, but see Report().
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// Run files: what `ttmem run -o` records. docs/run-files.md gives the format.
+// Run files: what `ttmem run -o` records. docs/internals/formats.md gives the format.
 #pragma once
 
 #include <memory>

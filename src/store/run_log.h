@@ -1,4 +1,4 @@
-// The log that follows the last page of a run file's database. docs/run-files.md gives the format.
+// The log that follows the last page of a run file's database. docs/internals/formats.md gives the format.
 #pragma once
 
 #include <cstdint>

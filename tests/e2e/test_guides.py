@@ -10,7 +10,7 @@ from harness.daemon import Daemon
 from harness.host import ROOT, TTMEM, WITH_PACKAGE
 from harness.sysfs import Driver
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These never end, or need another host. Their own tests run them.
 ENDLESS = re.compile(r"ttmem (daemon|web|top|fleet)\b| -w\b|--host\b")
 

@@ -1,4 +1,4 @@
-"""One tracker binary on each release of ttnn. This file checks the table in docs/releases.md."""
+"""One tracker binary on each release of ttnn. This file checks the table in docs/limits.md."""
 
 from typing import NamedTuple
 

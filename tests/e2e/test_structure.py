@@ -1,4 +1,4 @@
-"""The includes go only in the direction that docs/architecture.md gives."""
+"""The includes go only in the direction that docs/internals/architecture.md gives."""
 
 import re
 
@@ -6,7 +6,9 @@ from harness.host import ROOT
 
 
 def documented_uses():
-    rows = re.findall(r"^\| `src/(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `src/(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/internals/architecture.md").read_text(), re.M
+    )
     return {folder: set(re.findall(r"`([\w/.]+)`", uses)) for folder, uses in rows}
 
 

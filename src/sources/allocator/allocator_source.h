@@ -1,5 +1,5 @@
 // Exact figures for jobs that run without the tracker, read from their own allocators. It never stops a job
-// or writes to it. docs/untracked.md describes it for users.
+// or writes to it. docs/monitoring.md describes it for users.
 #pragma once
 
 #include <memory>
