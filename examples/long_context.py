@@ -33,8 +33,8 @@ class Layer:
         query, key, value = ttnn.experimental.nlp_create_qkv_heads(
             qkv, num_heads=HEADS, transpose_k_heads=False
         )
-        ttnn.fill_cache(self.k_cache, key, 0)
-        ttnn.fill_cache(self.v_cache, value, 0)
+        ttnn.fill_cache(self.k_cache, ttnn.typecast(key, self.k_cache.dtype), 0)
+        ttnn.fill_cache(self.v_cache, ttnn.typecast(value, self.v_cache.dtype), 0)
         heads = ttnn.transformer.scaled_dot_product_attention(query, key, value, is_causal=True)
         return ttnn.add(x, ttnn.linear(ttnn.experimental.nlp_concat_heads(heads), self.out))
 

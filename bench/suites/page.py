@@ -8,7 +8,8 @@ from playwright.sync_api import Page
 # Milliseconds from the start of the navigation to the frame after the buffers were listed.
 WATCH = """
     window.drawn = new Promise((resolve) => {
-      const look = () => document.querySelector(".held") && requestAnimationFrame(() => resolve(performance.now()));
+      const done = () => requestAnimationFrame(() => resolve(performance.now()));
+      const look = () => document.querySelector(".held") && done();
       new MutationObserver(look).observe(document, { subtree: true, childList: true });
     });
 """

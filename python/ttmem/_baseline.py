@@ -90,7 +90,8 @@ def lines_that_grew(stored: Entry, lines: list[Line], kinds: list[str]) -> list[
     for key, (size, tensors) in add_up(lines).items():
         size_before, tensors_before = stored.holders.get(key, (0, "not listed"))
         if key[0] in kinds and size > size_before:
-            text = f"{'+' + format_bytes(size - size_before):>10}  {key[0].upper()}  {tensors_before} -> {tensors}"
+            rise = "+" + format_bytes(size - size_before)
+            text = f"{rise:>10}  {key[0].upper()}  {tensors_before} -> {tensors}"
             grown.append((size - size_before, f"{text}  {describe(sites[key])}"))
     return [text for _, text in sorted(grown, reverse=True)[:SHOWN_LINES]]
 

@@ -18,7 +18,7 @@ SHOWN_TESTS = 10
 
 
 class Baseline:
-    """Under pytest-xdist the workers judge their tests, and the controller hears of them through the reports."""
+    """Under pytest-xdist the workers judge their tests, and the reports tell the controller."""
 
     def __init__(self, config: pytest.Config) -> None:
         self.config = config

@@ -109,6 +109,6 @@ def _count(count: int, tensor: dict[str, Any] | None) -> str:
 
 
 def _tensors(holder: dict[str, Any]) -> str:
-    largest = next(iter(holder["tensors"]), {"count": holder["count"], "tensor": None})
+    largest: dict[str, Any] = (holder["tensors"] or [{"count": holder["count"], "tensor": None}])[0]
     rest = holder["count"] - largest["count"]
     return _count(largest["count"], largest["tensor"]) + (f" and {rest} more" if rest else "")

@@ -76,7 +76,8 @@ def fit(
     flags += [
         f"--{flag}={value}" for flag, value in (("vary", vary), ("timeout", timeout)) if value is not None
     ]
-    result = json.loads(run("fit", *flags, "--", *map(os.fspath, command), answers_always=True))
+    words = [os.fspath(word) for word in command]
+    result = json.loads(run("fit", *flags, "--", *words, answers_always=True))
     for board in result["boards"]:
         if board["problem"]:
             raise Error(f"{board['board']}: {board['problem']}; its output is in {result['log']}")

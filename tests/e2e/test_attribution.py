@@ -89,7 +89,7 @@ def test_text_json_exports_and_the_page(run):
     with chromium() as browser, visit(browser, (host.folder / "run.html").as_uri()) as page:
         for part in (page.locator(".failure"), page.locator("section", has_text="At the peak")):
             rows = [" ".join(row.split()) for row in part.locator("tbody tr").all_inner_texts()]
-            assert re.fullmatch(rf"from job.py:{run.cache} in cache.* 2 192 MiB", rows[1])
+            assert re.fullmatch(rf"from job.py:{run.cache} in cache.* 2 192 MiB .*", rows[1])
             assert re.fullmatch(r"video/layer.py:3 in build.* 1 36 MiB .*", rows[3])
             assert re.fullmatch(r"audio/layer.py:3 in build.* 1 12 MiB .*", rows[4])
         assert page.locator(".flame .frame", has_text="layer.py:3").count() == 2

@@ -106,7 +106,8 @@ def test_a_baseline_from_writing_to_failing(host, mock_python):
         "the DRAM peak went from 18.0 MiB to 24.0 MiB" in output and "the least L1 margin went from" in output
     )
     assert re.search(
-        r"\+6.00 MiB  DRAM  \[1024,3072\] bfloat16 -> \[2048,3072\] bfloat16  test_model.py:\d+ in test_grows  cache",
+        r"\+6.00 MiB  DRAM  \[1024,3072\] bfloat16 -> \[2048,3072\] bfloat16  "
+        r"test_model.py:\d+ in test_grows  cache",
         output,
     )
     assert "steady" not in output

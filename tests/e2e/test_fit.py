@@ -15,7 +15,8 @@ mesh = ttnn.open_mesh_device({})
 def make(*shape, memory=ttnn.DRAM_MEMORY_CONFIG):
     return ttnn.empty(shape, ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, memory)
 """
-LINEAR = "weights = make(32768, 32768)\nk_cache = [ttnn.empty((N, 64, 4096), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh) for _ in range(100)]"
+LINEAR = """weights = make(32768, 32768)
+k_cache = [ttnn.empty((N, 64, 4096), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh) for _ in range(100)]"""
 GROWTH = {
     "linear": (LINEAR, 6),
     "in tiles": ("cache = [make(64, N, 8192) for _ in range(40)]", 6),
@@ -45,7 +46,8 @@ def runs_ordinarily(host, value, board="n150"):
 
 
 def test_it_tells_the_whole_need_on_each_board(host):
-    body = "layers = [ttnn.empty((16384, 32768), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh) for _ in range(20)]  # layers\n"
+    body = "layers = [ttnn.empty((16384, 32768), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)"
+    body += " for _ in range(20)]  # layers\n"
     body += "ttnn.relu(layers[19]); print('the', 'end')"
     (small, large), result = fit(host, body, board="n150,p150")
     assert [(each["board"], each["fits"], each["runs"]) for each in (small, large)] == [
@@ -161,7 +163,8 @@ def test_a_job_that_hangs_is_killed_with_its_children(host):
 
 
 def test_ctrl_c_gives_the_bounds_so_far(host):
-    body = "if N > 1:\n    open('waits', 'w').write(str(os.getpid())); import signal; signal.pause()\nmake(32, 32)"
+    body = "if N > 1:\n    open('waits', 'w').write(str(os.getpid())); import signal; signal.pause()"
+    body += "\nmake(32, 32)"
     job = host.script(PRELUDE.format("") + body)
     flags = "--mock", "n150", "--log", "log", "--vary", "N=1..9"
     fitting = host.start(TTMEM, "fit", *flags, "--", sys.executable, job)
@@ -204,8 +207,10 @@ def test_from_python_the_example_gets_advice_that_makes_it_fit(host, installed):
         (found,) = ttmem.fit([*model, "--context", "{{C}}"], "n150", vary={{"C": range(131072, 131073)}})
         assert (found.fits, found.largest, found.runs) == (False, None, 1), found
         assert found.peak_bytes["dram"] > found.capacity_bytes["dram"]
-        subprocess.run([{str(TTMEM)!r}, "fit", "--mock", "n150", "--log", "log", "-o", "run.ttmem", "--", *model])
-        print([(each.type, each.site.function, each.saves_bytes >> 20) for each in ttmem.advise("run.ttmem")[:3]])
+        flags = "--mock", "n150", "--log", "log", "-o", "run.ttmem"
+        subprocess.run([{str(TTMEM)!r}, "fit", *flags, "--", *model])
+        best = ttmem.advise("run.ttmem")[:3]
+        print([(each.type, each.site.function, each.saves_bytes >> 20) for each in best])
     """
     said = host.execute(installed / "python", host.script(program), env={"TMPDIR": str(host.folder)}).stdout
     assert said.splitlines()[-1] == str([("dtype", "__init__", 3840)] * 2 + [("late_free", "main", 501)])

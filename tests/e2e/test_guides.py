@@ -1,14 +1,12 @@
 """The commands that the README and the guides show must run, and their links must lead somewhere."""
 
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from harness.daemon import Daemon
-from harness.host import ROOT, TTMEM, WITH_PACKAGE
+from harness.host import ROOT
 from harness.sysfs import Driver
+from harness.wheel import with_wheel
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These never end, or need another host. Their own tests run them.
@@ -21,7 +19,7 @@ def commands(page):
     return [line.split(" | ")[0] for line in lines if line.startswith("ttmem ") and not ENDLESS.search(line)]
 
 
-def test_every_command_runs(host):
+def test_every_command_runs(host, installed):
     Driver(host.sysroot, "n300")
     Daemon(host)
     failing = """
@@ -43,9 +41,7 @@ def test_every_command_runs(host):
         "import kit\ndef test_model():\n    assert kit.allocator(kit.open_mesh())(kit.MIB) is not None",
         "tests/test_model.py",
     )
-    path = os.pathsep.join([str(TTMEM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    # In place of the wheel, which would register the plug-in.
-    env = WITH_PACKAGE | {"PATH": path, "PYTEST_PLUGINS": "ttmem.pytest_plugin"}
+    env = with_wheel(host, installed)
 
     shown = [command for page in PAGES for command in commands(page)]
     assert len(shown) > 15

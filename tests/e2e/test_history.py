@@ -38,10 +38,6 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     assert (failure["job"], failure["cause"], failure["kind"]) == (ended["job"], "out_of_memory", "dram")
     assert failure["verdict"] == host.json("why", ended["job"])["failures"][0]["verdict"]
     assert f" {failure['verdict']} " in host.ttmem("history").stdout
-    assert [chip["name"] for chip in served["chips"]] == [
-        chip["id"] + "R" * (chip["id"] != standin.LOCAL) for chip in served["chips"]
-    ]
-    assert len(served["chips"]) == 2
 
     daemon.stop()
     for ledger in host.ledgers.iterdir():
@@ -51,9 +47,7 @@ def test_usage_jobs_and_failures_with_and_without_the_daemon(host):
     assert max(dram_samples(alone)) == peak
     assert host.json("history", "--chip", "another")["chips"] == []
     text = host.ttmem("history").stdout
-    assert all(
-        part in text for part in (standin.LOCAL, "█", ended["job"], "killed", "out_of_memory", " DRAM  ")
-    )
+    assert all(part in text for part in (standin.LOCAL, "█", ended["job"], "killed", "too_large", " DRAM  "))
     assert host.json("why", ended["job"])["failures"][0]["verdict"] == "too_large"
     assert host.json("report", job.pid)["chips"][0]["memory"]["dram"]["peak_bytes"] == peak
 
@@ -218,3 +212,13 @@ def test_errors_name_their_cause(host):
     notices = json.dumps(Daemon(host).status()["notices"])
     assert "history has stopped" in notices
     assert path.read_text() == "my notes"
+
+
+def test_a_remote_chip_has_its_name_of_the_status_after_it_has_gone(host):
+    Driver(host.sysroot, "n300")
+    daemon = Daemon(host)
+    local, remote = (chip["name"] for chip in daemon.status()["chips"])
+    until(lambda: [chip["name"] for chip in host.json("history")["chips"]] == [local, remote])
+    daemon.stop()
+    text = host.ttmem("history", "--chip", remote, env={"TTMEM_SYSROOT": str(host.folder)}).stdout
+    assert remote.endswith("R") and f"  {remote} " in text

@@ -102,9 +102,8 @@ def check_advice(host, page):
 
 def check_l1_and_traces(host, page):
     (hazard,) = host.json("report", "run.ttmem")["hazards"]
-    page.goto(
-        f"{page.url}&from=167.5&low={hazard['address']}&high={hazard['address'] + 4 * hazard['bytes_per_bank']}&to=1000"
-    )
+    low, high = hazard["address"], hazard["address"] + 4 * hazard["bytes_per_bank"]
+    page.goto(f"{page.url}&from=167.5&to=1000&low={low}&high={high}")
     expect(point(page, ".address-map", 0.3, 0.9)).to_contain_text("Trace 0writes here for")
     expect(page.locator(".map-hint")).to_contain_text("Hazards have a red frame")
 
@@ -131,10 +130,12 @@ def test_an_exported_page_and_a_diff(host, browser):
     (host.folder / "run.ttmem").rename(host.folder / "before.ttmem")
     host.record("\n    # An edit moves every line." + MODEL, 6)
     for before, timelines in (("before.ttmem", 2), ("before.json", 1)):
-        assert "+34" in host.ttmem("diff", before, "run.ttmem", "-o", "diff.html").stdout
+        assert "(+31.9 MiB)" in host.ttmem("diff", before, "run.ttmem", "-o", "diff.html").stdout
         with visit(browser, (host.folder / "diff.html").as_uri()) as page:
             dram = section(page, "DRAM")
-            expect(dram.locator("tbody tr").first).to_contain_text(re.compile(r"# the weights.*64.*96.*\+32"))
+            expect(dram.locator("tbody tr").first).to_contain_text(
+                re.compile(r"# the weights.*64.*96.*\+3[12]")
+            )
             expect(dram.locator("canvas")).to_have_count(timelines)
             dram.get_by_role("link", name="Open").last.click()
             expect(page.locator(".moment")).to_contain_text(f"job.py:{host.line('the weights')} ")

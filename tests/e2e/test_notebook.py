@@ -44,4 +44,6 @@ def test_notebook(host, mock_python):
             "24.0 MiB"
         ]
         expect(page.frame_locator("iframe").locator("body")).to_contain_text("<prefill>", timeout=120_000)
+        page.frame_locator("iframe").get_by_role("link", name="Role").click()
+        expect(page.frame_locator("iframe").locator(".held th").first).to_have_text("Role")
         assert errors == []

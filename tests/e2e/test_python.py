@@ -45,7 +45,7 @@ def test_with_the_variable_only_ctypes_is_imported_until_the_package_is_used(hos
 
     tracked = {"TT_TRACK_ALLOCATIONS": "1"}
     added = modules("pass", tracked) - modules("import ctypes")
-    assert added == {"ttmem", "ttmem._installation", "ttmem._tracker"}
+    assert added == {"ttmem", "ttmem._installation", "ttmem._tracker", "ttmem._version"}
     uses = "from ttmem import *; import ttmem; assert 'scope' in dir(ttmem) and not hasattr(ttmem, 'nothing')"
     assert "ttmem._queries" in modules(uses, tracked)
 

@@ -1,13 +1,11 @@
 """Follows each walk-through as a reader would, and holds the output that it shows to the real one."""
 
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
-from harness.host import ROOT, TTMEM, WITH_PACKAGE
+from harness.host import ROOT
 from harness.sysfs import Driver
+from harness.wheel import with_wheel
 
 MARK = "--- exit status"
 # The commands that the pages say will fail.
@@ -31,11 +29,10 @@ def steps(host, text):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/making-it-fit.md", "docs/watching-a-host.md"])
-def test_a_reader_sees_what_the_page_shows(host, page):
+def test_a_reader_sees_what_the_page_shows(host, installed, page):
     Driver(host.sysroot, "n150")
     (host.folder / "examples").symlink_to(ROOT / "examples")
-    path = os.pathsep.join([str(TTMEM.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    env = WITH_PACKAGE | {"PATH": path, "PYTEST_PLUGINS": "ttmem.pytest_plugin"}
+    env = with_wheel(host, installed)
     all_steps = list(steps(host, (ROOT / page).read_text()))
     script = "exec 2>&1\n" + "".join(f'{command}\necho "{MARK} $?"\n' for command, _ in all_steps)
     printed = host.start("timeout", 600, "bash", "-c", script, env=env).stdout.read()

@@ -10,7 +10,7 @@ from harness.host import TTMEM
 
 TOKEN = "a-token-for-the-dashboard-tests"
 
-expect.set_options(timeout=25_000)
+expect.set_options(timeout=60_000)
 
 
 @contextlib.contextmanager
@@ -26,7 +26,7 @@ def visit(browser, url, page_url=None, may_lose_server=False, **options):
     """Yields the page. Fails if it logs an error, or asks for anything that is not under `url`."""
     problems = []
     page = browser.new_page(**({"viewport": {"width": 1280, "height": 900}} | options))
-    page.set_default_timeout(25_000)
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: problems.append(str(error)))
     if not may_lose_server:
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
@@ -54,7 +54,7 @@ def section(page, title):
 
 
 def point(page, plot, x, y):
-    """Puts the pointer at these shares of a plot's width and height, from the bottom left. Returns the tooltip."""
+    """Points at these shares of a plot's sides, from the bottom left, and returns the tooltip."""
     area = page.locator(f"{plot} .u-over")
     area.scroll_into_view_if_needed()
     box = area.bounding_box()

@@ -49,6 +49,14 @@ def installed(wheel, tmp_path_factory):
     return programs
 
 
+def with_wheel(host, installed):
+    """The variables of a shell in which `ttmem`, `python` and `pytest` are those of that environment."""
+    host.script(
+        f"#!{installed / 'python'}\nimport pytest\nraise SystemExit(pytest.main())", installed / "pytest"
+    ).chmod(0o755)
+    return {"PATH": f"{installed}{os.pathsep}{host.env['PATH']}"}
+
+
 @pytest.fixture
 def mock_python(host, installed):
     """Runs Python on a mock n150, without the tracker preloaded: only the package can bring that in."""

@@ -5,7 +5,7 @@
 namespace ttmem {
 
 Ruler::Ruler(const Schedule& schedule, const Schedule::Part& part)
-    : times_(*schedule.times), part_(part), ticks_{int64_t{part.begin} - 1} {
+    : steps_(schedule.steps), times_(*schedule.times), part_(part), ticks_{int64_t{part.begin} - 1} {
   for (StepId step = part.begin; step < part.kept; ++step) {
     const EventType type = schedule.steps[step].type();
     if (type == EventType::kLaunch || type == EventType::kTraceReplay) ticks_.push_back(step);
@@ -39,7 +39,9 @@ StepId Ruler::AtOp(double op) const {
 StepId Ruler::AtTime(Nanos time) const {
   const auto first = times_.begin() + part_.begin;
   const auto later = std::upper_bound(first, times_.begin() + part_.kept, time);
-  return std::max(later, first + 1) - 1 - times_.begin();
+  StepId step = part_.begin + std::max<ptrdiff_t>(later - first - 1, 0);
+  while (step > part_.begin && steps_[step].is_use()) --step;  // A launch's inputs have its time.
+  return step;
 }
 
 }  // namespace ttmem

@@ -16,9 +16,10 @@ class Ruler {
   double Op(StepId step) const;
   Nanos Time(StepId step) const;
   StepId AtOp(double op) const;
-  StepId AtTime(Nanos time) const;  // The last step up to then, or else the first.
+  StepId AtTime(Nanos time) const;  // The last step up to then that is no use, or else the first.
 
  private:
+  const std::deque<RunStep>& steps_;
   const std::deque<Nanos>& times_;
   const Schedule::Part& part_;
   std::vector<int64_t> ticks_;  // The step at each whole op, between the job's two ends.

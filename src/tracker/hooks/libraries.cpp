@@ -139,6 +139,15 @@ bool RedirectImportOfBindings(const char* symbol, void* replacement) noexcept {
   });
 }
 
+bool BindingsImport(std::string_view symbol) noexcept {
+  return AnyLibrary([&](const Library& library) {
+    bool found = false;
+    if (library.IsNamed("_ttnn."))
+      library.ForEachSlot([&](const Slot& slot) { found = found || slot.symbol == symbol; });
+    return found;
+  });
+}
+
 bool RebindRuntime(const Binding& binding) noexcept {
   bool found = false, done = true;
   AnyLibrary([&](const Library& library) {

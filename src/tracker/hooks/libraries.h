@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 namespace ttmem::tracker {
 
@@ -14,6 +15,7 @@ bool LoadedRuntimeIsForeign() noexcept;
 bool RedirectImport(const char* symbol, void* replacement) noexcept;
 // The same for ttnn's Python bindings alone.
 bool RedirectImportOfBindings(const char* symbol, void* replacement) noexcept;
+bool BindingsImport(std::string_view symbol) noexcept;
 
 // Unlike those above, these also reach the calls that a library makes to its own exports, and its tables of
 // virtual functions.

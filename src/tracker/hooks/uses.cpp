@@ -76,8 +76,10 @@ bool Start() {
       "import gc; gc.callbacks.append(lambda phase, _, note=note: note(phase))",
       [](std::string_view phase, uint64_t) { doing.collecting = phase == "start"; }};
   const ledger::Discreet discreet;
+  // Before ttnn 0.72 the bindings take a tensor's address out of its whole storage, which cannot be seen.
+  constexpr std::string_view kWholeStorage = "_ZNK2tt8tt_metal6Tensor7storageEv";
   if (!GetSettings().uses || !Has<Feature::kInputs>() || !Has<Feature::kUses>() ||
-      !RedirectBindings<kBufferOfTensor, kStoreOfTensor, kDeallocate>() ||
+      BindingsImport(kWholeStorage) || !RedirectBindings<kBufferOfTensor, kStoreOfTensor, kDeallocate>() ||
       !RedirectBindings<kBufferOfTensor75, kStoreOfTensor75, kDeallocate75>())
     return false;
   RunSoon(kHearOfCollections);

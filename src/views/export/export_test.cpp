@@ -18,6 +18,7 @@ Run RunOf(std::vector<Event> events, size_t pools = 1) {
   job.identity.pid = 7;
   job.as_of = 100;
   job.chips.resize(1);
+  job.footprints.resize(1);
   job.pools.assign(pools, {.chips = {0}, .banks = 2, .capacity_bytes_per_bank = kCapacity, .peak_bytes = 1});
   return {.jobs = {job},
           .read_events = [events = std::move(events)](size_t, const EventVisitor& visit) { visit(events); }};

@@ -221,9 +221,10 @@ Lines TracesLine(const Job& job) {
 }
 
 std::string TracesSheet(const Job& job, int width) {
-  if (job.traces.empty())
-    if (job.attached && !job.knows_traces) return "Its traces from before the attach are unknown.";
-  return job.knows_traces ? "It has captured no trace." : "Its tracker cannot see traces.";
+  if (job.traces.empty()) {
+    if (job.knows_traces) return "It has captured no trace.";
+    return job.attached ? "Its traces from before the attach are unknown." : "Its tracker cannot see traces.";
+  }
   return TracesText(job, {.rows = kMostRows, .width = static_cast<size_t>(width)});
 }
 

@@ -12,24 +12,27 @@ export function chosen(name: keyof Changes): string | null {
   return new URLSearchParams(location.hash.slice(1)).get(name);
 }
 
-export function hashWith(changes: Changes): string {
+/** Whole, since a page in a notebook's frame would take a bare # for the notebook's. */
+function addressWith(changes: Changes): string {
   const choices = new URLSearchParams(location.hash.slice(1));
   for (const [name, value] of Object.entries(changes)) {
     if (value === null) choices.delete(name);
     else choices.set(name, value);
   }
-  return `#${choices.toString()}`;
+  return `${location.href.replace(/#.*/, "")}#${choices.toString()}`;
 }
 
 /** Makes a step that Back undoes. `result` selects where its outcome shows. */
 export function choose(changes: Changes, result?: string): void {
   toReveal = result;
-  location.hash = hashWith(changes);
+  // A page in a frame may not navigate, even within itself.
+  if (addressWith(changes) !== location.href) history.pushState(null, "", addressWith(changes));
+  dispatchEvent(new Event("hashchange"));
 }
 
 /** Changes the address with no such step, and tells nobody. */
 export function amend(changes: Changes): void {
-  history.replaceState(null, "", hashWith(changes));
+  history.replaceState(null, "", addressWith(changes));
 }
 
 /** Scrolls to the outcome of the latest choice. Call it once that is drawn. */
@@ -40,7 +43,7 @@ export function revealResult(): void {
 
 export function link(classes: string, changes: Changes, ...children: Child[]): HTMLElement {
   const element = el(classes ? `a.${classes}` : "a", ...children);
-  element.setAttribute("href", hashWith(changes));
+  element.setAttribute("href", addressWith(changes));
   element.dataset.changes = JSON.stringify(changes);
   return element;
 }
@@ -59,11 +62,14 @@ export function marked(element: HTMLElement, current: boolean): HTMLElement {
 export function followAddress(draw: () => void): void {
   addEventListener("hashchange", draw);
   // A link may be older than the rest of the address, so its own changes are applied anew when it is used.
-  const renew = ({ target }: Event) => {
-    const used = target instanceof Element ? target.closest<HTMLElement>("a[data-changes]") : null;
-    used?.setAttribute("href", hashWith(JSON.parse(used.dataset.changes ?? "{}") as Changes));
-    if (used) toReveal = used.dataset.result;
-    if (used?.getAttribute("href") === location.hash) revealResult();
+  const use = (event: MouseEvent) => {
+    const used = event.target instanceof Element ? event.target.closest<HTMLElement>("a[data-changes]") : null;
+    if (!used) return;
+    const changes = JSON.parse(used.dataset.changes ?? "{}") as Changes;
+    used.setAttribute("href", addressWith(changes));
+    if (event.type !== "click" || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    choose(changes, used.dataset.result);
   };
-  for (const type of ["click", "auxclick", "contextmenu"]) addEventListener(type, renew, true);
+  for (const type of ["click", "auxclick", "contextmenu"] as const) addEventListener(type, use);
 }
