@@ -121,36 +121,44 @@ class BlockFinder {
       if (life->pool != query_.pool || until <= query_.from) continue;
       while (scene_.moments[begin].step < life->begin) ++begin;
       if (until > scene_.moments[begin].step) {
-        scene_.blocks.push_back({id, begin, MomentFrom(scene_, until)});
-      } else {
-        AddBrief(id, *life, begin);
+        AddSingle({{id, begin, MomentFrom(scene_, until)}, life->bytes_per_bank});
+      } else if (!least_.first) {
+        AddBrief({{id, begin - 1, begin, 1}, life->bytes_per_bank}, *life);
       }
-      if (scene_.blocks.size() > 4 * query_.most) KeepLargest();
+      if (candidates_.size() > 2 * query_.most) KeepLargest();
     }
     KeepLargest();
+    scene_.blocks.assign(candidates_.begin(), candidates_.end());
     std::ranges::sort(scene_.blocks, {}, &Scene::Block::life);
   }
 
  private:
-  void AddBrief(LifeId id, const Life& life, uint32_t moment) {
+  struct Candidate : Scene::Block {
+    Bytes bytes_per_bank = 0;
+    // Single buffers come first, since what is live at a moment is made of them.
+    std::pair<bool, Bytes> rank() const { return {count == 0, bytes_per_bank * (end - begin)}; }
+  };
+
+  void AddSingle(const Candidate& single) {
+    if (single.rank() > least_) candidates_.push_back(single);
+  }
+
+  void AddBrief(const Candidate& brief, const Life& life) {
     const auto [run, fresh] = runs_.try_emplace({life.address, life.bytes_per_bank, life.facts});
-    if (fresh || scene_.blocks[run->second].end + 2 * kMomentsOfSliver < moment) {
-      run->second = scene_.blocks.size();
-      scene_.blocks.push_back({id, moment - 1});
+    if (fresh || candidates_[run->second].end + 2 * kMomentsOfSliver < brief.end) {
+      run->second = candidates_.size();
+      return candidates_.push_back(brief);
     }
-    scene_.blocks[run->second].end = moment;
-    ++scene_.blocks[run->second].count;
+    candidates_[run->second].end = brief.end;
+    ++candidates_[run->second].count;
   }
 
   void KeepLargest() {
-    std::vector<Scene::Block>& blocks = scene_.blocks;
-    if (blocks.size() <= query_.most) return;
-    const auto area = [&](const Scene::Block& block) {
-      return std::pair(block.count == 0,
-                       schedule_.lives[block.life].bytes_per_bank * (block.end - block.begin));
-    };
-    std::ranges::nth_element(blocks, blocks.begin() + query_.most, std::greater(), area);
-    blocks.resize(query_.most);
+    if (candidates_.size() <= query_.most) return;
+    std::ranges::nth_element(candidates_, candidates_.begin() + query_.most, std::greater(),
+                             &Candidate::rank);
+    least_ = candidates_[query_.most].rank();
+    candidates_.resize(query_.most);
     runs_.clear();
     scene_.whole = false;
   }
@@ -158,6 +166,8 @@ class BlockFinder {
   const Schedule& schedule_;
   const SceneQuery& query_;
   Scene& scene_;
+  std::vector<Candidate> candidates_;
+  std::pair<bool, Bytes> least_;  // The highest rank that has been dropped.
   std::map<std::tuple<Bytes, Bytes, uint32_t>, size_t>
       runs_;  // The latest block of each sort of brief buffer.
 };

@@ -117,7 +117,8 @@ void ReplayFailures(const Run& run, std::span<Explanation> explanations) {
     if (step.type() == EventType::kCollect) collected[step.subject] = true;
   }
   uint64_t steps_placed = 0;
-  for (auto e = explanations.rbegin(); e != explanations.rend(); ++e) {  // The latest matters most.
+  for (size_t place = explanations.size(); place-- > 0;) {  // The latest matters most.
+    Explanation* const e = &explanations[place];
     const auto& failures = schedule.PartOf(*e->job).failures;
     const auto event = std::ranges::lower_bound(failures, std::pair(LatestTime(*e->failure), StepId{0}));
     if (!can_gain(*e) || event == failures.end()) continue;

@@ -1,6 +1,7 @@
 #include "analysis/whatif/schedule.h"
 
 #include <map>
+#include <unordered_map>
 
 #include "analysis/replay.h"
 #include "base/error.h"
@@ -17,6 +18,7 @@ class Scheduler final : public ReplayListener {
     if (job_.pools[buffer.pool].opaque || buffer.bytes_per_bank == 0) return;
     now_ = std::max(now_, buffer.time);
     const LifeId life = live_[buffer.pool][buffer.address] = schedule_.lives.size();
+    if (!ordered_.empty()) ordered_[buffer.pool][buffer.address] = life;
     schedule_.lives.push_back({buffer.address, buffer.bytes_per_bank, part_.pools + buffer.pool,
                                schedule_.size(), kNone, part_.facts + buffer.facts});
     Add(EventType::kAllocate, buffer.facts, life);
@@ -61,6 +63,7 @@ class Scheduler final : public ReplayListener {
   void End(const Buffer& buffer, Nanos time) {
     const auto found = live_[buffer.pool].extract(buffer.address);
     if (!found) return;
+    if (!ordered_.empty()) ordered_[buffer.pool].erase(buffer.address);
     now_ = std::max(now_, time);
     schedule_.lives[found.mapped()].end = schedule_.size();
     Add(EventType::kFree, 0, found.mapped());
@@ -78,7 +81,10 @@ class Scheduler final : public ReplayListener {
   void AddUse(const Event& event) {
     if (const auto found = live_[event.pool].find(event.address); found != live_[event.pool].end())
       return Add(event.type, event.facts, found->second);
-    for (const std::map<Bytes, LifeId>& pool : live_) {
+    if (ordered_.empty()) {
+      for (const auto& pool : live_) ordered_.emplace_back(pool.begin(), pool.end());
+    }
+    for (const std::map<Bytes, LifeId>& pool : ordered_) {
       const auto above = pool.upper_bound(event.address);
       if (above == pool.begin()) continue;
       const auto& [address, life] = *std::prev(above);
@@ -90,7 +96,9 @@ class Scheduler final : public ReplayListener {
   Schedule::Part& part_;
   const Job& job_;
   Nanos now_ = job_.started;
-  std::vector<std::map<Bytes, LifeId>> live_;
+  std::vector<std::unordered_map<Bytes, LifeId>> live_;
+  std::vector<std::map<Bytes, LifeId>>
+      ordered_;  // The same, from the first use that needs it. Most runs have none.
   std::map<Schedule::Program, uint32_t> programs_;
 };
 

@@ -134,8 +134,8 @@ bool FitsByCurve(const std::vector<const Trial*>& points, int64_t index) {
 std::vector<const Trial*> ChoosePoints(std::span<const Trial> trials, const Search& search) {
   constexpr int64_t kCloseFraction = 16;
   std::vector<const Trial*> all, chosen;
-  for (auto trial = trials.rbegin(); trial != trials.rend(); ++trial) {
-    if (trial->fit.whole && trial->fit.needs[Kind::kDram].needed_bytes) all.push_back(&*trial);
+  for (const Trial& trial : trials) {
+    if (trial.fit.whole && trial.fit.needs[Kind::kDram].needed_bytes) all.insert(all.begin(), &trial);
   }
   const auto distance = [&](const Trial* trial) {
     return std::max(search.fits() - trial->index, trial->index - search.fails());

@@ -73,7 +73,9 @@ TTMEM_HOOK(EndTrace, void, (void* mesh, uint8_t queue, const uint32_t& number)) 
 }
 
 TTMEM_HOOK(CheckedTraceBytes, uint32_t, (const void* mesh)) {
-  return asks_to_the_check > 0 && --asks_to_the_check == 0 ? 0 : TTMEM_REAL(CheckedTraceBytes)(mesh);
+  const bool is_the_check = asks_to_the_check == 1;
+  if (asks_to_the_check > 0) --asks_to_the_check;
+  return is_the_check ? 0 : TTMEM_REAL(CheckedTraceBytes)(mesh);
 }
 
 // Recorded first, since a replay that has overwritten a buffer may hang and never return.

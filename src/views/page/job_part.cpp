@@ -41,16 +41,23 @@ std::string Room::Fill(size_t most_rows, const std::function<void(JsonWriter&, s
 
 std::string JobPart::Scenes(PoolId pool) const {
   const Story& story = shared_.story;
-  return shared_.scenes.Fill(shared_.served ? kMostServed : kMostEmbedded, [&](JsonWriter& out, size_t most) {
-    const auto draw = [&](StepId from, StepId to, size_t rows) {
-      return story.Draw(job_, pool, from, to, rows);
+  const auto draw = [&](StepId from, StepId to, size_t rows) {
+    return story.Draw(job_, pool, from, to, rows);
+  };
+  const Scene outline = draw(0, kNone, kMostServed);
+  const StepId peak = std::ranges::max(outline.moments, {}, &Scene::Moment::used_bytes).step;
+  const size_t steps = story.end_step(job_) - story.first_step(job_);
+  return shared_.scenes.Fill(shared_.served ? kMostServed : kMostEmbedded, [&](JsonWriter& out, size_t rows) {
+    const auto outline_of = [&](size_t most) {
+      return most >= std::max(outline.moments.size(), outline.blocks.size()) ? outline : draw(0, kNone, most);
     };
-    std::vector scenes{draw(0, kNone, most)};
+    // Only some of a job's steps are one pool's, but hardly under a tenth.
+    const bool may_fit = !outline.whole && rows > kMostServed && steps < 10 * rows;
+    std::vector scenes{may_fit ? draw(0, kNone, rows) : outline_of(rows)};
     if (!scenes[0].whole && !shared_.served) {
       // The room goes to the steps around the peak, beside an outline of the rest.
-      const StepId peak = std::ranges::max(scenes[0].moments, {}, &Scene::Moment::used_bytes).step;
-      const auto reach = static_cast<StepId>(most / 3);
-      scenes = {draw(0, kNone, most / 3), draw(peak - std::min(peak, reach), peak + reach, 2 * reach + 1)};
+      const auto reach = static_cast<StepId>(rows / 4);
+      scenes = {outline_of(rows / 2), draw(peak - std::min(peak, reach), peak + reach, 2 * reach + 1)};
     }
     out.Key("scenes").Objects(
         scenes, [&](const Scene& scene) { story.WriteScene(out, job_, pool, scene, shared_.tables); });

@@ -168,6 +168,7 @@ void WriteDiffHtml(const Run& before, const Run& after, std::vector<PeakChange> 
         out.Key("before").Plain(RunPage(before, options).Embedded(3 * kPart));
         out.Key("run").Plain(RunPage(after, options).Embedded(3 * kPart));
         std::vector<size_t> counts;
+        counts.reserve(changes.size());
         for (const PeakChange& change : changes) counts.push_back(change.sites.size());
         out.Key("diff").Plain(Room(kPart, 1).Fill(kMostChanges, [&](JsonWriter& list, size_t rows) {
           for (PeakChange& change : changes) change.sites.resize(std::min(change.sites.size(), rows));

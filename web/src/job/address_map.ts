@@ -1,5 +1,6 @@
 // Which buffer held which addresses, over time; with the program buffers, and what traces write to.
-import type { Drawing, Pen, Range } from "../shared/plot";
+import { type Drawing, type Pen, type Range, side } from "../shared/plot";
+import { ink, Raster } from "../shared/raster";
 import { siteLabel } from "../shared/site";
 import { NEUTRAL, themed } from "../shared/theme";
 import { address, bytes } from "../shared/units";
@@ -66,13 +67,18 @@ export function addressMap(scene: Scene, stage: Stage, poolRange: Range, chosen?
 
   const paint = (pen: Pen) => {
     const { context } = pen;
-    const colourOf = remembered((facts) => colours.of(facts.site.key));
-    for (const { span, range } of programs) pen.fill(NEUTRAL, span, fold.folded(range));
-    for (const block of blocks) {
-      context.globalAlpha = (stage.stressed(block.facts) ? 1 : FAINT) * (block.count > 0 ? 0.6 : 1);
-      pen.fill(colourOf(block.facts), spanOf(block), fold.folded(addressesOf(block)));
-    }
-    context.globalAlpha = 1;
+    const raster = new Raster(pen);
+    const fill = (pixel: number, span: Range, range: Range) => {
+      const shift = range[0] < fold.at ? 0 : fold.skipped;
+      const left = pen.x(span[0]);
+      const top = pen.y(range[1] - shift);
+      raster.fill(pixel, left, top, left + side(pen.x(span[1]) - left), top + side(pen.y(range[0] - shift) - top));
+    };
+    const inkOf = (alpha: number) => remembered((facts) => ink(colours.of(facts.site.key), stage.stressed(facts) ? alpha : FAINT));
+    const [single, merged] = [inkOf(1), inkOf(0.6)];
+    for (const { span, range } of programs) fill(ink(NEUTRAL), span, range);
+    for (const block of blocks) fill((block.count > 0 ? merged : single)(block.facts), spanOf(block), addressesOf(block));
+    raster.show();
     const hatched = hatching(pen, themed("muted"));
     [context.strokeStyle, context.lineWidth] = [themed("danger"), 3 * devicePixelRatio];
     for (const overlay of [...overlays].reverse()) {

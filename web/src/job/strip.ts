@@ -1,16 +1,20 @@
-import type { Drawing, Pen, Range } from "../shared/plot";
+import { type Drawing, type Pen, type Range, side } from "../shared/plot";
+import { ink, Raster } from "../shared/raster";
 import { address, bytes } from "../shared/units";
-import { fact } from "./facts";
+import { fact, remembered } from "./facts";
 import type { Buffer } from "./scene";
 import { bufferLines, FAINT, type Stage } from "./stage";
 
 /** The buffers of one moment along a pool's addresses. */
 export function strip(buffers: Buffer[], stage: Stage, x: Range, whole: Range, zoom: Drawing["zoom"]): Drawing {
   const paint = (pen: Pen) => {
+    const raster = new Raster(pen);
+    const inkOf = remembered((facts) => ink(stage.colours.of(facts.site.key), stage.stressed(facts) ? 1 : FAINT));
     for (const buffer of buffers) {
-      pen.context.globalAlpha = stage.stressed(buffer.facts) ? 1 : FAINT;
-      pen.fill(stage.colours.of(buffer.facts.site.key), [buffer.address, buffer.address + buffer.perBank], [0, 1]);
+      const left = pen.x(buffer.address);
+      raster.fill(inkOf(buffer.facts), left, pen.y(1), left + side(pen.x(buffer.address + buffer.perBank) - left), pen.y(0));
     }
+    raster.show();
   };
   const describe: Drawing["describe"] = (place, _, near) => {
     const hit = (slack: number) => buffers.find((each) => each.address - slack <= place && place < each.address + each.perBank + slack);

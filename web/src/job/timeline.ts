@@ -1,5 +1,6 @@
 // What a pool held over time, from its events: a band for each line of code, the oldest at the bottom.
 import type { Drawing, Pen } from "../shared/plot";
+import { ink, Raster } from "../shared/raster";
 import { NEUTRAL, themed } from "../shared/theme";
 import { bytes } from "../shared/units";
 import { at, fact, remembered } from "./facts";
@@ -65,29 +66,30 @@ export function timeline(scene: Scene, stage: Stage, effect?: Effect, top = 0): 
     const edges = Array.from({ length: Math.ceil(box.width) + 1 }, (_, column) => x[0] + column * width);
     // Each column shows its fullest moment, so that no peak falls between two.
     const moments = edges.slice(1).map((edge) => scene.fullest(axis, [edge - width, edge]));
-    const area = (colour: string, alpha: number, lows: Float64Array, highs: Float64Array) => {
-      [context.fillStyle, context.globalAlpha] = [colour, alpha];
-      for (let from = 0, to = 1; from < moments.length; from = to++) {
-        while (to < moments.length && lows[to] === lows[from] && highs[to] === highs[from]) to++;
-        const [low, high] = [pen.y(at(lows, from)), pen.y(at(highs, from))];
-        if (high < low) context.fillRect(box.left + from, high, to - from, low - high);
-      }
+    const raster = new Raster(pen);
+    const level = new Float64Array(moments.length);
+    const raise = (pixel: number, column: number, to: number) => {
+      raster.fill(pixel, box.left + column, pen.y(to), box.left + column + 1, pen.y(at(level, column)));
+      level[column] = to;
     };
-    let level = new Float64Array(moments.length);
     for (const { colour, stressed, blocks } of bands) {
       const changes = new Float64Array(moments.length + 1);
       for (const { begin, end, perBank } of blocks) {
-        const [from, to] = [countUpTo(moments, begin - 1), countUpTo(moments, end - 1)];
+        const from = countUpTo(moments, begin - 1);
+        const to = countUpTo(moments, end - 1);
         changes[from] = at(changes, from) + perBank * pool.banks;
         changes[to] = at(changes, to) - perBank * pool.banks;
       }
-      let held = 0;
-      const next = level.map((below, column) => below + (held += at(changes, column)));
-      area(colour, stressed && !after ? 1 : after ? 0.45 : FAINT, level, next);
-      level = next;
+      const pixel = ink(colour, !stressed ? FAINT : after ? 0.45 : 1);
+      for (let column = 0, held = 0; column < moments.length; column++) {
+        held += changes[column] ?? 0;
+        if (held > 0) raise(pixel, column, (level[column] ?? 0) + held);
+      }
     }
-    area(NEUTRAL, 0.6, level, Float64Array.from(moments, (moment) => scene.used[moment] ?? 0));
-    context.globalAlpha = 1;
+    moments.forEach((moment, column) => {
+      raise(ink(NEUTRAL, 0.6), column, scene.used[moment] ?? 0);
+    });
+    raster.show();
     if (after) {
       const highs = edges.slice(1).map((edge) => {
         const inColumn = after.subarray(Math.max(0, scene.momentAt(axis, edge - width)), scene.momentAt(axis, edge) + 1);

@@ -26,6 +26,11 @@ export function fittedPlot(parent: HTMLElement, options: Omit<uPlot.Options, "wi
   return plot;
 }
 
+/** A rectangle is never thinner than a pixel, and large ones leave a line between them. */
+export function side(pixels: number): number {
+  return pixels > 4 ? pixels - 1 : Math.max(1, pixels);
+}
+
 /** Paints in the units of a plot's axes. */
 export class Pen {
   readonly context: CanvasRenderingContext2D;
@@ -40,19 +45,17 @@ export class Pen {
   }
 
   x(value: number): number {
-    const [from, to] = this.ranges.x;
-    return this.box.left + Math.max(-1, Math.min(2, (value - from) / (to - from))) * this.box.width;
+    const { x } = this.ranges;
+    return this.box.left + Math.max(-1, Math.min(2, (value - x[0]) / (x[1] - x[0]))) * this.box.width;
   }
 
   y(value: number): number {
-    const [from, to] = this.ranges.y;
-    return this.box.top + Math.max(-1, Math.min(2, (to - value) / (to - from))) * this.box.height;
+    const { y } = this.ranges;
+    return this.box.top + Math.max(-1, Math.min(2, (y[1] - value) / (y[1] - y[0]))) * this.box.height;
   }
 
-  /** Never thinner than a pixel. Large ones leave a line between them. */
   rectangle([left, right]: Range, [bottom, top]: Range): [number, number, number, number] {
     const [x, y] = [this.x(left), this.y(top)];
-    const side = (length: number) => (length > 4 ? length - 1 : Math.max(1, length));
     return [x, y, side(this.x(right) - x), side(this.y(bottom) - y)];
   }
 
