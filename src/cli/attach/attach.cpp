@@ -17,7 +17,6 @@
 namespace ttmem {
 namespace {
 
-using attach::Delivery;
 using attach::RunningJob;
 
 constexpr Nanos kBetweenLooks = 2 * kMillisecond;
@@ -61,7 +60,7 @@ std::string LoadTracker(const RunningJob& job, Nanos timeout) {
   deadline = std::max(deadline, Now() + 2 * kSecond);  // gdb may have used it all.
 
   const auto delivery =
-      Retry(job, deadline, kBetweenLooks, [&] { return Delivery::Begin(job, id, library); });
+      Retry(job, deadline, kBetweenLooks, [&] { return attach::Delivery::Begin(job, id, library); });
   if (!delivery)
     throw gave_up("it started no thread for the tracker, and may be at its limit of threads or files");
 
