@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
-#include "host/untracked.h"
 #include "cli/file_pattern.h"
+#include "host/untracked.h"
 #include "monitor/join_runs.h"
 #include "monitor/monitor.h"
 #include "store/output_file.h"
@@ -43,8 +43,10 @@ Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise,
   return run;
 }
 
-Run LoadTarget(Host& host, const std::vector<std::string>& targets, JobQuery::Which otherwise, bool needs_tracker) {
-  if (targets.size() < 2) return LoadTarget(host, targets.empty() ? std::string() : targets[0], otherwise, needs_tracker);
+Run LoadTarget(Host& host, const std::vector<std::string>& targets, JobQuery::Which otherwise,
+               bool needs_tracker) {
+  if (targets.size() < 2)
+    return LoadTarget(host, targets.empty() ? std::string() : targets[0], otherwise, needs_tracker);
   for (const std::string& target : targets) {
     if (!IsRunFile(target))
       throw UsageError("'" + target + "' was not expected: only run files can be named together");

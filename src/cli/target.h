@@ -8,7 +8,8 @@ namespace ttmem {
 
 // `target` is a pid, a job's id, a run file or a pattern of run files; if it is empty, the host is asked for
 // `otherwise`. Throws an Error that says what was not found.
-Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise = JobQuery::Which::kLatest, bool needs_tracker = true);
+Run LoadTarget(Host& host, const std::string& target, JobQuery::Which otherwise = JobQuery::Which::kLatest,
+               bool needs_tracker = true);
 
 // The same for any number of targets. Several must be run files, which are then one run.
 Run LoadTarget(Host& host, const std::vector<std::string>& targets,
