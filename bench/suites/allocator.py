@@ -31,7 +31,8 @@ JOB = """
 """
 JAX = """
     import json, os, sys, jax, numpy
-    held = jax.device_put(numpy.ones((1024, 1024), numpy.float32)).block_until_ready()
+    ones = jax.device_put(numpy.ones((1024, 1024), numpy.float32))
+    held = (ones + ones).block_until_ready()  # An array reaches the chip only when an op needs it.
     print(json.dumps({"pid": os.getpid()}), flush=True)
     sys.stdin.readline()
 """
