@@ -45,5 +45,5 @@ def test_notebook(host, mock_python):
         ]
         expect(page.frame_locator("iframe").locator("body")).to_contain_text("<prefill>", timeout=120_000)
         page.frame_locator("iframe").get_by_role("link", name="Role").click()
-        expect(page.frame_locator("iframe").locator(".held th").first).to_have_text("Role")
+        expect(page.frame_locator("iframe").locator(".moment .held th").first).to_have_text("Role")
         assert errors == []

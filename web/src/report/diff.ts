@@ -19,7 +19,13 @@ export type Sides = Record<"before" | "after", Run>;
 /** `counts` has, for each kind, how many lines differ. */
 export type Changes = Diff & { counts: number[] };
 
+/** The JSON of a report has its peaks alone. */
+export function hasTimeline({ recorded, jobs }: Run): boolean {
+  return recorded || jobs.some(({ pools }) => pools.some(({ timeline }) => timeline.high.some(Boolean)));
+}
+
 function openFullest(run: Run, kind: Kind): OpenPool | undefined {
+  if (!hasTimeline(run)) return undefined;
   const pool = fullestPool(run.jobs.flatMap((job) => job.pools), kind);
   const job = run.jobs.find((each) => pool && each.pools.includes(pool));
   return pool && job && new OpenPool(run, job, pool, unpackFacts(run.tables));

@@ -6,7 +6,7 @@ import { Part } from "../shared/place";
 import { chosen, followAddress, link, marked, NO_JOB } from "../shared/route";
 import { themeSwitch } from "../shared/theme";
 import { duration, zonedClock } from "../shared/units";
-import { type Changes, diffView } from "./diff";
+import { type Changes, diffView, hasTimeline } from "./diff";
 
 const { run: after, before, diff } = JSON.parse(document.getElementById("data")?.textContent ?? "") as { run: Run; before?: Run; diff?: Changes };
 const title = el("h1");
@@ -28,7 +28,7 @@ function figures(run: Run, job: Job | undefined): HTMLElement {
 
 function runTabs(side: string | null): Child {
   const tab = (name: string | null, text: string) => marked(link("pill", { ...NO_JOB, run: name }, text), name === side);
-  return comparison && el("nav.group", tab(null, "Side by side"), tab("before", "Before"), tab("after", "After"));
+  return before && el("nav.group", tab(null, "Side by side"), hasTimeline(before) && tab("before", "Before"), hasTimeline(after) && tab("after", "After"));
 }
 
 function jobTabs({ jobs }: Run, shown: Job | undefined): Child {
