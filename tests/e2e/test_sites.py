@@ -123,8 +123,9 @@ def test_a_free_threaded_python_gets_native_stacks(host):
     source = """
 import ttmem
 assert not sys._is_gil_enabled()
+allocator = threading.Lock()  # tt-metal has its own, which the stand-in lacks.
 def work():
-    with ttmem.scope("step"):
+    with ttmem.scope("step"), allocator:
         alloc(0, 32)
 threads = [threading.Thread(target=work) for _ in range(4)]
 [thread.start() for thread in threads], [thread.join() for thread in threads]
