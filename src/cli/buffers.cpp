@@ -2,7 +2,7 @@
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
 #include "host/untracked.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 
 namespace ttmem {

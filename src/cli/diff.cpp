@@ -1,7 +1,7 @@
 #include "cli/explain_flags.h"
 #include "store/output_file.h"
 #include "store/report_file.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/ranks.h"
 #include "views/explain/text.h"
 #include "views/page/run_page.h"

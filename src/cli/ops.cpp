@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 
 namespace ttmem {

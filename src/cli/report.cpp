@@ -1,5 +1,5 @@
 #include "cli/explain_flags.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 
 namespace ttmem {

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/explain_flags.h"
 #include "family/rank.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 #include "views/words.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "codec/codec.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 #include "views/export/export.h"
 

@@ -17,7 +17,7 @@
 #include "mock/sandbox.h"
 #include "monitor/join_runs.h"
 #include "store/output_file.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/explain/text.h"
 
 namespace ttmem {

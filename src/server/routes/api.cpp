@@ -6,7 +6,7 @@
 #include "host/daemon_host.h"
 #include "host/untracked.h"
 #include "monitor/monitor.h"
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/history/history.h"
 #include "views/metrics/prometheus.h"
 

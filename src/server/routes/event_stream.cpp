@@ -1,6 +1,6 @@
 #include "server/routes/event_stream.h"
 
-#include "views/explain/json.h"
+#include "views/explain/documents.h"
 #include "views/words.h"
 
 namespace ttmem {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "views/explain/documents.h"
 #include "views/explain/ranks.h"
 #include "views/explain/whatif.h"
 #include "views/export/labels.h"
