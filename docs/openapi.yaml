@@ -504,7 +504,7 @@ components:
         used_bytes: {type: integer}
         requested_bytes: {type: [integer, "null"], description: Before padding.}
         label: {type: [string, "null"], description: Given through the client API.}
-        top_down: {type: boolean, description: Whether the allocator was asked to place it from the top of its pool.}
+        top_down: {type: [boolean, "null"], description: Whether the allocator was asked to place it from the top of its pool.}
     Buffer:
       allOf: [{$ref: "#/components/schemas/Placement"}]
       type: object
@@ -611,7 +611,7 @@ components:
         bytes_per_bank: {type: integer, x-optional: true}
         requested_bytes: {type: [integer, "null"], x-optional: true}
         label: {type: [string, "null"], x-optional: true}
-        top_down: {type: boolean, x-optional: true}
+        top_down: {type: [boolean, "null"], x-optional: true}
         used_bytes: {type: [integer, "null"], x-optional: true, description: "The size of the buffer, the kernel or the trace."}
         kernel: {type: [string, "null"], x-optional: true}
         kernel_type: {enum: [application, dispatch, fabric, null], x-optional: true}
@@ -1034,6 +1034,9 @@ components:
         ended: {type: number}
         chip_count: {type: integer}
         peak_bytes: {$ref: "#/components/schemas/BytesByKind", description: On its fullest chip.}
+        peak_quality:
+          description: The worst of those peaks. Null if version 0.1.0 recorded it.
+          oneOf: [{$ref: "#/components/schemas/Quality"}, {type: "null"}]
         failure_count: {type: integer}
         unlisted_failures: {type: integer, description: Those of them that its ledger dropped before they could be saved.}
     PastFailure:

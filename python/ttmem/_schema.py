@@ -237,7 +237,7 @@ class Placement(TypedDict):
     used_bytes: int
     requested_bytes: int | None
     label: str | None
-    top_down: bool
+    top_down: bool | None
 
 
 class Refused(TypedDict):
@@ -325,6 +325,7 @@ class PastJob(JobEnded):
     ended: float
     chip_count: int
     peak_bytes: BytesByKind
+    peak_quality: Quality | None
     failure_count: int
     unlisted_failures: int
 

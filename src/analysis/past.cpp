@@ -18,19 +18,17 @@ bool Insert(std::vector<Entry>& list, Entry entry, Nanos Entry::* time, size_t l
 }  // namespace
 
 PastJob ToPast(const Job& job) {
-  PastJob past{.id = job.id,
-               .identity = job.identity,
-               .state = job.state,
-               .started_unix = job.started_unix,
-               .ended_unix = job.Unix(job.as_of),
-               .chip_count = static_cast<uint32_t>(job.chips.size()),
-               .failure_count = FailureCount(job),
-               .unlisted_failures = job.losses.dropped_failures};
-  for (const Footprint& footprint : job.footprints) {
-    for (const Kind kind : kKinds)
-      past.peak_bytes[kind] = std::max(past.peak_bytes[kind], footprint.memory[kind].peak_bytes);
-  }
-  return past;
+  const JobPeaks peaks = PeaksOf(job);
+  return {.id = job.id,
+          .identity = job.identity,
+          .state = job.state,
+          .started_unix = job.started_unix,
+          .ended_unix = job.Unix(job.as_of),
+          .chip_count = static_cast<uint32_t>(job.chips.size()),
+          .peak_bytes = peaks.bytes,
+          .peak_quality = peaks.quality,
+          .failure_count = FailureCount(job),
+          .unlisted_failures = job.losses.dropped_failures};
 }
 
 PastFailure ToPast(const Job& job, const Failure& failure) {

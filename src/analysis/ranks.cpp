@@ -11,13 +11,9 @@ namespace {
 void AddProcess(RankUse& use, const Job& job) {
   use.jobs.push_back(&job);
   if (const auto rank = family::RankInList(job.run_id)) use.host = rank->host;
-  use.quality = std::max(use.quality, job.quality);
-  for (const Footprint& footprint : job.footprints) {
-    for (const Kind kind : kKinds) {
-      use.peak_bytes[kind] = std::max(use.peak_bytes[kind], footprint.memory[kind].peak_bytes);
-      if (footprint.memory[kind].peak_is_lower_bound) use.quality = std::max(use.quality, Quality::kLossy);
-    }
-  }
+  const JobPeaks peaks = PeaksOf(job);
+  use.quality = std::max(use.quality, peaks.quality);
+  for (const Kind kind : kKinds) use.peak_bytes[kind] = std::max(use.peak_bytes[kind], peaks.bytes[kind]);
   if (const Margin* margin = LeastMarginOf(job)) {
     use.least_margin_bytes_per_core =
         std::min(use.least_margin_bytes_per_core.value_or(INT64_MAX), margin->bytes_per_core);

@@ -29,6 +29,11 @@ struct Facts {
   bool top_down = false;  // The allocator searched from the top of the pool.
   SharedText op, module;  // Empty if there is none, or it is unknown.
   std::shared_ptr<const Tensor> tensor;
+
+  // Whoever did not see what a buffer is for did not see it placed either.
+  std::optional<bool> known_top_down() const {
+    return top_down || site.role != Role::kUnknown ? std::optional(top_down) : std::nullopt;
+  }
 };
 
 // An index into Job::facts. Number 0 always exists, and says nothing.

@@ -39,6 +39,18 @@ uint64_t FailureCount(const Job& job) {
   return count;
 }
 
+JobPeaks PeaksOf(const Job& job) {
+  JobPeaks peaks{.quality = job.quality};
+  for (const Footprint& footprint : job.footprints) {
+    for (const Kind kind : kKinds) {
+      const Usage& usage = footprint.memory[kind];
+      peaks.bytes[kind] = std::max(peaks.bytes[kind], usage.peak_bytes);
+      if (usage.peak_bytes) peaks.quality = std::max(peaks.quality, usage.peak_quality());
+    }
+  }
+  return peaks;
+}
+
 void Validate(const Job& job) {
   const auto require = [](bool holds, const char* what) {
     if (!holds) throw Error(std::string("a job's record has an impossible ") + what);

@@ -257,6 +257,12 @@ std::string BoardOf(const Job& job, const std::vector<uint32_t>& chips);
 
 // With their repeats, and with those that the ledger has dropped.
 uint64_t FailureCount(const Job& job);
+
+struct JobPeaks {
+  PerKind<std::optional<Bytes>> bytes;  // On its fullest chip.
+  Quality quality = Quality::kExact;    // The worst of any.
+};
+JobPeaks PeaksOf(const Job& job);
 inline uint64_t Sum(const HazardCounts& counts) { return counts[0] + counts[1]; }
 
 // Calls visit(id) for each FactsId in a Job, except those of its timeline.

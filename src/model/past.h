@@ -29,6 +29,8 @@ struct PastJob {
   Nanos started_unix = 0, ended_unix = 0;
   uint32_t chip_count = 0;
   PerKind<std::optional<Bytes>> peak_bytes;  // On its fullest chip.
+  std::optional<Quality>
+      peak_quality;  // The worst of theirs. None if the history that recorded it kept none.
   uint64_t failure_count = 0;
   uint64_t unlisted_failures = 0;  // Of those, the ones that its ledger dropped before they could be saved.
 };

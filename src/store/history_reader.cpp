@@ -15,10 +15,15 @@ namespace {
 constexpr int64_t kMaxSamples = 1000;  // For each chip, unless even the coarsest tier has more.
 constexpr int kAfterIdentity = 11;
 
+// Of the row of `jobs` that is being read. Version 1 has none.
+std::string ShareColumn(const Database& database, std::string_view name) {
+  return database.version() == 1 ? "NULL"
+                                 : fmt::format("(SELECT {} FROM shares WHERE shares.id = jobs.id)", name);
+}
+
 std::string IdentityColumns(const Database& database) {
-  return fmt::format(
-      "id, pid, namespace_pid, uid, user, command, container, pod, pod_namespace, slurm_job, {}",
-      database.version() == 1 ? "''" : "(SELECT program FROM shares WHERE shares.id = jobs.id)");
+  return "id, pid, namespace_pid, uid, user, command, container, pod, pod_namespace, slurm_job, " +
+         ShareColumn(database, "program");
 }
 
 Identity ReadIdentity(const Statement& row) {
@@ -98,9 +103,9 @@ void ReadSamples(const Database& database, const HistoryQuery& query, Past& past
 void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
   Statement rows(database,
                  fmt::format("SELECT {}, state, started, ended, chips, failure_count, dram, l1, l1_small, "
-                             "trace, (SELECT total(count) FROM failures WHERE job = id) "
+                             "trace, (SELECT total(count) FROM failures WHERE job = id), {} "
                              "FROM jobs WHERE ended BETWEEN ? AND ? AND state != ? ORDER BY ended DESC",
-                             IdentityColumns(database)));
+                             IdentityColumns(database), ShareColumn(database, "peak_quality")));
   rows.Bind(past.since_unix, past.until_unix, static_cast<int>(JobState::kRunning));
   while (rows.Next()) {
     past.more_jobs = past.jobs.size() == query.limit;
@@ -116,6 +121,8 @@ void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
     PastJob& job = past.jobs.back();
     const auto listed = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 9));
     job.unlisted_failures = job.failure_count - std::min(job.failure_count, listed);
+    if (const auto quality = rows.Get<int64_t>(kAfterIdentity + 10))
+      job.peak_quality = ReadEnum(database, *quality, Quality::kUntracked);
   }
 }
 

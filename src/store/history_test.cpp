@@ -236,10 +236,18 @@ TEST_F(History, FindsTheLatestJobOfEachKind) {
   EXPECT_TRUE(past.more_jobs && !past.more_failures);
   EXPECT_EQ(past.jobs[0].id, "c");
   EXPECT_EQ(past.jobs[0].peak_bytes[Kind::kDram], 4096u);
+  EXPECT_EQ(past.jobs[0].peak_quality, Quality::kExact);
   EXPECT_EQ(past.jobs[0].failure_count, 3u);
   ASSERT_EQ(past.failures.size(), 1u);
   EXPECT_EQ(past.failures[0].site->line, 88u);
   EXPECT_EQ(past.failures[0].scope, "warm-up");
+}
+
+TEST_F(History, KnowsThatAPeakIsALowerBound) {
+  Job attached = MakeJob("a");
+  attached.footprints[0].memory[Kind::kDram].peak_is_lower_bound = true;
+  HistoryWriter({path_}).SaveJob(attached);
+  EXPECT_EQ(HistoryReader(path_).Query({.until_unix = kNoon}).jobs.at(0).peak_quality, Quality::kLossy);
 }
 
 TEST_F(History, LetsNoUserReplaceAnothersJob) {

@@ -107,7 +107,7 @@ void WriteFailures(const Database& database, const Job& job) {
 }
 
 void WriteJob(const Database& database, const Job& job, const std::string& record) {
-  const PerKind<std::optional<Bytes>> peaks = ToPast(job).peak_bytes;
+  const auto [peaks, quality] = PeaksOf(job);
   const Identity& who = job.identity;
   // Not REPLACE, which would take the job's failures with it.
   Statement(
@@ -122,9 +122,10 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
   WriteFailures(database, job);
   Statement(database,
             "INSERT OR REPLACE INTO shares SELECT ?1, coalesce(?2, -1), "
-            "?3 + total(100 + length(scope) + coalesce(length(file) + length(function), 0)), ?4 "
+            "?3 + total(100 + length(scope) + coalesce(length(file) + length(function), 0)), ?4, ?5 "
             "FROM failures WHERE job = ?1")
-      .Run(job.id, who.uid, record.size() + Listed(who.command).size(), Listed(who.program));
+      .Run(job.id, who.uid, record.size() + Listed(who.command).size(), Listed(who.program),
+           static_cast<int>(quality));
 }
 
 uint64_t CountOf(const Database& database, Loss loss) {

@@ -32,8 +32,7 @@ std::string ChipTable(const Snapshot& snapshot, size_t width) {
                TemperatureText(chip.telemetry),
                PowerText(chip.telemetry.power_watts) +
                    (chip.telemetry.power_watts && !chip.telemetry.current() ? "*" : ""),
-               UsedOfCapacity(dram), FormatBytes(dram.peak_bytes),
-               FormatBytes(dram.largest_free_bytes_per_bank),
+               UsedOfCapacity(dram), PeakText(dram), FormatBytes(dram.largest_free_bytes_per_bank),
                UsedOfCapacity(chip.footprint.memory[Kind::kL1])});
   }
   return table.empty() ? "No Tenstorrent chips are visible.\n" : table.Render(0, width);
@@ -57,9 +56,8 @@ std::string ProcessTable(const Snapshot& snapshot, size_t width) {
     for (const Holding& holding : process.chips) {
       const auto& memory = holding.footprint.memory;
       const Usage& dram = memory[Kind::kDram];
-      alike[{UsedText(dram), FormatBytes(dram.peak_bytes), UsedText(memory[Kind::kL1]),
-             UsedText(memory[Kind::kL1Small]), UsedText(memory[Kind::kTrace]),
-             std::string(Name(dram.quality))}]
+      alike[{UsedText(dram), PeakText(dram), UsedText(memory[Kind::kL1]), UsedText(memory[Kind::kL1Small]),
+             UsedText(memory[Kind::kTrace]), std::string(Name(dram.quality))}]
           .push_back(snapshot.chips[holding.chip].index);
     }
     if (alike.empty()) alike[{"N/A", "N/A", "N/A", "N/A", "N/A", "untracked"}];
@@ -129,19 +127,21 @@ std::string Legend(const Snapshot& snapshot) {
     for (const Usage& usage : chip.footprint.memory) {
       if (usage.used_bytes) qualities.insert(std::min(usage.quality, Quality::kLossy));
     }
+    const Usage& dram = chip.footprint.memory[Kind::kDram];
+    if (dram.peak_bytes) qualities.insert(std::min(dram.peak_quality(), Quality::kLossy));
   }
   return std::string(qualities.contains(Quality::kApproximate) ? "~ is approximate.\n" : "") +
          (qualities.contains(Quality::kLossy)
-              ? "+ is incomplete: events were lost, or a holder is untracked.\n"
+              ? "+ is incomplete: events were lost or came before an attach, or a holder is untracked.\n"
               : "");
 }
 
 }  // namespace
 
-std::string UsedText(const Usage& usage) {
-  std::string bytes = FormatBytes(usage.used_bytes);
-  if (!usage.used_bytes || usage.quality == Quality::kExact) return bytes;
-  return usage.quality == Quality::kApproximate ? "~" + bytes : bytes + "+";
+std::string MarkedBytes(std::optional<Bytes> bytes, Quality quality) {
+  std::string text = FormatBytes(bytes);
+  if (!bytes || quality == Quality::kExact) return text;
+  return quality == Quality::kApproximate ? "~" + text : text + "+";
 }
 
 std::string TemperatureText(const Telemetry& telemetry) {

@@ -8,8 +8,12 @@ namespace ttmem {
 // Its tables are fitted to `width` columns, unless that is 0.
 std::string StatusText(const Snapshot& snapshot, size_t width = 0);
 
-// Used bytes with the mark of their quality: "1.50 GiB", "~1.50 GiB" (approximate), "1.50 GiB+" (incomplete).
-std::string UsedText(const Usage& usage);
+// Bytes with the mark of their quality: "1.50 GiB", "~1.50 GiB" (approximate), "1.50 GiB+" (incomplete).
+std::string MarkedBytes(std::optional<Bytes> bytes, Quality quality);
+inline std::string UsedText(const Usage& usage) { return MarkedBytes(usage.used_bytes, usage.quality); }
+inline std::string PeakText(const Usage& usage) {
+  return MarkedBytes(usage.peak_bytes, usage.peak_quality());
+}
 // "42°C", "42°C* (15s old)", "ETH busy", "N/A".
 std::string TemperatureText(const Telemetry& telemetry);
 // "DRAM runs out in about 3 min 20 s", for the kind that is first to; empty if there is no forecast.

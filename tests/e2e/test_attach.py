@@ -367,6 +367,12 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
         assert 3 * GIB < chip["memory"]["dram"]["peak_bytes"] < 8 * GIB
         assert chip["memory"]["dram"]["peak_quality"] == "lossy"
         assert chip["program_buffers"]["bytes_per_core"] is None
+    table = host.ttmem().stdout
+    assert table.count("GiB+") == 2 and "before an attach" in table  # The chip's peak, and the process's.
+    placed = {
+        (each["site"]["file"] == BEFORE, each["top_down"]) for each in host.json("buffers", pid)["buffers"]
+    }
+    assert placed == {(True, None), (False, False)}
 
     report = host.json("report", pid)
     assert (report["traces"], report["hazards"], report["l1_margin_exact"]) == (None, None, False)

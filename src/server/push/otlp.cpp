@@ -131,13 +131,10 @@ void DescribeJob(const Job& job, Attributes attributes) {
   attributes.Text("k8s.namespace.name", who.pod_namespace);
   attributes.Text("slurm.job.id", who.slurm_job);
   attributes.Integer("ttmem.chips", job.chips.size());
-  attributes.Text("ttmem.quality", Name(job.quality));
-  for (const Kind kind : kKinds) {
-    std::optional<Bytes> peak;
-    for (const Footprint& footprint : job.footprints)
-      peak = std::max(peak, footprint.memory[kind].peak_bytes);
-    attributes.Integer("ttmem." + std::string(Name(kind)) + ".peak_bytes", peak);
-  }
+  const JobPeaks peaks = PeaksOf(job);
+  attributes.Text("ttmem.quality", Name(peaks.quality));
+  for (const Kind kind : kKinds)
+    attributes.Integer("ttmem." + std::string(Name(kind)) + ".peak_bytes", peaks.bytes[kind]);
 }
 
 // Empty if nothing went wrong.

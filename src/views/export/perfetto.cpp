@@ -162,9 +162,8 @@ class JobTracks final : public ReplayListener {
     const uint32_t lane = pools_[buffer.pool].lane_by_address[buffer.address] = TakeLane(buffer.pool);
     const Facts& facts = job_.facts[buffer.facts];
     const std::string tensor = facts.tensor ? TensorText(*facts.tensor, true) : "";
-    std::vector<Annotation> about = {{"address", buffer.address},
-                                     {"used_bytes", job_.UsedBytes(buffer)},
-                                     {"top_down", uint64_t{facts.top_down}}};
+    std::vector<Annotation> about = {{"address", buffer.address}, {"used_bytes", job_.UsedBytes(buffer)}};
+    if (const auto top_down = facts.known_top_down()) about.push_back({"top_down", uint64_t{*top_down}});
     if (buffer.requested_bytes > 0) about.push_back({"requested_bytes", buffer.requested_bytes});
     AddTexts({{"tensor", tensor}, {"op", *facts.op}, {"module", *facts.module}}, about);
     trace_.Mark(kSliceBegin, lane, buffer.time, site_names_[buffer.facts], about);

@@ -78,14 +78,18 @@ class CsvRows final : public ReplayListener {
 
   void BufferRow(Nanos time, EventType type, const Buffer& buffer, Bytes pool_bytes) {
     const Facts& facts = job_.facts[buffer.facts];
+    const std::optional<bool> top_down = facts.known_top_down();
     pool_bytes_[buffer.pool] = pool_bytes;
     Begin(time, type);
-    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{:d},{},,{},{}\n"),
+    fmt::format_to(fmt::appender(row_), FMT_COMPILE("{},{},{},{},{},{},{},{},{},{},{},,{},{}\n"),
                    Name(job_.pools[buffer.pool].kind), buffer.pool, buffer.address, buffer.bytes_per_bank,
                    job_.UsedBytes(buffer), pool_bytes, sites_[buffer.facts],
                    buffer.requested_bytes > 0 ? fmt::to_string(buffer.requested_bytes) : "",
-                   facts.label.empty() ? "" : CsvField(facts.label), facts.top_down, Name(facts.site.role),
-                   tensors_[buffer.facts], rank_);
+                   facts.label.empty() ? "" : CsvField(facts.label),
+                   !top_down   ? ""
+                   : *top_down ? "1"
+                               : "0",
+                   Name(facts.site.role), tensors_[buffer.facts], rank_);
     sink_({row_.data(), row_.size()});
   }
 

@@ -27,6 +27,7 @@ void WriteJob(JsonWriter& out, const PastJob& job) {
   out.Key("ended").Value(Seconds(job.ended_unix));
   out.Key("chip_count").Value(job.chip_count);
   WriteByKind(out, "peak_bytes", job.peak_bytes);
+  out.Key("peak_quality").TextOrNull(job.peak_quality ? Name(*job.peak_quality) : "");
   out.Key("failure_count").Value(job.failure_count);
   out.Key("unlisted_failures").Value(job.unlisted_failures);
 }

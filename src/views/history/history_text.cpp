@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "views/history/history.h"
+#include "views/status_text.h"
 #include "views/table.h"
 #include "views/words.h"
 
@@ -58,11 +59,13 @@ std::string JobsText(const Past& past, size_t width) {
   Table table({"ENDED", "JOB", ">?PID", "?USER", ">?RAN", "?STATE", ">?CHIPS", ">PEAK DRAM", ">?PEAK L1",
                ">?FAILURES", "~COMMAND"});
   for (const PastJob& job : past.jobs) {
+    const auto peak = [&](Kind kind) {
+      return MarkedBytes(job.peak_bytes[kind], job.peak_quality.value_or(Quality::kExact));
+    };
     table.Add({FormatTime(job.ended_unix), job.id, PidText(job.identity), OrUnknown(job.identity.user),
                FormatDuration(job.ended_unix - job.started_unix), StateName(job.state),
-               std::to_string(job.chip_count), FormatBytes(job.peak_bytes[Kind::kDram]),
-               FormatBytes(job.peak_bytes[Kind::kL1]), std::to_string(job.failure_count),
-               Shorten(OrUnknown(job.identity.command), kCommandWidth)});
+               std::to_string(job.chip_count), peak(Kind::kDram), peak(Kind::kL1),
+               std::to_string(job.failure_count), Shorten(OrUnknown(job.identity.command), kCommandWidth)});
   }
   return table.empty() ? "No job ended.\n"
                        : "Ended jobs\n" + table.Render(2, width) + (past.more_jobs ? kMore : "");

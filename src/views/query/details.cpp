@@ -66,9 +66,9 @@ std::string MemoryTable(const Footprint& footprint) {
   Table table({"Memory", ">Used", ">Peak", ">Capacity", ">Banks", ">Largest free/bank", "Quality"});
   for (const Kind kind : kKinds) {
     const Usage& usage = footprint.memory[kind];
-    table.Add({std::string(Title(kind)), UsedText(usage), FormatBytes(usage.peak_bytes),
-               FormatBytes(usage.capacity_bytes), Quantity(usage.banks),
-               FormatBytes(usage.largest_free_bytes_per_bank), std::string(Name(usage.quality))});
+    table.Add({std::string(Title(kind)), UsedText(usage), PeakText(usage), FormatBytes(usage.capacity_bytes),
+               Quantity(usage.banks), FormatBytes(usage.largest_free_bytes_per_bank),
+               std::string(Name(usage.quality))});
   }
   return table.Render(2);
 }

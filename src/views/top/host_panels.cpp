@@ -194,7 +194,7 @@ Lines ChipSummary(const Chip& chip, int width) {
                          {{std::string(Title(kind))},
                           BarCell(usage),
                           UsedCell(usage),
-                          {FormatBytes(usage.peak_bytes)},
+                          {PeakText(usage)},
                           {FormatBytes(usage.capacity_bytes)},
                           {FormatBytes(usage.largest_free_bytes_per_bank)}}});
   }

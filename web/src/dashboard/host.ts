@@ -81,7 +81,7 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
     const [usage] = heldBy(process)
       .map(({ memory }) => memory[kind])
       .sort((a, b) => (b[key] ?? -1) - (a[key] ?? -1));
-    return usage ? amount(usage[key], usage.quality) : "N/A";
+    return usage ? amount(usage[key], run === undefined ? usage.quality : usage.peak_quality) : "N/A";
   };
   const who = (each: Identity) => [command(each), String(each.pid ?? "N/A"), owner(each)];
   const rows = processes
@@ -114,7 +114,7 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
     el("span.verdict", `${each.kind.toUpperCase()}: ${(each.verdict ?? each.cause).replaceAll("_", " ")}`),
     zonedClock(each.last_time),
   ]);
-  const ended = jobs.map((each) => [command(each), owner(each), each.state, bytes(each.peak_bytes.dram), zonedClock(each.ended)]);
+  const ended = jobs.map((each) => [command(each), owner(each), each.state, amount(each.peak_bytes.dram, each.peak_quality ?? "exact"), zonedClock(each.ended)]);
   return [
     failed.length > 0 && section("Failures", hint(more_failures), table(["Command", "Site", "Cause", ">Time"], failed)),
     ended.length > 0 &&
