@@ -12,6 +12,7 @@ from ttmem._sizes import format_bytes, parse_bytes
 HEADER = "# Device memory of each test, in bytes on one chip. `pytest --ttmem-update` writes this file.\n"
 MARGIN = "l1_margin"
 NOTABLE_SHARE = 0.02  # Of a peak: smaller lines would only add noise to a review.
+MOST_HOLDERS = 10
 
 _FIGURE = rf"(?:{'|'.join(KINDS)}|{MARGIN})=-?[0-9]{{1,20}}"
 _TEST = re.compile(rf"(\S.*?) +(\S+)((?: +{_FIGURE})+)")
@@ -75,7 +76,7 @@ def make_entry(figures: dict[str, int], lines: list[Line]) -> Entry:
     notable = {
         key: held for key, held in add_up(lines).items() if held[0] >= figures.get(key[0], 0) * NOTABLE_SHARE
     }
-    return Entry(figures, dict(sorted(notable.items(), key=lambda item: -item[1][0])[: 2 * SHOWN_LINES]))
+    return Entry(figures, dict(sorted(notable.items(), key=lambda item: -item[1][0])[:MOST_HOLDERS]))
 
 
 def change(name: str, stored: Entry, figures: dict[str, int]) -> str:
@@ -86,14 +87,20 @@ def change(name: str, stored: Entry, figures: dict[str, int]) -> str:
 
 def lines_that_grew(stored: Entry, lines: list[Line], kinds: list[str]) -> list[str]:
     sites = {(line.kind, label(line)): line.site for line in reversed(lines)}
-    grown = []
+    grown, unclear = [], []
     for key, (size, tensors) in add_up(lines).items():
         size_before, tensors_before = stored.holders.get(key, (0, "not listed"))
         if key[0] in kinds and size > size_before:
             rise = "+" + format_bytes(size - size_before)
-            text = f"{rise:>10}  {key[0].upper()}  {tensors_before} -> {tensors}"
-            grown.append((size - size_before, f"{text}  {describe(sites[key])}"))
-    return [text for _, text in sorted(grown, reverse=True)[:SHOWN_LINES]]
+            text = f"{rise:>10}  {key[0].upper()}  {tensors_before} -> {tensors}  {describe(sites[key])}"
+            sure = key in stored.holders or size > _largest_unlisted(stored, key[0])
+            (grown if sure else unclear).append((size - size_before, text))
+    return [text for _, text in sorted(grown or unclear, reverse=True)[:SHOWN_LINES]]
+
+
+def _largest_unlisted(stored: Entry, kind: str) -> float:
+    sizes = [size for size, _ in stored.holders.values()]
+    return max(stored.figures.get(kind, 0) * NOTABLE_SHARE, min(sizes) if len(sizes) >= MOST_HOLDERS else 0)
 
 
 def read(path: Path) -> Entries:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import pytest
 import ttmem
 from ttmem import _baseline, _lines
 from ttmem._baseline import MARGIN, Entries, Entry, Tolerance
+from ttmem._ownership import Ownership
 from ttmem._profile import Measurement
 
 SHOWN_TESTS = 10
@@ -35,14 +38,14 @@ class Baseline:
             raise pytest.UsageError(f"--ttmem-baseline: {error}") from None
         if self.updates and not os.access(self.path.resolve().parent, os.W_OK):
             raise pytest.UsageError(f"--ttmem-baseline: cannot write in {self.path.resolve().parent}")
-        self.at_start: dict[str, int] | None = None  # What the test modules allocated as they were imported.
-        self.kept_by_fixture: dict[str, dict[str, int]] = {}
+        self.ownership = Ownership()
         self.collected: set[str] = set()
         self.results: dict[
             pytest.Item, list[Any]
         ] = {}  # Until their reports, in the types that xdist can send.
         self.measured: Entries = {}  # Of the tests that passed.
         self.without_memory: set[str] = set()
+        self.without_margin: list[tuple[str, str]] = []
 
     def name_of(self, item: pytest.Item) -> str:
         """From the baseline's folder, since pytest's own root changes with its arguments."""
@@ -53,31 +56,27 @@ class Baseline:
     def judge(self, item: pytest.Item, measurement: Measurement) -> tuple[str, list[str]]:
         """Why the test fails, if it does, and the lines to blame.
 
-        A figure must not depend on the tests that ran before. So it is what the test added to its own
-        fixtures and modules, and leaves the program cache out.
+        A figure must not depend on the tests that ran before. L1 that they have left would lower the margin, so
+        then it has none.
         """
-        held = [
-            self.at_start or {},
-            *(self.kept_by_fixture.get(name, {}) for name in getattr(item, "fixturenames", ())),
-        ]
-        peaks = {
-            kind: each.risen_bytes + sum(part.get(kind, 0) for part in held)
-            for kind, each in measurement.by_kind().items()
-        }
-        figures = {kind: size for kind, size in peaks.items() if size}
-        if not figures:
+        peaks = self.ownership.peaks_of(item, measurement)
+        if peaks is None:
             self.results[item] = [self.name_of(item)]
             return "", []
-        if measurement.l1_margin_bytes_per_core is not None:
-            figures[MARGIN] = measurement.l1_margin_bytes_per_core
-        board, lines = _lines.at_measured_peak()
-        lines = [line for line in lines if line.site.get("qualifier") != "program cache"]
+        figures, board, lines = dict(peaks.sizes), peaks.board, peaks.lines
+        margin, crowded = (
+            measurement.l1_margin_bytes_per_core,
+            not self.ownership.has_l1_to_itself(item, measurement),
+        )
+        if margin is not None and not crowded:
+            figures[MARGIN] = margin
         entry = _baseline.make_entry(figures, lines)
         self.results[item] = [
             self.name_of(item),
             board,
             figures,
             [[*key, *own] for key, own in entry.holders.items()],
+            margin is not None and crowded,
         ]
         stored = self.stored.get((self.name_of(item), board))
         if self.updates or stored is None or not (worse := self.tolerance.worse(stored.figures, figures)):
@@ -90,13 +89,16 @@ class Baseline:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self.collected.add(self.name_of(item))
+        self.ownership.note_test(item)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
-        if self.at_start is None and ttmem.is_enabled():
+        if self.ownership.imported is None and ttmem.is_enabled():
             with ttmem.measure() as now:
                 pass
-            self.at_start = {kind: each.start_bytes for kind, each in now.by_kind().items()}
+            self.ownership.imported = Counter(
+                {kind: each.start_bytes for kind, each in now.by_kind().items()}
+            )
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, None]:
@@ -105,9 +107,8 @@ class Baseline:
             return
         with ttmem.measure() as setup:
             yield
-        self.kept_by_fixture[fixturedef.argname] = {
-            kind: each.kept_bytes for kind, each in setup.by_kind().items()
-        }
+        with contextlib.suppress(ttmem.Error):  # Its tests then meet the same error, and say so.
+            self.ownership.note_fixture(fixturedef, setup)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -119,7 +120,8 @@ class Baseline:
         match getattr(report, "ttmem_baseline", None):
             case [test]:
                 self.without_memory.add(test)
-            case [test, board, figures, holders]:
+            case [test, board, figures, holders, crowded]:
+                self.without_margin += [(test, board)] * crowded
                 self.measured[test, board] = Entry(
                     figures, {(kind, name): (size, tensors) for kind, name, size, tensors in holders}
                 )
@@ -142,6 +144,7 @@ class Baseline:
         news = {
             "new": [key for key in sorted(self.measured) if key not in self.stored],
             "gone": sorted(self._gone()),
+            "margin not judged, since earlier tests left L1 in use": sorted(self.without_margin),
         }
         rows = {word: [f"{word}: {test} on {board}" for test, board in keys] for word, keys in news.items()}
         for (test, board), entry in sorted(self.measured.items()):
@@ -158,14 +161,15 @@ class Baseline:
             for text in shown:
                 terminalreporter.line(text)
             if len(shown) < len(texts):
-                terminalreporter.line(f"and {len(texts) - len(shown)} more {word}; -v shows all")
+                terminalreporter.line(f"and {len(texts) - len(shown)} more like that; -v shows all")
         held = sum(key in self.stored for key in self.measured)
         if self.updates:
             terminalreporter.line(f"wrote {len(self.measured)} of the tests in {self.path}")
         else:
             terminalreporter.line(
                 f"{held} kept to {self.path}"
-                + "; --ttmem-update stores what has changed" * any(rows.values())
+                + "; --ttmem-update stores what has changed"
+                * any(rows.get(word) for word in ("new", "gone", "lower", "higher"))
             )
 
     def _gone(self) -> set[tuple[str, str]]:

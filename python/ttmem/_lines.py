@@ -34,9 +34,9 @@ def describe(site: dict[str, Any]) -> str:
     return printable(f"{place}{qualifier}  {(site['source'] or '')[:80]}".rstrip())
 
 
-def at_measured_peak() -> tuple[str, list[Line]]:
+def at_measured_peak(*flags: str) -> tuple[str, list[Line]]:
     """The board, and what was live at the peaks of the latest measurement, largest first."""
-    pools = [pool for pool in _ask("report", "--keep-helpers")["pools"] if pool["at_measured_peak"]]
+    pools = [pool for pool in _ask("report", *flags)["pools"] if pool["at_measured_peak"]]
     widest = max(pools, key=lambda pool: len(pool["logical_chips"]), default={"board": None})
     lines = [
         Line(pool["kind"], holder["used_bytes"], _tensors(holder), holder["site"])

@@ -27,6 +27,8 @@ def test_diff_fails_above_a_limit_and_takes_reports(host):
     host.ttmem("diff", "new.ttmem", "old.ttmem", "--fail-above", "0")
     expected = host.ttmem("diff", "old.ttmem", "new.ttmem", "--fail-above", "2%", status=3).stdout
     assert "The DRAM peak rose by 6.00 MiB, which is more than 2%." in expected and "[17408,3072]" in expected
+    assert "second = weight(" in expected and "first =" not in expected
+    assert "second =" not in host.ttmem("diff", "old.ttmem", "new.ttmem", "--keep-helpers").stdout
     for pair in ("old.json", "new.json"), ("saved", "new.ttmem"):
         assert host.ttmem("diff", *pair, "--fail-above", "2%", status=3).stdout == expected
     peaks = conform(host.json("diff", "saved", "new.json", "--fail-above", "2%", status=3), "Diff")["peaks"]
@@ -122,6 +124,49 @@ def test_a_baseline_from_writing_to_failing(host, mock_python):
     run("test_model.py::test_grows", "--ttmem-update")
     assert baseline.read_text().count("::test_") == 7 and other_board in baseline.read_text()
     assert f"test_grows  n150  dram={24 * MIB}" in baseline.read_text()
+
+
+SHARED = """
+    import os, kit, pytest, ttnn
+    def make(mesh, rows, memory=ttnn.DRAM_MEMORY_CONFIG):
+        return ttnn.empty((rows, 3072), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, memory)
+    @pytest.fixture(scope="session")
+    def mesh():
+        return kit.open_mesh()
+    @pytest.fixture(scope="session")
+    def scratch(mesh):
+        return make(mesh, 1024, ttnn.L1_MEMORY_CONFIG), make(mesh, 4096)
+    @pytest.fixture
+    def model(mesh):
+        bias = make(mesh, 32)
+        raw = make(mesh, 8192)  # grows
+        return bias
+    def test_scratch(scratch):
+        pass
+    def test_plain(mesh):
+        x = make(mesh, 1024)
+        ttnn.relu(x)
+    def test_model(model):
+        pass
+"""
+
+
+def test_a_baseline_has_the_peaks_of_fixtures_and_nothing_of_other_tests(host, mock_python):
+    def run(*flags, status=0):
+        return mock_python("-m", "pytest", "--ttmem-baseline", "memory.txt", *flags, status=status).stdout
+
+    tests, baseline = host.script(SHARED, "test_model.py"), host.folder / "memory.txt"
+    run("-k", "not scratch", "--ttmem-update")
+    alone = baseline.read_text()
+    assert f"    dram={48 * MIB}  [8192,3072] bfloat16  test_model.py in model: raw = make\n" in alone
+    assert "margin not judged, since earlier tests left L1 in use: test_model.py::test_plain" in run()
+    run("--ttmem-update")
+    assert baseline.read_text().startswith(re.sub(r" l1_margin=\d+", "", alone))
+
+    tests.write_text(tests.read_text().replace("8192", "16384"))
+    output = run("-rN", status=1)
+    assert "1 failed" in output and re.search(r"\+48.0 MiB .* in model  raw = make", output)
+    assert "bias" not in output
 
 
 @pytest.mark.parametrize(
