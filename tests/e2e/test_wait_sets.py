@@ -70,6 +70,13 @@ def test_kinds_are_not_mixed_and_the_smallest_set_comes_first(host):
     assert "does not mix kinds of board" in refusal(host, 3)
 
 
+def test_the_only_boards_that_are_allowed_may_still_be_unlinked(host):
+    Driver(host.sysroot, "t3000")
+    for allowed, warns in ("0,2", True), ("2,3", False):
+        result = host.ttmem("wait", "--chips", 4, env={"TT_VISIBLE_DEVICES": allowed})
+        assert (result.stdout.strip(), "may not be linked" in result.stderr) == (allowed, warns)
+
+
 def test_boards_of_a_t3000_that_may_not_be_linked_are_not_given_while_others_can_come_free(host):
     driver = Driver(host.sysroot, "t3000")
     for number in (0, 3):

@@ -126,6 +126,12 @@ class Planner {
     return families;
   }
 
+  // Those that the command cannot open count too, since the links may lead through them.
+  size_t BoardsOnHost(const Family& family) const {
+    return std::ranges::count(FindBoards(slots_), family.name,
+                              [&](const Board& board) { return FamilyName(slots_[board[0]].board); });
+  }
+
   // The fewest boards that will do.
   void AddChoices(const Family& family) {
     const std::vector<int64_t> sizes =
@@ -140,7 +146,7 @@ class Planner {
       }
       const std::optional<Groups> linked = take == 1 ? std::nullopt : LinkedGroups(family, take);
       if (!linked) {
-        plan_.choices.push_back({family.boards, take, chips, take > 1 && take < family.boards.size()});
+        plan_.choices.push_back({family.boards, take, chips, take > 1 && take < BoardsOnHost(family)});
         return;
       }
       for (const Group& group : *linked) {
