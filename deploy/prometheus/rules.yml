@@ -71,12 +71,11 @@ groups:
         labels: {severity: info}
         annotations: {summary: "The figures of {{ $labels.instance }} are incomplete: {{ $labels.reason }}"}
 
-      # A job that is read from outside keeps its last good figures while it cannot be read.
+      # A job that is read from outside keeps its last good figures for a minute, and then TtmemJobUnread has it.
       - alert: TtmemFiguresStale
-        expr: ttmem_memory_age_seconds > 60
-        for: 5m
+        expr: max_over_time(ttmem_memory_age_seconds[5m]) > 30
         labels: {severity: warning}
-        annotations: {summary: "A job on {{ $labels.chip }} was last read {{ $value | humanizeDuration }} ago"}
+        annotations: {summary: "A job on {{ $labels.chip }} went unread for {{ $value | humanizeDuration }}"}
 
       # Neither the tracker nor a read from outside gives its buffers, so the rules for memory may miss it.
       - alert: TtmemJobUnread

@@ -146,17 +146,18 @@ tests:
           - exp_labels: {severity: info, chip: bad}
             exp_annotations: {summary: A launch on bad left 4064 bytes of L1 on each core}
 
-  - interval: 1m
+  - interval: 15s
     input_series:
-      - {series: 'ttmem_memory_age_seconds{chip="bad"}', values: 120+60x10}
-      - {series: 'ttmem_memory_age_seconds{chip="good"}', values: 5x10}
+      - {series: 'ttmem_memory_age_seconds{chip="bad"}', values: 5+15x3 stale}
+      - {series: 'ttmem_memory_age_seconds{chip="good"}', values: 5x40}
     alert_rule_test:
-      - {alertname: TtmemFiguresStale, eval_time: 4m}
+      - {alertname: TtmemFiguresStale, eval_time: 0m}
       - alertname: TtmemFiguresStale
-        eval_time: 5m
+        eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: warning, chip: bad}
-            exp_annotations: {summary: A job on bad was last read 7m 0s ago}
+            exp_annotations: {summary: A job on bad went unread for 50s}
+      - {alertname: TtmemFiguresStale, eval_time: 7m}
 
   - interval: 1m
     input_series:
