@@ -279,7 +279,7 @@ components:
       properties:
         bytes_per_core: {type: [integer, "null"], description: Of the latest program.}
         peak_bytes_per_core: {type: [integer, "null"], description: Of the largest program.}
-        least_margin_bytes_per_core: {type: [integer, "null"], description: The least L1 margin of any launch so far.}
+        least_margin_bytes_per_core: {type: [integer, "null"], description: The least L1 margin of any launch so far. It is an upper bound unless the L1 peak is exact.}
     KernelBytes:
       description: Loaded binaries. They are not part of L1's figures.
       type: object

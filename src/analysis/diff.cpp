@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <deque>
 #include <set>
 
 #include "base/error.h"
@@ -19,7 +20,8 @@ struct Lines {
   Lines(const Run& run, const Grouping& grouping) : groups(grouping) {
     for (const Job& job : run.jobs) {
       for (const Facts& facts : job.facts) {
-        const Site& site = facts.site;
+        const std::optional<Site> past = PastHelpers(facts.site, grouping);
+        const Site& site = past ? past_sites.emplace_back(*past) : facts.site;
         if (groups.Of(site) < frames.size()) continue;
         const Frame* frame = UserFrame(site, grouping.skip_frames);
         frames.push_back(frame != nullptr ? *frame : Frame{});
@@ -30,6 +32,7 @@ struct Lines {
     partners.resize(frames.size());
   }
 
+  std::deque<Site> past_sites;
   SiteGroups groups;
   std::vector<Frame> frames;
   std::vector<std::optional<size_t>> partners;  // The same line in the other run.
@@ -181,9 +184,8 @@ std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowa
   return (rose ? before : after).quality == Quality::kExact ? std::optional(rose) : std::nullopt;
 }
 
-std::vector<PeakChange> Diff(const Run& before, const Run& after,
-                             const std::vector<std::string>& skip_frames) {
-  const Grouping grouping{.skip_frames = skip_frames};
+std::vector<PeakChange> Diff(const Run& before, const Run& after, const Grouping& asked) {
+  const Grouping grouping{.skip_frames = asked.skip_frames, .helpers = FindHelpers({&before, &after}, asked)};
   Lines old_lines(before, grouping), new_lines(after, grouping);
   MatchLines(old_lines, new_lines);
   std::vector<PeakChange> changes;

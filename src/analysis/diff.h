@@ -28,7 +28,6 @@ Allowance ParseAllowance(std::string_view text);  // Throws a UsageError.
 std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowance);
 
 // One for each kind.
-std::vector<PeakChange> Diff(const Run& before, const Run& after,
-                             const std::vector<std::string>& skip_frames = {});
+std::vector<PeakChange> Diff(const Run& before, const Run& after, const Grouping& grouping = {});
 
 }  // namespace ttmem

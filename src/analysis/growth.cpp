@@ -115,6 +115,16 @@ bool GrowthJudge::RisesToTheEnd(const Rises& rises) const {
   });
 }
 
+// By at least half as much.
+bool GrowthJudge::PoolRises(PoolId pool, const Rise& from, const Rise& to) const {
+  Bytes before = 0, after = 0;
+  for (const Point& point : PoolCourse(job_, pool).points) {
+    if (point.step <= from.step) before = point.after;
+    if (point.step <= to.step) after = point.low;
+  }
+  return after >= before + (to.floor - from.floor) / 2;
+}
+
 Growth GrowthJudge::Explain(const Course& course, const Rises& rises) const {
   const Rise &first = rises.front(), &sure = rises[rises.size() - 2], &last = rises.back();
   const Nanos began = steps_[first.step].last, ended = steps_[last.step].last;
@@ -126,7 +136,10 @@ Growth GrowthJudge::Explain(const Course& course, const Rises& rises) const {
   // The ages of a queue's buffers look just like a leak that began lately, but a queue sets no new peak.
   const bool drawn = job_.timeline.drawn_until >= began;
   const bool lately = EffortUpTo(first.step) > sums_.back().effort.total() / 2;
-  growth.doubtful = drawn && lately && job_.pools[course.pool].peak_time < ended - (ended - began) / 2;
+  // Older buffers have no line, so in an attached job a full cache seems to fill anew.
+  growth.may_replace = job_.attached && !PoolRises(course.pool, first, sure);
+  growth.doubtful = growth.may_replace ||
+                    (drawn && lately && job_.pools[course.pool].peak_time < ended - (ended - began) / 2);
   if (growth.doubtful) return growth;
 
   Doings doings = During(first.step + 1, sure.step + 1);

@@ -30,6 +30,8 @@ constexpr Nanos kLongestLoad = 1800 * kSecond;
 struct Growth {
   GrowthCause cause = GrowthCause::kNone;  // kNone if there is nothing to tell.
   bool doubtful = false;                   // It rose to the end, but what was recorded does not settle why.
+  bool may_replace =
+      false;  // One such doubt: its buffers may only take the place of those from before an attach.
   size_t first_step = 0;
   Bytes kept_bytes = 0;  // What it had not given back by its last rise.
   double bytes_per_second = 0;
@@ -65,6 +67,7 @@ class GrowthJudge {
   uint64_t EffortUpTo(size_t step) const { return sums_[step + 1].effort.total(); }
   bool RisesThroughout(const Rises& rises, size_t first_step) const;
   bool RisesToTheEnd(const Rises& rises) const;
+  bool PoolRises(PoolId pool, const Rise& from, const Rise& to) const;
   Growth Explain(const Course& course, const Rises& rises) const;
 
   const Job& job_;

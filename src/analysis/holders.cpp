@@ -136,6 +136,22 @@ const Frame& ShownFrame(const Site& site, const Grouping& grouping) {
   return frame != nullptr ? *frame : unknown;
 }
 
+std::string HelperKey(const Frame& frame) {
+  return frame.file.substr(frame.file.rfind('/') + 1) + '\0' + frame.function + '\0' +
+         (frame.source.empty() ? std::to_string(frame.line) : frame.source.substr(0, frame.source.find('(')));
+}
+
+std::optional<Site> PastHelpers(const Site& site, const Grouping& grouping) {
+  std::optional<Site> past;
+  for (Stack rest = site.frames; !grouping.helpers.empty();) {
+    const Frame* const frame = TakeUserFrame(rest, grouping);
+    if (frame == nullptr || !grouping.helpers.contains(HelperKey(*frame))) break;
+    if (Stack further = rest; TakeUserFrame(further, grouping) == nullptr) break;
+    past = {rest, site.scope, site.role};
+  }
+  return past;
+}
+
 // FNV-1a, since std::hash may change with the compiler.
 uint64_t SiteKey(const Frame& frame, std::string_view scope, Role role) {
   uint64_t key = 0xcbf29ce484222325;
@@ -190,7 +206,13 @@ void Tally::Add(const Job& job, const Share& share) {
 std::vector<Holder> Tally::LargestFirst() const {
   std::vector<Member> members;
   members.reserve(entries_.size());
-  for (const Entry& entry : entries_) members.push_back({entry});
+  for (const Entry& entry : entries_) {
+    Member& member = members.emplace_back(Member{entry});
+    if (std::optional<Site> past = PastHelpers(entry.facts->site, grouping_)) {
+      member.through = &ShownFrame(entry.facts->site, grouping_);
+      member.past = std::make_shared<const Site>(std::move(*past));
+    }
+  }
   std::vector<Row> rows = Arrange(members, grouping_);
   for (int round = 0; grouping_.look_past && !grouping_.by_stack && round < kMostHelpers; ++round) {
     if (!LookPastLargest(rows, grouping_)) break;

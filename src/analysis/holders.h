@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -16,7 +17,14 @@ struct Grouping {
   bool by_stack = false;                 // Only equal stacks; otherwise all that are shown by the same frame.
   // A line that holds most of a tally, for several callers, gives way to those.
   bool look_past = false;
+  // These lines give way to their callers whatever they hold, so that two tallies can be compared.
+  std::set<std::string> helpers;
 };
+
+// Names a line in Grouping::helpers, through most edits to its file.
+std::string HelperKey(const Frame& frame);
+// The site without its helpers' frames. None if it is shown by no helper, or by one that has no caller.
+std::optional<Site> PastHelpers(const Site& site, const Grouping& grouping);
 
 // UserFrame(), or an empty frame if the stack is unknown.
 const Frame& ShownFrame(const Site& site, const Grouping& grouping = {});

@@ -38,6 +38,7 @@ class GrowingSites {
   }
 
   bool doubtful() const { return doubtful_; }
+  bool may_replace() const { return may_replace_; }
 
   std::vector<Leak> Leaks() const {
     SiteGroups groups(grouping_);
@@ -106,6 +107,7 @@ class GrowingSites {
     for (const Course& course : SiteCourses(job_, group_of)) {
       const Growth growth = judge_.OfSites(course);
       doubtful_ = doubtful_ || growth.doubtful;
+      may_replace_ = may_replace_ || growth.may_replace;
       if (growth.cause >= GrowthCause::kUnclear) growing[{course.pool, course.group}] = growth;
     }
     if (growing.empty()) return;
@@ -145,7 +147,7 @@ class GrowingSites {
   const GrowthJudge judge_{job_};
   std::vector<Finding> findings_;
   std::map<Member, size_t> found_;  // Into `findings_`.
-  bool doubtful_ = false;
+  bool doubtful_ = false, may_replace_ = false;
 };
 
 // The first release drew its timelines by the clock alone, but a run file has the events to draw a better
@@ -194,6 +196,10 @@ std::vector<Leak> FindGrowing(const Run& run, size_t index, const Grouping& grou
   } else if (!job.timeline.counts_effort) {
     doubt(
         "this record has the time that the job took, but not its work, so a slow load can look like a leak");
+  } else if (growing.may_replace()) {
+    doubt(
+        "a site grew but the job did not, so its buffers may only replace those from before the attach; ask "
+        "again later");
   } else if (growing.doubtful()) {
     doubt(
         "a site grew for as long as the job did anything, but that was too little to tell a leak from a "

@@ -87,6 +87,28 @@ Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
   return peak;
 }
 
+std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const Grouping& grouping) {
+  std::set<std::string> helpers, callerless;
+  for (const Run* run : runs) {
+    for (const Kind kind : kKinds) {
+      for (const Holder& holder : FindPeak(*run, kind, grouping).holders) {
+        // A stored report keeps no callers for a line that it did not look past.
+        if (holder.site->frames.size() == 1 && !holder.past)
+          callerless.insert(HelperKey(holder.site->frames.front()));
+        if (!holder.past) continue;
+        for (const Facts* member : holder.members) {
+          for (const Frame& frame : member->site.frames) {
+            if (HelperKey(frame) == HelperKey(ShownFrame(*holder.site, grouping))) break;
+            if (!frame.runtime) helpers.insert(HelperKey(frame));
+          }
+        }
+      }
+    }
+  }
+  std::erase_if(helpers, [&](const std::string& key) { return callerless.contains(key); });
+  return helpers;
+}
+
 Budget ParseBudget(std::string_view text) {
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos) {

@@ -21,6 +21,9 @@ struct Peak {
 };
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping = {});
 
+// The lines that would be looked past at any peak of these runs, as Grouping::helpers.
+std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const Grouping& grouping);
+
 struct Budget {
   Kind kind = Kind::kDram;
   Bytes limit_bytes = 0;  // For each chip.

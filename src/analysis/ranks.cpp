@@ -1,9 +1,12 @@
 #include "analysis/ranks.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
 #include "analysis/ops.h"
+#include "base/text.h"
 
 namespace ttmem {
 namespace {
@@ -120,6 +123,13 @@ std::vector<int32_t> MissingRanks(std::span<const Job> jobs, const std::optional
     }
   }
   return {missing.begin(), missing.end()};
+}
+
+std::string MissingRanksReason(const std::vector<int32_t>& missing) {
+  return fmt::format(
+      "nothing here is of rank{} {}: name the files of all ranks, which 'LAUNCHER ... ttmem run -o "
+      "run-{{rank}}.ttmem -- COMMAND' records",
+      missing.size() > 1 ? "s" : "", NumberRanges(missing));
 }
 
 }  // namespace ttmem

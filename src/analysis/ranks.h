@@ -56,5 +56,6 @@ std::optional<FirstFailure> FirstToFail(std::span<const RankUse> ranks);
 // Those of which the run has no process, though it has others of their launch. In order. The launch of
 // `except` does not count.
 std::vector<int32_t> MissingRanks(std::span<const Job> jobs, const std::optional<family::Rank>& except = {});
+std::string MissingRanksReason(const std::vector<int32_t>& missing);  // For Run::unseen.
 
 }  // namespace ttmem

@@ -81,8 +81,9 @@ Secrecy SecrecyOf(string_view name) {
       " bos cache cls eos first mask max min n num pad per public sep sort special stop unk ";
   // After these the value tells where a secret is, or something about it.
   constexpr string_view kAbout =
-      " budget cache column count dim dims dir dtype env field file filename folder format head heads id ids "
-      "idx index layout len length limit method mode name path rate shape size states timeout ttl type ";
+      " budget cache column count dim dims dir dtype env error field file filename folder format head heads "
+      "id "
+      "ids idx index layout len length limit method mode name path rate shape size states timeout ttl type ";
   if (name.size() < 2 || name == "PWD") return Secrecy::kNone;
   Secrecy secrecy = Secrecy::kNone;
   bool of_model = false;

@@ -39,7 +39,7 @@ TEST(MaskSecrets, LeavesAModelsOwnKeysAndTokens) {
         "x --eos-token </s> --pad_token_id 0 --num-key-value-heads 8 --use-auth-token --port 80 --monkey 1",
         "env TOKENIZERS_PARALLELISM=false PWD=/home TOKEN= python hf_model_conversion_script.py key value",
         "pytest tests/test_token.py::test_key task-0123456789abcdefgh http://host:8000/a@b ssh://git@host/x",
-        R"(x {"max_tokens": 5, "keyword": "a"})"}) {
+        "KeyError: 'eos'", R"(x {"max_tokens": 5, "keyword": "a"})"}) {
     ExpectMasked(MaskSecrets, text);
   }
 }

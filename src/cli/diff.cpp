@@ -1,4 +1,5 @@
 #include "cli/explain_flags.h"
+#include "cli/file_pattern.h"
 #include "store/output_file.h"
 #include "store/report_file.h"
 #include "views/explain/documents.h"
@@ -27,7 +28,7 @@ class Compare : public HostCommand {
         limit_.empty() ? std::nullopt : std::optional(ParseAllowance(limit_));
     if (!page_.empty()) RequireOutput(page_);
     const Run before = Load(host, before_), after = Load(host, after_);
-    const std::vector<PeakChange> changes = Diff(before, after, options.grouping.skip_frames);
+    const std::vector<PeakChange> changes = Diff(before, after, options.grouping);
     if (!page_.empty()) {
       OutputFile file(page_, Print);
       WriteDiffHtml(before, after, changes, {.grouping = {options.grouping.skip_frames}},
@@ -50,7 +51,8 @@ class Compare : public HostCommand {
 
  private:
   static Run Load(Host& host, const std::string& target) {
-    return IsReportFile(target) ? ReadReportFile(target) : LoadTarget(host, target);
+    const std::vector<std::string> files = MatchingFiles(target);
+    return std::ranges::all_of(files, IsReportFile) ? ReadReportFiles(files) : LoadTarget(host, target);
   }
 
   std::string before_, after_, limit_, page_;

@@ -7,6 +7,7 @@
 #include "cli/explain_flags.h"
 #include "cli/progress_line.h"
 #include "store/output_file.h"
+#include "views/explain/text.h"
 #include "views/export/labels.h"
 
 namespace ttmem {
@@ -51,8 +52,8 @@ class Export final : public HostCommand {
 
     Run run = LoadTarget(host, targets_);
     // The page shows its caveats itself, and peaks do not depend on events.
-    if (format.write == WriteCsv || format.write == WritePerfetto) {
-      for (const std::string& caveat : ExportCaveats(run)) Warn(caveat);
+    if (format.write != WriteHtml) {
+      for (const std::string& caveat : format.passes > 0 ? ExportCaveats(run) : Caveats(run)) Warn(caveat);
     }
     std::optional<ProgressLine> progress;
     if (!to_terminal) progress.emplace(run, "exporting", format.passes);

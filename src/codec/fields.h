@@ -32,7 +32,7 @@ TTMEM_FIELDS(KernelBytes, application_bytes, dispatch_bytes, fabric_bytes);
 TTMEM_FIELDS(Footprint, memory, program_buffers, kernels);
 TTMEM_FIELDS(Identity, pid, namespace_pid, uid, user, command, program, container, pod, pod_namespace,
              slurm_job, rank, ranks);
-TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed);
+TTMEM_FIELDS(Frame, file, line, function, source, native, runtime, changed, continues);
 TTMEM_FIELDS(Facts, label, top_down, site.role);  // The rest lies in tables that a job's facts share.
 TTMEM_FIELDS(Tensor, shape, padded_shape, dtype, layout, memory_layout, placement, cores);
 TTMEM_FIELDS(JobChip, logical_id, unique_id, gateway_unique_id, device, arch, board, pci_address, remote,

@@ -76,6 +76,8 @@ std::map<pid_t, ino_t> ListProcesses() {
 
 }  // namespace
 
+bool MapsLedger(pid_t pid) { return ReadMapped(pid).value_or(Mapped()).ledger; }
+
 Descendants::Descendants() : self_(ReadStat("self").value_or(ProcessStat()).pid) {}
 
 void Descendants::DisownPresent() {

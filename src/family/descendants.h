@@ -19,6 +19,8 @@ enum class Doubt : uint8_t {
   kLauncher,    // It has run for over a second, and may have started ranks on other hosts.
 };
 
+bool MapsLedger(pid_t pid);
+
 struct Descendant {
   pid_t pid = 0;
   std::string name;

@@ -117,8 +117,10 @@ Later<std::vector<Job>> Latest(const Monitor& monitor, const Viewer& viewer, boo
     if (past) offer(std::move(*past));
     if (latest) return Only(std::move(*latest));
     throw Refusal(Refusal::Why::kNotFound,
-                  failed ? "no failure of yours is on record"
-                         : "no job of yours is on record; start one with 'ttmem run -- COMMAND'");
+                  failed ? "no failure of yours is on record; a job records them once it has the tracker, "
+                           "from 'ttmem run' or 'ttmem attach PID'"
+                         : "no job of yours is on record; start one with 'ttmem run -- COMMAND', or add the "
+                           "tracker to a running one with 'ttmem attach PID'");
   };
 }
 

@@ -15,6 +15,7 @@ struct Frame {
   bool native = false;
   bool runtime = false;        // Inside ttnn, tt-metal, the interpreter or the C library: not the user's.
   bool changed = false;        // The file is no longer what the job ran, so there is no `source`.
+  bool continues = false;      // Its Python statement began on an earlier line.
   uint32_t folders_shown = 0;  // Set by TellFilesApart().
 
   // The shortest end of the path that tells this file from the others of its run.

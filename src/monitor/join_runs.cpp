@@ -166,12 +166,8 @@ class RunJoiner {
     }
     for (Member& member : members_) whole_.jobs.push_back(std::exchange(member.job, {}));
     if (readers_.size() > 1) TellAllFilesApart();
-    if (const std::vector<int32_t> missing = MissingRanks(whole_.jobs); !missing.empty()) {
-      reasons_.push_back(fmt::format(
-          "nothing here is of rank{} {}: name the run files of all ranks, which 'LAUNCHER ... ttmem run -o "
-          "run-{{rank}}.ttmem -- COMMAND' records",
-          missing.size() > 1 ? "s" : "", NumberRanges(missing)));
-    }
+    if (const std::vector<int32_t> missing = MissingRanks(whole_.jobs); !missing.empty())
+      reasons_.push_back(MissingRanksReason(missing));
     for (std::string& reason : reasons_) AddUnseen(whole_, std::move(reason));
     whole_.exit_status = JointStatus(std::move(endings_));
     whole_.read_events = [members = std::move(members_), readers = std::move(readers_)](

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/ranks.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -57,9 +58,8 @@ void AddHolder(const json& holder, Job& job, Pool& pool) {
   if (rest.used_bytes > 0) add(rest, nullptr);
 }
 
-Run RunOf(const json& report) {
-  Run run{.command = Get<std::string>(report, "command"), .jobs = {{.chips = {{}}, .footprints = {{}}}}};
-  Job& job = run.jobs.front();
+Job JobOf(const json& report, int32_t number) {
+  Job job{.chips = {{.logical_id = number}}, .footprints = {{}}};
   for (const json& peak : report.at("peaks").get_ref<const json::array_t&>()) {
     const Kind kind = ParseKind(peak.at("kind").get<std::string>());
     Usage& usage = job.footprints.front().memory[kind];
@@ -69,8 +69,39 @@ Run RunOf(const json& report) {
     Pool& pool = job.pools.emplace_back(Pool{.kind = kind, .chips = {0}, .peak_bytes = *usage.peak_bytes});
     for (const json& holder : peak.at("holders")) AddHolder(holder, job, pool);
   }
-  return run;
+  return job;
 }
+
+class ReportJoiner {
+ public:
+  void Add(const std::string& path) try {
+    const std::optional<std::string> text = ReadFile(path, kMostBytes);
+    if (!text) throw SystemError("cannot read " + path);
+    const json report = json::parse(*text);
+    run_.command = Get<std::string>(report, "command");
+    run_.jobs.push_back(JobOf(report, static_cast<int32_t>(run_.jobs.size())));
+    const json ranks = Get<json>(report, "ranks");
+    for (const json& each : Get<json::array_t>(ranks, "tracked")) has_rank_[each.at("rank")] = true;
+    for (const int32_t rank : Get<std::vector<int32_t>>(ranks, "missing")) has_rank_.try_emplace(rank);
+  } catch (const json::parse_error& error) {
+    throw Error(path + " is not whole JSON in UTF-8: it breaks at byte " + std::to_string(error.byte));
+  } catch (const json::exception&) {
+    throw Error(path + " is not the JSON of 'ttmem report' or 'ttmem run'");
+  }
+
+  Run Finish() && {
+    std::vector<int32_t> missing;
+    for (const auto& [rank, present] : has_rank_) {
+      if (!present) missing.push_back(rank);
+    }
+    if (!missing.empty()) run_.unseen.push_back(MissingRanksReason(missing));
+    return std::move(run_);
+  }
+
+ private:
+  Run run_;
+  std::map<int32_t, bool> has_rank_;
+};
 
 }  // namespace
 
@@ -83,14 +114,10 @@ bool IsReportFile(const std::string& path) {
   return path.ends_with(".json") || (first != start.npos && start[first] == '{');
 }
 
-Run ReadReportFile(const std::string& path) try {
-  const std::optional<std::string> text = ReadFile(path, kMostBytes);
-  if (!text) throw SystemError("cannot read " + path);
-  return RunOf(json::parse(*text));
-} catch (const json::parse_error& error) {
-  throw Error(path + " is not whole JSON in UTF-8: it breaks at byte " + std::to_string(error.byte));
-} catch (const json::exception&) {
-  throw Error(path + " is not the JSON of 'ttmem report' or 'ttmem run'");
+Run ReadReportFiles(const std::vector<std::string>& paths) {
+  ReportJoiner joiner;
+  for (const std::string& path : paths) joiner.Add(path);
+  return std::move(joiner).Finish();
 }
 
 }  // namespace ttmem

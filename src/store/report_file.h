@@ -7,7 +7,7 @@ namespace ttmem {
 
 // Whether the file begins as JSON does.
 bool IsReportFile(const std::string& path);
-// A run of one made-up job, which has the report's peaks and their holders. Throws an Error.
-Run ReadReportFile(const std::string& path);
+// A run with a made-up job for each report, which has its peaks and their holders. Throws an Error.
+Run ReadReportFiles(const std::vector<std::string>& paths);  // Several are those of one run's ranks.
 
 }  // namespace ttmem

@@ -63,9 +63,41 @@ def test_a_tensor_kept_after_its_last_use(host):
     piece = pieces[host.line("made")]
     assert piece["free_after"]["line"] == host.line("last") and piece["count"] == 9
     assert "`hidden`" in piece["text"] and piece["saves_bytes"] > 2 * MIB
+    assert piece["text"].endswith("its last use.")
     assert not any("weights" in each["site"]["source"] for each in pieces.values())
     after = rerun(host, "  # last", "; ttnn.deallocate(hidden)")
     assert peak(after) == peak(before) - piece["saves_bytes"]
+
+
+def test_a_line_that_rebinds_the_name(host):
+    before = record(
+        host,
+        """
+        h = make(2048, 2048)
+        skip = h
+        h = ttnn.gelu(h)  # last
+        ttnn.concat([h, h], dim=0).cpu()
+        """,
+    )
+    (piece,) = of_type(host, "late_free")
+    assert "assigns to `h`, so first keep the old tensor under another name" in piece["text"]
+    after = rerun(host, "h = ttnn.gelu(h)", "old = h; h = ttnn.gelu(h); ttnn.deallocate(old)")
+    assert peak(after) == peak(before) - piece["saves_bytes"]
+
+
+def test_nothing_is_freed_in_the_middle_of_a_statement(host):
+    record(
+        host,
+        """
+        def block(x, w):
+            h = ttnn.relu(x)
+            return ttnn.linear(
+                ttnn.gelu(h), w  # within
+            )
+        block(make(2048, 1024), make(1024, 8192)).cpu()
+        """,
+    )
+    assert host.line("within") not in [each["free_after"]["line"] for each in of_type(host, "late_free")]
 
 
 def test_what_a_loop_reads_to_its_end_is_not_kept_too_long(host):

@@ -91,12 +91,13 @@ def test_each_release_is_adopted(host, release):
 def test_idle_job_twice_and_two_at_once(host):
     job, said = start(host, IDLE)
     pid = said["pid"]
-    files, threads = sorted(os.listdir(f"/proc/{pid}/fd")), status_field(pid, "Threads")
+    files, threads = sorted(os.listdir(f"/proc/{pid}/fd")), set(os.listdir(f"/proc/{pid}/task"))
     both = [host.start(TTMEM, "attach", pid) for _ in range(2)]
     assert [each.finish() for each in both] == [0, 0], [each.errors() for each in both]
     assert "tracked already" in host.ttmem("attach", pid).stdout
     assert len(list(host.ledgers.glob("ttmem.*"))) == 1
-    until(lambda: (sorted(os.listdir(f"/proc/{pid}/fd")), status_field(pid, "Threads")) == (files, threads))
+    until(lambda: sorted(os.listdir(f"/proc/{pid}/fd")) == files)
+    until(lambda: set(os.listdir(f"/proc/{pid}/task")) <= threads)  # Some of ttnn's own were still ending.
     follow_idle(host, job, said, pid)
 
 
@@ -241,6 +242,13 @@ def test_wrong_targets(host):
     assert "is not a pid" in reason("job.py", status=2)
 
 
+def test_job_whose_ledger_is_elsewhere_is_not_called_untracked(host):
+    (host.folder / "elsewhere").mkdir()
+    _, said = start(host, IDLE, around=["env", f"TTMEM_DIR={host.folder / 'elsewhere'}"])
+    host.ttmem("attach", said["pid"])
+    assert "has a tracker, but its ledger is not in" in host.ttmem("report", said["pid"], status=1).stderr
+
+
 def test_job_that_refuses_gives_its_reason(host):
     job, said = start(
         host,
@@ -369,6 +377,8 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
         assert chip["program_buffers"]["bytes_per_core"] is None
     table = host.ttmem().stdout
     assert table.count("GiB+") == 2 and "before an attach" in table  # The chip's peak, and the process's.
+    assert "Least L1 margin" in (details := host.ttmem("-q").stdout) and "GiB+" in details
+    assert host.ttmem("--query-chip=dram.peak_quality", "--format=csv,noheader").stdout == "lossy\n"
     placed = {
         (each["site"]["file"] == BEFORE, each["top_down"]) for each in host.json("buffers", pid)["buffers"]
     }
@@ -385,6 +395,30 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
     assert failure["holders"][0]["site"]["file"] == BEFORE
     assert [leak["site"]["line"] for leak in host.json("leaks", pid)["leaks"]] == [host.line("leaks")]
     assert job.finish() == 0 and complaints(job) == []
+
+
+def test_a_full_cache_that_turns_over_is_no_leak(host):
+    job, said = start(
+        host,
+        """
+        import collections, kit, ttnn
+        alloc, cache = kit.allocator(kit.open_mesh()), collections.deque(maxlen=200)
+        x = alloc(2048)
+        for requests in 200, 150, 600:
+            for _ in range(requests):
+                for _ in range(8):
+                    ttnn.add(x, x)
+                cache.append(alloc(kit.MIB))
+            kit.pause()
+        """,
+    )
+    host.ttmem("attach", said["pid"])
+    step(job)
+    search = host.json("leaks", said["pid"])
+    assert (search["leaks"], search["certain"]) == ([], False)
+    assert "may only replace those from before the attach" in search["notices"][0]
+    step(job)
+    assert host.json("leaks", said["pid"])["leaks"] == []
 
 
 def test_later_trace_is_known_unless_it_holds_an_older_program(host):

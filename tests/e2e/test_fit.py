@@ -112,6 +112,8 @@ traces = [kit.capture(mesh, lambda: [ttnn.relu(x) for _ in range(20)])[0] for _ 
         and f"l1_small_size={small} (it had 0) and trace_region_size={trace}" in result.stdout
     )
     assert host.json("report", "run.ttmem")["settings"] == found["settings"]
+    (row,) = [each.split() for each in result.stdout.splitlines() if each.startswith("  TRACE")]
+    assert row[-5:-3] == ["16.0", "KiB"] and float(row[-3]) == pytest.approx((trace - 16384) / 1024, rel=0.01)
     for less, fits in ((0, True), (1024, False)):
         host.script(PRELUDE.format(f"l1_small_size={small}, trace_region_size={trace - less}") + body)
         assert runs_ordinarily(host, 0) == fits
@@ -122,6 +124,23 @@ def test_an_l1_failure_is_shown_as_such_and_bounds_a_search(host):
     (found,), result = fit(host, body, "--vary", "ROWS=2..9:2", arguments=["{ROWS}"])
     assert found["largest"] == 4 and found["failures"][0]["kind"] == "l1"
     assert "ROWS=6 does not fit: the request is larger than all of L1" in result.stdout
+
+
+def test_a_value_that_changes_only_what_is_below_the_peak(host):
+    (found,), _ = fit(host, "make(8192, 8192)\nmake(N, 32, 32)", "--vary", "N=1..4")
+    assert found["largest"] == 4
+
+
+def test_a_job_that_is_over_and_then_fails_says_both(host):
+    (found,), result = fit(host, "held = make(16, 16384, 32768); raise KeyError('vocabulary')", status=3)
+    assert "needs at least 16.0 GiB" in result.stdout
+    assert "KeyError: 'vocabulary'" in found["notices"][-1] and "KeyError: 'vocabulary'" in result.stdout
+
+
+def test_growth_is_charged_to_a_helpers_caller(host):
+    body = "table = make(32768, 4096)\ncache = make(N, 1024, 1024)"
+    _, result = fit(host, body, "--vary", "N=1..2")
+    assert "for each N: cache\n" in result.stdout
 
 
 def test_nothing_in_the_range_fits(host):
@@ -141,7 +160,7 @@ def test_a_job_that_sizes_itself_is_warned_of(host):
         (
             "make(32, 32); raise KeyError('no such model')",
             (),
-            "status 1, and not for want of device memory (KeyError: ",
+            "status 1, and not for want of device memory (KeyError: 'no such model')",
         ),
         ("make(32, 32)", ("--vary", "N=1..3"), "N changes nothing"),
     ],

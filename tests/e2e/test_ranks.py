@@ -125,6 +125,32 @@ def test_a_rank_that_is_left_out_or_stale_keeps_a_budget_from_passing(host):
     assert "run-2.ttmem is of an earlier launch than run-0.ttmem" in stale
 
 
+def test_the_reports_of_ranks_are_a_baseline_only_together(host):
+    for rank in 0, 1:
+        host.execute(*recorded("run-{rank}.ttmem", "--json", "run-{rank}.json"), *python(), env=task(rank, 2))
+    same = host.ttmem("diff", "run-{rank}.json", "run-{rank}.ttmem", "--fail-above", "0").stdout
+    assert "DRAM peak: 60.0 MiB -> 60.0 MiB" in same
+    for other in "run-0.json", "run-{rank}.ttmem":
+        assert (
+            "nothing here is of rank 1"
+            in host.ttmem("diff", "run-0.json", other, "--fail-above", "0", status=1).stdout
+        )
+    assert "nothing here is of rank 1" in host.ttmem("export", "run-0.ttmem", "--format", "folded").stderr
+    advice = host.ttmem("advise", "run-1.ttmem").stdout
+    assert advice.startswith("No peak could be judged") and "did not run to its end" not in advice
+
+
+def test_each_rank_fits_into_its_own_files(host):
+    fit = "fit", "--mock", "n150", "--log", "fit-{rank}.log"
+    assert (
+        "a file of its own"
+        in host.ttmem(*fit, "--json", "fit.json", "--", "true", env=task(1, 2), status=2).stderr
+    )
+    result = host.ttmem(*fit, "--json", "fit-{rank}.json", "--", "true", env=task(1, 2), status=1)
+    assert "rank 1 of 2" in result.stderr
+    assert {path.name for path in host.folder.glob("fit-*")} == {"fit-1.json", "fit-1.log"}
+
+
 def test_ranks_never_write_one_file(host):
     for flag, name in ("-o", "runs.d/run"), ("--json", "run.json"):
         refusal = host.ttmem("run", flag, name, "--", "touch", "ran", env=task(1, 2), status=2).stderr

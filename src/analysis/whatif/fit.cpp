@@ -38,6 +38,10 @@ std::string_view Name(Fit::Outcome outcome) {
   return kNames[static_cast<size_t>(outcome)];
 }
 
+bool DiedOfSomethingElse(const Run& run) {
+  return run.exit_status != 0 && std::ranges::none_of(run.jobs, DiedOfMemory);
+}
+
 Fit JudgeFit(Run& run) {
   Fit fit{.whole = run.exit_status == 0 && run.unseen.empty()};
   const std::vector<std::optional<Bytes>> needs = FindNeeds(Schedule(run));
@@ -65,8 +69,7 @@ Fit JudgeFit(Run& run) {
   if (std::ranges::any_of(fit.needs, &Fit::Need::over)) {
     fit.outcome = Fit::Outcome::kOver;
   } else if (run.exit_status != 0) {
-    fit.outcome =
-        std::ranges::any_of(run.jobs, DiedOfMemory) ? Fit::Outcome::kRefused : Fit::Outcome::kFailed;
+    fit.outcome = DiedOfSomethingElse(run) ? Fit::Outcome::kFailed : Fit::Outcome::kRefused;
   } else if (fit.whole && !run.jobs.empty() && std::ranges::all_of(run.jobs, is_tracked)) {
     fit.outcome = Fit::Outcome::kFits;
   }

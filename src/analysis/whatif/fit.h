@@ -30,6 +30,8 @@ struct Fit {
 };
 std::string_view Name(Fit::Outcome outcome);
 
+bool DiedOfSomethingElse(const Run& run);  // Than device memory.
+
 // Also gives the run's overfull regions their true reach, from which their settings follow.
 Fit JudgeFit(Run& run);
 

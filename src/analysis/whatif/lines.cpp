@@ -30,6 +30,12 @@ bool RepeatsItself(std::string_view source) {
   return Trim(source).find(" for ") != source.npos;
 }
 
+bool Returns(const Frame& frame) {
+  const std::string_view source = Trim(frame.source);
+  const bool is_expression = frame.function.starts_with('<') && frame.function != "<module>";  // <lambda>
+  return is_expression || source.starts_with("return ") || source.starts_with("return(");
+}
+
 }  // namespace
 
 Lines::Lines(const Schedule& schedule, const Grouping& grouping) : schedule_(schedule), grouping_(grouping) {
@@ -72,8 +78,7 @@ uint32_t Lines::SharedLevel(PathId path, PathId other) const {
 
 uint32_t Lines::OwnerLevel(PathId path) const {
   uint32_t level = 0;
-  for (; paths_[path].caller != 0 && !CanBeFollowed(paths_[path].stack.front()); path = paths_[path].caller)
-    ++level;
+  for (; paths_[path].caller != 0 && Returns(paths_[path].stack.front()); path = paths_[path].caller) ++level;
   return level;
 }
 
@@ -138,11 +143,6 @@ StepId Lines::EndOfRun(PathId line, StepId step) {
   return *std::ranges::upper_bound(bounds, step);
 }
 
-bool CanBeFollowed(const Frame& frame) {
-  const std::string_view source = Trim(frame.source);
-  const bool is_expression =
-      frame.function.starts_with('<') && frame.function != "<module>";  // Such as <lambda>.
-  return !is_expression && !source.starts_with("return ") && !source.starts_with("return(");
-}
+bool CanBeFollowed(const Frame& frame) { return !Returns(frame) && !frame.continues; }
 
 }  // namespace ttmem

@@ -196,11 +196,10 @@ class Adviser {
       result_.notices.emplace_back(
           "this run was recorded without uses, so no tensor is called unused or kept too long; record it "
           "again with 'ttmem run -o'");
-    } else if (run_.exit_status != 0 || !run_.unseen.empty()) {
+    } else if (run_.exit_status != 0) {
       result_.notices.emplace_back(
           "the job did not run to its end, so what it still held is not called unused or kept too long; past "
-          "a full pool, "
-          "'ttmem fit -o' records the rest");
+          "a full pool, 'ttmem fit -o' records the rest");
     }
   }
 

@@ -150,6 +150,19 @@ std::vector<const Trial*> ChoosePoints(std::span<const Trial> trials, const Sear
   return chosen;
 }
 
+// Of all that a run allocated, at its peaks or not.
+uint64_t SumOfSizes(const Run& run) {
+  uint64_t sum = 0;
+  for (size_t job = 0; job < run.jobs.size(); ++job) {
+    run.read_events(job, [&](std::span<const Event> events) {
+      for (const Event& event : events) {
+        if (event.type == EventType::kAllocate) sum += event.bytes_per_bank + event.requested_bytes;
+      }
+    });
+  }
+  return sum;
+}
+
 const Trial* At(std::span<const Trial> trials, int64_t index) {
   const auto found = std::ranges::find(trials, index, &Trial::index);
   return found != trials.end() ? &*found : nullptr;
@@ -180,12 +193,12 @@ bool AreAlike(std::span<const Trial> trials) {
   };
   return std::ranges::all_of(trials.subspan(1), [&](const Trial& trial) {
     return trial.fit.outcome == trials.front().fit.outcome &&
-           std::ranges::all_of(Diff(trials.front().run, trial.run), is_same);
+           std::ranges::all_of(Diff(trials.front().run, trial.run), is_same) &&
+           SumOfSizes(trial.run) == SumOfSizes(trials.front().run);
   });
 }
 
-std::optional<Cost> FindCost(std::span<const Trial> trials, const Search& search,
-                             const std::vector<std::string>& skip_frames) {
+std::optional<Cost> FindCost(std::span<const Trial> trials, const Search& search, const Grouping& grouping) {
   const Trial *const from = At(trials, 0), *const failed = At(trials, search.fails());
   const Trial* const to = search.fits() > 0 ? At(trials, search.fits()) : failed;
   if (from == nullptr || to == nullptr || to == from || !to->fit.whole) return std::nullopt;
@@ -195,7 +208,7 @@ std::optional<Cost> FindCost(std::span<const Trial> trials, const Search& search
     if (failed != nullptr && failed->fit.needs[region].over && !failed->fit.needs[Kind::kDram].over)
       kind = region;
   }
-  PeakChange change = std::move(Diff(from->run, to->run, skip_frames)[static_cast<size_t>(kind)]);
+  PeakChange change = std::move(Diff(from->run, to->run, grouping)[static_cast<size_t>(kind)]);
   std::erase_if(change.sites, [](const SiteChange& site) { return site.bytes() <= 0; });
   if (change.after.bytes <= change.before.bytes) return std::nullopt;
   return Cost{from, to, std::move(change)};

@@ -25,7 +25,6 @@ struct Cost {
   PeakChange change;  // Its sites are those that grow, the fastest first.
 };
 // Of the kind that runs out, or else of DRAM. None without two whole runs that differ.
-std::optional<Cost> FindCost(std::span<const Trial> trials, const Search& search,
-                             const std::vector<std::string>& skip_frames);
+std::optional<Cost> FindCost(std::span<const Trial> trials, const Search& search, const Grouping& grouping);
 
 }  // namespace ttmem

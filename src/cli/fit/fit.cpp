@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/explain_flags.h"
+#include "cli/file_pattern.h"
 #include "cli/fit/trial_runner.h"
 #include "store/output_file.h"
 #include "store/run_file.h"
@@ -88,6 +89,12 @@ class FitCommand : public Command {
     if (!run_file_.empty() && names.size() > 1)
       throw UsageError("-o keeps the run of one board; give --mock only one");
     if (run_file_ == "-" || log_file_ == "-") throw UsageError("only --json can go to standard output");
+    const std::optional<family::Rank> rank = family::OwnRank();
+    run_file_ = NameForRank(run_file_, rank, "-o");
+    json_file_ = NameForRank(json_file_, rank, "--json");
+    log_file_ = NameForRank(log_file_, rank, "--log");
+    if (rank && rank->count > 1)
+      Warn(fmt::format("this is rank {} of {}, and it answers for itself alone", rank->number, rank->count));
     std::set<std::string> outputs;
     for (const std::string* path : {&run_file_, &json_file_, &log_file_}) {
       if (!path->empty() && !outputs.insert(ResolvedPath(*path)).second)

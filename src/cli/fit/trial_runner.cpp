@@ -93,14 +93,16 @@ TrialRunner::Result TrialRunner::Run(int64_t index) {
     return result;
   }
   result.trial.fit = JudgeFit(run);
-  if (result.trial.fit.outcome == Fit::Outcome::kFailed) {
+  if (DiedOfSomethingElse(run)) {
     const std::string words = log_.LastWords();
     const std::string how = child.fatal_signal() != 0
                                 ? fmt::format("was ended by signal {} ({})", child.fatal_signal(),
                                               strsignal(child.fatal_signal()))
                                 : fmt::format("failed with status {}", *run.exit_status);
-    result.problem = fmt::format("the job{} {}, and not for want of device memory{}", with, how,
-                                 words.empty() ? "" : " (" + words + ')');
+    const std::string death = fmt::format("the job{} {}, and not for want of device memory{}", with, how,
+                                          words.empty() ? "" : " (" + words + ')');
+    (result.trial.fit.outcome == Fit::Outcome::kOver ? run.snapshot.notices.emplace_back() : result.problem) =
+        death;
   } else if (result.trial.fit.outcome == Fit::Outcome::kUnseen) {
     result.problem =
         "it could not be checked: " + (run.unseen.empty() ? WhyNothingWasTracked() : run.unseen.front());

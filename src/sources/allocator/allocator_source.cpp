@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "family/descendants.h"
 #include "sources/allocator/rights.h"
 #include "sources/allocator/watch.h"
 #include "sources/driver/sampler.h"
@@ -57,6 +58,14 @@ std::string Explain(Problem problem) {
 std::string CannotRead(const std::vector<int32_t>& pids, Problem problem) {
   return fmt::format("cannot read the allocator of {} {}: {}", pids.size() == 1 ? "pid" : "pids",
                      NumberRanges(pids), Explain(problem));
+}
+
+std::string WhatIsUnknown(int32_t pid, const allocator::Sight& sight) {
+  if (family::MapsLedger(pid))
+    return "it has a tracker, but its ledger is not in our folder; set TTMEM_DIR to the job's";
+  return "it has no tracker, so its lines, ages, peaks and failures are unknown; " +
+         (sight.linked_statically ? "'ttmem attach' cannot add one, since its tt-metal is linked statically"
+                                  : fmt::format("'ttmem attach {}' adds one", pid));
 }
 
 // None while the figures are those of now.
@@ -211,10 +220,7 @@ AllocatorSource::Answer AllocatorSource::Read(const std::string& name, const Per
     std::ranges::for_each(job.footprints, MarkAsOld);
     notice += fmt::format("these figures are {} old, since no later read was good\n", FormatDuration(*age));
   }
-  notice += "it has no tracker, so its lines, ages, peaks and failures are unknown; ";
-  notice += reading.sight->linked_statically
-                ? "'ttmem attach' cannot add one, since its tt-metal is linked statically"
-                : fmt::format("'ttmem attach {}' adds one", pid);
+  notice += WhatIsUnknown(pid, *reading.sight);
   return {.job = std::move(job), .has_runtime = true};
 }
 

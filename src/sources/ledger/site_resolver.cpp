@@ -74,6 +74,7 @@ Frame SiteResolver::PythonFrame(const ledger::Node& node) {
     if (file == nullptr) continue;
     if (StillHolds(*file, node)) {
       quotes.insert(Quote(*file, frame.line));
+      frame.continues = file->Continues(frame.line);
     } else if (!relative || file->changed_unix() > process_.process_start_unix) {
       changed = true;  // If it was the one that ran, any other that fits is a stranger.
     }

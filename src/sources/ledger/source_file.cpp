@@ -125,6 +125,15 @@ std::string SourceFile::Statement(uint64_t number) const {
   return joined;
 }
 
+bool SourceFile::Continues(uint64_t number) const {
+  if (Trim(Line(number)).find_first_of(".+-*/@|&") == 0) return true;
+  for (uint64_t line = number - 1; line > 0 && number - line < kMostStatementLines; --line) {
+    const std::string_view code = Trim(Scanner().Code(Line(line)));
+    if (!code.empty()) return std::string_view("([{,\\+-/@|&").find(code.back()) != code.npos;
+  }
+  return false;
+}
+
 Nanos WrittenUnix(const Fd& file) {
   struct stat status{};
   return file && fstat(file.get(), &status) == 0 ? ToNanos(status.st_mtim) : 0;

@@ -20,6 +20,8 @@ class SourceFile {
   std::string_view Line(uint64_t number) const;
   // The line, trimmed. If it leaves a bracket open, it is joined with those that close it, without comments.
   std::string Statement(uint64_t number) const;
+  // Whether a Python statement began before this line, as far as it and the one above can tell.
+  bool Continues(uint64_t number) const;
   size_t line_count() const { return starts_.size() - 1; }
   size_t size() const { return text_.size() + starts_.size() * sizeof(uint32_t); }
   Nanos written_unix() const { return written_unix_; }

@@ -25,10 +25,19 @@ Kind Tightest(const Fit& fit) {
                        [&](Kind kind) { return fit.needs[kind].over && !fit.needs[Kind::kDram].over; });
 }
 
-std::string NeedsText(const Fit& fit, const ExplainOptions& options) {
+// The runtime holds traces to the very size that it was given, though it rounds their pool up.
+Fit::Need ShownNeed(const Trial& trial, Kind kind) {
+  Fit::Need need = trial.fit.needs[kind];
+  if (const Setting setting = kind == Kind::kTrace ? FindSetting(trial.run, kind) : Setting();
+      setting.given > 0 && setting.needed)
+    std::tie(need.needed_bytes, need.capacity_bytes) = std::pair(setting.needed, setting.given);
+  return need;
+}
+
+std::string NeedsText(const Trial& trial, const ExplainOptions& options) {
   Table table({"ON EACH CHIP", ">PEAK", ">WITH HOLES", ">CAPACITY", ""});
   for (const Kind kind : kKinds) {
-    const Fit::Need& need = fit.needs[kind];
+    const Fit::Need need = ShownNeed(trial, kind);
     if (need.peak_bytes.value_or(0) == 0 && kind != Kind::kDram) continue;
     table.Add({std::string(Title(kind)), FormatBytes(need.peak_bytes),
                need.needed_bytes ? FormatBytes(need.needed_bytes) : "", FormatBytes(need.capacity_bytes),
@@ -56,7 +65,7 @@ std::string TrialText(const Trial& trial, const ExplainOptions& options) {
   if (trial.fit.outcome == Fit::Outcome::kRefused) return '\n' + FailuresText(trial.run, options);
   ExplainOptions brief = options;
   brief.rows = std::min(options.rows, kHolderRows);
-  std::string text = '\n' + NeedsText(trial.fit, options);
+  std::string text = '\n' + NeedsText(trial, options);
   if (const Margin* margin = FindLeastMargin(trial.run).margin)
     text += fmt::format("  The least L1 margin is {} per core.\n", MarginText(margin->bytes_per_core));
   if (const Peak peak = FindPeak(trial.run, Tightest(trial.fit), options.grouping); !peak.holders.empty())
@@ -67,7 +76,7 @@ std::string TrialText(const Trial& trial, const ExplainOptions& options) {
 }
 
 std::string CostText(const BoardFit& board, const ExplainOptions& options) {
-  const std::optional<Cost> cost = FindCost(board.trials, board.search, options.grouping.skip_frames);
+  const std::optional<Cost> cost = FindCost(board.trials, board.search, options.grouping);
   if (!cost) return "";
   const VariedRange& range = *board.range;
   const int64_t from = range.Value(cost->from->index), to = range.Value(cost->to->index);

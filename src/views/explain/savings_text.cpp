@@ -18,6 +18,8 @@ using Type = Saving::Type;
 
 constexpr size_t kSourceWidth = 100;
 
+bool IsOfAName(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; }
+
 // "`k_cache` (16 of up to [32,8] bf16) from model.py:3 in f"
 std::string Subject(const Saving& saving, const Grouping& grouping) {
   const std::string name = AssignedName(ShownFrame(saving.site, grouping));
@@ -30,9 +32,40 @@ std::string Subject(const Saving& saving, const Grouping& grouping) {
   return text;
 }
 
+// The names in a piece of Python, each with its attributes: "self.x".
+std::vector<std::string_view> NamesIn(std::string_view code) {
+  std::vector<std::string_view> names;
+  for (auto at = code.begin(); (at = std::find_if(at, code.end(), IsOfAName)) != code.end();
+       at += names.back().size())
+    names.emplace_back(at, std::find_if_not(at, code.end(), IsOfAName));
+  return names;
+}
+
+// The name that a line both reads and assigns, as in "x = f(x)". Empty if it has none, or reads `spared` too.
+std::string_view Rebound(std::string_view source, std::string_view spared) {
+  const size_t equals = source.substr(0, source.find('(')).find("= ");
+  if (equals == source.npos) return {};
+  const std::vector<std::string_view> read = NamesIn(source.substr(equals));
+  const auto is_read = [&](std::string_view name) {
+    return std::ranges::any_of(read, [&](std::string_view each) {
+      return each == name || each.starts_with(std::string(name) + '.');
+    });
+  };
+  for (const std::string_view name : NamesIn(source.substr(0, equals))) {
+    const bool in_place = source[equals - 1] != ' ';  // x += y
+    if ((in_place || is_read(name)) && (name == spared || !is_read(spared))) return name;
+  }
+  return {};
+}
+
 std::string LastUse(const Saving& saving, const Grouping& grouping) {
-  const bool named = saving.other_sites.empty() && !AssignedName(ShownFrame(saving.site, grouping)).empty();
-  return named ? "its last use" : fmt::format("where its last use is as input {}", saving.input + 1);
+  const std::string name = saving.other_sites.empty() ? AssignedName(ShownFrame(saving.site, grouping)) : "";
+  const std::string text =
+      !name.empty() ? "its last use." : fmt::format("where its last use is as input {}.", saving.input + 1);
+  const std::string_view rebound = Rebound(Trim(ShownFrame(*saving.free_after, grouping).source), name);
+  if (rebound.empty()) return text;
+  return fmt::format("{} That line assigns to `{}`, so first keep the old tensor under another name.", text,
+                     rebound);
 }
 
 std::string ShardedAxis(const Saving& saving) {
@@ -45,7 +78,7 @@ std::string Change(const Saving& saving, const Grouping& grouping) {
   const std::string after = saving.free_after ? SiteName(*saving.free_after, grouping) : "";
   switch (saving.type) {
     case Type::kLateFree:
-      return fmt::format("Free {} after {}, {}.", subject, after, LastUse(saving, grouping));
+      return fmt::format("Free {} after {}, {}", subject, after, LastUse(saving, grouping));
     case Type::kUnused:
       return fmt::format("Nothing uses {}. {}", subject,
                          saving.free_after ? "Free it right after that line." : "Remove that line.");
@@ -117,8 +150,7 @@ std::string TogetherText(const Savings& savings) {
 std::string AssignedName(const Frame& frame) {
   const std::string_view source = Trim(frame.source);
   std::string_view name = Trim(source.substr(0, std::min(source.find(" = "), source.find(':'))));
-  const auto is_of_a_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
-  if (source.find(" = ") == source.npos || !std::ranges::all_of(name, is_of_a_name)) return "";
+  if (source.find(" = ") == source.npos || !std::ranges::all_of(name, IsOfAName)) return "";
   if (name.starts_with("self.")) name.remove_prefix(std::string_view("self.").size());
   return std::string(name);
 }
@@ -134,7 +166,11 @@ std::string SavingsText(const Savings& savings, const ExplainOptions& options) {
     if (pieces.size() < options.rows)
       pieces.push_back(fmt::format("{}. {}", pieces.size() + 1, PieceText(saving, options)));
   }
-  std::string text = pieces.empty() ? "No change was found that would lower a peak.\n" : Join(pieces, "\n");
+  const bool judged = savings.faithful ||
+                      std::ranges::any_of(savings.peaks, [](const auto& peak) { return peak.has_value(); });
+  std::string text = !pieces.empty() ? Join(pieces, "\n")
+                     : judged        ? "No change was found that would lower a peak.\n"
+                                     : "No peak could be judged.\n";
   if (const size_t rest = savings.pieces.size() - pieces.size(); rest > 0)
     text += fmt::format("\nNot shown: {}; --all shows them.\n", Counted(rest, "smaller change"));
   text += TogetherText(savings);

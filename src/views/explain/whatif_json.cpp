@@ -31,9 +31,8 @@ void WriteSaving(JsonWriter& out, const Saving& saving, Options options) {
 }
 
 void WriteCost(JsonWriter& out, const BoardFit& board, Options options) {
-  const auto cost = board.range != nullptr
-                        ? FindCost(board.trials, board.search, options.grouping.skip_frames)
-                        : std::nullopt;
+  const auto cost =
+      board.range != nullptr ? FindCost(board.trials, board.search, options.grouping) : std::nullopt;
   if (!cost) return out.Key("cost").Null();
   out.Key("cost").Object([&] {
     const auto units = static_cast<double>(board.range->Value(cost->to->index) - board.range->low);

@@ -56,14 +56,15 @@ void AddMemory(Families& out, const Labels& of_chip, const Chip& chip) {
     out.Add("ttmem_memory_banks", "", "Banks that a buffer is spread over.", of, Scaled(usage.banks));
     out.Add("ttmem_memory_quality", "", "1, labelled with how far the figures can be trusted.",
             With(of, "quality", Name(usage.quality)), 1);
+    out.Add("ttmem_memory_peak_quality", "", "1, labelled with how far the peak can be trusted.",
+            With(of, "quality", Name(usage.peak_quality())), 1);
     out.Add("ttmem_memory_exhausted_in_seconds", "s", "The time left, while use keeps growing.", of,
             chip.exhausted_in_seconds[kind]);
   }
   out.Add("ttmem_program_buffers_per_core_bytes", "By", "L1 that the latest program's buffers span.", of_chip,
           Scaled(chip.footprint.program_buffers.bytes_per_core));
-  out.Add("ttmem_l1_margin_per_core_bytes", "By",
-          "The least L1 margin of any launch of the chip's processes.", of_chip,
-          Scaled(chip.footprint.program_buffers.least_margin_bytes_per_core));
+  out.Add("ttmem_l1_margin_per_core_bytes", "By", "The least L1 margin of the launches that were seen.",
+          of_chip, Scaled(chip.footprint.program_buffers.least_margin_bytes_per_core));
   if (const auto& kernels = chip.footprint.kernels) {
     out.Add("ttmem_kernel_bytes", "By", "The size of the loaded kernels.", of_chip, kernels->total());
   }

@@ -84,12 +84,13 @@ std::string L1Facts(const Footprint& footprint) {
                            FormatBytes(extent.peak_bytes_per_core));
   }
   const std::optional<int64_t> margin = footprint.program_buffers.least_margin_bytes_per_core;
+  const std::string bound = l1.peak_quality() == Quality::kExact ? "" : "at most ";
   if (const auto& known = footprint.kernels) {
     kernels = fmt::format("application {}, dispatch {}, fabric {}", FormatBytes(known->application_bytes),
                           FormatBytes(known->dispatch_bytes), FormatBytes(known->fabric_bytes));
   }
   return Fact("L1 buffers", buffers) + Fact("L1 program buffers", programs) +
-         Fact("Least L1 margin", margin ? MarginText(margin) + " per core" : "N/A") +
+         Fact("Least L1 margin", margin ? bound + MarginText(margin) + " per core" : "N/A") +
          Fact("Kernels", kernels);
 }
 

@@ -87,6 +87,7 @@ void AddMemory(Fields& fields, Kind kind) {
   add("total", "MiB", [](Figures, Figures chip) { return MibDown(chip.capacity_bytes); });
   add("used_bytes", "", [](Figures own, Figures) { return Whole(own.used_bytes); });
   add("peak_bytes", "", [](Figures own, Figures) { return Whole(own.peak_bytes); });
+  add("peak_quality", "", [](Figures own, Figures) { return Text(Name(own.peak_quality())); });
   add("capacity_bytes", "", [](Figures, Figures chip) { return Whole(chip.capacity_bytes); });
   add("largest_free_bytes_per_bank", "",
       [](Figures own, Figures) { return Whole(own.largest_free_bytes_per_bank); });
