@@ -486,6 +486,7 @@ components:
         module: {type: [string, "null"], description: The same.}
         tensors: {type: array, items: {$ref: "#/components/schemas/TensorShare"}, description: The eight sorts that hold most.}
         through: {oneOf: [{$ref: "#/components/schemas/Site"}, {type: "null"}], description: "The helper that holds most of the memory, if `site` is one of its callers."}
+        wrappers: {type: array, items: {$ref: "#/components/schemas/Site"}, description: "The lines between `through` and `site`, from the innermost."}
         callers:
           type: array
           items: {$ref: "#/components/schemas/Share"}
@@ -647,7 +648,7 @@ components:
       description: Something to change, other than freeing the blockers.
       type: object
       properties:
-        type: {enum: [padding, idle_region, program_cache, region, worker_l1, garbage]}
+        type: {enum: [padding, idle_region, program_cache, region, worker_l1, garbage, few_cores]}
         bytes_per_bank: {type: integer, description: "What the change gives back, or adds to the region."}
         size: {type: [integer, "null"], description: "Of `region`, the value to open the device with."}
         tensor: {oneOf: [{$ref: "#/components/schemas/Tensor"}, {type: "null"}], description: The padded one.}

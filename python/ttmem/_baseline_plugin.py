@@ -100,6 +100,10 @@ class Baseline:
                 {kind: each.start_bytes for kind, each in now.by_kind().items()}
             )
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self.ownership.within_test.clear()
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, object, None]:
         if not ttmem.is_enabled():

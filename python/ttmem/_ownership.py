@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,67 +26,89 @@ class Peaks:
 
 
 @dataclass(frozen=True)
-class _Fixture:
+class _Stage:
+    """A test, or the set-up of a fixture."""
+
     function: Function
-    needs: set[str]  # The fixtures that it takes, directly or not.
+    risen: Counter[str]
     kept: Counter[str]
-    peaks: Peaks | None  # If it held more at some moment than it kept.
+    board: str = ""
+    lines: Sequence[Line] = ()  # At its peaks, whoever made them.
+
+
+def _stage(function: Callable[..., object] | None, measurement: Measurement) -> _Stage:
+    kinds = measurement.by_kind().items()
+    risen = Counter({kind: each.risen_bytes for kind, each in kinds})
+    return _Stage(_function(function), risen, Counter({kind: each.kept_bytes for kind, each in kinds}))
+
+
+def _with_lines(stage: _Stage) -> _Stage:
+    board, lines = _lines.at_measured_peak("--stacks")
+    return replace(stage, board=board, lines=lines)
+
+
+def _definitions(item: Any) -> Iterator[Any]:
+    """The test's fixtures, in the order of their set-up were it run alone. Only pytest's insides tell."""
+    request = getattr(item, "_request", None)
+    for name, active in request._fixture_defs.items() if request else ():
+        chain = [active]
+        for outer in reversed(item._fixtureinfo.name2fixturedefs.get(name, ())[:-1]):
+            if name in getattr(chain[0], "argnames", ()):  # It takes the one that it overrides.
+                chain.insert(0, outer)
+        yield from chain
 
 
 class Ownership:
     def __init__(self) -> None:
         self.imported: Counter[str] | None = None  # What the test modules allocated as they were imported.
-        self.fixtures: dict[str, _Fixture] = {}
+        self.fixtures: dict[object, _Stage] = {}  # By their definitions, since several may have one name.
+        self.within_test: set[object] = (
+            set()
+        )  # Those that the test's body set up, so that its own peak has them.
         self.functions: set[Function] = set()  # Of all tests and fixtures.
 
     def note_test(self, item: Any) -> None:
         self.functions.add(_function(getattr(item, "function", None)))
 
     def note_fixture(self, definition: Any, setup: Measurement) -> None:
-        function = _function(definition.func)
-        self.functions.add(function)
-        needs = set(definition.argnames)
-        needs |= {further for each in self._named(needs) for further in each.needs}
-        kinds = setup.by_kind()
-        kept = Counter({kind: each.kept_bytes for kind, each in kinds.items()})
-        passing = any(each.risen_bytes > each.kept_bytes for each in kinds.values())
-        peaks = self._peaks(function, needs, setup) if passing else None
-        self.fixtures[definition.argname] = _Fixture(function, needs, kept, peaks)
+        stage = _stage(definition.func, setup)
+        self.functions.add(stage.function)
+        self.within_test.add(definition)
+        # Unless it held more for a while than it kept, the test's own peak is as high.
+        self.fixtures[definition] = _with_lines(stage) if stage.risen - stage.kept else stage
 
     def peaks_of(self, item: Any, measurement: Measurement) -> Peaks | None:
         """The highest of the test and of each of its fixtures. None if it has no device memory."""
-        needs = set(getattr(item, "fixturenames", ()))
-        own = self._peaks(_function(getattr(item, "function", None)), needs, measurement)
-        stages = [each for each in (own, *(each.peaks for each in self._named(needs))) if each]
-        if not stages:
+        fixtures, test = self._set_up_before(item), _stage(getattr(item, "function", None), measurement)
+        if not self._held(fixtures) and not any(+each.risen for each in (test, *fixtures)):
             return None
-        highest = {
-            kind: max(stages, key=lambda each: each.sizes[kind])
-            for kind in measurement.by_kind()
-            if any(each.sizes[kind] for each in stages)
+        stages = [*fixtures, _with_lines(test)]
+        levels = [(self._held(stages[:at]) + each.risen, each) for at, each in enumerate(stages)]
+        own = {
+            test.function,
+            *(self.fixtures[each].function for each in _definitions(item) if each in self.fixtures),
         }
-        return Peaks(
-            Counter({kind: stage.sizes[kind] for kind, stage in highest.items()}),
-            stages[0].board,
-            [line for kind, stage in highest.items() for line in stage.lines if line.kind == kind],
-        )
+        sizes, lines = Counter[str](), list[Line]()
+        for kind in measurement.by_kind():
+            level, stage = max(reversed(levels), key=lambda each: each[0][kind])
+            if level[kind]:
+                sizes[kind] = level[kind]
+                lines += filter(None, (self._if_own(line, own) for line in stage.lines if line.kind == kind))
+        boards = (each.board for each in reversed(stages) if each.board not in ("", "unknown"))
+        return Peaks(sizes, next(boards, "unknown"), lines)
 
     def has_l1_to_itself(self, item: Any, measurement: Measurement) -> bool:
-        return measurement.l1.start_bytes <= self._held(set(getattr(item, "fixturenames", ())))["l1"]
+        return measurement.l1.start_bytes <= self._held(self._set_up_before(item))["l1"]
 
-    def _named(self, names: set[str]) -> list[_Fixture]:
-        return [self.fixtures[name] for name in sorted(names) if name in self.fixtures]
+    def _set_up_before(self, item: Any) -> list[_Stage]:
+        return [
+            self.fixtures[each]
+            for each in _definitions(item)
+            if each in self.fixtures and each not in self.within_test
+        ]
 
-    def _held(self, needs: set[str]) -> Counter[str]:
-        return sum((each.kept for each in self._named(needs)), self.imported or Counter[str]())
-
-    def _peaks(self, function: Function, needs: set[str], measurement: Measurement) -> Peaks | None:
-        risen = Counter({kind: each.risen_bytes for kind, each in measurement.by_kind().items()})
-        if not (sizes := self._held(needs) + risen):
-            return None
-        own = {function, *(each.function for each in self._named(needs))}
-        board, lines = _lines.at_measured_peak("--stacks")
-        return Peaks(sizes, board, [each for line in lines if (each := self._if_own(line, own))])
+    def _held(self, fixtures: list[_Stage]) -> Counter[str]:
+        return sum((each.kept for each in fixtures), +(self.imported or Counter[str]()))
 
     def _if_own(self, line: Line, own: set[Function]) -> Line | None:
         """It is named past the helpers that only return it, a rule that does not depend on what else is live."""

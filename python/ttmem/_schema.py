@@ -223,6 +223,7 @@ class Holder(Share):
     module: str | None
     tensors: list[TensorShare]
     through: Site | None
+    wrappers: list[Site]
     callers: list[Share]
 
 
@@ -250,7 +251,7 @@ class Refused(TypedDict):
 
 
 class Advice(TypedDict):
-    type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1", "garbage"]
+    type: Literal["padding", "idle_region", "program_cache", "region", "worker_l1", "garbage", "few_cores"]
     bytes_per_bank: int
     size: int | None
     tensor: Tensor | None

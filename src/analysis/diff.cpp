@@ -158,12 +158,17 @@ void CompareHolders(PeakChange& change, Lines& before, Lines& after) {
 }  // namespace
 
 bool SiteChange::TensorsDiffer() const {
-  const auto sorts = [](const Holder& holder) {
-    std::set<std::pair<std::vector<uint32_t>, std::string>> all;
-    for (const TensorShare& share : holder.tensors) all.emplace(share.tensor->shape, share.tensor->dtype);
-    return all;
+  // A stored report lists only the largest.
+  const auto has_new = [](const Holder& holder, const Holder& other) {
+    const std::span largest(holder.tensors.data(), std::min(holder.tensors.size(), kMostTensorsListed));
+    return std::ranges::any_of(largest, [&](const TensorShare& own) {
+      return std::ranges::none_of(other.tensors, [&](const TensorShare& its) {
+        return own.tensor->shape == its.tensor->shape && own.tensor->dtype == its.tensor->dtype;
+      });
+    });
   };
-  return !before.tensors.empty() && !after.tensors.empty() && sorts(before) != sorts(after);
+  return !before.tensors.empty() && !after.tensors.empty() &&
+         (has_new(before, after) || has_new(after, before));
 }
 
 Allowance ParseAllowance(std::string_view text) {

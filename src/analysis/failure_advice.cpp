@@ -58,7 +58,8 @@ std::optional<Advice> OnRounding(const Explanation& e) {
     const Facts& facts = e.job->facts[buffer.facts];
     const Padding rows = facts.tensor ? PaddingOf(*facts.tensor, e.pool->alignment) : Padding();
     const Bytes needed = buffer.requested_bytes + (rows.row_bytes != 0 ? rows.bytes : 0);
-    if (buffer.requested_bytes != 0 && facts.site.role <= Role::kTensor)
+    if (buffer.requested_bytes != 0 && facts.site.role <= Role::kTensor &&
+        ShardCores(e, facts.tensor.get()) == 0)
       rounding[&facts] += std::max(e.job->UsedBytes(buffer), needed) - needed;
   }
   std::optional<Advice> most;
@@ -69,6 +70,27 @@ std::optional<Advice> OnRounding(const Explanation& e) {
     if (holder.count > 1 && bytes >= holder.used_bytes / kNotableFraction &&
         per_bank > *e.short_by / kNotableFraction && (!most || per_bank > most->bytes_per_bank))
       most = {Type::kPadding, per_bank, per_bank >= *e.short_by, holder.site};
+  }
+  return most;
+}
+
+// A shard's addresses are taken on every core, also on those that have none.
+std::optional<Advice> OnFewCores(const Explanation& e) {
+  if (!e.short_by) return std::nullopt;
+  std::optional<Advice> most;
+  const auto weigh = [&](const Site* site, const Tensor* tensor, Bytes per_bank) {
+    const uint32_t cores = ShardCores(e, tensor);
+    if (cores == 0 || cores > e.pool->banks / 2) return;
+    const Bytes spared = per_bank - per_bank * cores / e.pool->banks;
+    if (spared > *e.short_by / kNotableFraction && (!most || spared > most->bytes_per_bank))
+      most = {Type::kFewCores, spared, spared >= *e.short_by, site, nullptr, 0, tensor};
+  };
+  if (e.failure->cause == FailureCause::kOutOfMemory)
+    weigh(nullptr, e.job->facts[e.failure->facts].tensor.get(), e.requested.value_or(0));
+  for (const Holder& holder : e.holders) {
+    if (holder.site->role != Role::kTensor || e.verdict == Verdict::kTooLarge) continue;
+    for (const TensorShare& share : holder.tensors)
+      weigh(holder.site, share.tensor, share.used_bytes / e.pool->banks);
   }
   return most;
 }
@@ -122,8 +144,8 @@ std::optional<Advice> OnRegion(const Explanation& e) {
 }  // namespace
 
 std::string_view Name(Advice::Type type) {
-  constexpr std::array<std::string_view, 6> kNames = {"padding", "idle_region", "program_cache",
-                                                      "region",  "worker_l1",   "garbage"};
+  constexpr std::array<std::string_view, 7> kNames = {"padding",   "idle_region", "program_cache", "region",
+                                                      "worker_l1", "garbage",     "few_cores"};
   return kNames[static_cast<size_t>(type)];
 }
 
@@ -133,7 +155,8 @@ std::vector<Advice> AdviseOn(const Explanation& e) {
   std::vector<Advice> all;
   // No change to a pool helps a program that exceeds all of L1.
   if (e.pool == nullptr || e.verdict == Verdict::kProgramTooLarge || e.verdict == Verdict::kOther) return all;
-  for (const auto advise : {OnProgramCache, OnRegion, OnIdleRegion, OnRounding, OnPaddedRequest}) {
+  for (const auto advise :
+       {OnProgramCache, OnRegion, OnIdleRegion, OnRounding, OnFewCores, OnPaddedRequest}) {
     if (const std::optional<Advice> advice = advise(e)) all.push_back(*advice);
   }
   std::ranges::copy(OnPaddedHolders(e), std::back_inserter(all));

@@ -156,6 +156,12 @@ std::optional<Bytes> WholeRequest(const Explanation& e) {
   return *e.requested * e.pool->banks;
 }
 
+uint32_t ShardCores(const Explanation& e, const Tensor* tensor) {
+  return tensor != nullptr && (e.failure->kind == Kind::kL1 || e.failure->kind == Kind::kL1Small)
+             ? tensor->cores
+             : 0;
+}
+
 bool IsInput(const Explanation& e, const Buffer& buffer) {
   return e.job->SiteOf(buffer.facts).role != Role::kTemporary &&
          std::ranges::binary_search(e.failure->inputs, buffer.address);

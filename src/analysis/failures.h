@@ -22,16 +22,15 @@ std::string_view Name(Verdict verdict);  // "too_large"
 
 // Something to change, other than freeing the blockers.
 struct Advice {
-  enum class Type : uint8_t { kPadding, kIdleRegion, kProgramCache, kRegion, kWorkerL1, kGarbage };
+  enum class Type : uint8_t { kPadding, kIdleRegion, kProgramCache, kRegion, kWorkerL1, kGarbage, kFewCores };
   Type type = Type::kPadding;
   Bytes bytes_per_bank = 0;    // What that gives back, or for kRegion adds.
   bool enough = false;         // The request would then fit.
   const Site* site = nullptr;  // That with the most of it, or that reached highest in an overlapping capture.
-  const Pool* region = nullptr;  // kIdleRegion and kRegion: the L1_SMALL or trace pool.
-  Bytes size = 0;                // kRegion: what to open the device with.
-  const Tensor* tensor =
-      nullptr;         // kPadding: the refused one if there is no site. Null for the banks' rounding.
-  uint64_t count = 0;  // kPadding and kGarbage: how many such there are.
+  const Pool* region = nullptr;    // kIdleRegion and kRegion: the L1_SMALL or trace pool.
+  Bytes size = 0;                  // kRegion: what to open the device with.
+  const Tensor* tensor = nullptr;  // The refused one if there is no site. Null for the banks' rounding.
+  uint64_t count = 0;              // kPadding and kGarbage: how many such there are.
 };
 std::string_view Name(Advice::Type type);  // "idle_region"
 
@@ -61,6 +60,8 @@ inline Nanos LatestTime(const Failure& failure) { return std::max(failure.time, 
 
 // What a refused buffer would have taken on one chip.
 std::optional<Bytes> WholeRequest(const Explanation& e);
+// How many cores of the failure's L1 a tensor is sharded over. 0 if it is not, or that is unknown.
+uint32_t ShardCores(const Explanation& e, const Tensor* tensor);
 bool IsInput(const Explanation& e, const Buffer& buffer);
 bool IsTheCalls(const Explanation& e, const Buffer& buffer);
 

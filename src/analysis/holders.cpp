@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace ttmem {
 namespace {
 
@@ -25,7 +27,6 @@ const Frame* TakeUserFrame(Stack& stack, const Grouping& grouping) {
 struct Member : Tally::Entry {
   const Site& site() const { return past ? *past : facts->site; }
 
-  const Frame* through = nullptr;
   std::shared_ptr<const Site> past;
 };
 
@@ -83,6 +84,20 @@ Parting FindParting(const Row& row, const Grouping& grouping) {
   }
 }
 
+bool KeepsInAttribute(const Frame& frame) {
+  const std::string_view source = Trim(frame.source);
+  return source.starts_with("self.") && source.find(" = ") < source.find('(');
+}
+
+// A line that names an attribute gives way only to others that do: `self.weight = ...` to `self.query =
+// Linear()`, but `self.cache = ...` not to `draft = Model()`.
+size_t FramesToPass(Stack stack, const Parting& parting, const Grouping& grouping) {
+  if (KeepsInAttribute(*parting.callers.front().frame)) return parting.common_frames;
+  size_t passed = 0;
+  while (passed < parting.common_frames && !KeepsInAttribute(*TakeUserFrame(stack, grouping))) ++passed;
+  return passed;
+}
+
 // Gives the members of the largest row their callers' sites, if it is a helper that holds most of the memory.
 bool LookPastLargest(const std::vector<Row>& rows, const Grouping& grouping) {
   Bytes total = 0;
@@ -90,11 +105,12 @@ bool LookPastLargest(const std::vector<Row>& rows, const Grouping& grouping) {
   if (rows.empty() || rows.front().used_bytes <= total / 2) return false;
   const Parting parting = FindParting(rows.front(), grouping);
   if (parting.callers.size() < 2 || parting.common_frames > kMostWrappers) return false;
+  const size_t passed = FramesToPass(rows.front().members.front()->site().frames, parting, grouping);
+  if (passed == 0) return false;
   for (Member* member : rows.front().members) {
     Site site = member->site();
-    for (size_t taken = 0; taken < parting.common_frames; ++taken) TakeUserFrame(site.frames, grouping);
+    for (size_t taken = 0; taken < passed; ++taken) TakeUserFrame(site.frames, grouping);
     if (Stack rest = site.frames; TakeUserFrame(rest, grouping) == nullptr) continue;
-    member->through = &ShownFrame(member->facts->site, grouping);
     member->past = std::make_shared<const Site>(std::move(site));
   }
   return true;
@@ -102,8 +118,9 @@ bool LookPastLargest(const std::vector<Row>& rows, const Grouping& grouping) {
 
 Holder HolderOf(const Row& row, const Grouping& grouping) {
   const Member& first = *row.members.front();
-  Holder holder{
-      .site = &first.site(), .used_bytes = row.used_bytes, .through = first.through, .past = first.past};
+  Holder holder{.site = &first.site(), .used_bytes = row.used_bytes, .past = first.past};
+  for (Stack rest = first.facts->site.frames; rest.size() > first.site().frames.size();)
+    holder.passed.push_back(TakeUserFrame(rest, grouping));
   const auto by_value = [](const Tensor* a, const Tensor* b) { return *a < *b; };
   std::map<const Tensor*, TensorShare, decltype(by_value)> tensors;
   for (const Member* member : row.members) {
@@ -136,8 +153,22 @@ const Frame& ShownFrame(const Site& site, const Grouping& grouping) {
   return frame != nullptr ? *frame : unknown;
 }
 
-std::string HelperKey(const Frame& frame) {
-  return frame.file.substr(frame.file.rfind('/') + 1) + '\0' + frame.function + '\0' +
+bool Returns(const Frame& frame) {
+  const std::string_view source = Trim(frame.source);
+  const bool is_expression = frame.function.starts_with('<') && frame.function != "<module>";
+  return is_expression || source.starts_with("return ") || source.starts_with("return(");
+}
+
+const Frame* Receiver(const Site& site, const Grouping& grouping) {
+  Stack rest = site.frames;
+  const Frame *const shown = TakeUserFrame(rest, grouping), *frame = shown;
+  while (frame != nullptr && Returns(*frame)) frame = TakeUserFrame(rest, grouping);
+  return frame != shown ? frame : nullptr;
+}
+
+std::string HelperKey(const Frame& frame, Role role) {
+  return std::string(Qualifier(role)) + '\0' + frame.file.substr(frame.file.rfind('/') + 1) + '\0' +
+         frame.function + '\0' +
          (frame.source.empty() ? std::to_string(frame.line) : frame.source.substr(0, frame.source.find('(')));
 }
 
@@ -145,7 +176,7 @@ std::optional<Site> PastHelpers(const Site& site, const Grouping& grouping) {
   std::optional<Site> past;
   for (Stack rest = site.frames; !grouping.helpers.empty();) {
     const Frame* const frame = TakeUserFrame(rest, grouping);
-    if (frame == nullptr || !grouping.helpers.contains(HelperKey(*frame))) break;
+    if (frame == nullptr || !grouping.helpers.contains(HelperKey(*frame, site.role))) break;
     if (Stack further = rest; TakeUserFrame(further, grouping) == nullptr) break;
     past = {rest, site.scope, site.role};
   }
@@ -208,10 +239,8 @@ std::vector<Holder> Tally::LargestFirst() const {
   members.reserve(entries_.size());
   for (const Entry& entry : entries_) {
     Member& member = members.emplace_back(Member{entry});
-    if (std::optional<Site> past = PastHelpers(entry.facts->site, grouping_)) {
-      member.through = &ShownFrame(entry.facts->site, grouping_);
+    if (std::optional<Site> past = PastHelpers(entry.facts->site, grouping_))
       member.past = std::make_shared<const Site>(std::move(*past));
-    }
   }
   std::vector<Row> rows = Arrange(members, grouping_);
   for (int round = 0; grouping_.look_past && !grouping_.by_stack && round < kMostHelpers; ++round) {

@@ -22,12 +22,16 @@ struct Grouping {
 };
 
 // Names a line in Grouping::helpers, through most edits to its file.
-std::string HelperKey(const Frame& frame);
+std::string HelperKey(const Frame& frame, Role role);
 // The site without its helpers' frames. None if it is shown by no helper, or by one that has no caller.
 std::optional<Site> PastHelpers(const Site& site, const Grouping& grouping);
 
 // UserFrame(), or an empty frame if the stack is unknown.
 const Frame& ShownFrame(const Site& site, const Grouping& grouping = {});
+// Whether the line only hands its result to its caller, as a `return` or a lambda does.
+bool Returns(const Frame& frame);
+// The caller that gets the result of a line that only returns it. Null for any other line.
+const Frame* Receiver(const Site& site, const Grouping& grouping);
 // What to join sites by, outside this process: it depends on the file, line, function, scope and role alone.
 uint64_t SiteKey(const Frame& frame, std::string_view scope, Role role = Role::kUnknown);
 
@@ -63,6 +67,8 @@ struct TensorShare {
   Bytes used_bytes = 0;
 };
 
+constexpr size_t kMostTensorsListed = 8;  // Of a holder, in JSON.
+
 struct Holder {
   const Site* site = nullptr;  // Never null in a result. Of a group, the first that was met.
   uint64_t count = 0;
@@ -71,8 +77,8 @@ struct Holder {
   std::vector<Caller> callers;
   std::vector<TensorShare> tensors;   // Largest first.
   std::vector<const Facts*> members;  // Those of its buffers.
-  const Frame* through = nullptr;     // The helper that has been looked past, if any.
-  std::shared_ptr<const Site> past;   // Then this holds `site`, which lacks the helper's frames.
+  std::vector<const Frame*> passed;   // The helper that has been looked past, if any, and its wrappers.
+  std::shared_ptr<const Site> past;   // Then this holds `site`, which lacks their frames.
 };
 
 // The op or the module that all of a holder's buffers have. Empty if they differ.

@@ -92,16 +92,10 @@ std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const 
   for (const Run* run : runs) {
     for (const Kind kind : kKinds) {
       for (const Holder& holder : FindPeak(*run, kind, grouping).holders) {
-        // A stored report keeps no callers for a line that it did not look past.
-        if (holder.site->frames.size() == 1 && !holder.past)
-          callerless.insert(HelperKey(holder.site->frames.front()));
-        if (!holder.past) continue;
-        for (const Facts* member : holder.members) {
-          for (const Frame& frame : member->site.frames) {
-            if (HelperKey(frame) == HelperKey(ShownFrame(*holder.site, grouping))) break;
-            if (!frame.runtime) helpers.insert(HelperKey(frame));
-          }
-        }
+        const Role role = holder.site->role;
+        for (const Frame* frame : holder.passed) helpers.insert(HelperKey(*frame, role));
+        // A stored report has no frames beyond those that it shows.
+        if (holder.site->frames.size() == 1) callerless.insert(HelperKey(holder.site->frames.front(), role));
       }
     }
   }

@@ -32,13 +32,13 @@ std::vector<TracedRange> TracedRanges(const PoolState& state) {
 }
 
 std::vector<FoldedHazard> FoldHazards(const Job& job, const Grouping& grouping) {
-  SiteGroups groups(grouping);
+  SiteGroups groups(grouping), victims({.by_stack = true});  // One helper makes many different tensors.
   std::map<std::tuple<HazardType, Kind, size_t, size_t>, size_t> places;
   std::vector<FoldedHazard> all;
   for (const Hazard& hazard : job.hazards) {
     const FoldedHazard own{&job, &hazard};
     const auto [place, fresh] = places.try_emplace(
-        {hazard.type, own.pool().kind, groups.Of(own.site()), groups.Of(own.other_site())}, all.size());
+        {hazard.type, own.pool().kind, victims.Of(own.site()), groups.Of(own.other_site())}, all.size());
     FoldedHazard& folded = fresh ? all.emplace_back(own) : all[place->second];
     folded.count += hazard.count;
     folded.last_time = std::max(folded.last_time, hazard.last_time);
@@ -50,7 +50,7 @@ std::vector<FoldedHazard> FoldHazards(const Run& run, const Grouping& grouping) 
   std::vector<FoldedHazard> all;
   for (const Job& job : run.jobs) std::ranges::copy(FoldHazards(job, grouping), std::back_inserter(all));
   std::ranges::stable_sort(all, {}, [](const FoldedHazard& each) { return each.first->time; });
-  FindLaterReads(run, all, grouping);
+  FindLaterReads(run, all);
   return all;
 }
 

@@ -29,9 +29,10 @@ Frame FrameOf(const json& site) {
 
 Site SiteOf(const json& holder) {
   const json& site = holder.at("site");
-  std::vector<Frame> frames{FrameOf(site)};
-  if (const json helper = Get<json>(holder, "through"); !helper.is_null())
-    frames.insert(frames.begin(), FrameOf(helper));
+  std::vector<Frame> frames;
+  if (const json helper = Get<json>(holder, "through"); !helper.is_null()) frames.push_back(FrameOf(helper));
+  for (const json& wrapper : Get<json::array_t>(holder, "wrappers")) frames.push_back(FrameOf(wrapper));
+  frames.push_back(FrameOf(site));
   Site made{Stack(frames), Get<std::string>(site, "scope")};
   for (const Role role : {Role::kTensor, Role::kTemporary, Role::kProgramCache, Role::kTrace, Role::kOther}) {
     if (Name(role) == Get<std::string>(holder, "role")) made.role = role;

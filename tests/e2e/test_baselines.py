@@ -50,6 +50,32 @@ def test_diff_fails_above_a_limit_and_takes_reports(host):
     assert "not a share" in host.ttmem("diff", "saved", "saved", "--fail-above", "-2%", status=2).stderr
 
 
+MODELS = """
+    import sys, kit, ttnn
+    mesh = kit.open_mesh()
+    def allocate(rows):
+        return ttnn.empty((rows, 3072), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh)
+    def load(rows):
+        return allocate(rows)
+    class Model:
+        def __init__(self):
+            self.weights = [load(32 * n) for n in range(1, 13)]
+            self.cache = load(int(sys.argv[1]))
+    target = Model()
+    draft = Model()
+"""
+
+
+def test_diff_names_the_line_that_grew_past_any_helpers_and_from_any_file(host):
+    for name, rows in ("old", 1024), ("new", 16384):
+        host.execute(*host.mock_job(MODELS, flags=["-o", f"{name}.ttmem", "--json", f"{name}.json"]), rows)
+    for before in "old.json", "old.ttmem":
+        for after in "new.json", "new.ttmem":
+            (site,) = host.json("diff", before, after)["peaks"][0]["sites"]
+            assert (site["site"]["source"][:10], site["change_bytes"]) == ("self.cache", 180 * MIB)
+    assert "self.cache =" in host.ttmem("report", "new.ttmem").stdout
+
+
 TESTS = """
     import os, kit, pytest, ttnn
     def make(mesh, rows, memory=ttnn.DRAM_MEMORY_CONFIG):
@@ -149,6 +175,54 @@ SHARED = """
     def test_model(model):
         pass
 """
+
+OVERRIDES = (
+    SHARED.partition("    @pytest.fixture\n")[0]
+    + """
+    @pytest.fixture(scope="session")
+    def table(mesh):
+        return make(mesh, 1024)
+    @pytest.fixture
+    def load(mesh):
+        make(mesh, 2048)
+    def test_both(table, load):
+        pass
+    class TestOwn:
+        @pytest.fixture
+        def table(self, mesh):
+            return make(mesh, 512)
+        def test(self, table):
+            pass
+    class TestWrapped:
+        @pytest.fixture
+        def table(self, table):
+            return table
+        def test(self, table):
+            pass
+    def test_again(table):
+        pass
+    @pytest.fixture(scope="session")
+    def late(mesh):
+        return make(mesh, 4096)
+    @pytest.mark.parametrize("turn", [1, 2])
+    def test_asks(mesh, request, turn):
+        request.getfixturevalue("late")
+"""
+)
+
+
+def test_a_baseline_tells_fixtures_of_one_name_apart(host, mock_python):
+    host.script(OVERRIDES, "test_model.py")
+    mock_python("-m", "pytest", "--ttmem-baseline", "memory.txt", "--ttmem-update")
+    stored = re.findall(r"py::(\S+)  n150  dram=(\d+)", (host.folder / "memory.txt").read_text())
+    assert {test: int(size) // MIB for test, size in stored} == {
+        "test_both": 18,
+        "TestOwn::test": 3,
+        "TestWrapped::test": 6,
+        "test_again": 6,
+        "test_asks[1]": 24,
+        "test_asks[2]": 24,
+    }
 
 
 def test_a_baseline_has_the_peaks_of_fixtures_and_nothing_of_other_tests(host, mock_python):

@@ -43,6 +43,26 @@ def test_random_workloads_agree_with_brute_force(host, seed):
     assert_exact(host.json("status"), said["truth"], 1)
 
 
+def test_tensors_of_one_helper_have_their_own_hazards(host):
+    body = """
+    def make():
+        return alloc(12 * KIB)
+    scratch = make()  # scratch
+    weights = make()  # weights
+    replay(mesh, trace)
+    weights.cpu()
+    """
+    host.record(CAPTURED.replace("24 * KIB", "MIB") + body)
+    hazards = host.json("why", "run.ttmem", "--stacks")["hazards"]
+    read = {
+        frame["line"]: each["read_afterwards"]
+        for each in hazards
+        for frame in each["buffer"]["site"]["stack"]
+    }
+    assert (read[host.line("scratch")], read[host.line("weights")]) == (False, True)
+    assert len(host.json("why", "run.ttmem")["hazards"]) == 2
+
+
 def test_what_is_no_hazard(host):
     source = f"""{CAPTURED}
     elsewhere = alloc(48 * KIB)  # It is larger than the hole.

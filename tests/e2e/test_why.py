@@ -218,3 +218,28 @@ def test_latest_failure_of_a_killed_job_that_nobody_watched(host):
     )
     assert (failure["site"]["line"], failure["site"]["source"]) == (line, None)
     assert failure["holders"][0]["used_bytes"] == pytest.approx(11 * GIB, abs=MIB)
+
+
+def test_a_tensor_that_is_sharded_over_few_cores(host):
+    job = """
+        import contextlib, kit, ttnn
+        mesh = kit.open_mesh()
+        def shard(shape, rows):
+            config = ttnn.create_sharded_memory_config(shape, ttnn.CoreGrid(y=rows, x=8), ttnn.ShardStrategy.HEIGHT)
+            return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, config)
+        with contextlib.suppress(RuntimeError):
+            shard((256, 32768), 1)
+        table = shard((2048, 2048), ROWS)  # table
+        mask = shard((2048, 2048), 8)
+        shard((2048, 4096), 8)
+    """
+    request, held = host.record(job.replace("ROWS", "1"), status=1)["failures"]
+    for failure, spared in (request, 1792 * KIB), (held, 896 * KIB):
+        assert [(each["type"], each["bytes_per_bank"]) for each in failure["advice"]] == [
+            ("few_cores", spared)
+        ]
+    assert f"job.py:{host.line('table')} in <module> is sharded over 8 of 64" in held["advice"][0]["text"]
+    text = host.ttmem("why", "run.ttmem", "--all").stdout
+    assert "a shard is larger than a core's L1" in text and "on each of 8 cores, 16.0 MiB in all" in text
+    assert "mask = shard" in text.partition("Blockers")[2]
+    assert len(host.record(job.replace("ROWS", "8"))["failures"]) == 1

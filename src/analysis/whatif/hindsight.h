@@ -12,6 +12,6 @@ namespace ttmem {
 void ReplayFailures(const Run& run, std::span<Explanation> explanations);
 
 // Tells whether each hazard's buffer was read after it had been overwritten.
-void FindLaterReads(const Run& run, std::span<FoldedHazard> hazards, const Grouping& grouping);
+void FindLaterReads(const Run& run, std::span<FoldedHazard> hazards);
 
 }  // namespace ttmem

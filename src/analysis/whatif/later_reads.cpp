@@ -64,14 +64,14 @@ Fates FollowVictims(const Schedule& schedule, const Schedule::Part& part) {
 
 }  // namespace
 
-void FindLaterReads(const Run& run, std::span<FoldedHazard> hazards, const Grouping& grouping) {
+void FindLaterReads(const Run& run, std::span<FoldedHazard> hazards) {
   if (!run.read_events || hazards.empty()) return;
   const Schedule schedule(run);
-  SiteGroups groups(grouping);
+  SiteGroups groups({.by_stack = true});
   for (const Schedule::Part& part : schedule.parts) {
     if (part.job->hazards.empty()) continue;
     const Fates fates = FollowVictims(schedule, part);
-    // By kind and site: the first read of any, and whether every use of all of them was seen.
+    // By kind and stack: the first read of any, and whether every use of all of them was seen.
     std::map<std::pair<Kind, size_t>, std::pair<const Site*, bool>> by_site;
     for (const auto& [id, victim] : fates.victims) {
       const Life& life = schedule.lives[id];

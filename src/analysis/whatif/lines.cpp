@@ -30,12 +30,6 @@ bool RepeatsItself(std::string_view source) {
   return Trim(source).find(" for ") != source.npos;
 }
 
-bool Returns(const Frame& frame) {
-  const std::string_view source = Trim(frame.source);
-  const bool is_expression = frame.function.starts_with('<') && frame.function != "<module>";  // <lambda>
-  return is_expression || source.starts_with("return ") || source.starts_with("return(");
-}
-
 }  // namespace
 
 Lines::Lines(const Schedule& schedule, const Grouping& grouping) : schedule_(schedule), grouping_(grouping) {

@@ -97,6 +97,13 @@ std::string AdviceText(const Explanation& e, const Advice& advice, const Groupin
       return fmt::format(
           "{} of these buffers, most from {}, seem to have been garbage already: {} per bank ({}). {}",
           advice.count, SiteName(*advice.site, grouping), amount, measure, kGarbageText);
+    case Advice::Type::kFewCores:
+      return fmt::format(
+          "The {} is sharded over {} of {} cores, but takes its addresses on all. Over all of them, it would "
+          "take up to {} less on each ({}).",
+          advice.site != nullptr ? TensorText(*advice.tensor) + " at " + SiteName(*advice.site, grouping)
+                                 : "refused " + TensorText(*advice.tensor),
+          advice.tensor->cores, e.pool->banks, amount, measure);
     case Advice::Type::kIdleRegion:
       break;
   }

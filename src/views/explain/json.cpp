@@ -14,20 +14,23 @@ using Options = const ExplainOptions&;
 }  // namespace
 
 void WriteHolder(JsonWriter& out, const Holder& holder, Options options) {
-  constexpr size_t kMostTensors = 8;
   WriteSiteAt(out, "site", *holder.site, options);
   out.Key("role").TextOrNull(Name(holder.site->role));
   out.Key("count").Value(holder.count);
   out.Key("used_bytes").Value(holder.used_bytes);
   out.Key("op").TextOrNull(Common(holder, &Facts::op));
   out.Key("module").TextOrNull(Common(holder, &Facts::module));
-  out.Key("tensors").Objects(First<TensorShare>(holder.tensors, kMostTensors), [&](const TensorShare& share) {
-    WriteTensorAt(out, "tensor", share.tensor);
-    out.Key("count").Value(share.count);
-    out.Key("used_bytes").Value(share.used_bytes);
-  });
-  holder.through == nullptr ? out.Key("through").Null()
-                            : out.Key("through").Object([&] { WriteSite(out, *holder.through, ""); });
+  out.Key("tensors").Objects(First<TensorShare>(holder.tensors, kMostTensorsListed),
+                             [&](const TensorShare& share) {
+                               WriteTensorAt(out, "tensor", share.tensor);
+                               out.Key("count").Value(share.count);
+                               out.Key("used_bytes").Value(share.used_bytes);
+                             });
+  const std::span<const Frame* const> passed = holder.passed;
+  const auto write_frame = [&](const Frame* frame) { WriteSite(out, *frame, ""); };
+  passed.empty() ? out.Key("through").Null()
+                 : out.Key("through").Object([&] { write_frame(passed.front()); });
+  out.Key("wrappers").Objects(passed.subspan(!passed.empty()), write_frame);
   out.Key("callers").Objects(holder.callers, [&](const Caller& caller) {
     out.Key("site").Object([&] { WriteSite(out, *caller.frame, ""); });
     out.Key("count").Value(caller.count);

@@ -35,8 +35,8 @@ std::string Against(const Job& job, const Margin& margin, const ExplainOptions& 
   const Buffer& buffer = margin.against;
   if (buffer.bytes_per_bank == 0) return text + "No L1 buffer was live.\n";
   SiteTable table({">ADDRESS", ">PER CORE", "?TENSOR"}, options);
-  table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank), TensorText(job, buffer)},
-            &job.SiteOf(buffer.facts));
+  table.AddBuffer({Address(buffer.address), FormatBytes(buffer.bytes_per_bank), TensorText(job, buffer)},
+                  job.SiteOf(buffer.facts));
   return text + "The lowest L1 buffer was:\n" + table.Render(4);
 }
 

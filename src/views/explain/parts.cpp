@@ -143,6 +143,13 @@ std::string SiteTable::Render(int indent) const {
   return text;
 }
 
+void SiteTable::AddBuffer(std::vector<std::string> cells, const Site& site) {
+  const std::vector<std::string> blanks(cells.size());
+  Add(std::move(cells), &site);
+  if (const Frame* receiver = Receiver(site, options_.grouping); receiver != nullptr && !options_.stacks)
+    AddCaller(blanks, receiver);
+}
+
 std::string TensorsText(const Holder& holder) {
   if (holder.tensors.empty()) return "";
   const TensorShare& largest = holder.tensors.front();
@@ -195,8 +202,8 @@ std::string HoldersText(const std::vector<Holder>& holders, const ExplainOptions
       rest = {nullptr, rest.count - caller.count, rest.used_bytes - caller.used_bytes};
     }
     if (!holder.callers.empty() && rest.count > 0) add_caller(rest);
-    if (holder.through != nullptr && std::ranges::count(helpers, FrameName(*holder.through)) == 0)
-      helpers.push_back(FrameName(*holder.through));
+    if (!holder.passed.empty() && std::ranges::count(helpers, FrameName(*holder.passed.back())) == 0)
+      helpers.push_back(FrameName(*holder.passed.back()));
   }
   std::string text = table.Render(indent);
   if (const std::span<const Holder> rest = std::span(holders).subspan(shown.size()); !rest.empty()) {

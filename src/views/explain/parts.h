@@ -13,6 +13,7 @@ class SiteTable {
  public:
   SiteTable(std::vector<std::string> headings, const ExplainOptions& options);
   void Add(std::vector<std::string> cells, const Site* site);
+  void AddBuffer(std::vector<std::string> cells, const Site& site);    // With a helper's caller beneath.
   void AddCaller(std::vector<std::string> cells, const Frame* frame);  // Null for all the others.
   std::string Render(int indent) const;
 

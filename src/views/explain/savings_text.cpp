@@ -151,6 +151,7 @@ std::string AssignedName(const Frame& frame) {
   const std::string_view source = Trim(frame.source);
   std::string_view name = Trim(source.substr(0, std::min(source.find(" = "), source.find(':'))));
   if (source.find(" = ") == source.npos || !std::ranges::all_of(name, IsOfAName)) return "";
+  if (name == "try" || name == "else" || name == "except" || name == "finally") return "";  // "try: x = ..."
   if (name.starts_with("self.")) name.remove_prefix(std::string_view("self.").size());
   return std::string(name);
 }

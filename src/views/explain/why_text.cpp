@@ -36,6 +36,10 @@ bool OfProgram(const Explanation& e) {
          e.verdict == Verdict::kL1Refused;
 }
 
+uint32_t RefusedShards(const Explanation& e) {
+  return ShardCores(e, e.job->facts[e.failure->facts].tensor.get());
+}
+
 std::string Figures(const Explanation& e) {
   const bool per_bank = !OfProgram(e) && e.verdict != Verdict::kTraceRegion;
   std::string unit = OfProgram(e)          ? "on each core"
@@ -44,8 +48,11 @@ std::string Figures(const Explanation& e) {
   if (per_bank)
     unit = e.pool != nullptr && e.capacity != 0 ? "on each of " + Counted(e.pool->banks, "bank")
                                                 : "on each bank";
-  if (const std::optional<Bytes> whole = WholeRequest(e))
-    unit += fmt::format(", {} in all", FormatBytes(whole));
+  if (const std::optional<Bytes> whole = WholeRequest(e)) {
+    const uint32_t cores = RefusedShards(e);
+    if (cores != 0) unit = "on each of " + Counted(cores, "core");
+    unit += fmt::format(", {} in all", FormatBytes(cores != 0 ? *e.requested * cores : *whole));
+  }
   Table table({"", ">", ">", ""});
   const auto add = [&](const char* name, std::optional<Bytes> bytes, const std::string& note = "") {
     if (bytes) table.Add({name, FormatBytes(bytes), fmt::format("{} bytes", *bytes), note});
@@ -96,10 +103,10 @@ std::string BufferTable(const Explanation& e, std::span<const Buffer> buffers,
     return HoldersText(GroupBySite(*e.job, buffers, options.grouping), options, 4);
   SiteTable table({">ADDRESS", ">PER BANK", ">AGE", "?TENSOR"}, options);
   for (const Buffer& buffer : buffers) {
-    table.Add({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
-               FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time)),
-               TensorText(*e.job, buffer) + (IsInput(e, buffer) ? " (input)" : "")},
-              &e.job->SiteOf(buffer.facts));
+    table.AddBuffer({Address(buffer.address), FormatBytes(buffer.bytes_per_bank),
+                     FormatDuration(std::max<Nanos>(0, LatestTime(*e.failure) - buffer.time)),
+                     TensorText(*e.job, buffer) + (IsInput(e, buffer) ? " (input)" : "")},
+                    e.job->SiteOf(buffer.facts));
   }
   return table.Render(4);
 }
@@ -156,6 +163,7 @@ std::string Headline(const Explanation& e) {
   switch (e.verdict) {
     case Verdict::kTooLarge:
       if (e.capacity == 0) return fmt::format("the device was opened with no {}", kind);
+      if (RefusedShards(e) != 0) return fmt::format("a shard is larger than a core's {}", kind);
       return fmt::format("the request is larger than all of {}", kind);
     case Verdict::kFull:
       return fmt::format("{} has too little free memory", kind);
