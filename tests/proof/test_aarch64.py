@@ -23,7 +23,7 @@ def compile_all(host, *patterns):
     flags += ["-Wno-missing-field-initializers", "-Wno-restrict", "-DFMT_HEADER_ONLY"]
     objects = {}
     for source in (path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern)):
-        if source.stem.endswith("_test"):
+        if source.stem.endswith(("_test", "_fuzz")):
             continue
         objects[str(source)] = host.folder / f"{str(source).replace('/', '-')}.o"
         command = ["ccache", COMPILER, *flags, "-Isrc", "-Iinclude", "-c", source, "-o", objects[str(source)]]
@@ -60,7 +60,7 @@ def test_a_writer_stopped_or_killed_anywhere_is_read_exactly(host):
 
 
 def test_a_job_is_tracked_and_read_on_this_machine(host):
-    tracker = compile_all(host, *WRITER, "src/tracker/*/*.cpp", "src/tracker/runtime_text.cpp")
+    tracker = compile_all(host, *WRITER, "src/tracker/**/*.cpp")
     exports = f"-Wl,-z,defs,--version-script={SOURCE}/tracker/exports.map"
     host.execute(COMPILER, "-shared", "-static-libstdc++", exports, *tracker.values(), "-o", "tracker.so")
     runtime, job = compile_all(host, "tests/standin/runtime.cpp", "tests/standin/job.cpp").values()
