@@ -344,6 +344,7 @@ components:
         device: {type: [integer, "null"], description: N of /dev/tenstorrent/N.}
         remote: {type: boolean, description: "Whether it is reached over Ethernet, through another chip."}
         gateway: {type: [string, "null"], description: The id of that other chip.}
+        gateway_key: {type: [string, "null"], description: Its key.}
         arch: {type: [string, "null"]}
         board: {type: [string, "null"]}
         pci_address: {type: [string, "null"]}
@@ -1039,6 +1040,7 @@ components:
           description: The worst of those peaks. Null if version 0.1.0 recorded it.
           oneOf: [{$ref: "#/components/schemas/Quality"}, {type: "null"}]
         failure_count: {type: integer}
+        hazard_count: {type: [integer, "null"], description: Null if its traces could not be seen.}
         unlisted_failures: {type: integer, description: Those of them that its ledger dropped before they could be saved.}
     PastFailure:
       description: A failure in brief. `ttmem why JOB` has the rest.

@@ -113,6 +113,7 @@ class Chip(Footprint):
     device: int | None
     remote: bool
     gateway: str | None
+    gateway_key: str | None
     arch: str | None
     board: str | None
     pci_address: str | None
@@ -328,6 +329,7 @@ class PastJob(JobEnded):
     peak_bytes: BytesByKind
     peak_quality: Quality | None
     failure_count: int
+    hazard_count: int | None
     unlisted_failures: int
 
 

@@ -186,7 +186,7 @@ std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowa
   const Bytes allowed =
       allowance.bytes + static_cast<Bytes>(static_cast<double>(*before.bytes) * allowance.fraction);
   const bool rose = *after.bytes > *before.bytes && *after.bytes - *before.bytes > allowed;
-  return (rose ? before : after).quality == Quality::kExact ? std::optional(rose) : std::nullopt;
+  return (rose ? before : after).certain() ? std::optional(rose) : std::nullopt;
 }
 
 std::vector<PeakChange> Diff(const Run& before, const Run& after, const Grouping& asked) {
@@ -196,6 +196,11 @@ std::vector<PeakChange> Diff(const Run& before, const Run& after, const Grouping
   std::vector<PeakChange> changes;
   for (const Kind kind : kKinds) {
     changes.push_back({FindPeak(before, kind, grouping), FindPeak(after, kind, grouping)});
+    // A server may end by a signal each time, so a status tells only beside the other's.
+    if (before.exit_status && after.exit_status && before.exit_status != after.exit_status) {
+      changes.back().before.cut_short |= before.exit_status != 0;
+      changes.back().after.cut_short |= after.exit_status != 0;
+    }
     CompareHolders(changes.back(), old_lines, new_lines);
   }
   return changes;

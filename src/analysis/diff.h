@@ -24,7 +24,7 @@ struct Allowance {
   Bytes bytes = 0;
 };
 Allowance ParseAllowance(std::string_view text);  // Throws a UsageError.
-// Whether the peak rose by more. None if memory that may have been missed could change the answer.
+// Whether the peak rose by more. None if missed memory, or a run that was cut short, could change the answer.
 std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowance);
 
 // One for each kind.

@@ -156,6 +156,14 @@ std::optional<Bytes> WholeRequest(const Explanation& e) {
   return *e.requested * e.pool->banks;
 }
 
+bool DiedOfMemory(const Run& run) {
+  const auto is_fatal = [](const Failure& each) {
+    return !each.survived && each.cause != FailureCause::kOther;
+  };
+  return std::ranges::any_of(run.jobs,
+                             [&](const Job& job) { return std::ranges::any_of(job.failures, is_fatal); });
+}
+
 uint32_t ShardCores(const Explanation& e, const Tensor* tensor) {
   return tensor != nullptr && (e.failure->kind == Kind::kL1 || e.failure->kind == Kind::kL1Small)
              ? tensor->cores

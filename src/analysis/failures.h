@@ -60,6 +60,8 @@ inline Nanos LatestTime(const Failure& failure) { return std::max(failure.time, 
 
 // What a refused buffer would have taken on one chip.
 std::optional<Bytes> WholeRequest(const Explanation& e);
+// Whether a process stopped at a want of device memory, and so never showed all that it needs.
+bool DiedOfMemory(const Run& run);
 // How many cores of the failure's L1 a tensor is sharded over. 0 if it is not, or that is unknown.
 uint32_t ShardCores(const Explanation& e, const Tensor* tensor);
 bool IsInput(const Explanation& e, const Buffer& buffer);

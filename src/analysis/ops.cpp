@@ -21,25 +21,6 @@ void Include(Op& sum, const Op& op) {
   if (op.least.TighterThan(sum.least.known() ? &sum.least : nullptr)) sum.least = op.least;
 }
 
-std::vector<OpRow> RowsOf(const Job& job, const OpQuery& query, const Grouping& grouping) {
-  const std::vector<bool> matching = MatchingFacts(job, query.match);
-  SiteGroups sites(grouping);
-  std::map<std::tuple<size_t, std::string_view, std::string_view>, size_t> places;
-  std::vector<OpRow> rows;
-  for (const Op& op : job.ops) {
-    if (!matching[op.facts]) continue;
-    const Facts& facts = job.facts[op.facts];
-    const auto [place, fresh] =
-        places.try_emplace({sites.Of(facts.site), *facts.op, *facts.module}, rows.size());
-    if (fresh) {
-      rows.push_back({&job, op, *facts.module});
-    } else {
-      Include(rows[place->second].op, op);
-    }
-  }
-  return rows;
-}
-
 std::vector<OpRow> FoldLayers(const std::vector<OpRow>& all, const Grouping& grouping) {
   SiteGroups sites(grouping);
   std::map<std::tuple<size_t, std::string_view, std::vector<std::string_view>, Bytes, int64_t>, size_t>
@@ -88,6 +69,26 @@ int64_t Rank(const Op& op, OpQuery::Order order) {
 }
 
 }  // namespace
+
+std::vector<OpRow> RowsOf(const Job& job, const OpQuery& query, const Grouping& grouping) {
+  const std::vector<bool> matching = MatchingFacts(job, query.match);
+  SiteGroups sites(grouping);
+  std::map<std::tuple<size_t, std::string_view, std::string_view, uint32_t>, size_t> places;
+  std::vector<OpRow> rows;
+  for (const Op& op : job.ops) {
+    if (!matching[op.facts]) continue;
+    const Facts& facts = job.facts[op.facts];
+    const auto [place, fresh] = places.try_emplace(
+        {sites.Of(facts.site), *facts.op, *facts.module, query.by_mesh ? job.programs[op.extent].group : 0},
+        rows.size());
+    if (fresh) {
+      rows.push_back({&job, op, *facts.module});
+    } else {
+      Include(rows[place->second].op, op);
+    }
+  }
+  return rows;
+}
 
 std::vector<OpRow> SelectOps(const Run& run, const OpQuery& query, const Grouping& grouping) {
   std::vector<OpRow> all;

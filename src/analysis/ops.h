@@ -15,6 +15,7 @@ struct OpQuery {
   // Makes one row of those whose modules differ only in their numbers, and whose programs and margins are
   // equal.
   bool fold_layers = false;
+  bool by_mesh = false;  // Keeps the launches of different meshes apart.
 };
 
 struct OpRow {
@@ -24,6 +25,8 @@ struct OpRow {
 
   const Facts& facts() const { return job->facts[op.facts]; }
 };
+// One for each site, op and module, in order of first launch.
+std::vector<OpRow> RowsOf(const Job& job, const OpQuery& query, const Grouping& grouping);
 std::vector<OpRow> SelectOps(const Run& run, const OpQuery& query = {}, const Grouping& grouping = {});
 
 // False if a job's tracker could not see them.

@@ -28,7 +28,8 @@ PastJob ToPast(const Job& job) {
           .peak_bytes = peaks.bytes,
           .peak_quality = peaks.quality,
           .failure_count = FailureCount(job),
-          .unlisted_failures = job.losses.dropped_failures};
+          .unlisted_failures = job.losses.dropped_failures,
+          .hazard_count = HazardCount(job)};
 }
 
 PastFailure ToPast(const Job& job, const Failure& failure) {

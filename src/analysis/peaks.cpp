@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/failures.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -57,7 +58,9 @@ bool OpenAt(const PoolOnChip& entry, Nanos time) {
 }  // namespace
 
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
-  Peak peak{.kind = kind, .quality = run.unseen.empty() ? Quality::kExact : Quality::kLossy};
+  Peak peak{.kind = kind,
+            .quality = run.unseen.empty() ? Quality::kExact : Quality::kLossy,
+            .cut_short = DiedOfMemory(run)};
   // Only the snapshot has the sum over jobs that share a chip.
   if (run.jobs.size() > 1) {
     for (const Chip& chip : run.snapshot.chips) TakeFigures(peak, chip.footprint);

@@ -18,6 +18,8 @@ struct Peak {
   // False if several pools shared the chip. Each is then listed as it was at its own peak, so the holders
   // may add up to more than `bytes`.
   bool simultaneous = true;
+  bool cut_short = false;  // The run stopped before it could show how high it goes.
+  bool certain() const { return quality == Quality::kExact && !cut_short; }
 };
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping = {});
 
@@ -36,7 +38,7 @@ struct BudgetResult {
   Peak peak;
   bool over() const { return peak.bytes.value_or(0) > budget.limit_bytes; }
   // Neither of the two holds if anything could have been missed.
-  bool within() const { return peak.bytes && !over() && peak.quality == Quality::kExact; }
+  bool within() const { return peak.bytes && !over() && peak.certain(); }
 };
 std::vector<BudgetResult> CheckBudgets(const Run& run, const std::vector<Budget>& budgets,
                                        const Grouping& grouping = {});

@@ -9,7 +9,7 @@ namespace {
 class Advise : public HostCommand {
  public:
   void Declare(Flags& flags) override {
-    DeclareTarget(flags, targets_);
+    flags.List("target", "RUN", targets_, "A run file, or those of all ranks");
     output_.Declare(flags);
     flags.Examples("ttmem run -o train.ttmem -- python train.py\nttmem advise train.ttmem");
   }

@@ -38,6 +38,7 @@ class Compare : public HostCommand {
     if (output_.json()) {
       Print(Dump(DiffJson(changes, options, allowance ? &*allowance : nullptr)));
     } else {
+      for (const std::string& line : Mishaps(before, after)) Print(line + "\n\n");
       Print(DiffText(changes, options) + RankChangesText(before, after, options) + CaveatsText(before) +
             CaveatsText(after) + (allowance ? AllowanceText(changes, *allowance, limit_) : ""));
     }

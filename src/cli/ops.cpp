@@ -41,7 +41,8 @@ class Ops : public HostCommand {
     if (output_.json()) {
       Stream(OpsJson(run, rows, options), Print);
     } else {
-      Print((rows.empty() ? NoneText(run) : OpsText(rows, options)) + CaveatsText(run));
+      Print((rows.empty() ? NoneText(run) : OpsText(rows, options) + "--show # draws a core's L1.\n") +
+            CaveatsText(run));
     }
     return 0;
   }

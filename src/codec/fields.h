@@ -78,7 +78,7 @@ TTMEM_FIELDS(Snapshot, unix_time, host, driver_version, chips, processes, gpus, 
 TTMEM_FIELDS(Sample, start_unix, used_bytes, temperature_celsius, power_watts, aiclk_mhz);
 TTMEM_FIELDS(ChipPast, id, key, samples, remote);
 TTMEM_FIELDS(PastJob, id, identity, state, started_unix, ended_unix, chip_count, peak_bytes, peak_quality,
-             failure_count, unlisted_failures);
+             failure_count, unlisted_failures, hazard_count);
 TTMEM_FIELDS(PastFailure, job_id, identity, unix_time, cause, kind, requested_bytes_per_bank, count, survived,
              site, scope, verdict);
 TTMEM_FIELDS(Past, since_unix, until_unix, interval, chips, jobs, failures, more_jobs, more_failures,

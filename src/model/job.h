@@ -264,6 +264,9 @@ struct JobPeaks {
 };
 JobPeaks PeaksOf(const Job& job);
 inline uint64_t Sum(const HazardCounts& counts) { return counts[0] + counts[1]; }
+inline std::optional<uint64_t> HazardCount(const Job& job) {
+  return job.knows_traces ? std::optional(Sum(job.hazard_counts)) : std::nullopt;
+}
 
 // Calls visit(id) for each FactsId in a Job, except those of its timeline.
 void ForEachFactsId(auto& job, const auto& visit) {

@@ -33,6 +33,7 @@ struct PastJob {
       peak_quality;  // The worst of theirs. None if the history that recorded it kept none.
   uint64_t failure_count = 0;
   uint64_t unlisted_failures = 0;  // Of those, the ones that its ledger dropped before they could be saved.
+  std::optional<uint64_t> hazard_count;  // None if its traces could not be seen.
 };
 
 struct PastFailure {

@@ -31,6 +31,10 @@ struct Chip {
   // It has told what it is, even if that is a board that ttmem does not know.
   bool identified() const { return !board.empty() || !board_id.empty(); }
   std::string name() const { return ChipName(id, remote); }
+  // Mock chips of different jobs have the same ids, and differ in what their keys add to those.
+  std::string gateway_key() const {
+    return gateway.empty() ? "" : gateway + key.substr(std::min(key.find('@'), key.size()));
+  }
   // As a user may write it.
   bool IsNamed(const std::string& word) const {
     return word == std::to_string(index) || word == id || word == name() ||

@@ -35,7 +35,7 @@ CREATE INDEX failures_by_time ON failures(time))"};
 // that.
 inline constexpr const char* kHistoryUpgrade = R"(
 CREATE TABLE shares(id TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, owner INTEGER NOT NULL,
-                    bytes INTEGER NOT NULL, program TEXT NOT NULL, peak_quality INTEGER);
+                    bytes INTEGER NOT NULL, program TEXT NOT NULL, peak_quality INTEGER, hazards INTEGER);
 CREATE INDEX shares_by_owner ON shares(owner);
 CREATE TABLE losses(loss INTEGER NOT NULL, uid INTEGER NOT NULL, user TEXT NOT NULL, count INTEGER NOT NULL,
                     time INTEGER NOT NULL, PRIMARY KEY(loss, uid));
@@ -43,7 +43,8 @@ CREATE TABLE counted(id TEXT PRIMARY KEY, loss INTEGER NOT NULL);
 ALTER TABLE failures ADD COLUMN first_time INTEGER;
 ALTER TABLE failures ADD COLUMN verdict TEXT;
 CREATE TABLE remote_chips(id TEXT PRIMARY KEY);
-INSERT INTO shares SELECT id, coalesce(uid, -1), length(CAST(record AS BLOB)), '', NULL FROM jobs ORDER BY ended;
+INSERT INTO shares SELECT id, coalesce(uid, -1), length(CAST(record AS BLOB)), '', NULL, NULL
+  FROM jobs ORDER BY ended;
 UPDATE jobs SET failure_count = failure_count + json_extract(record, '$.losses.dropped_failures')
   WHERE failure_count > 0 AND iif(json_valid(record), json_extract(record, '$.losses.dropped_failures'), 0) > 0;
 PRAGMA user_version = 2)";

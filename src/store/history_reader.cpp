@@ -103,9 +103,10 @@ void ReadSamples(const Database& database, const HistoryQuery& query, Past& past
 void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
   Statement rows(database,
                  fmt::format("SELECT {}, state, started, ended, chips, failure_count, dram, l1, l1_small, "
-                             "trace, (SELECT total(count) FROM failures WHERE job = id), {} "
+                             "trace, (SELECT total(count) FROM failures WHERE job = id), {}, {} "
                              "FROM jobs WHERE ended BETWEEN ? AND ? AND state != ? ORDER BY ended DESC",
-                             IdentityColumns(database), ShareColumn(database, "peak_quality")));
+                             IdentityColumns(database), ShareColumn(database, "peak_quality"),
+                             ShareColumn(database, "hazards")));
   rows.Bind(past.since_unix, past.until_unix, static_cast<int>(JobState::kRunning));
   while (rows.Next()) {
     past.more_jobs = past.jobs.size() == query.limit;
@@ -121,6 +122,7 @@ void ReadJobs(const Database& database, const HistoryQuery& query, Past& past) {
     PastJob& job = past.jobs.back();
     const auto listed = static_cast<uint64_t>(rows.Integer(kAfterIdentity + 9));
     job.unlisted_failures = job.failure_count - std::min(job.failure_count, listed);
+    job.hazard_count = rows.Get<uint64_t>(kAfterIdentity + 11);
     if (const auto quality = rows.Get<int64_t>(kAfterIdentity + 10))
       job.peak_quality = ReadEnum(database, *quality, Quality::kUntracked);
   }

@@ -243,11 +243,15 @@ TEST_F(History, FindsTheLatestJobOfEachKind) {
   EXPECT_EQ(past.failures[0].scope, "warm-up");
 }
 
-TEST_F(History, KnowsThatAPeakIsALowerBound) {
+TEST_F(History, KeepsAJobsHazardsAndThatItsPeakIsALowerBound) {
   Job attached = MakeJob("a");
   attached.footprints[0].memory[Kind::kDram].peak_is_lower_bound = true;
+  attached.knows_traces = true;
+  attached.hazard_counts = {2, 1};
   HistoryWriter({path_}).SaveJob(attached);
-  EXPECT_EQ(HistoryReader(path_).Query({.until_unix = kNoon}).jobs.at(0).peak_quality, Quality::kLossy);
+  const PastJob job = HistoryReader(path_).Query({.until_unix = kNoon}).jobs.at(0);
+  EXPECT_EQ(job.peak_quality, Quality::kLossy);
+  EXPECT_EQ(job.hazard_count, 3U);
 }
 
 TEST_F(History, LetsNoUserReplaceAnothersJob) {

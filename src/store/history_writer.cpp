@@ -122,10 +122,10 @@ void WriteJob(const Database& database, const Job& job, const std::string& recor
   WriteFailures(database, job);
   Statement(database,
             "INSERT OR REPLACE INTO shares SELECT ?1, coalesce(?2, -1), "
-            "?3 + total(100 + length(scope) + coalesce(length(file) + length(function), 0)), ?4, ?5 "
+            "?3 + total(100 + length(scope) + coalesce(length(file) + length(function), 0)), ?4, ?5, ?6 "
             "FROM failures WHERE job = ?1")
       .Run(job.id, who.uid, record.size() + Listed(who.command).size(), Listed(who.program),
-           static_cast<int>(quality));
+           static_cast<int>(quality), HazardCount(job));
 }
 
 uint64_t CountOf(const Database& database, Loss loss) {

@@ -81,6 +81,9 @@ class ReportJoiner {
     const json report = json::parse(*text);
     run_.command = Get<std::string>(report, "command");
     run_.jobs.push_back(JobOf(report, static_cast<int32_t>(run_.jobs.size())));
+    if (const json status = Get<json>(report, "exit_status");
+        !status.is_null() && run_.exit_status.value_or(0) == 0)
+      run_.exit_status = status.get<int>();
     const json ranks = Get<json>(report, "ranks");
     for (const json& each : Get<json::array_t>(ranks, "tracked")) has_rank_[each.at("rank")] = true;
     for (const int32_t rank : Get<std::vector<int32_t>>(ranks, "missing")) has_rank_.try_emplace(rank);

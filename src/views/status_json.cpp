@@ -114,6 +114,7 @@ void WriteChip(JsonWriter& out, const Chip& chip) {
   out.Key("device").Value(chip.device);
   out.Key("remote").Value(chip.remote);
   out.Key("gateway").TextOrNull(chip.gateway);
+  out.Key("gateway_key").TextOrNull(chip.gateway_key());
   out.Key("arch").TextOrNull(chip.arch);
   out.Key("board").TextOrNull(chip.board);
   out.Key("pci_address").TextOrNull(chip.pci_address);

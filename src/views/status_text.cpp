@@ -175,12 +175,10 @@ std::vector<size_t> DisplayOrder(const Snapshot& snapshot) {
   const std::vector<Chip>& chips = snapshot.chips;
   std::vector<size_t> order(chips.size());
   std::iota(order.begin(), order.end(), 0);
-  // The nearest gateway before it, since two mock jobs may have chips with the same ids.
   std::vector<size_t> anchors = order;
   for (size_t place = 0; place < chips.size(); ++place) {
-    for (size_t earlier = 0; earlier < place; ++earlier) {
-      if (chips[earlier].id == chips[place].gateway) anchors[place] = earlier;
-    }
+    const size_t gateway = std::ranges::find(chips, chips[place].gateway_key(), &Chip::key) - chips.begin();
+    if (!chips[place].gateway.empty() && gateway < place) anchors[place] = gateway;
   }
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return anchors[a] < anchors[b]; });
   return order;

@@ -50,6 +50,17 @@ def test_diff_fails_above_a_limit_and_takes_reports(host):
     assert "not a share" in host.ttmem("diff", "saved", "saved", "--fail-above", "-2%", status=2).stderr
 
 
+def test_a_run_that_ran_out_is_no_improvement(host):
+    for name, rows, status in ("old", 16384, 0), ("new", 1 << 22, 1):
+        host.execute(
+            *host.mock_job(JOB, flags=["-o", f"{name}.ttmem", "--json", f"{name}.json"]), rows, status=status
+        )
+    for after in "new.ttmem", "new.json":
+        text = host.ttmem("diff", "old.ttmem", after, "--fail-above", "2%", status=1).stdout
+        assert "ended with status 1" in text and "a run did not get to its end" in text
+    assert "ran out of memory" in host.ttmem("report", "new.ttmem", "--budget", "dram=1G", status=1).stdout
+
+
 MODELS = """
     import sys, kit, ttnn
     mesh = kit.open_mesh()

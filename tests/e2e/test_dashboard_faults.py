@@ -119,13 +119,17 @@ def test_a_job_opens_on_the_pool_that_matters_with_the_hosts_numbers(host, brows
         kit.pause()
     """
     Driver(host.sysroot, "n300")
-    job = host.start(*host.mock_job(reopening))
+    job = host.start(*host.mock_job(reopening, flags=["-o", "run.ttmem"]))
     url, link = serve(host, job.hear()["pid"])
     (chip,) = [each["index"] for each in host.json("status")["chips"] if each["mock"]]
     assert chip > 0
     with visit(browser, url, page_url=link) as page:
         expect(page.locator(".pool[aria-current]")).to_contain_text(f"chip {chip} #31 · 600 MiB live")
         expect(page.locator("a.site")).to_contain_text(["# the last"])
+    assert job.finish() == 0
+    host.ttmem("export", "run.ttmem", "-o", "run.html")
+    with visit(browser, (host.folder / "run.html").as_uri()) as page:
+        expect(page.locator(".pool").last).to_contain_text("#31")
 
 
 def test_a_phone_shows_all_and_a_keyboard_keeps_its_place(host, browser):

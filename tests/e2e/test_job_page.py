@@ -136,6 +136,7 @@ def test_an_exported_page_and_a_diff(host, browser):
             expect(dram.locator("tbody tr").first).to_contain_text(
                 re.compile(r"# the weights.*64.*96.*\+3[12]")
             )
+            expect(page.locator("main")).to_contain_text("The later run had 1 hazard.")
             expect(dram.locator("canvas")).to_have_count(timelines)
             dram.get_by_role("link", name="Open").last.click()
             expect(page.locator(".moment")).to_contain_text(f"job.py:{host.line('the weights')} ")
@@ -156,3 +157,41 @@ def test_a_long_run_zooms_to_single_buffers(host, browser):
                 expect(page).not_to_have_url(before)
             expect(page.locator(".map-hint")).not_to_contain_text("merged")
             expect(point(page, ".timeline", 0.5, 0.02)).to_contain_text("Life")
+
+
+TWO = """
+    import contextlib, subprocess, sys, kit, ttnn
+    alloc = kit.allocator(kit.open_mesh(1, 2))
+    def step(x):
+        return ttnn.relu(x)
+    x = alloc(kit.MIB)
+    step(x)
+    step(x)
+    if sys.argv[1:]:
+        kept = alloc(512 * kit.MIB)
+        alloc(kit.GIB, "l1")
+    with contextlib.suppress(RuntimeError):
+        alloc(20 * kit.GIB)
+    alloc(kit.MIB)
+    subprocess.run([sys.executable, __file__, "child"])
+"""
+
+
+def test_a_run_whose_child_held_the_peak_and_died(host, browser):
+    host.record(TWO, board="n300")
+    child = host.json("report", "run.ttmem")["peaks"][0]["pid"]
+    host.ttmem("export", "run.ttmem", "-o", "run.html")
+    with visit(browser, (host.folder / "run.html").as_uri()) as page:
+        tabs = page.locator("header nav a")
+        expect(tabs).to_contain_text(["1 failure", "1 failure"])
+        expect(page.locator("header nav a[aria-current]")).to_contain_text(str(child))
+        expect(page.locator(".pool[aria-current]")).to_contain_text("L1")  # It never held a buffer.
+        expect(section(page, "L1 by op").locator("tbody tr")).to_have_count(1)
+        tabs.first.click()
+        page.get_by_role("link", name=f"Draw in pid {child}").first.click()
+        expect(page.locator(".pool[aria-current]")).to_contain_text("DRAM")
+        expect(page.locator("header nav a[aria-current]")).to_contain_text(str(child))
+    url, link = serve(host, "run.ttmem")
+    with visit(browser, url, page_url=link) as page:
+        expect(page.locator(".board")).to_have_count(2)
+        expect(page.locator(".device")).to_have_count(4)

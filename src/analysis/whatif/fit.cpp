@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/failures.h"
 #include "analysis/peaks.h"
 #include "analysis/settings.h"
 #include "analysis/whatif/placement.h"
@@ -26,11 +27,6 @@ std::vector<std::optional<Bytes>> FindNeeds(const Schedule& schedule) {
   return needs;
 }
 
-bool DiedOfMemory(const Job& job) {
-  return std::ranges::any_of(
-      job.failures, [](const Failure& each) { return !each.survived && each.cause != FailureCause::kOther; });
-}
-
 }  // namespace
 
 std::string_view Name(Fit::Outcome outcome) {
@@ -38,9 +34,7 @@ std::string_view Name(Fit::Outcome outcome) {
   return kNames[static_cast<size_t>(outcome)];
 }
 
-bool DiedOfSomethingElse(const Run& run) {
-  return run.exit_status != 0 && std::ranges::none_of(run.jobs, DiedOfMemory);
-}
+bool DiedOfSomethingElse(const Run& run) { return run.exit_status != 0 && !DiedOfMemory(run); }
 
 Fit JudgeFit(Run& run) {
   Fit fit{.whole = run.exit_status == 0 && run.unseen.empty()};

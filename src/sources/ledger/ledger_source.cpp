@@ -227,7 +227,7 @@ void ObserveJob(const Job& job, Observation& seen) {
                   .job_id = job.id,
                   .started_unix = job.started_unix};
   for (const Failure& failure : job.failures) process.failure_count += failure.count;
-  if (job.knows_traces) process.hazard_count = Sum(job.hazard_counts);
+  process.hazard_count = HazardCount(job);
   for (size_t place = 0; place < job.chips.size(); ++place) {
     const JobChip& chip = job.chips[place];
     process.chips.push_back({seen.chips.size(), job.footprints[place]});

@@ -89,12 +89,36 @@ std::string AllowanceText(const std::vector<PeakChange>& changes, const Allowanc
   for (const PeakChange& change : changes) {
     const std::optional<bool> rose = RoseBeyond(change, allowance);
     const std::string_view kind = Title(change.after.kind);
-    if (!rose) text += fmt::format("The {} peak could not be checked: memory may have been missed.\n", kind);
+    if (!rose) {
+      text += fmt::format("The {} peak could not be checked: {}.\n", kind,
+                          change.before.cut_short || change.after.cut_short ? "a run did not get to its end"
+                                                                            : "memory may have been missed");
+    }
     if (rose == true)
       text += fmt::format("The {} peak rose by {}, which is more than {}.\n", kind,
                           FormatBytes(*change.after.bytes - *change.before.bytes), Printable(as_given));
   }
   return '\n' + (text.empty() ? fmt::format("No peak rose by more than {}.\n", Printable(as_given)) : text);
+}
+
+std::vector<std::string> Mishaps(const Run& before, const Run& after) {
+  std::vector<std::string> lines;
+  for (const Run* run : {&before, &after}) {
+    uint64_t failures = 0, hazards = 0;
+    for (const Job& job : run->jobs) {
+      failures += FailureCount(job);
+      hazards += Sum(job.hazard_counts);
+    }
+    std::vector<std::string> parts;
+    if (failures > 0) parts.push_back("had " + Counted(failures, "failure"));
+    if (hazards > 0) parts.push_back("had " + Counted(hazards, "hazard"));
+    if (run->exit_status.value_or(0) != 0)
+      parts.push_back(fmt::format("ended with status {}", *run->exit_status));
+    if (!parts.empty())
+      lines.push_back(
+          fmt::format("The {} run {}.", run == &before ? "earlier" : "later", Join(parts, ", and ")));
+  }
+  return lines;
 }
 
 std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOptions& options) {

@@ -82,7 +82,7 @@ std::string OpsText(std::span<const OpRow> all, const ExplainOptions& options) {
   return table.Render(0) +
          (shown.size() < all.size() ? fmt::format("and {}\n", Counted(all.size() - shown.size(), "more row"))
                                     : "") +
-         "\nMARGIN and PROGRAM are per core, the rest per chip. --show # draws a core's L1.\n";
+         "\nMARGIN and PROGRAM are per core, the rest per chip.\n";
 }
 
 std::string OpText(const OpRow& row, const Moment& moment, const ExplainOptions& options) {

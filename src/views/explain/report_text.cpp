@@ -331,9 +331,9 @@ std::string VerdictsText(const Verdicts& verdicts, const ExplainOptions& options
     }
     if (!result.over() && !result.within()) {
       text += fmt::format(
-          "The {} budget could not be checked: the peak was at least {} of the {} allowed, but memory may "
-          "have been missed.\n",
-          Title(peak.kind), FormatBytes(peak.bytes), FormatBytes(limit));
+          "The {} budget could not be checked: the peak was at least {} of the {} allowed, but {}.\n",
+          Title(peak.kind), FormatBytes(peak.bytes), FormatBytes(limit),
+          peak.cut_short ? "the job ran out of memory before its end" : "memory may have been missed");
       continue;
     }
     text +=

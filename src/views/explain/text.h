@@ -62,6 +62,8 @@ std::string DiffText(const std::vector<PeakChange>& changes, const ExplainOption
 std::string AllowanceText(const std::vector<PeakChange>& changes, const Allowance& allowance,
                           std::string_view as_given);
 // To follow any of the above but the summary and the report, which include it.
+// A sentence for each side of a diff that had failures or hazards, or ended badly.
+std::vector<std::string> Mishaps(const Run& before, const Run& after);
 std::string CaveatsText(const Run& run);
 
 }  // namespace ttmem

@@ -29,6 +29,7 @@ void WriteJob(JsonWriter& out, const PastJob& job) {
   WriteByKind(out, "peak_bytes", job.peak_bytes);
   out.Key("peak_quality").TextOrNull(job.peak_quality ? Name(*job.peak_quality) : "");
   out.Key("failure_count").Value(job.failure_count);
+  out.Key("hazard_count").Value(job.hazard_count);
   out.Key("unlisted_failures").Value(job.unlisted_failures);
 }
 

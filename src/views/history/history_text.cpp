@@ -57,7 +57,7 @@ std::string ChipsText(const Past& past, size_t width) {
 
 std::string JobsText(const Past& past, size_t width) {
   Table table({"ENDED", "JOB", ">?PID", "?USER", ">?RAN", "?STATE", ">?CHIPS", ">PEAK DRAM", ">?PEAK L1",
-               ">?FAILURES", "~COMMAND"});
+               ">?FAILURES", ">?HAZARDS", "~COMMAND"});
   for (const PastJob& job : past.jobs) {
     const auto peak = [&](Kind kind) {
       return MarkedBytes(job.peak_bytes[kind], job.peak_quality.value_or(Quality::kExact));
@@ -65,7 +65,9 @@ std::string JobsText(const Past& past, size_t width) {
     table.Add({FormatTime(job.ended_unix), job.id, PidText(job.identity), OrUnknown(job.identity.user),
                FormatDuration(job.ended_unix - job.started_unix), StateName(job.state),
                std::to_string(job.chip_count), peak(Kind::kDram), peak(Kind::kL1),
-               std::to_string(job.failure_count), Shorten(OrUnknown(job.identity.command), kCommandWidth)});
+               std::to_string(job.failure_count),
+               job.hazard_count ? std::to_string(*job.hazard_count) : "N/A",
+               Shorten(OrUnknown(job.identity.command), kCommandWidth)});
   }
   return table.empty() ? "No job ended.\n"
                        : "Ended jobs\n" + table.Render(2, width) + (past.more_jobs ? kMore : "");

@@ -4,6 +4,7 @@
 
 #include "analysis/course.h"
 #include "analysis/layout.h"
+#include "analysis/ops.h"
 #include "base/units.h"
 #include "views/explain/json.h"
 #include "views/explain/text.h"
@@ -215,9 +216,10 @@ void JobPart::WriteOps(JsonWriter& out, size_t rows) const {
   for (PoolId id = 0; id < job_.pools.size(); ++id) {
     if (job_.pools[id].kind == Kind::kL1 && !job_.pools[id].opaque) l1_of_group[job_.pools[id].group] = id;
   }
+  const std::vector<OpRow> all = RowsOf(job_, {.by_mesh = true}, shared_.grouping);
   std::vector<const Op*> ops;
-  for (const Op& op : job_.ops) {
-    if (l1_of_group.contains(job_.programs[op.extent].group)) ops.push_back(&op);
+  for (const OpRow& row : all) {
+    if (l1_of_group.contains(job_.programs[row.op.extent].group)) ops.push_back(&row.op);
   }
   out.Key("count").Value(ops.size());
   KeepLargest(ops, rows,

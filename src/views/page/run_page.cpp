@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "views/explain/documents.h"
 #include "views/explain/ranks.h"
+#include "views/explain/text.h"
 #include "views/explain/whatif.h"
 #include "views/export/labels.h"
 #include "views/page/job_part.h"
@@ -23,25 +24,48 @@ constexpr size_t kMostUnevenSites = 10;
 constexpr size_t kMostPools = 24, kMostFailures = 40, kMostLeaks = 200, kMostChanges = 200,
                  kMostCloser = 20'000;
 
-// The pools that hold or held the most, and the latest failures, by job. Notes what that leaves out.
+bool IsTroubled(const Job& job, PoolId pool) {
+  return std::ranges::count(job.failures, pool, &Failure::pool) > 0 ||
+         std::ranges::any_of(job.hazards, [&](const Hazard& hazard) { return hazard.buffer.pool == pool; });
+}
+
+// Advice is about these.
+void WriteFullestPools(JsonWriter& out, const Run& run) {
+  out.Key("fullest").Array(kKinds, [&](Kind kind) {
+    const Peak peak = FindPeak(run, kind);
+    if (peak.job == nullptr) return;
+    out.Object([&] {
+      out.Key("kind").Value(Name(kind));
+      out.Key("job").Value(peak.job->id);
+      out.Key("pid").Value(peak.job->identity.pid);
+      out.Key("pool").Value(peak.pool - peak.job->pools.data());
+    });
+  });
+}
+
+// The pools that matter most, and the latest failures, by job. Notes what that leaves out.
 std::map<const Job*, JobChoice> Choose(std::span<const Job> jobs, const ExportOptions& options,
                                        std::vector<std::string>& notes) {
   std::vector<std::pair<const Job*, PoolId>> pools;
   std::vector<std::pair<const Job*, const Failure*>> failures;
   for (const Job& job : jobs) {
     for (PoolId id = 0; id < job.pools.size(); ++id) {
-      if (options.Wants(job.pools[id].kind) && job.pools[id].peak_bytes > 0) pools.emplace_back(&job, id);
+      if (options.Wants(job.pools[id].kind) && (job.pools[id].peak_bytes > 0 || IsTroubled(job, id)))
+        pools.emplace_back(&job, id);
     }
     for (const Failure& failure : job.failures) {
       if (options.Wants(failure.kind)) failures.emplace_back(&job, &failure);
     }
   }
   if (pools.size() > kMostPools) {
-    notes.push_back(fmt::format("Of {} pools, {} are shown: those that are open, and then the fullest.",
-                                pools.size(), kMostPools));
+    notes.push_back(
+        fmt::format("Of {} pools, {} are shown: the open, the troubled and the latest, and then the fullest.",
+                    pools.size(), kMostPools));
     std::ranges::sort(pools, std::greater(), [](const auto& each) {
-      const Pool& pool = each.first->pools[each.second];
-      return std::tuple(!pool.closed, pool.peak_bytes, pool.opened);
+      const auto [job, id] = each;
+      const Pool& pool = job->pools[id];
+      return std::tuple(!pool.closed, pool.group == job->pools.back().group, IsTroubled(*job, id),
+                        pool.peak_bytes, pool.opened);
     });
     pools.resize(kMostPools);
     std::ranges::sort(pools);
@@ -146,6 +170,7 @@ std::string RunPage::Write(const Job* only, size_t room_bytes) const {
     });
     story_.savings() != nullptr ? out.Key("advice").Value(SavingsJson(*story_.savings(), options))
                                 : out.Key("advice").Null();
+    WriteFullestPools(out, run_);
     out.Key("no_advice").TextOrNull(story_.no_advice());
     out.Key("findings").Values(RankFindings(run_, options.grouping));
     WriteRanks(out, "ranks", run_, options, kMostUnevenSites);
@@ -175,6 +200,7 @@ void WriteDiffHtml(const Run& before, const Run& after, std::vector<PeakChange> 
           for (PeakChange& change : changes) change.sites.resize(std::min(change.sites.size(), rows));
           DiffJson(changes, {.grouping = options.grouping}).write(list);
           list.Key("counts").Values(counts);
+          list.Key("mishaps").Values(Mishaps(before, after));
         }));
       },
       sink);

@@ -71,10 +71,10 @@ function gpuCard(gpu: Gpu, place: number): HTMLElement {
 /** A card for each PCIe chip, with the chips that are reached through it below; then the GPUs, in pairs. */
 export function deviceCards({ chips, gpus }: Status): HTMLElement[] {
   const card = (chip: Chip) => chipCard(chip, chips.indexOf(chip), chips.some(({ key }) => key === chosen("chip")));
-  const gateways = chips.filter((chip) => !chips.some((other) => other !== chip && other.id === chip.gateway));
+  const gateways = chips.filter((chip) => !chips.some((other) => other !== chip && other.key === chip.gateway_key));
   const gpuCards = gpus.map((gpu, i) => gpuCard(gpu, chips.length + i));
   const groups = [
-    ...gateways.map((gateway) => [gateway, ...chips.filter((chip) => chip.gateway === gateway.id)].map(card)),
+    ...gateways.map((gateway) => [gateway, ...chips.filter((chip) => chip !== gateway && chip.gateway_key === gateway.key)].map(card)),
     ...[...Array(Math.ceil(gpus.length / 2)).keys()].map((pair) => gpuCards.slice(2 * pair, 2 * pair + 2)),
   ];
   return groups.length ? groups.map((cards) => el("div.board", ...cards)) : [el("p.card", "No chip was found.")];

@@ -1,4 +1,5 @@
 import { el, keyed, section, table } from "../shared/dom";
+import { incidents } from "../shared/incidents";
 import { keepingPlace } from "../shared/place";
 import { choose, chosen, link, marked, NO_JOB, revealResult } from "../shared/route";
 import type { History, Identity, Kind, Process } from "../shared/schema";
@@ -62,10 +63,6 @@ function command(who: Identity & { job?: string | null }): HTMLElement {
   return who.job ? keyed(who.job, link("", { ...NO_JOB, job: who.job }, text)) : text;
 }
 
-function incidents(count: number, noun: string): HTMLElement | false {
-  return count > 0 && el("span.verdict", counted(count, noun));
-}
-
 function untracked({ source, pid, age_seconds }: Process): HTMLElement | false {
   if (source !== "allocator") return false;
   const note = el("span.muted", age_seconds === null ? "no tracker" : `no tracker, ${age_seconds.toFixed(0)} s old`);
@@ -92,7 +89,7 @@ function processTable({ processes, gpus, chips, run }: Status): HTMLElement {
       process.chips.length > 8 ? counted(process.chips.length, "chip") : process.chips.map(({ index }) => index).join(", "),
       fullest(process, "dram"),
       fullest(process, "l1"),
-      el("span", incidents(process.failure_count ?? 0, "failure"), incidents(process.hazard_count ?? 0, "hazard"), untracked(process)),
+      el("span", ...incidents(process.failure_count, process.hazard_count), untracked(process)),
     ]);
   for (const gpu of chip ? [] : gpus) {
     rows.push(...gpu.processes.map((each) => [...who(each), `GPU ${gpu.index}`, bytes(each.used_bytes), "", ""]));
@@ -114,7 +111,13 @@ function pastTables({ failures, jobs, more_failures, more_jobs }: History): HTML
     el("span.verdict", `${each.kind.toUpperCase()}: ${(each.verdict ?? each.cause).replaceAll("_", " ")}`),
     zonedClock(each.last_time),
   ]);
-  const ended = jobs.map((each) => [command(each), owner(each), each.state, amount(each.peak_bytes.dram, each.peak_quality ?? "exact"), zonedClock(each.ended)]);
+  const ended = jobs.map((each) => [
+    command(each),
+    owner(each),
+    el("span", `${each.state} `, ...incidents(each.failure_count, each.hazard_count)),
+    amount(each.peak_bytes.dram, each.peak_quality ?? "exact"),
+    zonedClock(each.ended),
+  ]);
   return [
     failed.length > 0 && section("Failures", hint(more_failures), table(["Command", "Site", "Cause", ">Time"], failed)),
     ended.length > 0 &&

@@ -40,7 +40,7 @@ export class Problem {
     const card = el(error ? "div.card.error" : "div.card", el("p.sentence", message), wantsToken && this.tokenForm());
     const typing = this.root.contains(document.activeElement);
     this.root.replaceChildren(...(message ? [card] : []));
-    if (typing) this.root.querySelector("input")?.focus();
+    if (typing) (this.root.querySelector("input") ?? document.querySelector<HTMLElement>("main a, main button"))?.focus();
   }
 
   private tokenForm(): HTMLElement {

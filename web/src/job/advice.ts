@@ -21,12 +21,15 @@ export function fullestPool(pools: Pool[], kind: Kind): Pool | undefined {
   return pools.filter((pool) => pool.kind === kind).sort((a, b) => b.peak - a.peak)[0];
 }
 
-function effectLink(job: Job, shown: Pool | undefined, kind: Kind, piece: string): Child {
-  const pool = fullestPool(job.pools, kind);
-  if (!pool) return false;
-  const current = chosen("advice") === piece && pool === shown;
-  const changes = { ...(pool !== shown && NO_PLACE), pool: String(pool.id), advice: current ? null : piece };
-  return keyed(`advice ${kind} ${piece}`, marked(revealing(".timeline", link("pill", changes, "Draw")), current));
+function effectLink({ fullest }: Run, job: Job, shown: Pool | undefined, kind: Kind, piece: string): Child {
+  const at = fullest.find((each) => each.kind === kind);
+  const own = at?.job === job.id;
+  if (!at || (own && !job.pools.some(({ id }) => id === at.pool))) return false;
+  const here = own && at.pool === shown?.id;
+  const current = here && chosen("advice") === piece;
+  const changes = { ...(!here && NO_PLACE), ...(!own && { job: at.job }), pool: String(at.pool), advice: current ? null : piece };
+  const text = own ? "Draw" : `Draw in pid ${at.pid ?? "N/A"}`;
+  return keyed(`advice ${kind} ${piece}`, marked(revealing(".timeline", link("pill", changes, text)), current));
 }
 
 function gain({ type, kind, saves_bytes, l1_margin_gain_bytes_per_core: margin }: Saving): string {
@@ -34,17 +37,18 @@ function gain({ type, kind, saves_bytes, l1_margin_gain_bytes_per_core: margin }
   return [saved, margin && margin > 0 && `${bytes(margin)} more L1 margin`].filter(Boolean).join(", ");
 }
 
-function together({ peak_bytes, together }: Savings, job: Job, shown: Pool | undefined): HTMLElement[] {
+function together({ peak_bytes, together }: Savings, draw: (kind: Kind) => Child): HTMLElement[] {
   return (Object.keys(peak_bytes) as Kind[]).flatMap((kind) => {
     const [before, after] = [peak_bytes[kind], together.peak_bytes[kind]];
     if (before === after) return [];
     const fits = kind === "dram" && together.fits !== null ? ` The job would ${together.fits ? "then" : "still not"} fit.` : "";
     const text = `With all of them, the ${kind.toUpperCase()} peak falls from ${bytes(before)} to ${bytes(after)}.${fits}`;
-    return el("div.piece", el("strong", text), effectLink(job, shown, kind, ALL));
+    return el("div.piece", el("strong", text), draw(kind));
   });
 }
 
-export function adviceSection({ advice, no_advice }: Run, job: Job, shown: Pool | undefined, redraw: () => void): Child {
+export function adviceSection(run: Run, job: Job, shown: Pool | undefined, redraw: () => void): Child {
+  const { advice, no_advice } = run;
   if (!advice) return no_advice && section("Advice", "", note(no_advice));
   const [pieces, more] = firstOf("advice", advice.advice, redraw);
   const items = pieces.map((piece, i) =>
@@ -56,9 +60,9 @@ export function adviceSection({ advice, no_advice }: Run, job: Job, shown: Pool 
         el("p", piece.text),
         ...[piece.site, piece.free_after].map((site) => site && el("p.line", siteLabel(site), sourceLine(site))),
       ),
-      piece.type !== "region" && effectLink(job, shown, piece.kind, String(i + 1)),
+      piece.type !== "region" && effectLink(run, job, shown, piece.kind, String(i + 1)),
     ),
   );
   const hint = items.length ? "Each figure comes from a replay with that change alone." : "No change that was tried lowers a peak.";
-  return section("Advice", hint, ...together(advice, job, shown), ...items, more, ...advice.notices.map(note));
+  return section("Advice", hint, ...together(advice, (kind) => effectLink(run, job, shown, kind, ALL)), ...items, more, ...advice.notices.map(note));
 }

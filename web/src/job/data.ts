@@ -129,6 +129,8 @@ export interface Run {
   leaks: api.Leaks & { count: number };
   advice: api.Savings | null;
   no_advice: string | null;
+  /** The pools that hold the run's peaks, which the advice is about. */
+  fullest: { kind: api.Kind; job: string; pid: number | null; pool: number }[];
   /** The fullest rank and the first to fail, in words. */
   findings: string[];
   ranks: api.Ranks | null;

@@ -162,7 +162,7 @@ export function heldTable({ used, shares, buffers }: Held, tree: Tree): HTMLElem
       const parts = chosen || branch.used > used / 2 ? split(branch.path, branch.depth, branch.shares) : [];
       const opener = keyed(branch.path, tree.opener(tree.open === own ? parent : own, ...branch.level.label(colours)));
       opener.setAttribute("aria-expanded", String(chosen || parts.length > 0));
-      const share = el("span.share", `${((100 * branch.used) / used).toFixed(1)}%`, bar(branch.used / used));
+      const share = el("span.share", `${((100 * branch.used) / used).toFixed(1)}%`, bar(branch.used / used, ".exact"));
       add(indent, marked(opener, tree.open === own), tensorsOf(branch.shares), String(total(branch.shares, "count")), bytes(branch.used), share);
       if (parts.length > 0) addBranches(parts, indent + 1, own);
       else if (chosen) addBuffers(branch, indent + 1);

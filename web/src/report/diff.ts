@@ -17,7 +17,7 @@ import { bytes, signedBytes } from "../shared/units";
 
 export type Sides = Record<"before" | "after", Run>;
 /** `counts` has, for each kind, how many lines differ. */
-export type Changes = Diff & { counts: number[] };
+export type Changes = Diff & { counts: number[]; mishaps: string[] };
 
 /** The JSON of a report has its peaks alone. */
 export function hasTimeline({ recorded, jobs }: Run): boolean {
@@ -45,9 +45,14 @@ function side(name: keyof Sides, open: OpenPool | undefined, peak: number | null
   return el("div", el("div.row", heading, link("", { ...NO_JOB, run: name, job: job.id, pool: String(pool.id) }, "Open")), plot.root);
 }
 
+function tensorsOf({ tensors: [largest], count }: Holder): string {
+  if (!largest?.tensor) return "";
+  const [times, rest] = [largest.count > 1 ? `${largest.count} x ` : "", count > largest.count ? ` and ${count - largest.count} more` : ""];
+  return `${times}[${largest.tensor.shape.join(",")}] ${largest.tensor.dtype ?? ""}${rest} `;
+}
+
 function holding(holder: Holder | null): Child {
-  const tensor = holder?.tensors[0]?.tensor;
-  return holder && el("span", tensor && el("span.muted", `${holder.count} x [${tensor.shape.join(",")}] ${tensor.dtype ?? ""} `), bytes(holder.used_bytes));
+  return holder && el("span", el("span.muted", tensorsOf(holder)), bytes(holder.used_bytes));
 }
 
 function kindSection(runs: Sides, change: PeakChange, count: number): HTMLElement {
@@ -80,7 +85,7 @@ function kindSection(runs: Sides, change: PeakChange, count: number): HTMLElemen
   );
 }
 
-export function diffView(runs: Sides, { peaks, counts }: Changes): HTMLElement {
+export function diffView(runs: Sides, { peaks, counts, mishaps }: Changes): HTMLElement {
   const sections = peaks.map((change, i) => Boolean(change.before_bytes) || Boolean(change.after_bytes) ? kindSection(runs, change, counts[i] ?? 0) : false);
-  return el("div.stack", ...sections);
+  return el("div.stack", ...mishaps.map((text) => el("p.card", el("strong.worse", text))), ...sections);
 }

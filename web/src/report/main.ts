@@ -2,6 +2,7 @@ import type { Job, Run } from "../job/data";
 import { rankComparison } from "../job/ranks";
 import { JobView } from "../job/view";
 import { type Child, el, figure, note } from "../shared/dom";
+import { incidents } from "../shared/incidents";
 import { Part } from "../shared/place";
 import { chosen, followAddress, link, marked, NO_JOB } from "../shared/route";
 import { themeSwitch } from "../shared/theme";
@@ -21,7 +22,7 @@ function figures(run: Run, job: Job | undefined): HTMLElement {
     figure("Started", job ? zonedClock(job.started) : "N/A"),
     figure("Tracked for", job ? duration(job.end.time) : "N/A"),
     figure("State", job?.state ?? "N/A"),
-    figure("Exit status", String(run.exit_status ?? "N/A")),
+    figure(run.jobs.length > 1 ? "Command's exit status" : "Exit status", String(run.exit_status ?? "N/A")),
     figure("Failures", String(job?.failure_count ?? "N/A")),
   );
 }
@@ -32,14 +33,14 @@ function runTabs(side: string | null): Child {
 }
 
 function jobTabs({ jobs }: Run, shown: Job | undefined): Child {
-  const tab = (job: Job) => marked(link("pill", { ...NO_JOB, job: job.id }, el("code", job.title)), job === shown);
+  const tab = (job: Job) => marked(link("pill", { ...NO_JOB, job: job.id }, el("code", job.title), " ", ...incidents(job.failure_count, job.hazards.count)), job === shown);
   return jobs.length > 1 && el("nav.group", ...jobs.map(tab));
 }
 
 function show(): void {
   const side = comparison ? chosen("run") : "after";
   const run = side === "before" && before ? before : after;
-  const troubled = run.jobs.find(({ failures, hazards }) => failures.length + hazards.count > 0);
+  const troubled = run.jobs.find(({ failures }) => failures.some(({ why }) => !why.survived)) ?? run.jobs.find(({ failures, hazards }) => failures.length + hazards.count > 0);
   const job = side === null ? undefined : (run.jobs.find(({ id }) => id === chosen("job")) ?? troubled ?? run.jobs[0]);
   title.textContent = side === null && before && before.command !== run.command ? `${before.command} → ${run.command}` : run.command;
   document.title = `ttmem: ${title.textContent}`;
