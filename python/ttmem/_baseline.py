@@ -87,7 +87,8 @@ def change(name: str, stored: Entry, figures: dict[str, int]) -> str:
 
 def lines_that_grew(stored: Entry, lines: list[Line], kinds: list[str]) -> list[str]:
     sites = {(line.kind, label(line)): line.site for line in reversed(lines)}
-    grown, unclear = [], []
+    grown: list[tuple[int, str]] = []
+    unclear: list[tuple[int, str]] = []
     for key, (size, tensors) in add_up(lines).items():
         size_before, tensors_before = stored.holders.get(key, (0, "not listed"))
         if key[0] in kinds and size > size_before:

@@ -56,8 +56,8 @@ class Baseline:
     def judge(self, item: pytest.Item, measurement: Measurement) -> tuple[str, list[str]]:
         """Why the test fails, if it does, and the lines to blame.
 
-        A figure must not depend on the tests that ran before. L1 that they have left would lower the margin, so
-        then it has none.
+        A figure must not depend on the tests that ran before. L1 that they have left would lower the
+        margin, so then it has none.
         """
         peaks = self.ownership.peaks_of(item, measurement)
         if peaks is None:
@@ -160,7 +160,7 @@ class Baseline:
                 if changes := "; ".join(_baseline.change(name, stored, entry.figures) for name in names):
                     rows.setdefault(word, []).append(f"{word}: {test} on {board}: {changes}")
         terminalreporter.section("device memory baseline")
-        for word, texts in rows.items():
+        for texts in rows.values():
             shown = texts if terminalreporter.verbosity > 0 else texts[:SHOWN_TESTS]
             for text in shown:
                 terminalreporter.line(text)

@@ -1,4 +1,4 @@
-"""What a test answers for: its own fixtures and the imported modules, but nothing that other tests have left."""
+"""What a test answers for: its own fixtures and the imported modules, but not what other tests left."""
 
 import inspect
 from collections import Counter
@@ -111,7 +111,7 @@ class Ownership:
         return sum((each.kept for each in fixtures), +(self.imported or Counter[str]()))
 
     def _if_own(self, line: Line, own: set[Function]) -> Line | None:
-        """It is named past the helpers that only return it, a rule that does not depend on what else is live."""
+        """It is named past the helpers that only return it, whatever else is live."""
         frames = [frame for frame in line.site["stack"] if not frame["runtime"]]
         known = [at for at, each in enumerate(frames) if (each["file"], each["function"]) in self.functions]
         if line.site.get("qualifier") == "program cache":

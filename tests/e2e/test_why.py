@@ -225,8 +225,9 @@ def test_a_tensor_that_is_sharded_over_few_cores(host):
         import contextlib, kit, ttnn
         mesh = kit.open_mesh()
         def shard(shape, rows):
-            config = ttnn.create_sharded_memory_config(shape, ttnn.CoreGrid(y=rows, x=8), ttnn.ShardStrategy.HEIGHT)
-            return ttnn.allocate_tensor_on_device(ttnn.Shape(shape), ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, config)
+            cores, shape = ttnn.CoreGrid(y=rows, x=8), ttnn.Shape(shape)
+            config = ttnn.create_sharded_memory_config(shape, cores, ttnn.ShardStrategy.HEIGHT)
+            return ttnn.allocate_tensor_on_device(shape, ttnn.bfloat16, ttnn.TILE_LAYOUT, mesh, config)
         with contextlib.suppress(RuntimeError):
             shard((256, 32768), 1)
         table = shard((2048, 2048), ROWS)  # table

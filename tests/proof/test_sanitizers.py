@@ -21,6 +21,7 @@ THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "r
 # A sanitizer keeps freed memory from being used again.
 MEASURES_MEMORY = "stays_level"
 PACKS_A_WHEEL = "test_the_markers"  # That takes a whole build.
+BLOCKS_A_THREAD = "a_read_that_blocks"  # The search for leaks waits at exit until every thread has stopped.
 # Their jobs are C or C++, so the tracker is sanitized too. The tests left out load it into other programs.
 NATIVE_JOBS = ["client_api", "guest"]
 NEEDS_PLAIN_TRACKER = "exports_only or left_alone or by_the_job_itself or parents_scopes or past_the_end"
@@ -63,7 +64,7 @@ def only_ttmem_of(variant):
         yield folder
 
 
-def run_suite(suite, build, left_out=f"{MEASURES_MEMORY} or {PACKS_A_WHEEL}"):
+def run_suite(suite, build, left_out=f"{MEASURES_MEMORY} or {PACKS_A_WHEEL} or {BLOCKS_A_THREAD}"):
     with no_reports() as env:
         env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
         pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full"]
