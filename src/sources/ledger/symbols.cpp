@@ -14,6 +14,7 @@ namespace ttmem {
 namespace {
 
 constexpr size_t kLongestName = 300;
+constexpr int kDeepestScope = 256;
 
 struct Free {
   void operator()(void* memory) const { std::free(memory); }
@@ -57,21 +58,31 @@ Dwarf_Die* UnitAt(Dwfl_Module* module, uint64_t address) {
   return unit;
 }
 
+// From the innermost. dwarf_getscopes finds none, and leaks, where the linker has inlined across units.
+std::vector<Dwarf_Die> ScopesAt(Dwarf_Die* parent, uint64_t address, int levels = kDeepestScope) {
+  Dwarf_Die child;
+  for (int end = levels > 0 ? dwarf_child(parent, &child) : 1; end == 0;
+       end = dwarf_siblingof(&child, &child)) {
+    const bool around = dwarf_haspc(&child, address) == 1;
+    if (!around && dwarf_tag(&child) != DW_TAG_namespace) continue;
+    std::vector<Dwarf_Die> scopes = ScopesAt(&child, address, levels - 1);
+    if (around) scopes.push_back(child);
+    if (!scopes.empty()) return scopes;
+  }
+  return {};
+}
+
 // Adds a frame for each function that the last frame's code was inlined into.
 void AddCallers(Dwarf_Die* unit, uint64_t address, std::vector<Frame>& frames) {
-  Dwarf_Die* found = nullptr;
   Dwarf_Files* files = nullptr;
-  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 || dwarf_getscopes(unit, address, &found) <= 0) return;
-  const std::unique_ptr<Dwarf_Die, Free> innermost(found);
-  const int count = dwarf_getscopes_die(innermost.get(), &found);
-  if (count <= 0) return;
-  const std::unique_ptr<Dwarf_Die, Free> scopes(found);
-  for (Dwarf_Die* scope = found; scope != found + count; ++scope) {
-    if (dwarf_tag(scope) != DW_TAG_inlined_subroutine) continue;
-    const char* file = dwarf_filesrc(files, Number(scope, DW_AT_call_file), nullptr, nullptr);
-    const char* name = dwarf_diename(scope);
+  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0) return;
+  for (Dwarf_Die& scope : ScopesAt(unit, address)) {
+    if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+    const char* file = dwarf_filesrc(files, Number(&scope, DW_AT_call_file), nullptr, nullptr);
+    const char* name = dwarf_diename(&scope);
     if (file == nullptr || name == nullptr) continue;
-    Frame caller{.file = file, .line = static_cast<uint32_t>(Number(scope, DW_AT_call_line)), .native = true};
+    Frame caller{
+        .file = file, .line = static_cast<uint32_t>(Number(&scope, DW_AT_call_line)), .native = true};
     caller.function = std::exchange(frames.back().function, name);
     frames.push_back(std::move(caller));
   }
