@@ -160,6 +160,33 @@ def test_cpp_job_is_shown_by_its_own_line(host):
     assert buffer["site"]["line"] == line_of(source, "// the native site")
 
 
+@pytest.mark.parametrize("linking", ["-fno-lto", "-flto"])
+def test_inlined_functions_have_their_frames(host, linking):
+    source = f"""
+        #include "standin.h"
+        namespace model {{
+        inline void Make() {{ standin_allocate(0, 32); }}  // inner
+        [[gnu::noinline]] int Run() {{
+          Make();  // outer
+          return 0;
+        }}
+        }}
+        int main() {{
+          const uint64_t chip = 0x{standin.LOCAL};
+          standin_open(&chip, 1);
+          return model::Run();
+        }}
+    """
+    job = host.script(source, "job.cpp")
+    host.execute("c++", "-O2", "-g", linking, f"-I{ROOT}/tests/standin", job, standin.library(), "-o", "job")
+    host.ttmem(
+        "run", "-o", "run.ttmem", "--", "./job", env={"LD_LIBRARY_PATH": str(standin.library().parent)}
+    )
+    (holder,) = host.json("report", "run.ttmem", "--stacks")["peaks"][0]["holders"]
+    own = [(each["line"], each["function"]) for each in holder["site"]["stack"] if each["source"]]
+    assert own[:2] == [(line_of(job, "// inner"), "Make"), (line_of(job, "// outer"), "model::Run()")]
+
+
 def test_ttnn_job_is_shown_by_the_users_line(host):
     source = """
         import kit, ttnn
