@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <deque>
 #include <set>
 
 #include "base/error.h"
@@ -20,9 +19,8 @@ struct Lines {
   Lines(const Run& run, const Grouping& grouping) : groups(grouping) {
     for (const Job& job : run.jobs) {
       for (const Facts& facts : job.facts) {
-        const std::optional<Site> past = PastHelpers(facts.site, grouping);
-        const Site& site = past ? past_sites.emplace_back(*past) : facts.site;
-        if (groups.Of(site) < frames.size()) continue;
+        if (groups.Of(facts.site) < frames.size()) continue;
+        const Site site = PastHelpers(facts.site, grouping).value_or(facts.site);
         const Frame* frame = UserFrame(site, grouping.skip_frames);
         frames.push_back(frame != nullptr ? *frame : Frame{});
         frames.back().function +=
@@ -32,7 +30,6 @@ struct Lines {
     partners.resize(frames.size());
   }
 
-  std::deque<Site> past_sites;
   SiteGroups groups;
   std::vector<Frame> frames;
   std::vector<std::optional<size_t>> partners;  // The same line in the other run.
@@ -190,7 +187,7 @@ std::optional<bool> RoseBeyond(const PeakChange& change, const Allowance& allowa
 }
 
 std::vector<PeakChange> Diff(const Run& before, const Run& after, const Grouping& asked) {
-  const Grouping grouping{.skip_frames = asked.skip_frames, .helpers = FindHelpers({&before, &after}, asked)};
+  const Grouping grouping = FixHelpers(before, after, asked);
   Lines old_lines(before, grouping), new_lines(after, grouping);
   MatchLines(old_lines, new_lines);
   std::vector<PeakChange> changes;

@@ -208,10 +208,11 @@ size_t SiteGroups::PathOf(const Stack& stack) {
 }
 
 size_t SiteGroups::Of(const Site& site) {
+  const std::optional<Site> past = PastHelpers(site, grouping_);
   return groups_
-      .try_emplace(
-          {PathOf(site.frames), site.scope.empty() ? std::string_view() : site.scope, Qualifier(site.role)},
-          groups_.size())
+      .try_emplace({PathOf(past ? past->frames : site.frames),
+                    site.scope.empty() ? std::string_view() : site.scope, Qualifier(site.role)},
+                   groups_.size())
       .first->second;
 }
 

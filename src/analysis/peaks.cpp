@@ -90,11 +90,11 @@ Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping) {
   return peak;
 }
 
-std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const Grouping& grouping) {
+Grouping FixHelpers(const Run& one, const Run& other, const Grouping& asked) {
   std::set<std::string> helpers, callerless;
-  for (const Run* run : runs) {
+  for (const Run* run : std::set{&one, &other}) {
     for (const Kind kind : kKinds) {
-      for (const Holder& holder : FindPeak(*run, kind, grouping).holders) {
+      for (const Holder& holder : FindPeak(*run, kind, asked).holders) {
         const Role role = holder.site->role;
         for (const Frame* frame : holder.passed) helpers.insert(HelperKey(*frame, role));
         // A stored report has no frames beyond those that it shows.
@@ -103,7 +103,7 @@ std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const 
     }
   }
   std::erase_if(helpers, [&](const std::string& key) { return callerless.contains(key); });
-  return helpers;
+  return {.skip_frames = asked.skip_frames, .helpers = std::move(helpers)};
 }
 
 Budget ParseBudget(std::string_view text) {

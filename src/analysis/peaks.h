@@ -23,8 +23,8 @@ struct Peak {
 };
 Peak FindPeak(const Run& run, Kind kind, const Grouping& grouping = {});
 
-// The lines that would be looked past at any peak of these runs, as Grouping::helpers.
-std::set<std::string> FindHelpers(std::initializer_list<const Run*> runs, const Grouping& grouping);
+// A grouping that always looks past the lines that `asked` would look past at any peak of these runs.
+Grouping FixHelpers(const Run& one, const Run& other, const Grouping& asked);
 
 struct Budget {
   Kind kind = Kind::kDram;

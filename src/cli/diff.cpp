@@ -31,7 +31,9 @@ class Compare : public HostCommand {
     const std::vector<PeakChange> changes = Diff(before, after, options.grouping);
     if (!page_.empty()) {
       OutputFile file(page_, Print);
-      WriteDiffHtml(before, after, changes, {.grouping = {options.grouping.skip_frames}},
+      WriteDiffHtml(before, after, changes,
+                    {.grouping = {.skip_frames = options.grouping.skip_frames,
+                                  .look_past = options.grouping.look_past}},
                     [&](std::string_view text) { file.Append(text); });
       file.Finish();
     }

@@ -13,7 +13,7 @@ void OutputFlags::Declare(Flags& flags) {
   flags.Switch("--json", json_, "Print JSON");
   flags.Switch("--stacks", stacks_, "Give each stack its own row, and show it whole");
   DeclareSkipFrames(flags, grouping_);
-  flags.Switch("--keep-helpers", keep_helpers_, "Show a line that holds most of the memory, not its callers");
+  DeclareKeepHelpers(flags, keep_helpers_);
   flags.Number("-n,--rows", rows_, 1, std::numeric_limits<int32_t>::max(),
                "The most rows in a table (default " + std::to_string(rows_) + ")");
   flags.Switch("--all", all_, "Show all rows");
@@ -40,6 +40,10 @@ void DeclareTarget(Flags& flags, std::vector<std::string>& targets) {
 void DeclareSkipFrames(Flags& flags, Grouping& grouping) {
   flags.List("--skip-frames", "GLOB", grouping.skip_frames,
              "Look past frames whose file or function matches; may be repeated");
+}
+
+void DeclareKeepHelpers(Flags& flags, bool& keep) {
+  flags.Switch("--keep-helpers", keep, "Show a line that holds most of the memory, not its callers");
 }
 
 void KindFlag::Declare(Flags& flags) {

@@ -26,6 +26,7 @@ class OutputFlags {
 void DeclareTarget(Flags& flags, std::string& target);
 void DeclareTarget(Flags& flags, std::vector<std::string>& targets);
 void DeclareSkipFrames(Flags& flags, Grouping& grouping);
+void DeclareKeepHelpers(Flags& flags, bool& keep);
 
 class KindFlag {
  public:

@@ -35,6 +35,7 @@ class Export final : public HostCommand {
     flags.Text("-o,--output", "FILE", path_, "Write here, not to standard output");
     kind_.Declare(flags);
     DeclareSkipFrames(flags, options_.grouping);
+    DeclareKeepHelpers(flags, keep_helpers_);
     flags.Examples(
         "ttmem export train.ttmem -o train.html\n"
         "ttmem export train.ttmem --format perfetto -o train.pftrace\n"
@@ -49,6 +50,7 @@ class Export final : public HostCommand {
     }
     RequireOutput(path_);
     options_.kind = kind_.Read();
+    options_.grouping.look_past = !keep_helpers_;
 
     Run run = LoadTarget(host, targets_);
     // The page shows its caveats itself, and peaks do not depend on events.
@@ -73,6 +75,7 @@ class Export final : public HostCommand {
 
   std::vector<std::string> targets_;
   std::string format_, path_ = "-";
+  bool keep_helpers_ = false;
   KindFlag kind_;
   ExportOptions options_;
 };

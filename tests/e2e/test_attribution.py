@@ -64,6 +64,21 @@ def check_rows(run, text):
         assert re.search(row, text), text
 
 
+def tables_of(page):
+    for part in (page.locator(".failure"), page.locator("section", has_text="At the peak")):
+        yield [" ".join(row.split()) for row in part.locator("tbody tr").all_inner_texts()]
+
+
+def test_the_page_looks_past_a_helper_as_the_commands_do(run):
+    run.host.ttmem("export", "run.ttmem", "-o", "past.html")
+    with chromium() as browser, visit(browser, (run.host.folder / "past.html").as_uri()) as page:
+        for cache, weights, *_ in tables_of(page):
+            assert re.fullmatch(rf"job.py:{run.cache} in cache.* 2 192 MiB .*", cache)
+            assert re.fullmatch(rf"job.py:{run.weights} in weights.* 3 72 MiB .*", weights)
+        swatches = page.locator(".moment tbody .swatch").all()
+        assert len({each.get_attribute("style") for each in swatches}) == 4
+
+
 def test_text_json_exports_and_the_page(run):
     host = run.host
     assert re.search(rf"192 MiB +2 .* job.py:{run.cache} in cache", run.summary)
@@ -85,10 +100,9 @@ def test_text_json_exports_and_the_page(run):
     folded = host.ttmem("export", "run.ttmem", "-f", "folded").stdout
     assert re.search(rf"build \(audio/layer.py:3\).* {12 * MIB}\n", folded)
 
-    host.ttmem("export", "run.ttmem", "-o", "run.html")
+    host.ttmem("export", "run.ttmem", "-o", "run.html", "--keep-helpers")
     with chromium() as browser, visit(browser, (host.folder / "run.html").as_uri()) as page:
-        for part in (page.locator(".failure"), page.locator("section", has_text="At the peak")):
-            rows = [" ".join(row.split()) for row in part.locator("tbody tr").all_inner_texts()]
+        for rows in tables_of(page):
             assert re.fullmatch(rf"from job.py:{run.cache} in cache.* 2 192 MiB .*", rows[1])
             assert re.fullmatch(r"video/layer.py:3 in build.* 1 36 MiB .*", rows[3])
             assert re.fullmatch(r"audio/layer.py:3 in build.* 1 12 MiB .*", rows[4])

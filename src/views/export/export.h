@@ -9,7 +9,7 @@ namespace ttmem {
 
 struct ExportOptions {
   std::optional<Kind> kind;  // Only pools of this kind.
-  Grouping grouping;
+  Grouping grouping{.look_past = true};
 
   bool Wants(Kind other) const { return !kind || kind == other; }
 };

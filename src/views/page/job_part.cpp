@@ -139,7 +139,7 @@ void JobPart::WritePool(JsonWriter& out, PoolId id) const {
 // What the ledger itself keeps of the past, for a pool with no events: its highs, and its largest lines'.
 void JobPart::WriteTimeline(JsonWriter& out, PoolId pool) const {
   const std::vector<Bytes> total = ChartHighs(job_, PoolCourse(job_, pool));
-  SiteGroups groups(shared_.grouping);
+  SiteGroups groups(shared_.tables.grouping());
   std::vector<Course> courses = SiteCourses(job_, [&](PoolId its_pool, FactsId facts) {
     return its_pool == pool ? std::optional(groups.Of(job_.SiteOf(facts))) : std::nullopt;
   });
@@ -216,7 +216,7 @@ void JobPart::WriteOps(JsonWriter& out, size_t rows) const {
   for (PoolId id = 0; id < job_.pools.size(); ++id) {
     if (job_.pools[id].kind == Kind::kL1 && !job_.pools[id].opaque) l1_of_group[job_.pools[id].group] = id;
   }
-  const std::vector<OpRow> all = RowsOf(job_, {.by_mesh = true}, shared_.grouping);
+  const std::vector<OpRow> all = RowsOf(job_, {.by_mesh = true}, shared_.tables.grouping());
   std::vector<const Op*> ops;
   for (const OpRow& row : all) {
     if (l1_of_group.contains(job_.programs[row.op.extent].group)) ops.push_back(&row.op);

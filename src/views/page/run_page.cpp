@@ -106,8 +106,11 @@ void WritePage(const std::function<void(JsonWriter&)>& members, const Sink& sink
 
 }  // namespace
 
-RunPage::RunPage(const Run& run, ExportOptions options)
-    : run_(run), options_(std::move(options)), story_(run, options_.grouping) {}
+RunPage::RunPage(const Run& run, ExportOptions options, const Run* beside)
+    : run_(run),
+      options_(std::move(options)),
+      lines_(FixHelpers(run, beside != nullptr ? *beside : run, options_.grouping)),
+      story_(run, options_.grouping) {}
 
 std::string RunPage::Embedded(size_t room_bytes) const { return Write(nullptr, room_bytes); }
 
@@ -116,7 +119,7 @@ std::string RunPage::Served(const std::string& job_id) const { return Write(&Fin
 std::string RunPage::Closer(const std::string& job_id, PoolId pool, StepId from, StepId to) const {
   const Job& job = Find(job_id);
   if (pool >= job.pools.size()) throw UsageError(fmt::format("this job has no pool {}", pool));
-  PageTables tables(options_.grouping, kPageBytes);
+  PageTables tables(lines_, kPageBytes);
   return PageObject([&](JsonWriter& out) {
     story_.WriteScene(out, job, pool, story_.Draw(job, pool, from, to, kMostCloser), tables);
     tables.Write(out);
@@ -137,9 +140,9 @@ std::string RunPage::Write(const Job* only, size_t room_bytes) const {
     lists += JobPart::CountLists(choice);
     pools += choice.pools.size();
   }
-  JobPart::Shared shared{
-      options_.grouping,       story_,         {options_.grouping, room_bytes / 4}, {room_bytes / 4, lists},
-      {room_bytes / 2, pools}, only != nullptr};
+  JobPart::Shared shared{options_.grouping,        story_,
+                         {lines_, room_bytes / 4}, {room_bytes / 4, lists},
+                         {room_bytes / 2, pools},  only != nullptr};
   // Where the tables overflow, it is for what the peaks do not hold.
   for (const auto& [job, choice] : chosen) {
     for (const PoolId pool : choice.pools) {
@@ -191,8 +194,8 @@ void WriteDiffHtml(const Run& before, const Run& after, std::vector<PeakChange> 
   WritePage(
       [&](JsonWriter& out) {
         constexpr size_t kPart = kPageBytes / 8;
-        out.Key("before").Plain(RunPage(before, options).Embedded(3 * kPart));
-        out.Key("run").Plain(RunPage(after, options).Embedded(3 * kPart));
+        out.Key("before").Plain(RunPage(before, options, &after).Embedded(3 * kPart));
+        out.Key("run").Plain(RunPage(after, options, &before).Embedded(3 * kPart));
         std::vector<size_t> counts;
         counts.reserve(changes.size());
         for (const PeakChange& change : changes) counts.push_back(change.sites.size());

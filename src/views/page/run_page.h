@@ -10,7 +10,8 @@ namespace ttmem {
 // It reads the run's events once, and keeps about 30 bytes for each. The run must outlive it.
 class RunPage {
  public:
-  RunPage(const Run& run, ExportOptions options);
+  // A run that is shown `beside` this one looks past the same helpers.
+  RunPage(const Run& run, ExportOptions options, const Run* beside = nullptr);
 
   std::string Embedded(size_t room_bytes) const;
   // These two are for a page that can ask again. They throw a UsageError if there is no such job or pool.
@@ -23,6 +24,7 @@ class RunPage {
 
   const Run& run_;
   const ExportOptions options_;
+  const Grouping lines_;  // A line keeps its colour at every moment, so its helpers are fixed.
   const Story story_;
 };
 

@@ -48,9 +48,9 @@ size_t PageTables::Of(const Facts& facts) {
     return 0;
   }
   return Number(facts_, &facts, [&](JsonWriter& out) {
-    out.Row(StackOf(facts.site), TextOf(std::string(Name(facts.site.role))), TextOf(ShortOp(*facts.op)),
-            TextOf(*facts.module), TextOf(facts.tensor ? TensorText(*facts.tensor, true) : ""),
-            TextOf(facts.label));
+    out.Row(StackOf(PastHelpers(facts.site, grouping_).value_or(facts.site)),
+            TextOf(std::string(Name(facts.site.role))), TextOf(ShortOp(*facts.op)), TextOf(*facts.module),
+            TextOf(facts.tensor ? TensorText(*facts.tensor, true) : ""), TextOf(facts.label));
   });
 }
 

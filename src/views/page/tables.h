@@ -17,6 +17,7 @@ class PageTables {
   PageTables(const Grouping& grouping, size_t room_bytes);
 
   size_t Of(const Facts& facts);
+  const Grouping& grouping() const { return grouping_; }
   bool overflowed() const { return overflowed_; }
   void Write(JsonWriter& out) const;
 
