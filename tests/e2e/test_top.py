@@ -81,6 +81,9 @@ def test_it_reads_through_the_daemon(host):
     terminal.wait("Largest free/bank", that=lambda screen: selected(screen).startswith(f">{second.pid} "))
     terminal.press("Enter", "Enter")
     terminal.wait("1 buffer", "Per bank", "8.00 KiB")
+    second("alloc", standin.DRAM, 1 << 40)
+    terminal.press("f")
+    terminal.wait(f"{second.pid} on chip 1")  # The job itself calls it chip 0.
 
 
 def test_32_chips_fit_and_can_be_sorted_filtered_and_resized(host):

@@ -10,30 +10,42 @@
 #include "views/explain/text.h"
 
 namespace ttmem::top {
+namespace {
 
 constexpr size_t kKeptJobs = 16;
+
+// A job counts its chips from 0, whichever of the screen's they are.
+void NumberAsTheHostDoes(Job& job, const Snapshot& snapshot) {
+  for (JobChip& chip : job.chips) {
+    const auto shown = std::ranges::find(snapshot.chips, ChipKey(job.id, chip), &Chip::key);
+    if (shown != snapshot.chips.end()) chip.logical_id = shown->index;
+  }
+}
+
+}  // namespace
 
 void FailureLog::Update(const Snapshot& snapshot, const JobReader& read, int width) {
   std::map<std::string, uint64_t> live;
   for (const Process& process : snapshot.processes) {
     if (!IsTracked(process)) continue;
     const uint64_t count = live[process.job_id] = process.failure_count + process.hazard_count.value_or(0);
-    if (count != counts_[process.job_id]) Read(process.job_id, read, width);
+    if (count != counts_[process.job_id]) Read(process.job_id, snapshot, read, width);
   }
   for (const auto& [job_id, count] : counts_) {
-    if (!live.contains(job_id)) Read(job_id, read, width);
+    if (!live.contains(job_id)) Read(job_id, snapshot, read, width);
   }
   counts_ = std::move(live);
 }
 
-void FailureLog::Read(const std::string& job_id, const JobReader& read, int width) {
+void FailureLog::Read(const std::string& job_id, const Snapshot& snapshot, const JobReader& read, int width) {
   Run run;
   try {
     run.jobs.push_back(read(job_id));
   } catch (const Error&) {
     return;  // Another user's. The list of processes still counts its failures.
   }
-  const Job& job = run.jobs.front();
+  Job& job = run.jobs.front();
+  NumberAsTheHostDoes(job, snapshot);
   uint64_t count = Sum(job.hazard_counts);
   for (const Failure& failure : job.failures) count += failure.count;
   const auto known = std::find_if(entries_.begin(), entries_.end(),

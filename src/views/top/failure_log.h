@@ -27,7 +27,7 @@ class FailureLog {
     std::string job_id, text;
     uint64_t count = 0;
   };
-  void Read(const std::string& job_id, const JobReader& read, int width);
+  void Read(const std::string& job_id, const Snapshot& snapshot, const JobReader& read, int width);
 
   std::map<std::string, uint64_t> counts_;  // Of the live jobs.
   std::deque<Entry> entries_;
