@@ -33,10 +33,10 @@ Monitor& LocalHost::monitor() {
 }
 
 // Whether the processes lead to folders that were not known.
-bool LocalHost::FindPrivateFolders(const Snapshot& snapshot) {
-  if (!is_daemons_ || !IsDue(Now() - folders_searched_, kSecond)) return false;
-  folders_searched_ = Now();
-  const std::vector<std::string> folders = PrivateLedgerFolders(snapshot.processes);
+bool LocalHost::FindPrivateFolders() {
+  std::vector<int32_t> pids = seen_pids_;
+  if (named_pid_) pids.push_back(*named_pid_);
+  const std::vector<std::string> folders = PrivateLedgerFolders(pids);
   monitor_.ledgers().SetExtraFolders(folders);
   const std::lock_guard lock(private_folders_->mutex);
   return std::exchange(private_folders_->paths, folders) != folders;
@@ -44,15 +44,20 @@ bool LocalHost::FindPrivateFolders(const Snapshot& snapshot) {
 
 Snapshot LocalHost::Sample(bool free_blocks) {
   Snapshot snapshot = monitor().TakeSnapshot(free_blocks);
-  return FindPrivateFolders(snapshot) ? monitor_.TakeSnapshot(free_blocks) : snapshot;
+  if (!IsDue(Now() - folders_searched_, kSecond)) return snapshot;
+  folders_searched_ = Now();
+  seen_pids_.clear();
+  for (const Process& process : snapshot.processes) {
+    if (process.identity.pid) seen_pids_.push_back(*process.identity.pid);
+  }
+  return FindPrivateFolders() ? monitor_.TakeSnapshot(free_blocks) : snapshot;
 }
 
 Later<std::vector<Job>> LocalHost::FindJobs(const Viewer& viewer, const JobQuery& query) {
   viewer.RequireKnown();
-  if (const auto pid = ParseNumber<int32_t>(query.name); pid && !is_daemons_) {  // It may be in a container.
-    std::vector<Process> named(1);
-    named[0].identity.pid = pid;
-    monitor_.ledgers().SetExtraFolders(PrivateLedgerFolders(named));
+  if (const auto pid = ParseNumber<int32_t>(query.name); pid && !is_daemons_) {
+    named_pid_ = pid;
+    FindPrivateFolders();
   }
   monitor_.Poll();
   return SearchJobs(monitor_, allocators_, viewer, query);

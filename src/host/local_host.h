@@ -10,7 +10,7 @@ class AllocatorSource;
 // This machine, as this process reads it.
 class LocalHost : public Host {
  public:
-  // A daemon has a worker. It records every job in the history, and looks into containers too.
+  // A daemon has a worker. It records every job in the history.
   explicit LocalHost(HostOptions options, Worker* daemons_worker = nullptr, bool reads_allocators = true);
 
   Nanos Poll() override { return monitor_.Poll(); }
@@ -25,7 +25,7 @@ class LocalHost : public Host {
   Monitor& monitor();
 
  private:
-  bool FindPrivateFolders(const Snapshot& snapshot);
+  bool FindPrivateFolders();
 
   const HostOptions options_;
   const bool is_daemons_;
@@ -33,6 +33,8 @@ class LocalHost : public Host {
   std::shared_ptr<AllocatorSource> allocators_;  // Null if they are not read.
   bool has_all_sources_ = false;
   Nanos folders_searched_ = 0;
+  std::vector<int32_t> seen_pids_;
+  std::optional<int32_t> named_pid_;  // A mock job in a container is seen only if it is asked for.
   // For the feeds, on any thread.
   struct Folders;
   std::shared_ptr<Folders> private_folders_;

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <optional>
 #include <set>
 
 #include "base/files.h"
@@ -20,14 +21,13 @@ std::optional<FolderId> FolderAt(const std::string& path) {
 
 }  // namespace
 
-std::vector<std::string> PrivateLedgerFolders(const std::vector<Process>& processes) {
+std::vector<std::string> PrivateLedgerFolders(std::span<const int32_t> pids) {
   std::vector<std::string> folders;
-  if (processes.empty()) return folders;
+  if (pids.empty()) return folders;
   std::set<std::optional<FolderId>> seen = {std::nullopt, FolderAt("/dev/shm/"),
                                             FolderAt(LedgerFolder() + "/")};
-  for (const Process& process : processes) {
-    if (!process.identity.pid) continue;
-    const std::string dev = "/proc/" + std::to_string(*process.identity.pid) + "/root/dev";
+  for (const int32_t pid : pids) {
+    const std::string dev = "/proc/" + std::to_string(pid) + "/root/dev";
     if (seen.insert(FolderAt(dev + "/shm")).second && FolderAt(dev)) folders.push_back(dev + "/shm");
   }
   return folders;

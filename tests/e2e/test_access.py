@@ -155,6 +155,8 @@ def test_a_ledger_in_a_containers_private_shm_is_found_through_the_driver(host):
     assert (process["pid"], process["uid"]) == (job.pid, ANA)
     assert (process["pod"], process["pod_namespace"], process["slurm_job"]) == ("serve-0", "research", "77")
     assert process["chips"][0]["memory"]["dram"]["used_bytes"] == 7 * MIB
+    (alone,) = host.json("status", env={"TTMEM_SOCKET": str(host.folder / "no-daemon")})["processes"]
+    assert (alone["source"], alone["job"]) == ("ledger", process["job"])
 
     job.child.end()
     driver[0].hold()
