@@ -116,9 +116,9 @@ std::string ReadFromOutside(const Snapshot& snapshot) {
   }
   if (pids.empty()) return "";
   const bool one = pids.size() == 1;
-  return ages + fmt::format("{} {} {} no tracker; 'ttmem attach {}' adds lines, peaks and failures.\n",
-                            one ? "Pid" : "Pids", NumberRanges(pids), one ? "has" : "have",
-                            one ? std::to_string(pids[0]) : "PID");
+  return ages +
+         fmt::format("No tracker was found in {} {}; 'ttmem attach {}' adds lines, peaks and failures.\n",
+                     one ? "pid" : "pids", NumberRanges(pids), one ? std::to_string(pids[0]) : "PID");
 }
 
 std::string Legend(const Snapshot& snapshot) {

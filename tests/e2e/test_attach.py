@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -245,7 +246,8 @@ def test_wrong_targets(host):
 def test_job_whose_ledger_is_elsewhere_is_not_called_untracked(host):
     (host.folder / "elsewhere").mkdir()
     _, said = start(host, IDLE, around=["env", f"TTMEM_DIR={host.folder / 'elsewhere'}"])
-    host.ttmem("attach", said["pid"])
+    for _ in range(2):
+        assert re.search(r"TTMEM_DIR=.*/elsewhere$", host.ttmem("attach", said["pid"]).stderr)
     assert "has a tracker, but its ledger is not in" in host.ttmem("report", said["pid"], status=1).stderr
 
 

@@ -95,15 +95,16 @@ class Attach : public Command {
     const Nanos timeout = ParseDuration(timeout_);
 
     const RunningJob job(pid);
-    if (job.has_ledger()) {
+    std::string ledger = job.ledger();
+    if (ledger.empty()) {
+      ledger = LoadTracker(job, timeout);
+      Print(fmt::format(
+          "Process {0} is tracked from now on. Its older buffers are counted, but have no lines.\n"
+          "See 'ttmem report {0}', and later 'ttmem leaks {0}' and 'ttmem why {0}'.\n",
+          pid));
+    } else {
       Print(fmt::format("Process {} is tracked already.\n", pid));
-      return 0;
     }
-    const std::string ledger = LoadTracker(job, timeout);
-    Print(
-        fmt::format("Process {0} is tracked from now on. Its older buffers are counted, but have no lines.\n"
-                    "See 'ttmem report {0}', and later 'ttmem leaks {0}' and 'ttmem why {0}'.\n",
-                    pid));
     // A daemon takes up to a second to find a container's folder.
     if (!Retry(job, Now() + 2 * kSecond, kBetweenPauses, [&] { return Shows(host, pid, ledger); })) {
       Warn(fmt::format("its ledger is not where ttmem looks: run those with TTMEM_DIR={}",

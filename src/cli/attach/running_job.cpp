@@ -111,7 +111,7 @@ void RunningJob::ReadMaps() {
       continue;
     if (offset == 0) base = range.begin;
     const std::string name = path.substr(path.rfind('/') + 1);
-    has_ledger_ = has_ledger_ || (rights == "rw-s" && name.starts_with(ledger::kFilePrefix));
+    if (rights == "rw-s" && name.starts_with(ledger::kFilePrefix)) ledger_ = path;
     if (rights != "r-xp") continue;
     has_runtime = has_runtime || name.starts_with(tracker::kRuntimeLibrary);
     if (name.starts_with("libc.so.6")) libc_ = {base, range};
@@ -121,7 +121,7 @@ void RunningJob::ReadMaps() {
         path.find("/ttnn") != std::string::npos)
       lasting_.push_back({base, range});
   }
-  if (!has_runtime && !has_ledger_) {
+  if (!has_runtime && ledger_.empty()) {
     throw Error(fmt::format(
         "process {} has not loaded {}, so there is nothing to track yet; a program that links tt-metal "
         "statically, as JAX does, cannot take the tracker, but 'ttmem buffers {}' reads it as it is",

@@ -24,7 +24,10 @@ class RunningJob {
 
   pid_t pid() const { return pid_; }
   std::string Path(const std::string& name) const;  // In its folder of /proc.
-  bool has_ledger() const { return has_ledger_; }
+  // Its path, as the job names it. Empty if it has none.
+  const std::string& ledger() const {
+    return ledger_;
+  }
   bool HasEnded() const;
   bool IsStopped() const;
   pid_t Tracer() const;  // 0 if it has none.
@@ -56,7 +59,7 @@ class RunningJob {
 
   pid_t pid_;
   Fd memory_;
-  bool has_ledger_ = false;
+  std::string ledger_;
   Mark mark_;
   Module libc_;
   std::vector<Module> lasting_;
