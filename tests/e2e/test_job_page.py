@@ -111,6 +111,10 @@ def check_l1_and_traces(host, page):
     tightest = section(page, "L1 by op").locator("tbody tr").first
     assert size(tightest.locator("td").last.inner_text()) == pytest.approx(least["bytes_per_core"], rel=0.001)
     expect(point(page, ".ops", 0.5, 0.1)).to_contain_text("Tensors640 KiB")
+    whole = picture(page, ".ops")
+    section(page, "L1 by op").get_by_role("link", name="Zoom in").press("Enter")
+    expect(page).to_have_url(re.compile("first="))
+    assert picture(page, ".ops") != whole
     tightest.get_by_role("link").click()
     expect(page.locator(".pool[aria-current]")).to_contain_text("L1")
     expect(page.locator(".moment h2")).to_contain_text("Live at op")

@@ -10,7 +10,9 @@ import { bytes, counted } from "../shared/units";
 import type { Job, Op, Run } from "./data";
 import { fact, factLines, type Facts, type FactsAt } from "./facts";
 import { FAINT } from "./stage";
+import { chosenRange, rangeChoice, zoomLinks } from "./zoom";
 
+const OPS = ["first", "last"] as const;
 const LAYERS = [
   { key: "program", title: "Program buffers", colour: NEUTRAL },
   { key: "temporaries", title: "Temporaries", colour: "#f5a04c" },
@@ -33,10 +35,11 @@ function innermost(module: string): HTMLElement {
 
 export class OpsSection {
   private readonly plot = new Plot("ops", { height: 220, bytes: "y" });
+  private readonly controls = new Part();
   private readonly list = new Part();
   readonly root = el(
     "section.card",
-    el("div.row.heading", el("h2", "L1 by op"), el("span.muted", "The most on one core at any launch, in order of first launch.")),
+    this.controls.root,
     this.plot.root,
     el("div.row.legend", ...LAYERS.map(({ title, colour }) => el("span", swatch(colour), title))),
     this.list.root,
@@ -73,10 +76,17 @@ export class OpsSection {
       if (changes) choose(changes, ".moment .heading");
     };
     const zoom: Drawing["zoom"] = (x) => {
-      choose({ ops: x ? x.map(Math.round).join("-") : null });
+      choose(rangeChoice(OPS, x));
     };
-    const [from = 1, to = ops.length] = chosen("ops")?.match(/^(\d+)-(\d+)$/)?.slice(1).map(Number) ?? [];
-    const x: Range = [from - 0.5, Math.max(from, to) + 0.5];
+    const whole: Range = [0.5, ops.length + 0.5];
+    const x = chosenRange(OPS, whole) ?? whole;
+    this.controls.draw([...x, ...whole, tightest], () => [
+      el(
+        "div.controls",
+        el("div.row", el("h2", "L1 by op"), el("span.muted", "The most on one core at any launch, in order of first launch.")),
+        zoomLinks(OPS, x, whole, ["Earlier", "Later"], 1, ops.indexOf(tightest) + 1),
+      ),
+    ]);
     const xTick = (value: number) => (Number.isInteger(value) ? String(value) : "");
     this.plot.show({ x, y: [0, 1.12 * tightest.capacity], xTick, yTick: bytes, paint, describe, pick, zoom });
 

@@ -2,7 +2,7 @@ import { el } from "../shared/dom";
 import type { Range } from "../shared/plot";
 import { type Changes, chosen, link } from "../shared/route";
 
-type Ends = readonly ["from", "to"] | readonly ["low", "high"];
+type Ends = readonly ["from", "to"] | readonly ["low", "high"] | readonly ["first", "last"];
 
 /** The part of `whole` that the address holds under these two names, if that is a sound one. */
 export function chosenRange([low, high]: Ends, whole: Range): Range | undefined {

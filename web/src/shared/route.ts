@@ -3,7 +3,7 @@ import { type Child, el } from "./dom";
 
 /** What is chosen within a pool, and so is forgotten with it. */
 export const NO_PLACE = { site: null, at: null, from: null, to: null, low: null, high: null, advice: null };
-export const NO_JOB = { ...NO_PLACE, job: null, pool: null, axis: null, by: null, find: null, ops: null };
+export const NO_JOB = { ...NO_PLACE, job: null, pool: null, axis: null, by: null, find: null, first: null, last: null };
 export type Changes = Partial<Record<keyof typeof NO_JOB | "chip" | "kind" | "span" | "until" | "run" | "token", string | null>>;
 
 let toReveal: string | undefined;
