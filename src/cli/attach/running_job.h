@@ -25,9 +25,7 @@ class RunningJob {
   pid_t pid() const { return pid_; }
   std::string Path(const std::string& name) const;  // In its folder of /proc.
   // Its path, as the job names it. Empty if it has none.
-  const std::string& ledger() const {
-    return ledger_;
-  }
+  const std::string& ledger() const { return ledger_; }
   bool HasEnded() const;
   bool IsStopped() const;
   pid_t Tracer() const;  // 0 if it has none.

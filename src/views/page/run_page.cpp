@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/peaks.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "views/explain/documents.h"
