@@ -60,7 +60,7 @@ std::string_view Rebound(std::string_view source, std::string_view spared) {
 
 std::string LastUse(const Saving& saving, const Grouping& grouping) {
   const std::string name = saving.other_sites.empty() ? AssignedName(ShownFrame(saving.site, grouping)) : "";
-  const std::string text =
+  std::string text =
       !name.empty() ? "its last use." : fmt::format("where its last use is as input {}.", saving.input + 1);
   const std::string_view rebound = Rebound(Trim(ShownFrame(*saving.free_after, grouping).source), name);
   if (rebound.empty()) return text;
