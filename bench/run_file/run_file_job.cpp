@@ -51,10 +51,10 @@ int main(int argc, char** argv) {
   LaunchedProgram program{.chips = writer->InternChipSet(group, chips)};
   const std::vector<FactsId> sites = InternSites(*writer);
 
-  std::minstd_rand random(std::random_device{}());
   ttmem::FirstFit allocator({0, kSlots * kSlotBytes});
   std::vector<ttmem::Range> live(kSlots);
   const uint64_t events = std::strtoull(argv[1], nullptr, 10);
+  std::minstd_rand random(events);
   for (uint64_t written = 0, paused_at = 0; written < events;) {
     ttmem::Range& slot = live[random() % kSlots];
     if (slot.size() != 0) {

@@ -58,7 +58,9 @@ std::string JobPart::Scenes(PoolId pool) const {
     if (!scenes[0].whole && !shared_.served) {
       // The room goes to the steps around the peak, beside an outline of the rest.
       const auto reach = static_cast<StepId>(rows / 4);
-      scenes = {outline_of(rows / 2), draw(peak - std::min(peak, reach), peak + reach, 2 * reach + 1)};
+      const StepId to =
+          std::min(std::max(peak, story.first_step(job_) + reach) + reach, story.end_step(job_));
+      scenes = {outline_of(rows / 2), draw(to - std::min(to, 2 * reach), to, 2 * reach + 1)};
     }
     out.Key("scenes").Objects(
         scenes, [&](const Scene& scene) { story.WriteScene(out, job_, pool, scene, shared_.tables); });
