@@ -47,7 +47,10 @@ def check_report(host, pids):
 
     dram = host.json("report", "run.ttmem")["peaks"][0]
     assert (dram["kind"], dram["peak_bytes"], dram["pid"]) == ("dram", 72 * MIB, pids[2])
-    assert "Within budget" in host.ttmem("report", "run.ttmem", "--budget", "dram=72M").stdout
+    # The chips' peaks are not added up. But one process died before its end, so none can be within budget.
+    verdict = host.ttmem("report", "run.ttmem", "--budget", "dram=72M", status=1).stdout
+    assert "at least 72.0 MiB of the 72.0 MiB allowed, but the job ran out of memory" in verdict
+    host.ttmem("report", "run.ttmem", "--budget", "dram=71M", status=3)
     left = host.json("buffers", "run.ttmem")["buffers"]
     assert [(each["pid"], each["used_bytes"]) for each in left] == [(pids[2], 72 * MIB)]
     at_peak = host.json("buffers", "run.ttmem", "--at", "peak", "-k", "dram")["buffers"]
