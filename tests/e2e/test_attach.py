@@ -228,6 +228,17 @@ def test_job_that_cannot_take_it_in_time_is_left_as_it_was(host):
     assert_counts(host, pid, truth)
 
 
+def test_a_tracer_that_has_just_left_is_no_obstacle(host):
+    _, said = start(host, IDLE)
+    gdb, refusal = host.folder / "gdb", "echo ptrace: Operation not permitted.; exit 1"
+    env = {"PATH": f"{host.folder}:{os.environ['PATH']}"}
+    gdb.write_text(f"#!/bin/sh\n{refusal}\n")
+    gdb.chmod(0o755)
+    assert "Operation not permitted" in host.ttmem("attach", said["pid"], env=env, status=1).stderr
+    gdb.write_text(f'#!/bin/sh\nrm "$0"; {refusal}\n')
+    assert "tracked from now on" in host.ttmem("attach", said["pid"], env=env).stdout
+
+
 def test_wrong_targets(host):
     def reason(target, status=1, prefix=()):
         return host.execute(*prefix, TTMEM, "attach", target, status=status).stderr

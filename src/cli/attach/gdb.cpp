@@ -86,9 +86,12 @@ quit {not_sent}
                      fmt::arg("room", Word(room)), fmt::arg("sent", kSent), fmt::arg("not_sent", kNotSent));
 }
 
-}  // namespace
+struct Ending {
+  int code;
+  std::string said;
+};
 
-bool SendThread(const RunningJob& job, const Starter& starter) {
+Ending RunGdb(const RunningJob& job, const Starter& starter) {
   // Not a pipe, whose closing would end gdb with this command.
   const Fd output(memfd_create("output", MFD_CLOEXEC));
   if (!output) throw SystemError("cannot prepare the output of gdb");
@@ -98,19 +101,28 @@ bool SendThread(const RunningJob& job, const Starter& starter) {
   int status = 0;
   while (waitpid(shell, &status, 0) < 0 && errno == EINTR) {
   }
-  const std::string said = ReadAt(output.get(), 0, 1 << 20);
-  const int code = WIFEXITED(status) ? WEXITSTATUS(status) : kKilled;
-  if (code == kSent) return true;
-  if (code == kNotSent || said.find("already traced") != std::string::npos || job.Tracer() != 0 ||
-      job.HasEnded())
-    return false;
-  if (code == kNotInstalled)
-    throw Error("attaching needs gdb, which is not on PATH: install it, as with 'apt install gdb'");
-  if (code > kNotInstalled)
-    throw Error("gdb was killed, or could not stop every thread of the job within 10 s; the job runs on");
-  const std::string_view text = Trim(said);
-  throw Error(
-      fmt::format("gdb could not attach to process {}: {}", job.pid(), text.substr(text.rfind('\n') + 1)));
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : kKilled, ReadAt(output.get(), 0, 1 << 20)};
+}
+
+}  // namespace
+
+bool SendThread(const RunningJob& job, const Starter& starter) {
+  // A tracer that is in the way may be gone before anyone can see it, so one refusal proves nothing.
+  for (int tries_left = 3;;) {
+    const auto [code, said] = RunGdb(job, starter);
+    if (code == kSent) return true;
+    if (code == kNotSent || said.find("already traced") != std::string::npos || job.Tracer() != 0 ||
+        job.HasEnded())
+      return false;
+    if (code == kNotInstalled)
+      throw Error("attaching needs gdb, which is not on PATH: install it, as with 'apt install gdb'");
+    if (code > kNotInstalled)
+      throw Error("gdb was killed, or could not stop every thread of the job within 10 s; the job runs on");
+    if (said.find("Operation not permitted") != std::string::npos && --tries_left > 0) continue;
+    const std::string_view text = Trim(said);
+    throw Error(
+        fmt::format("gdb could not attach to process {}: {}", job.pid(), text.substr(text.rfind('\n') + 1)));
+  }
 }
 
 }  // namespace ttmem::attach
