@@ -161,8 +161,10 @@ class Host:
 
 
 def has_ended(pid):
+    """A process is a zombie once its first thread has ended, but keeps its memory until its last has."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        status = Path(f"/proc/{pid}/status").read_text()
+        return "State:\tZ" in status and "Threads:\t1\n" in status
     except OSError:
         return True
 
