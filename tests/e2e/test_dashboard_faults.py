@@ -57,6 +57,14 @@ def test_every_failure_reaches_an_open_page_and_stays(host, browser):
         expect(page.get_by_role("alert")).to_have_count(0)
 
 
+def test_a_new_daemon_counts_the_failures_that_it_lists(host, browser):
+    host.start(*host.mock_job(FAILS)).hear()
+    daemon = start_daemon(host)
+    with visit(browser, daemon.url, page_url=f"{daemon.url}/#token={TOKEN}") as page:
+        expect(section(page, "Failures").locator("tbody tr")).to_have_count(1)
+        expect(page.locator(".tile.bad strong")).to_have_text("1")
+
+
 def test_without_a_daemon_a_job_is_live_and_its_death_and_its_lines_stay(host, browser):
     job = host.start(*host.mock_job(FAILS))
     url, link = serve(host, job.hear()["pid"])

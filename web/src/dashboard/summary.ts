@@ -44,13 +44,14 @@ function sensorTiles({ chips }: Status): HTMLElement[] {
   ];
 }
 
-/** A daemon counts all failures since it started. Without one, those of the period are known from the ledgers. */
+/** A daemon counts all failures since it started. The period shown has more if it is older, or if there is no daemon. */
 function failureTile(status: Status, history: History | undefined): HTMLElement {
   const verdicts = countersOf(status, "failure");
-  const counts = verdicts.length ? verdicts.map(([, count]) => count) : history?.failures.map(({ count }) => count);
-  const total = counts ? (sum(counts) ?? 0) : null;
+  const sinceStart = sum(verdicts.map(([, count]) => count));
+  const inPeriod = history ? (sum(history.failures.map(({ count }) => count)) ?? 0) : null;
   const seen = verdicts.filter(([, count]) => count > 0).map(([name, count]) => `${count} ${words(name.slice(name.indexOf("_") + 1))}`);
-  const detail = seen.join(", ") || (verdicts.length ? "since the daemon started" : "in this period");
+  const [total, detail] =
+    sinceStart !== null && sinceStart >= (inPeriod ?? 0) ? [sinceStart, seen.join(", ") || "since the daemon started"] : [inPeriod, "in this period"];
   return tile("Failures", String(total ?? "N/A"), detail, total ? ".bad" : "");
 }
 

@@ -122,6 +122,8 @@ export class Trend {
     parent.append(el("figure.trend", el("h3", measure.title), area, this.readout));
     const tick = (time: number, step: number) =>
       clock(time).slice(...(step < 60 ? [11] : step < 86400 ? [11, 16] : [5, 10]));
+    // Ticks with no seconds are narrower, and may stand closer.
+    const space: uPlot.Axis.Space = (_, __, from, to, width) => Math.max(45, Math.min(70, Math.floor((60 * width) / (to - from))));
     const setSelect = (plot: uPlot) => {
       const { left, width } = plot.select;
       plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
@@ -134,7 +136,7 @@ export class Trend {
       cursor: { y: false, points: { show: false }, drag: { setScale: false } },
       scales: { y: { range: (_, __, high) => [0, Math.max(high * 1.15, 8)] } },
       axes: [
-        { ...themedAxis(), size: 30, gap: 9, space: 70, values: (_, ticks, __, ___, step) => ticks.map((t) => tick(t, step)) },
+        { ...themedAxis(), size: 30, gap: 9, space, values: (_, ticks, __, ___, step) => ticks.map((t) => tick(t, step)) },
         { ...themedAxis(), ...measure.axis },
       ],
       series: [{}, ...lines.map(({ colour }) => ({ stroke: colour, width: lines.length > 8 ? 1 : 2, points: { show: false } }))],
