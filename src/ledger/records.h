@@ -307,6 +307,7 @@ inline constexpr EventKind kLastEventKind = EventKind::kUse;
 //   kProgramBuffers   GroupId   base     per core                           yes
 //   kFailure          its id             asked, per bank                    yes
 //   kLaunch           PoolId    program  per core         its margin        yes
+//   kLaunch           0, if its program is unknown
 //   kTrace...         TraceId   number   counted bytes    its launches      of the call
 //   kHazard           PoolId    yes      per bank         yes               the buffer's
 //   kUse              PoolId    yes                                         of the call

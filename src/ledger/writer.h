@@ -174,6 +174,7 @@ class Writer {
   ChipSetId InternChipSet(GroupId group, std::span<const ChipNumber> chips) noexcept;
   // It costs as much as an ordinary event.
   Launched Launch(const LaunchInfo& launch) noexcept;
+  void NoteUnknownLaunch() noexcept;  // It counts as the job's work, and as nothing else.
   void NoteUse(Access access, Operand buffer, FactsId facts) noexcept;
   // A replay has run this program of the op under this buffer.
   void NoteReplayUnder(OpId op, const LaunchedProgram& program, Ceiling ceiling) noexcept;

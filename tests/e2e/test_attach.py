@@ -372,7 +372,8 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
         leaked = []
         for _ in range(300):
             kit.replay(mesh, trace)
-            ttnn.add(x, x)
+            for _ in range(16):  # More work than a weight's conversion, so that the clock need not decide.
+                ttnn.add(x, x)
             leaked.append(alloc(kit.MIB))  # leaks
         try:
             alloc(10 * kit.GIB)  # refused
@@ -408,6 +409,23 @@ def test_the_past_is_unknown_and_the_rest_is_explained(host):
     assert failure["holders"][0]["site"]["file"] == BEFORE
     assert [leak["site"]["line"] for leak in host.json("leaks", pid)["leaks"]] == [host.line("leaks")]
     assert job.finish() == 0 and complaints(job) == []
+
+
+def test_older_programs_count_as_work(host):
+    source = """
+        import kit, ttnn
+        mesh = kit.open_mesh()
+        x = kit.allocator(mesh)(kit.MIB)
+        ttnn.add(x, x)
+        kit.pause()
+        kept = [ttnn.add(x, x) for _ in range(300)]  # leaks
+        kit.pause()
+    """
+    job, said = start(host, source)
+    host.ttmem("attach", said["pid"])
+    step(job)
+    (leak,) = host.json("leaks", said["pid"])["leaks"]
+    assert (leak["site"]["line"], leak["may_be_load"]) == (host.line("leaks"), False)
 
 
 def test_a_full_cache_that_turns_over_is_no_leak(host):

@@ -69,6 +69,11 @@ void WriterState::Tighten(OpId op, const LaunchedProgram& program, Ceiling ceili
   return launched;
 }
 
+void Writer::NoteUnknownLaunch() noexcept {
+  const Hold hold(state_->shards[0].lock);
+  state_->shards[0].Note({.kind = EventKind::kLaunch});
+}
+
 void Writer::NoteUse(Access access, Operand buffer, FactsId facts) noexcept {
   const Hold hold(state_->shards[0].lock);
   state_->shards[0].Note({.address = buffer.address,

@@ -89,6 +89,7 @@ inline void JobFollower::Take(const ledger::Event& event) {
          event.requested_bytes);
   } else if (event.kind == kLaunch) {
     timeline_.Add(event.time, {.launches = 1});
+    if (event.id == 0) return;
     emit(EventType::kLaunch, event.id - 1, event.address, event.bytes != 0 ? event.requested_bytes : 0);
   } else if (event.kind == kUse) {
     constexpr std::array kTypes = {EventType::kInput, EventType::kToHost, EventType::kFromHost,

@@ -164,6 +164,7 @@ void RecordLaunch(const void* workload, const void* mesh, uintptr_t op_mark) {
     return;
   }
   if (!MakePlan(*writer, workload, mesh) || !RecordAsPlanned(*writer, workload, mesh, facts)) {
+    writer->NoteUnknownLaunch();
     if (CameLate()) return NoteOlderProgram();
     Doubt(ledger::kMissingLaunches | ledger::kMissingProgramBuffers,
           "programs are laid out past our hooks; not tracked: launches, program buffers");
