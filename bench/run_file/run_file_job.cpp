@@ -38,9 +38,9 @@ std::vector<FactsId> InternSites(Writer& writer) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  Writer* writer = argc == 2 ? Writer::Current() : nullptr;
+  Writer* writer = argc == 2 || argc == 3 ? Writer::Current() : nullptr;
   if (writer == nullptr) {
-    std::fputs("usage: ttmem run -o RUN -- run_file_job EVENTS\n", stderr);
+    std::fputs("usage: ttmem run -o RUN -- run_file_job EVENTS [PER_MILLISECOND]\n", stderr);
     return 2;
   }
   const ChipNumber chips[] = {0};
@@ -54,6 +54,7 @@ int main(int argc, char** argv) {
   ttmem::FirstFit allocator({0, kSlots * kSlotBytes});
   std::vector<ttmem::Range> live(kSlots);
   const uint64_t events = std::strtoull(argv[1], nullptr, 10);
+  const uint64_t pace = argc == 3 ? std::strtoull(argv[2], nullptr, 10) : kEventsPerMillisecond;
   std::minstd_rand random(events);
   for (uint64_t written = 0, paused_at = 0; written < events;) {
     ttmem::Range& slot = live[random() % kSlots];
@@ -71,7 +72,7 @@ int main(int argc, char** argv) {
       writer->Launch({sites[(site + 1) % kSites], pool, l1, {}, {&program, 1}, site + 1, {&tensor, 1}});
       written += 3;
     }
-    if (written < paused_at + kEventsPerMillisecond) continue;
+    if (written < paused_at + pace) continue;
     paused_at = written;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

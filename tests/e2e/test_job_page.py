@@ -147,7 +147,9 @@ def test_an_exported_page_and_a_diff(host, browser):
 
 
 def test_a_long_run_zooms_to_single_buffers(host, browser):
-    host.ttmem("run", "-o", "run.ttmem", "--", BUILD / "bin/run_file_job", 600_000)
+    # Slowly enough for the recorder on a busy machine: a run with a gap gets no advice, and a smaller page.
+    recorded = host.ttmem("run", "-o", "run.ttmem", "--", BUILD / "bin/run_file_job", 600_000, 50)
+    assert "unread" not in recorded.stderr
     host.ttmem("export", "run.ttmem", "-o", "run.html")
     assert 4e6 < (host.folder / "run.html").stat().st_size < 10e6
     url, link = serve(host, "run.ttmem")
