@@ -15,12 +15,11 @@ pytestmark = [pytest.mark.full, pytest.mark.timeout(0)]
 
 SUITES = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/e2e").glob("test_*.py"))
 # These spend their time in a browser, a shell, a package or a model, and little of it in ttmem.
-SKIPPED = {"dashboard", "guides", "manual", "notebook", "python", "releases", "resnet"}
+SKIPPED = {"dashboard", "guides", "manual", "notebook", "python", "releases", "resnet", "walkthroughs"}
 # These start threads: the daemon's, the driver's samplers, the history's writer and the outbox.
 THREADED = ["alerts", "api", "daemon", "driver", "history", "legacy", "otlp", "run_files"]
 # A sanitizer keeps freed memory from being used again.
 MEASURES_MEMORY = "stays_level"
-PACKS_A_WHEEL = "test_the_markers"  # That takes a whole build.
 BLOCKS_A_THREAD = "a_read_that_blocks"  # The search for leaks waits at exit until every thread has stopped.
 # Their jobs are C or C++, so the tracker is sanitized too. The tests left out load it into other programs.
 NATIVE_JOBS = ["client_api", "guest"]
@@ -64,13 +63,14 @@ def only_ttmem_of(variant):
         yield folder
 
 
-def run_suite(suite, build, left_out=f"{MEASURES_MEMORY} or {PACKS_A_WHEEL} or {BLOCKS_A_THREAD}"):
+def run_suite(suite, build, left_out=f"{MEASURES_MEMORY} or {BLOCKS_A_THREAD}"):
     with no_reports() as env:
         env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
-        pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "-m", "not full"]
+        pytest_command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short"]
         check_output(
             *FIXED_ADDRESSES,
             *pytest_command,
+            *("-m", "not full and not packs"),  # A wheel takes a whole build.
             *("-k", f"not ({left_out})"),
             f"tests/e2e/test_{suite}.py",
             cwd=ROOT,
