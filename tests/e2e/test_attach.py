@@ -1,4 +1,4 @@
-"""`ttmem attach`, and ttmem.enable() in a job that has ttnn already."""
+"""How the tracker gets into a running job: by `ttmem attach`, or by ttmem.enable()."""
 
 import contextlib
 import os
@@ -11,66 +11,25 @@ import time
 from pathlib import Path
 
 import pytest
-from harness.attaching import BEFORE, BUSY, assert_counts, descendants, status_field, untracked
-from harness.host import GIB, MIB, TRACKER, TTMEM, until
+from harness.attaching import (
+    BUSY,
+    IDLE,
+    assert_counts,
+    complaints,
+    descendants,
+    follow_idle,
+    start,
+    status_field,
+    step,
+    untracked,
+)
+from harness.host import MIB, TRACKER, TTMEM, until
 from harness.pythons import python_with_ttnn
 from harness.standin import DRAM, Job, library
 from harness.users import ANA, needs_root, run_as
 from test_releases import RELEASES
-from test_runtimes import SECOND_RUNTIME
 
 LONG = [pytest.mark.full, pytest.mark.timeout(1800)]
-
-IDLE = """
-    import kit, ttnn
-    mesh = kit.open_mesh(*SHAPE, l1_small_size=32 * kit.KIB, trace_region_size=8 * kit.MIB)
-    alloc = kit.allocator(mesh)
-    alloc(kit.GIB)
-    old = [alloc(24 * kit.MIB), alloc(48 * kit.MIB), alloc(kit.MIB, "l1"), alloc(2048, "trace"), alloc(2048)]
-    del old[0]
-    kit.pause(truth=kit.truth(mesh), addresses=[each.buffer_address() for each in old])
-    del old[0]
-    new = alloc(72 * kit.MIB)  # new
-    kit.pause(truth=kit.truth(mesh))
-    ttnn.close_mesh_device(mesh)
-    mesh = kit.open_mesh(*SHAPE)
-    again = kit.allocator(mesh)(12 * kit.MIB)
-    kit.pause(truth=kit.truth(mesh))
-"""
-
-
-def start(host, source, shape=(1, 1), env=None, **options):
-    job = host.start(*untracked(host.script(source.replace("SHAPE", str(shape))), **options), env=env)
-    return job, job.hear()
-
-
-def step(job):
-    job.resume()
-    return job.hear()
-
-
-def complaints(job):
-    """The tracker's lines. `ttmem run`, which only lends the mock here, has two of its own."""
-    lines = [line for line in job.errors().splitlines() if line.startswith("ttmem: ")]
-    return [line for line in lines if not line.startswith(("ttmem: a mock", "ttmem: nothing was tracked"))]
-
-
-def follow_idle(host, job, said, pid, chips=1, env=None):
-    status = assert_counts(host, pid, said["truth"], chips, env)
-    buffers = host.json("buffers", pid, env=env)["buffers"]
-    assert sorted(each["address"] for each in buffers) == sorted(said["addresses"])
-    assert {(each["site"]["file"], each["tensor"], each["role"]) for each in buffers} == {
-        (BEFORE, None, None)
-    }
-
-    assert_counts(host, pid, step(job)["truth"], chips, env)
-    (new,) = [
-        each for each in host.json("buffers", pid, env=env)["buffers"] if each["site"]["file"] != BEFORE
-    ]
-    assert (new["site"]["line"], new["tensor"]["shape"]) == (host.line("new"), [72 * MIB // 64, 32])
-    assert_counts(host, pid, step(job)["truth"], chips, env)
-    assert job.finish() == 0 and complaints(job) == []
-    return status
 
 
 @pytest.mark.parametrize(
@@ -355,190 +314,6 @@ def test_job_that_exits_meanwhile_keeps_its_status(host):
         time.sleep(rng.uniform(0, 0.1))
         assert job.finish() == 7, job.errors()
         assert attach.finish() in (0, 1)
-
-
-def test_the_past_is_unknown_and_the_rest_is_explained(host):
-    job, said = start(
-        host,
-        """
-        import kit, ttnn
-        mesh = kit.open_mesh(trace_region_size=8 * kit.MIB)
-        alloc = kit.allocator(mesh)
-        alloc(8 * kit.GIB)
-        x, weights = alloc(2048), alloc(3 * kit.GIB)
-        ttnn.add(x, x)
-        trace, _ = kit.capture(mesh, lambda: ttnn.add(x, x))
-        kit.pause()
-        leaked = []
-        for _ in range(300):
-            kit.replay(mesh, trace)
-            for _ in range(16):  # More work than a weight's conversion, so that the clock need not decide.
-                ttnn.add(x, x)
-            leaked.append(alloc(kit.MIB))  # leaks
-        try:
-            alloc(10 * kit.GIB)  # refused
-        except RuntimeError:
-            kit.pause(truth=kit.truth(mesh))
-        """,
-    )
-    pid = said["pid"]
-    host.ttmem("attach", pid)
-    assert "ran without the tracker" in host.ttmem("why", pid).stdout
-    status = assert_counts(host, pid, step(job)["truth"])
-    for chip in status["chips"][0], status["processes"][0]["chips"][0]:
-        assert 3 * GIB < chip["memory"]["dram"]["peak_bytes"] < 8 * GIB
-        assert chip["memory"]["dram"]["peak_quality"] == "lossy"
-        assert chip["program_buffers"]["bytes_per_core"] is None
-    table = host.ttmem().stdout
-    assert table.count("GiB+") == 2 and "before an attach" in table  # The chip's peak, and the process's.
-    assert "Least L1 margin" in (details := host.ttmem("-q").stdout) and "GiB+" in details
-    assert host.ttmem("--query-chip=dram.peak_quality", "--format=csv,noheader").stdout == "lossy\n"
-    placed = {
-        (each["site"]["file"] == BEFORE, each["top_down"]) for each in host.json("buffers", pid)["buffers"]
-    }
-    assert placed == {(True, None), (False, False)}
-
-    report = host.json("report", pid)
-    assert (report["traces"], report["hazards"], report["l1_margin_exact"]) == (None, None, False)
-    assert all(setting["needed"] is None for setting in report["settings"].values())
-    assert host.json("ops", pid)["ops"] is None
-    text = host.ttmem("report", pid).stdout
-    assert "ran without the tracker" in text and "shared a chip" not in text
-    (failure,) = host.json("why", pid)["failures"]
-    assert failure["site"]["line"] == host.line("refused")
-    assert failure["holders"][0]["site"]["file"] == BEFORE
-    assert [leak["site"]["line"] for leak in host.json("leaks", pid)["leaks"]] == [host.line("leaks")]
-    assert job.finish() == 0 and complaints(job) == []
-
-
-def test_older_programs_count_as_work(host):
-    source = """
-        import kit, ttnn
-        mesh = kit.open_mesh()
-        x = kit.allocator(mesh)(kit.MIB)
-        ttnn.add(x, x)
-        kit.pause()
-        kept = [ttnn.add(x, x) for _ in range(300)]  # leaks
-        kit.pause()
-    """
-    job, said = start(host, source)
-    host.ttmem("attach", said["pid"])
-    step(job)
-    (leak,) = host.json("leaks", said["pid"])["leaks"]
-    assert (leak["site"]["line"], leak["may_be_load"]) == (host.line("leaks"), False)
-
-
-def test_a_full_cache_that_turns_over_is_no_leak(host):
-    job, said = start(
-        host,
-        """
-        import collections, kit, ttnn
-        alloc, cache = kit.allocator(kit.open_mesh()), collections.deque(maxlen=200)
-        x = alloc(2048)
-        for requests in 200, 150, 600:
-            for _ in range(requests):
-                for _ in range(8):
-                    ttnn.add(x, x)
-                cache.append(alloc(kit.MIB))
-            kit.pause()
-        """,
-    )
-    host.ttmem("attach", said["pid"])
-    step(job)
-    search = host.json("leaks", said["pid"])
-    assert (search["leaks"], search["certain"]) == ([], False)
-    assert "may only replace those from before the attach" in search["notices"][0]
-    step(job)
-    assert host.json("leaks", said["pid"])["leaks"] == []
-
-
-def test_later_trace_is_known_unless_it_holds_an_older_program(host):
-    job, said = start(
-        host,
-        """
-        import kit, ttnn
-        mesh = kit.open_mesh(trace_region_size=8 * kit.MIB)
-        x = kit.allocator(mesh)(2048)
-        ttnn.add(x, x)
-        kit.pause()
-        ttnn.relu(x)
-        kit.capture(mesh, lambda: ttnn.relu(x))
-        kit.pause()
-        kit.capture(mesh, lambda: ttnn.add(x, x))
-        kit.pause()
-        """,
-    )
-    host.ttmem("attach", said["pid"])
-    step(job)
-    report = host.json("report", said["pid"])
-    assert (len(report["traces"]), report["hazards"]) == (1, [])
-    step(job)
-    assert host.json("report", said["pid"])["hazards"] is None
-
-
-def test_submeshes_are_adopted_with_their_parent(host):
-    job, said = start(
-        host,
-        """
-        import kit, ttnn
-        mesh = kit.open_mesh(2, 4)
-        rows = mesh.create_submeshes(ttnn.MeshShape(1, 4))
-        corner = rows[0].create_submesh(ttnn.MeshShape(1, 1))
-        ttnn.close_mesh_device(rows[1].create_submesh(ttnn.MeshShape(1, 2)))
-        sizes = [(mesh, 12), (rows[1], 24), (corner, 48)]
-        held = [kit.allocator(each)(size * kit.MIB) for each, size in sizes]
-        kit.pause()
-        del held[1]
-        kit.pause()
-        """,
-        board="t3000",
-    )
-
-    def used():
-        memory = [chip["memory"]["dram"] for chip in host.json("status")["chips"]]
-        assert {each["quality"] for each in memory} == {"exact"}
-        return sorted(each["used_bytes"] // MIB for each in memory)
-
-    host.ttmem("attach", said["pid"])
-    assert used() == [12, 12, 12, 36, 36, 36, 36, 60]
-    step(job)
-    assert used() == [12] * 7 + [60]
-
-
-@pytest.mark.parametrize(
-    ("holding", "cause"),
-    [
-        ("ttnn.experimental.create_prefetcher_pipe_space(mesh, core(2), core(3), 65536, 1)", "persistent L1"),
-        pytest.param("kit.sub_devices(mesh, 32768)", "sub-devices", marks=pytest.mark.full),
-        pytest.param("None", "hybrid", marks=pytest.mark.full),
-    ],
-    ids=["persistent", "sub-devices", "hybrid"],
-)
-def test_l1_from_outside_the_pools_is_not_called_exact(host, holding, cause):
-    source = f"""
-        import kit, ttnn
-        mesh = kit.open_mesh()
-        def core(x):
-            return ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(x, 1), ttnn.CoreCoord(x, 1))])
-        held = {holding}, kit.allocator(mesh)(kit.MIB, "l1")
-        kit.pause(truth=kit.truth(mesh))
-    """
-    job, said = start(host, source, env={"TT_METAL_ALLOCATOR_MODE_HYBRID": str(int(cause == "hybrid"))})
-    host.ttmem("attach", said["pid"])
-    status = assert_counts(host, said["pid"], {"dram": said["truth"]["dram"]})
-    l1 = status["chips"][0]["memory"]["l1"]
-    assert (l1["used_bytes"], l1["quality"]) == (said["truth"]["l1"]["used_bytes"], "lossy")
-    (complaint,) = complaints(job)
-    assert cause in complaint
-
-
-def test_second_runtime_is_adopted_too(host):
-    copy = 'cp "$TT_METAL_MOCK_CLUSTER_DESC_PATH" p100.yaml'
-    host.execute(*host.mock_job("", "p100")[:-1], "-c", f"import os; os.system({copy!r})")
-    said = host.start(*untracked(host.script(SECOND_RUNTIME), host.folder / "p100.yaml")).hear()
-    host.ttmem("attach", said["pid"])
-    chips = [(chip["board"], chip["memory"]["dram"]["used_bytes"]) for chip in host.json("status")["chips"]]
-    assert chips == [("n150", 48 * MIB), ("p100", 0)]
 
 
 @pytest.mark.parametrize("moment", ["imported", "closed", "open"])
